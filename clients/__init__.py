@@ -1,0 +1,1 @@
+"""The wire protocol, the client library, bots and the viewer. Nothing here simulates."""

@@ -1,0 +1,1 @@
+"""Bundled scenes and server configs."""

@@ -1,0 +1,1 @@
+"""The simulation: a pure function of state and commands."""

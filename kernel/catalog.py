@@ -1,0 +1,69 @@
+"""What a world can spawn: classes, each with a ring of its own, and the types in their pools."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from lanelife.kernel.documents.network import WayClass
+
+
+@frozen
+class Ring:
+    """Where a class lives around an observer, in metres, and how many of it there are."""
+
+    near: float
+    far: float
+    keep: float
+    per_lane_km: float
+    max: int
+    enabled: bool = True
+
+
+@frozen
+class Driver:
+    """Parameters of the Intelligent Driver Model."""
+
+    accel: float = 1.6
+    brake: float = 2.8
+    gap: float = 2.0
+    headway: float = 1.3
+
+
+@frozen
+class AgentClass:
+    name: str
+    # "drive" and "rail" queue on lanes, and "rail" reverses at the end of the line. "walk" steps aside.
+    motion: Literal["drive", "rail", "walk", "fly"]
+    ways: WayClass
+    ring: Ring
+    driver: Driver = Driver()
+    driver_key: str = "driver"  # the policy block that patches `driver`: "driver", "rail" or "marine"
+    subclasses: tuple[str, ...] = ()  # the only ways that it uses; empty for all
+    avoid: tuple[str, ...] = ()  # subclasses that it never uses
+
+
+@frozen
+class AgentType:
+    name: str
+    agent_class: str
+    role: str
+    length: float
+    width: float
+    height: float
+    weight: float = 1.0
+    cruise: float | None = None  # the speed that it likes, where the way allows it
+    max_speed: float | None = None
+    cars: int = 1  # bodies in a consist
+    track: Literal["light", "heavy"] | None = None
+    stops: Literal["rail", "bus", "ferry"] | None = None  # the kind of station that it serves
+    subclasses: tuple[str, ...] = ()  # narrows its class's ways
+    colors: tuple[int, ...] = (0xB0B4BA,)  # 0xRRGGBB
+    components: dict[str, Any] = field(factory=dict, hash=False)  # merged with its template, for clients
+
+
+@frozen
+class Catalog:
+    """A pose's `agent_class` and `type` are indices into these."""
+
+    classes: tuple[AgentClass, ...]
+    types: tuple[AgentType, ...]

@@ -1,0 +1,145 @@
+"""Every change to a world, as a typed command."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from attrs import field, frozen
+from numpy.typing import NDArray
+
+from lanelife.kernel.documents.network import Network, Point, Way
+
+Position = tuple[float, float, float]
+
+
+@frozen
+class Command:
+    """The base of all commands. `name` is the command's type in files, saves and on the wire."""
+
+    name: ClassVar[str]
+
+
+@frozen
+class AddObserver(Command):
+    """Open a ring, and fill it at once wherever nobody else is looking."""
+
+    name = "observer.add"
+    observer: int  # hosts choose ids above zero; a scene's observers are 0, -1, -2 and so on
+    pos: Position
+    heading: float = 0.0
+    radius: float | None = None
+    despawn_radius: float | None = None
+    density: float = 1.0
+    policy: dict[str, Any] = field(factory=dict)  # a patch of the class rings, for this observer alone
+
+
+@frozen
+class RemoveObserver(Command):
+    name = "observer.remove"
+    observer: int
+
+
+@frozen(eq=False)
+class MoveObservers(Command):
+    """A tick's poses. Rows for unknown observers are skipped."""
+
+    name = "observer.move"
+    poses: NDArray[np.void]  # views.OBSERVER_POSE
+
+
+@frozen
+class SetBody(Command):
+    """Give an observer a body of a catalog type, or with no type take it away."""
+
+    name = "observer.body"
+    observer: int
+    type: str | None = None
+    pos: Position | None = None  # the observer's own by default
+    heading: float = 0.0
+
+
+@frozen
+class TakeOver(Command):
+    """Hand an agent over to a player: it becomes their body, and keeps its id."""
+
+    name = "observer.take"
+    observer: int
+    agent: int
+
+
+@frozen
+class SetObserver(Command):
+    """Molen's single observer, which is observer 0."""
+
+    name = "ambient.observer"
+    clear: bool = False
+    entity: str | None = None
+    pos: Position | None = None
+    forward: Point | None = None
+
+
+@frozen
+class SetPolicy(Command):
+    name = "ambient.policy"
+    patch: dict[str, Any]  # in a document, the payload itself
+
+
+@frozen
+class SpawnAgent(Command):
+    """Put one agent on the nearest lane with room for it. The result is its id."""
+
+    name = "agent.spawn"
+    type: str
+    at: Point
+    heading: float | None = None  # prefers a lane that runs this way
+    speed: float = 0.0
+
+
+@frozen
+class RemoveAgent(Command):
+    name = "agent.remove"
+    agent: int
+
+
+@frozen
+class DespawnAll(Command):
+    name = "agent.clear"
+    agent_class: str | None = None
+
+
+@frozen
+class SetQuietZone(Command):
+    """Mark a disc where nothing spawns. A radius of zero clears it."""
+
+    name = "zone.set"
+    zone: str
+    at: Point
+    radius: float
+
+
+@frozen(eq=False)
+class EditWays(Command):
+    """Remove ways by id and add others. Agents on untouched lanes keep their ids and places."""
+
+    name = "network.edit"
+    add: tuple[Way, ...] = ()
+    remove: tuple[str, ...] = ()
+
+
+@frozen(eq=False)
+class SetTile(Command):
+    """Register a tile's features, or with no network unregister them."""
+
+    name = "network.tile"
+    tile: str
+    network: Network | None = None
+
+
+@frozen
+class Outcome:
+    """What became of a command: applied at the start of `tick`, or refused with a reason."""
+
+    ticket: int
+    command: Command
+    tick: int
+    refusal: str | None = None
+    result: Any = None

@@ -1,0 +1,1 @@
+"""Scenes, networks and types packs, as attrs classes."""

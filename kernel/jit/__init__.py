@@ -1,0 +1,6 @@
+"""How the project uses Numba: decorators, a cache that notices every change, and bundles of arrays."""
+
+from lanelife.kernel.jit.decorators import Compiler, Row
+from lanelife.kernel.jit.tables import Table, Tables
+
+__all__ = ["Compiler", "Row", "Table", "Tables"]

@@ -1,0 +1,53 @@
+"""The decorators for compiled code. None uses fastmath, so results are the same on every processor."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+from numba.core import types
+from numba.core.types.misc import unliteral
+
+from lanelife.kernel.jit.cache import cache_for, fingerprint
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Row: TypeAlias = Any
+"""One record of a structured array. Compiled code reads its fields as attributes."""
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class Compiler:
+    """Compiles one body of code. `sources` are the files and folders of all that it calls or inlines."""
+
+    def __init__(self, *sources: str | Path) -> None:
+        self._key = fingerprint([Path(__file__).parent, *map(Path, sources)])
+
+    def entry(self, function: Function) -> Function:
+        """Called from Python. It is cached on disk and releases the GIL, and cannot allocate."""
+        return self._cached(function, _nrt=False)
+
+    def allocating_entry(self, function: Function) -> Function:
+        """Like `entry`, for code that makes arrays. It pays for reference counts."""
+        return self._cached(function)
+
+    @staticmethod
+    def inner(function: Function) -> Function:
+        """Called only from compiled code, and cannot allocate."""
+        dispatcher = numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+        resolve = dispatcher.get_call_template
+        # Left alone, Numba compiles a function again for every literal and every width of number.
+        dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(_widened, args)), kwargs)
+        return dispatcher
+
+    def _cached(self, function: Function, **options: bool) -> Function:
+        dispatcher = numba.njit(function, nogil=True, **_OPTIONS, **options)
+        dispatcher._cache = cache_for(function, self._key)
+        return dispatcher
+
+
+def _widened(kind: Any) -> Any:
+    kind = unliteral(kind)
+    if isinstance(kind, types.Integer) and kind != types.uint64:
+        return types.int64
+    return types.float64 if isinstance(kind, types.Float) else kind

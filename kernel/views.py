@@ -1,0 +1,132 @@
+"""The arrays that a host reads from a world. Positions are metres: +X east, +Y up, +Z south."""
+
+from enum import IntEnum, IntFlag
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+
+class State(IntEnum):
+    MOVE = 0
+    WAIT = 1
+    DWELL = 2
+    IDLE = 3
+
+
+class Show(IntFlag):
+    HIDDEN = 1  # in a tunnel
+    BRAKING = 2
+    LEFT = 4  # indicators
+    RIGHT = 8
+    PLAYER = 16  # a player's body
+    ENTERED = 32  # came in at the map's edge or on a runway
+    LEAVING = 64  # will go at the map's edge or on a runway
+
+
+POSE = np.dtype(
+    [
+        ("id", "i8"),  # above zero, never reused
+        ("consist", "i8"),  # the lead's id on every car of a train, else 0
+        ("owner", "i8"),  # the observer whose body this is, where `show` has PLAYER
+        ("x", "f8"),  # the centre of the footprint
+        ("y", "f8"),
+        ("z", "f8"),
+        ("heading", "f4"),
+        ("pitch", "f4"),  # nose up is positive
+        ("speed", "f4"),  # along the heading; negative for a train that runs backwards
+        ("accel", "f4"),
+        ("turn_rate", "f4"),
+        ("slot", "i4"),  # below `World.slots`, fixed for an agent's life, and reused afterwards
+        ("color", "u4"),
+        ("type", "u2"),
+        ("agent_class", "u1"),
+        ("state", "u1"),
+        ("show", "u1"),
+    ],
+    align=True,
+)
+
+OBSERVER_POSE = np.dtype(
+    [
+        ("observer", "i8"),
+        ("x", "f8"),
+        ("y", "f8"),
+        ("z", "f8"),
+        ("heading", "f8"),
+        # Read only for an observer that has a body.
+        ("body_x", "f8"),
+        ("body_y", "f8"),
+        ("body_z", "f8"),
+        ("body_heading", "f8"),
+        ("body_speed", "f8"),
+    ]
+)
+
+
+class StripKind(IntEnum):
+    ROAD = 0
+    RAIL = 1
+    PATH = 2
+    WATER = 3
+
+
+class Line(IntEnum):
+    NONE = 0
+    DASHED = 1  # between lanes of one direction
+    CENTRE = 2  # against oncoming traffic
+    KERB = 3
+
+
+STRIP = np.dtype(
+    [
+        ("key", "u8"),  # the lane's stable key
+        ("junction", "u8"),  # on a connector, its junction's stable key; else 0
+        ("first", "i4"),  # into `Drawing.points`, in the direction of travel
+        ("count", "i4"),
+        ("width", "f4"),
+        ("speed", "f4"),
+        ("kind", "u1"),
+        ("left_line", "u1"),
+        ("right_line", "u1"),
+        ("bridge", "?"),
+        ("tunnel", "?"),
+    ],
+    align=True,
+)
+
+
+class MarkKind(IntEnum):
+    LIGHT = 0
+    STOP = 1
+    YIELD = 2
+    CROSSING = 3  # a path across the lane
+    LEVEL_CROSSING = 4
+
+
+MARK = np.dtype(
+    [
+        ("lane", "u8"),
+        ("x", "f8"),  # on the lane's centre line
+        ("y", "f8"),
+        ("z", "f8"),
+        ("heading", "f4"),  # of the traffic that meets it
+        ("width", "f4"),
+        # With t = (tick + offset) % cycle, a light is green for t < green, then amber for `amber` ticks.
+        ("cycle", "i4"),
+        ("offset", "i4"),
+        ("green", "i4"),
+        ("amber", "i4"),
+        ("kind", "u1"),
+    ],
+    align=True,
+)
+
+
+@frozen(eq=False)
+class Drawing:
+    """The lane graph as a viewer draws it: one strip per lane, and marks across lanes."""
+
+    strips: NDArray[np.void]
+    points: NDArray[np.float64]  # rows of [x, y, z]
+    marks: NDArray[np.void]

@@ -1,0 +1,1 @@
+"""The mod API and loader, the base content and example mods."""

@@ -1,0 +1,1 @@
+"""The `lanelife` program: one module per command."""

@@ -1,0 +1,22 @@
+"""The entry point. Command modules import their heavy parts inside the command, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from lanelife.kernel.errors import InputError
+
+app = typer.Typer(
+    help="One living traffic world that many players share.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"lanelife: {error}")
