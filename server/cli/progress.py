@@ -1,0 +1,69 @@
+"""Progress and notices, all on standard error: animated on a terminal, plain lines elsewhere."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+COMPILING = "compiling (first run only)"
+
+
+def notice(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def status(text: str) -> Iterator[Callable[[str], None]]:
+    """Shows what is going on. Yields a function that names the next step, to pass as `progress=`."""
+    if not sys.stderr.isatty():
+        notice(text)
+        yield notice
+        return
+    from rich.text import Text
+
+    with _console().status(Text(text)) as spinner:
+        yield lambda step: spinner.update(Text(step))
+
+
+@contextmanager
+def bar(text: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Shows how far along a job is. Yields a function that takes the amount just done."""
+    if not sys.stderr.isatty():
+        notice(text)
+        yield lambda amount: None
+        return
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=_console(), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task(escape(text), total=total)
+        yield lambda amount: progress.advance(task, amount)
+
+
+@contextmanager
+def compile_notice(say: Callable[[str], None] = notice) -> Iterator[None]:
+    """Says so, once, if Numba compiles inside the block. Code loaded from the cache says nothing."""
+    from numba.core import event
+
+    class FirstCompile(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                say(COMPILING)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", FirstCompile()):
+        yield
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True)
