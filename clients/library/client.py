@@ -1,0 +1,225 @@
+"""A connection that never blocks. Call `poll` once a frame."""
+
+import contextlib
+import itertools
+import math
+import secrets
+import time
+from enum import Enum
+from typing import Any, Self
+
+import numpy as np
+import zmq
+from numpy.typing import NDArray
+
+from lanelife.clients.library.replica import Replica
+from lanelife.clients.library.requests import Pending, RefusedError
+from lanelife.clients.library.sockets import CLOSING_MS, open_dealer
+from lanelife.clients.protocol import codec, messages, records
+from lanelife.clients.protocol.invites import Invite, find_invite
+from lanelife.clients.protocol.messages import Event, Position, View
+from lanelife.clients.protocol.wakeups import has_message
+
+REPORT_SECONDS = 0.05
+SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
+SESSION_BYTES = 16
+
+
+class Link(Enum):
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    RECONNECTING = "reconnecting"
+    REFUSED = "refused"  # for good: see `Client.refusal`
+    CLOSED = "closed"
+
+
+class Client:
+    """Joins a server, and rejoins it by itself. With no invite it finds this user's local server."""
+
+    def __init__(
+        self,
+        invite: str | Invite | None = None,
+        *,
+        name: str = "",
+        spectate: bool = False,
+        pos: Position | None = None,
+        heading: float = 0.0,
+        view: View | None = None,
+    ) -> None:
+        self.invite = find_invite(invite)
+        self.replica = Replica()
+        self.link = Link.CONNECTING
+        self.refusal: str | None = None
+        self.view = view or View()
+        self.bytes_received = self.snapshots = 0
+        self._name, self._spectate, self._session = name, spectate, secrets.token_bytes(SESSION_BYTES)
+        self._camera = None if pos is None else (*map(float, pos), float(heading))
+        self._body: tuple[float, ...] | None = None
+        self._ids = itertools.count(1)
+        self._pending: dict[int, Pending] = {}
+        self._watched: dict[str, tuple[float, Pending, Any]] = {}
+        self._next_report = 0.0
+        self._connect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def poll(self) -> list[Event]:
+        """Takes in what has arrived, reports the pose when that is due, and returns new events."""
+        events: list[Event] = []
+        now = time.monotonic()
+        while self.is_open and has_message(self.socket):
+            data = self.socket.recv()
+            self.bytes_received += len(data)
+            self._heard = now
+            self._handle(self.replica.feed(data, now), events)
+        if self.is_open and now - self._heard > SILENCE_SECONDS:
+            self._lose_link()
+            self.socket.close()
+            self._connect()
+        if self.link is Link.CONNECTED and now >= self._next_report:
+            self._next_report = max(self._next_report + REPORT_SECONDS, now)
+            self._report()
+        return events
+
+    @property
+    def is_open(self) -> bool:
+        return self.link not in (Link.REFUSED, Link.CLOSED)
+
+    def agents(self) -> NDArray[np.void]:
+        """Rows of AGENT to draw now."""
+        return self.replica.agents(time.monotonic())
+
+    def move(self, pos: Position, heading: float = 0.0) -> None:
+        """Sets the camera, which the ring and the stream follow."""
+        self._camera = (*map(float, pos), float(heading))
+
+    def move_body(self, pos: Position, heading: float, speed: float) -> None:
+        """Sets the pose of the body that "observer.body" or "observer.take" gave."""
+        self._body = (*pos, heading, speed)
+
+    def set_view(self, view: View) -> None:
+        self.view = view
+        self._send_if_connected(codec.encode(view))
+
+    def command(self, name: str, payload: dict[str, Any] | None = None) -> Pending:
+        """It is applied once, even if the connection breaks on the way."""
+        if name in ("observer.body", "observer.take", "player.teleport"):
+            self._body = None  # the pose of the body that was
+        return self._request(messages.Command(next(self._ids), name, payload or {}))
+
+    def query(self, name: str, payload: dict[str, Any] | None = None) -> Pending:
+        return self._request(messages.Query(next(self._ids), name, payload or {}))
+
+    def watch(self, name: str, payload: dict[str, Any] | None = None, every: float = 0.5) -> Any:
+        """The latest result of a query, or None before the first. Call it each frame: it asks when due."""
+        now = time.monotonic()
+        asked, pending, result = self._watched.get(name) or (now, self.query(name, payload), None)
+        if pending.done:
+            result = pending.result
+            if now - asked >= every:
+                asked, pending = now, self.query(name, payload)
+        self._watched[name] = asked, pending, result
+        return result
+
+    def wait(self, pending: Pending | None = None, timeout: float = 10.0) -> Any:
+        """Blocks for a result, or with no argument for the first snapshot. For scripts: it drops events."""
+        deadline = time.monotonic() + timeout
+        while True:
+            self.poll()
+            if pending is not None and pending.done:
+                return pending.unwrap()
+            if not self.is_open:
+                raise RefusedError(self.refusal)
+            if pending is None and self.link is Link.CONNECTED and self.replica.sequence:
+                return self.replica.welcome
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"no answer from {self.invite.address} in {timeout:g} s")
+            self.socket.poll(math.ceil(REPORT_SECONDS * 1000))
+
+    def close(self) -> None:
+        if self.is_open:
+            self._send_if_connected(codec.encode(messages.Goodbye()))
+            self._end(Link.CLOSED, "the client is closed")
+
+    def _connect(self) -> None:
+        self.socket = open_dealer(self.invite)
+        self._heard = time.monotonic()
+        self._greet()
+
+    def _greet(self) -> None:
+        x, y, z, heading = self._camera or (0.0, 0.0, 0.0, 0.0)
+        hello = messages.Hello(
+            messages.VERSION,
+            self._session,
+            self.invite.token,
+            self._name,
+            self._spectate,
+            (x, y, z) if self._camera else None,
+            heading,
+            self.view,
+        )
+        self._send(codec.encode(hello))
+
+    def _handle(self, message: Any, events: list[Event]) -> None:
+        match message:
+            case records.Header():
+                self.snapshots += 1
+            case messages.Welcome():
+                self.link = Link.CONNECTED
+                self._send(codec.encode(self.view))
+                for pending in self._pending.values():
+                    self._send(pending.message)
+            case messages.Reply() if message.id in self._pending:
+                pending = self._pending.pop(message.id)
+                pending.tick, pending.result, pending.refusal = message.tick, message.result, message.refusal
+                pending.done = True
+            case Event():
+                events.append(message)
+            case messages.Refused(final=True):
+                self._end(Link.REFUSED, message.reason)
+            case messages.Refused():
+                events.append(Event("refused", self.replica.tick, {"reason": message.reason}))
+            case messages.Rejoin() if self.link is Link.CONNECTED:
+                self._lose_link()
+                self._greet()
+
+    def _lose_link(self) -> None:
+        if self.link is Link.CONNECTED:
+            self.link = Link.RECONNECTING
+
+    def _end(self, link: Link, reason: str) -> None:
+        self.link, self.refusal = link, reason
+        self.socket.close(linger=CLOSING_MS)
+        for pending in self._pending.values():
+            pending.refusal, pending.done = reason, True
+        self._pending.clear()
+
+    def _request(self, request: messages.Command | messages.Query) -> Pending:
+        pending = Pending(request.name, codec.encode(request))
+        if self.is_open:
+            self._pending[request.id] = pending
+            self._send_if_connected(pending.message)
+        else:
+            pending.refusal, pending.done = self.refusal, True
+        return pending
+
+    def _report(self) -> None:
+        has = (records.Has.CAMERA if self._camera else 0) | (records.Has.BODY if self._body else 0)
+        camera = self._camera or (0.0,) * len(records.CAMERA_FIELDS)
+        body = self._body or (0.0,) * len(records.BODY_FIELDS)
+        self._send(
+            records.REPORT_STRUCT.pack(records.Kind.REPORT, has, self.replica.sequence, *camera, *body)
+        )
+
+    def _send_if_connected(self, data: bytes) -> None:
+        if self.link is Link.CONNECTED:
+            self._send(data)
+
+    def _send(self, data: bytes) -> None:
+        # A full queue means a dead link. What matters is sent again after the next welcome.
+        with contextlib.suppress(zmq.Again):
+            self.socket.send(data, zmq.NOBLOCK)

@@ -1,0 +1,86 @@
+"""A client's picture of the world. It is fed messages, and has no socket and no clock of its own."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanelife.clients.library.agents import Agents
+from lanelife.clients.library.clock import Clock
+from lanelife.clients.protocol import codec, records
+from lanelife.clients.protocol.chunks import Chunk, ChunkKey
+from lanelife.clients.protocol.messages import Catalog, DropChunks, Roster, Welcome
+
+_SNAPSHOT = bytes([records.Kind.SNAPSHOT])
+
+
+class Replica:
+    """`now` is in seconds, on any steady clock of the caller's."""
+
+    def __init__(self) -> None:
+        self.welcome: Welcome | None = None
+        self.catalog = Catalog()  # a new object whenever it changes
+        self.chunks: dict[ChunkKey, Chunk] = {}  # a changed chunk is a new object
+        self.map_revision = 0  # rises whenever `chunks` changes
+        self.players: dict[int, str] = {}
+        self.tick = 0  # of the last snapshot
+        self.pace = 1.0  # simulated seconds per real second; 0 while paused
+        self.sequence = 0  # of the last snapshot
+        self._agents = Agents(tick_rate=1)
+        self._clock = Clock()
+        self._class_of_type = np.zeros(1, np.uint8)
+
+    def __len__(self) -> int:
+        return len(self._agents)
+
+    def feed(self, data: bytes, now: float) -> Any:
+        """Applies one message from the server, and returns it. For a snapshot it returns the header."""
+        if data[:1] == _SNAPSHOT:
+            return self._apply_snapshot(data, now)
+        message = codec.decode(data, codec.FROM_SERVER)
+        match message:
+            case Welcome():
+                self.welcome, self.tick, self.sequence = message, message.tick, 0
+                self._agents.tick_rate = message.tick_rate
+                self.chunks, self.players = {}, {}
+                self.map_revision += 1
+            case Catalog():
+                self.catalog = message
+                self._class_of_type = np.array([kind.agent_class for kind in message.types] or [0], np.uint8)
+            case Roster():
+                self.players.update(message.joined)
+                for player in message.left:
+                    self.players.pop(player, None)
+            case Chunk():
+                self.chunks[message.key] = message
+                self.map_revision += 1
+            case DropChunks():
+                for key in message.keys:
+                    self.chunks.pop(key, None)
+                self.map_revision += 1
+        return message
+
+    def tick_at(self, now: float) -> float:
+        """The fractional tick that `agents(now)` shows."""
+        return self._clock.tick(now)
+
+    def agents(self, now: float) -> NDArray[np.void]:
+        """Rows of AGENT to draw: corrections are blended in, and those that have left are fading out."""
+        return self._classified(self._agents.drawn(self.tick_at(now), now))
+
+    def agents_at(self, tick: float) -> NDArray[np.void]:
+        """Rows of AGENT exactly as their tracks say, with no blending or fading."""
+        return self._classified(self._agents.exact(tick))
+
+    def _classified(self, agents: NDArray[np.void]) -> NDArray[np.void]:
+        # One that is fading out may be of a type that a new catalog has dropped.
+        agents["type"] = np.minimum(agents["type"], len(self._class_of_type) - 1)
+        agents["agent_class"] = self._class_of_type[agents["type"]]
+        return agents
+
+    def _apply_snapshot(self, data: bytes, now: float) -> records.Header:
+        header = records.read_header(data)
+        self.tick, self.sequence, self.pace = header.tick, header.sequence, header.pace * records.PACE_UNIT
+        self._clock.observe(header.tick, self.pace * self._agents.tick_rate, now)
+        self._agents.apply(data, header, self.tick_at(now), now)
+        return header

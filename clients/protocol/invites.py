@@ -1,0 +1,72 @@
+"""An invite is one string: `lanelife://HOST:PORT?key=SERVER_KEY&token=TOKEN`."""
+
+import os
+from pathlib import Path
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from attrs import field, frozen
+from platformdirs import user_data_path
+
+DEFAULT_PORT = 7680
+_KEY_BYTES = 32
+
+
+class InviteError(ValueError):
+    """The message never repeats the invite, which may hold a token."""
+
+
+@frozen
+class Invite:
+    host: str
+    port: int = DEFAULT_PORT
+    key: bytes | None = None  # the server's public CURVE key
+    token: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def parse(cls, text: str) -> "Invite":
+        """Also takes `tcp://HOST:PORT` and `HOST:PORT`."""
+        text = text.strip().strip("\ufeff\"'<>")
+        try:
+            url = urlsplit(text if "://" in text else f"lanelife://{text}")
+            fields = {name: values[-1] for name, values in parse_qs(url.query).items()}
+            port, key = url.port or DEFAULT_PORT, bytes.fromhex(fields.get("key", ""))
+        except ValueError:
+            raise InviteError("the invite's address, port or key is damaged: copy it again") from None
+        if url.scheme not in ("lanelife", "tcp") or not url.hostname:
+            raise InviteError("an invite looks like lanelife://HOST:PORT?key=KEY&token=TOKEN")
+        if len(key) not in (0, _KEY_BYTES):
+            raise InviteError("the invite's key is cut short: copy it again")
+        return cls(url.hostname, port, key or None, fields.get("token"))
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def __str__(self) -> str:
+        fields = {"key": self.key and self.key.hex(), "token": self.token}
+        query = urlencode({name: value for name, value in fields.items() if value})
+        return f"lanelife://{self.address}" + (f"?{query}" if query else "")
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("LANELIFE_DATA") or user_data_path("lanelife"))
+
+
+def local_invite_file() -> Path:
+    """Where this user's most recently started server leaves its admin invite."""
+    return data_folder() / "admin.invite"
+
+
+def find_invite(invite: "str | Invite | None" = None) -> Invite:
+    """Takes an invite, the path of a file that holds one, or nothing for this user's local server."""
+    if isinstance(invite, Invite):
+        return invite
+    if invite is not None and not invite.endswith(".invite"):
+        return Invite.parse(invite)
+    file = local_invite_file() if invite is None else Path(invite)
+    try:
+        return Invite.parse(file.read_text(encoding="utf-8-sig", errors="replace"))
+    except OSError as error:
+        if invite is None:
+            raise InviteError("no local server: start one with `lanelife serve`, or give an invite") from None
+        raise InviteError(f"{file}: {error.strerror}") from None

@@ -1,0 +1,140 @@
+"""The messages that travel as msgpack maps."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from lanelife.clients.protocol.chunks import ChunkKey
+
+VERSION = 1
+
+Position = tuple[float, float, float]
+Role = Literal["spectator", "player", "admin"]
+
+
+@frozen
+class View:
+    """What a client wants to be sent. The server lowers what is past its limits."""
+
+    range: float = 1.0  # times each class's `far` radius; 0 for no agents
+    map_reach: float = 800.0  # metres; 0 for no map
+    hide: tuple[str, ...] = ()  # classes
+
+
+@frozen
+class Hello:
+    version: int
+    session: bytes  # a secret of the client's choosing; the same one resumes the same player
+    token: str | None = None
+    name: str = ""
+    spectate: bool = False
+    pos: Position | None = None  # the world's `start` by default
+    heading: float = 0.0
+    view: View = View()
+
+
+@frozen
+class Command:
+    id: int  # rises within a session; a command that is sent again is applied once
+    name: str
+    payload: dict[str, Any] = field(factory=dict)
+
+
+@frozen
+class Query:
+    id: int
+    name: str
+    payload: dict[str, Any] = field(factory=dict)
+
+
+@frozen
+class Goodbye:
+    """Leave now, with no grace period."""
+
+
+@frozen
+class Welcome:
+    """Opens a stream. The client forgets its chunks and players, and all is sent afresh."""
+
+    version: int
+    world: str  # the world's id
+    name: str
+    role: Role
+    player: int | None  # the client's observer; None for a spectator
+    resumed: bool
+    tick: int
+    tick_rate: int
+    snapshot_rate: float
+    start: Position
+    heading: float
+    bounds: tuple[float, float, float, float]  # least x and z, then greatest
+    driving_side: str = "right"
+    attribution: str | None = None
+
+
+@frozen
+class ClassInfo:
+    name: str
+    motion: str  # "drive", "rail", "walk" or "fly"
+    near: float
+    far: float
+    keep: float
+
+
+@frozen
+class TypeInfo:
+    name: str
+    agent_class: int  # an index into the classes
+    role: str
+    length: float
+    width: float
+    height: float
+    components: dict[str, Any] = field(factory=dict, hash=False)
+
+
+@frozen
+class Catalog:
+    classes: tuple[ClassInfo, ...] = ()
+    types: tuple[TypeInfo, ...] = ()
+    assets: dict[str, str] = field(factory=dict, hash=False)  # a name used in components -> its SHA-256
+
+
+@frozen
+class Roster:
+    joined: tuple[tuple[int, str], ...] = ()  # player and name
+    left: tuple[int, ...] = ()
+
+
+@frozen
+class DropChunks:
+    keys: tuple[ChunkKey, ...]
+
+
+@frozen
+class Reply:
+    """A command was applied at the start of `tick`, or a query answered at it, or either was refused."""
+
+    id: int
+    tick: int
+    result: Any = None
+    refusal: str | None = None
+
+
+@frozen
+class Event:
+    name: str
+    tick: int
+    data: dict[str, Any] = field(factory=dict)
+
+
+@frozen
+class Refused:
+    """A message was not accepted. A `final` one ends the session, and the client should not come back."""
+
+    reason: str
+    final: bool = False
+
+
+@frozen
+class Rejoin:
+    """The server does not know this connection. Say hello again."""
