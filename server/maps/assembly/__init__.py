@@ -1,0 +1,1 @@
+"""From features in degrees to a network in metres."""

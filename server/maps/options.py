@@ -1,0 +1,137 @@
+"""What a bake can be asked for, and how people type it."""
+
+import math
+import re
+from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from lanelife.kernel.documents.network import DrivingSide, WayClass
+from lanelife.kernel.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Progress: TypeAlias = Callable[[str], None]
+GroundFunction: TypeAlias = Callable[[Floats, Floats], Any]
+"""Takes arrays of x and z in the network's metres, and gives the heights there."""
+
+CLASSES: frozenset[str] = frozenset(get_args(WayClass))
+MAX_ZOOM = 24
+
+
+def silent(step: str) -> None:
+    """The `progress` of a caller who wants none."""
+
+
+class Box(NamedTuple):
+    """Degrees."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Box":
+        try:
+            box = cls(*map(float, text.strip().strip("[]()").split(",")))
+        except (TypeError, ValueError):
+            raise InputError(f"--bbox {text!r}: expected four numbers, west,south,east,north") from None
+        if not (-180 <= box.west < box.east <= 180 and -90 <= box.south < box.north <= 90):
+            raise InputError(
+                f"--bbox {text!r}: expected degrees with west < east (within ±180) "
+                "and south < north (within ±90)"
+            )
+        return box
+
+    @classmethod
+    def around(cls, points: Floats) -> "Box":
+        return cls(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.west + self.east) / 2, (self.south + self.north) / 2
+
+    def holds(self, points: Floats) -> NDArray[np.bool_]:
+        return np.asarray(((points >= self[:2]) & (points <= self[2:])).all(axis=-1))
+
+    def __str__(self) -> str:
+        return ",".join(f"{degrees:.5f}" for degrees in self)
+
+
+class Tile(NamedTuple):
+    """A Web Mercator tile, with y counted from the north."""
+
+    z: int
+    x: int
+    y: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Tile":
+        found = re.fullmatch(r"\s*(\d{1,2})\s*/\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+        tile = cls(*map(int, found.groups())) if found else None
+        if tile is None or not tile.exists:
+            raise InputError(
+                f"--tile {text!r}: expected Z/X/Y, with Z up to {MAX_ZOOM} and X and Y below 2^Z"
+            )
+        return tile
+
+    @property
+    def exists(self) -> bool:
+        return 0 <= self.z <= MAX_ZOOM and all(0 <= index < 1 << self.z for index in self[1:])
+
+    def box(self, radius: int = 0) -> Box:
+        """The bounds of this tile and `radius` more on every side."""
+        corners = np.array([[-radius, radius + 1], [radius + 1, -radius]]) + self[1:]
+        return Box.around(to_degrees(np.clip(corners / (1 << self.z), 0, 1)))
+
+    def __str__(self) -> str:
+        return f"{self.z}/{self.x}/{self.y}"
+
+
+def to_degrees(square: Floats) -> Floats:
+    """From the Web Mercator unit square, whose origin is the north-west corner, to longitude and latitude."""
+    latitude = np.degrees(np.arctan(np.sinh(math.pi * (1 - 2 * square[:, 1]))))
+    return np.column_stack([square[:, 0] * 360 - 180, latitude])
+
+
+def to_square(degrees: Floats) -> Floats:
+    down = (1 - np.arcsinh(np.tan(np.radians(degrees[:, 1]))) / math.pi) / 2
+    return np.clip(np.column_stack([(degrees[:, 0] + 180) / 360, down]), 0, 1)
+
+
+@frozen
+class BakeOptions:
+    area: Box | None = None
+    classes: frozenset[str] = CLASSES
+    driving_side: DrivingSide | None = None  # by default, that of the map's country
+    scenery: bool = True  # buildings, water and green areas
+    # Elevation files, a ground function, or True for a terrain package's own.
+    heights: bool | tuple[Path, ...] | GroundFunction = False
+
+
+def parse_area(bbox: str | None, tile: str | None, radius: int | None) -> Box | None:
+    if bbox is not None and tile is not None:
+        raise InputError("give --bbox or --tile, not both")
+    if radius is not None and (tile is None or radius < 0):
+        raise InputError("--radius is the number of tiles, zero or more, to add on every side of --tile")
+    if tile is not None:
+        return Tile.parse(tile).box(min(radius or 0, 1 << MAX_ZOOM))
+    return None if bbox is None else Box.parse(bbox)
+
+
+def parse_classes(text: str) -> frozenset[str]:
+    words = text.replace(",", " ").split() or [text]
+    return frozenset(parse_keyword("--classes", word, sorted(CLASSES)) for word in words)
+
+
+def parse_keyword(option: str, text: str, choices: list[str]) -> Any:
+    word = text.strip().lower()
+    if word not in choices:
+        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(word, choices, 1))
+        raise InputError(f"{option} {text!r}: expected one of {', '.join(choices)}.{hint}")
+    return word

@@ -1,0 +1,1 @@
+"""The readers of map files. Each fills in a `Features`."""

@@ -1,0 +1,80 @@
+"""Numbers and flags, as mappers really write them."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import TypeAlias, TypeVar
+
+Tags: TypeAlias = Mapping[str, str]
+Number = TypeVar("Number", int, float)
+
+YES = frozenset({"yes", "true", "1"})
+NO = frozenset({"no", "false", "0"})
+KMH = 1 / 3.6
+FOOT = 0.3048
+
+_QUANTITY = re.compile(r"([-+]?\d{1,9}(?:[.,]\d*)?)\s*(.*)", re.ASCII)
+_FEET_AND_INCHES = re.compile(r"(\d{1,4})'\s*(\d{1,2})\"", re.ASCII)
+_ZONE = re.compile(r"[a-z]{2}:zone:?(\d{1,3})", re.ASCII)
+_LENGTH_UNITS = {"": 1.0, "m": 1.0, "meters": 1.0, "metres": 1.0, "ft": FOOT, "feet": FOOT, "'": FOOT}
+_SPEED_UNITS = {"": KMH, "km/h": KMH, "kmh": KMH, "kph": KMH, "mph": 0.44704, "knots": 0.514444}
+# An unlimited road is driven at its advisory speed. The others follow a country code: "de:urban".
+_NAMED_SPEEDS_KMH = {"none": 130, "walk": 7, "living_street": 10, "urban": 50, "rural": 90, "motorway": 120}
+
+
+def count(text: str) -> int | None:
+    value = _quantity(text, {"": 1.0})
+    return None if value is None else round(value)
+
+
+def metres(text: str) -> float | None:
+    if imperial := _FEET_AND_INCHES.fullmatch(text):
+        return round((int(imperial[1]) + int(imperial[2]) / 12) * FOOT, 2)
+    return _quantity(text, _LENGTH_UNITS)
+
+
+def metres_per_second(text: str) -> float | None:
+    if zone := _ZONE.fullmatch(text):
+        text = zone[1]
+    return _quantity(str(_NAMED_SPEEDS_KMH.get(text.rpartition(":")[2], text)), _SPEED_UNITS)
+
+
+def _quantity(text: str, units: Mapping[str, float]) -> float | None:
+    found = _QUANTITY.fullmatch(text)
+    if found is None or found[2] not in units:
+        return None
+    return round(float(found[1].replace(",", ".")) * units[found[2]], 2)
+
+
+class TagReader:
+    """Reads one object's tags, and lists those that it had to repair or ignore."""
+
+    def __init__(self, tags: Tags) -> None:
+        self.tags = tags
+        self.oddities: list[str] = []
+
+    def word(self, key: str) -> str:
+        """The value in lower case, or the first of several. Empty when absent."""
+        first, several, _ = self.tags.get(key, "").partition(";")
+        if several:
+            self.odd(key, "took the first of several values of")
+        return first.strip().lower()
+
+    def first_word(self, *keys: str) -> str:
+        return next(filter(None, map(self.word, keys)), "")
+
+    def flag(self, key: str) -> bool:
+        return self.word(key) not in {"", *NO}
+
+    def number(
+        self, key: str, parse: Callable[[str], Number | None], low: float, high: float
+    ) -> Number | None:
+        text = self.word(key)
+        value = parse(text) if text else None
+        if text and (value is None or not low <= value <= high):
+            self.odd(key, "ignored an unreadable or impossible")
+            return None
+        return value
+
+    def odd(self, key: str, what: str) -> None:
+        if (note := f"{what} {key}") not in self.oddities:
+            self.oddities.append(note)
