@@ -1,40 +1,59 @@
 """`molen/transport-network@1` and its superset `lanelife/network@1`."""
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from functools import cache
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from attrs import field, frozen
+from attrs import Attribute, field, fields, frozen
 from numpy.typing import NDArray
 
+from lanelife.kernel.documents.arrays import Polyline
+from lanelife.kernel.documents.problems import Problem, repeated, shown
+from lanelife.kernel.documents.schema import key_of
+from lanelife.kernel.documents.values import Coordinate, Keyword, Number, Whole, positive
+
+MOLEN_NETWORK: Literal["molen/transport-network@1"] = "molen/transport-network@1"
+MAX_LANES = 100
+MAX_SPEED = 1000.0
+MAX_LAYER = 100
+MAX_WIDTH = 1000.0
+MAX_DWELL = 86_400.0
+MAX_HEADING = 1000.0
+MAX_RUNWAY = 20_000.0
+OURS = {"ours": True}  # marks a field that only lanelife/network@1 has
+
+Speed = Annotated[float, positive(MAX_SPEED)]
+LaneCount = Annotated[int, Whole(0, MAX_LANES)]
 WayClass = Literal["road", "rail", "path", "air", "water"]
 DrivingSide = Literal["right", "left"]
-Point = tuple[float, float]
-Points = NDArray[np.float64]
+Point = tuple[Coordinate, Coordinate]
+Points = Annotated[NDArray[np.float64], Polyline(fewest=2)]
 """One row per point: [x, z], or [x, y, z] where every point has a height."""
+Outline = Annotated[NDArray[np.float64], Polyline(fewest=3)]
 
 
 @frozen(eq=False)
 class Way:
-    way_class: WayClass  # "class" in a document
+    way_class: WayClass = field(metadata={"key": "class"})
     points: Points
     id: str | None = None
-    subclass: str | None = None
+    subclass: Keyword | None = None
     name: str | None = None
     oneway: bool = False
     bridge: bool = False
     tunnel: bool = False
-    lanes: int | None = None
-    width: float | None = None
-    speed: float | None = None
-    layer: int = 0
+    lanes: Annotated[int, Whole(1, MAX_LANES)] | None = None
+    width: Annotated[float, positive(MAX_WIDTH)] | None = None
+    speed: Speed | None = None
+    layer: Annotated[int, Whole(-MAX_LAYER, MAX_LAYER)] = 0
     driving_side: DrivingSide | None = None
-    # The rest is lanelife/network@1 only.
-    lanes_forward: int | None = None
-    lanes_backward: int | None = None
+    lanes_forward: LaneCount | None = field(default=None, metadata=OURS)
+    lanes_backward: LaneCount | None = field(default=None, metadata=OURS)
     # Per lane, left to right as the driver sees them, in OSM's words: "left", "through;right", "".
-    turn_lanes_forward: tuple[str, ...] = ()
-    turn_lanes_backward: tuple[str, ...] = ()
-    roundabout: bool = False
+    turn_lanes_forward: tuple[Keyword, ...] = field(default=(), metadata=OURS)
+    turn_lanes_backward: tuple[Keyword, ...] = field(default=(), metadata=OURS)
+    roundabout: bool = field(default=False, metadata=OURS)
 
 
 @frozen
@@ -42,7 +61,7 @@ class Station:
     id: str
     at: Point
     kind: Literal["rail", "bus", "ferry"]
-    dwell: float | None = None
+    dwell: Annotated[float, positive(MAX_DWELL)] | None = None
 
 
 @frozen
@@ -55,9 +74,9 @@ class Signal:
 class Aerodrome:
     id: str
     at: Point
-    heading: float = 0.0
-    length: float = 2500.0
-    elevation: float = 0.0  # lanelife/network@1 only
+    heading: Annotated[float, Number(-MAX_HEADING, MAX_HEADING)] = 0.0
+    length: Annotated[float, positive(MAX_RUNWAY)] = 2500.0
+    elevation: Coordinate = field(default=0.0, metadata=OURS)
 
 
 @frozen
@@ -65,17 +84,17 @@ class Restriction:
     """Forbids, or allows only, driving from one way to another at a point or along the `via` ways."""
 
     kind: Literal["no", "only"]
-    from_way: str  # "from" in a document
-    to_way: str  # "to" in a document
+    from_way: str = field(metadata={"key": "from"})
+    to_way: str = field(metadata={"key": "to"})
     at: Point  # where `from_way` is left
     via: tuple[str, ...] = ()
 
 
 @frozen(eq=False)
 class Building:
-    outline: Points
-    height: float = 9.0
-    base: float = 0.0
+    outline: Outline
+    height: Coordinate = 9.0
+    base: Coordinate = 0.0
 
 
 @frozen(eq=False)
@@ -83,7 +102,7 @@ class Area:
     """Scenery on the ground."""
 
     kind: Literal["water", "green"]
-    outline: Points
+    outline: Outline
 
 
 @frozen(eq=False)
@@ -91,7 +110,7 @@ class Ground:
     """Heights on a regular grid: `heights[row, column]` lies at `corner + (column, row) * spacing`."""
 
     corner: Point
-    spacing: float
+    spacing: Annotated[float, positive(MAX_RUNWAY)]
     heights: NDArray[np.float32]
 
 
@@ -100,20 +119,49 @@ class Network:
     ways: tuple[Way, ...]
     format: Literal["molen/transport-network@1", "lanelife/network@1"] = "lanelife/network@1"
     name: str | None = None
-    origin: dict[str, Any] | None = field(default=None)
+    origin: dict[str, Any] | None = None
     driving_side: DrivingSide | None = None  # None leaves it to the scene, then to "right"
     sidewalks: bool = False
     stations: tuple[Station, ...] = ()
     signals: tuple[Signal, ...] = ()
     aerodromes: tuple[Aerodrome, ...] = ()
-    # The rest is lanelife/network@1 only.
     # "shared-points" is for surveyed maps, which say exactly where ways join: ways that merely cross do not.
-    joins: Literal["geometry", "shared-points"] = "geometry"
+    joins: Literal["geometry", "shared-points"] = field(default="geometry", metadata=OURS)
     # Whether four arms with a major road get lights that the document does not list.
-    infer_lights: bool = True
-    restrictions: tuple[Restriction, ...] = ()
-    buildings: tuple[Building, ...] = ()
-    areas: tuple[Area, ...] = ()
-    ground: Ground | None = None
-    projection: str | None = None
-    attribution: str | None = None
+    infer_lights: bool = field(default=True, metadata=OURS)
+    restrictions: tuple[Restriction, ...] = field(default=(), metadata=OURS)
+    buildings: tuple[Building, ...] = field(default=(), metadata=OURS)
+    areas: tuple[Area, ...] = field(default=(), metadata=OURS)
+    ground: Ground | None = field(default=None, metadata=OURS)
+    projection: str | None = field(default=None, metadata=OURS)
+    attribution: str | None = field(default=None, metadata=OURS)
+
+    def problems(self) -> Iterator[Problem]:
+        ids = [way.id for way in self.ways or ()]
+        yield from repeated(ids, "ways")
+        known = {None, *ids} if self.restrictions else ()
+        for index, rule in enumerate(self.restrictions):
+            named = [("from", rule.from_way), ("to", rule.to_way), *(("via", way) for way in rule.via)]
+            for key, way in named:
+                if way not in known:
+                    yield Problem(("restrictions", index, key), f"no way has the id {shown(way)}")
+        if self.format == MOLEN_NETWORK:
+            yield from self._additions()
+
+    def _additions(self) -> Iterator[Problem]:
+        message = 'this key needs "format": "lanelife/network@1"'
+        yield from (Problem((key,), message) for key in _added_keys(self))
+        for section in ("ways", "aerodromes"):
+            for index, item in enumerate(getattr(self, section) or ()):
+                yield from (Problem((section, index, key), message) for key in _added_keys(item))
+
+
+@cache
+def added_fields(cls: type) -> "list[Attribute[Any]]":
+    """The fields of a class that Molen's format lacks."""
+    return [added for added in fields(cls) if added.metadata == OURS]
+
+
+def _added_keys(item: Way | Aerodrome | Network) -> list[str]:
+    cls: type = type(item)
+    return [key_of(added) for added in added_fields(cls) if getattr(item, added.name) != added.default]

@@ -1,0 +1,169 @@
+"""Entities' components: how they merge, and the ones that Lanelife reads."""
+
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Protocol
+
+from attrs import frozen
+
+from lanelife.kernel.commands import Position
+from lanelife.kernel.documents.network import Speed
+from lanelife.kernel.documents.problems import DocumentError, Problem, shown, unknown
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.documents.values import Color, Coordinate, Keyword, Number, Whole, positive
+from lanelife.kernel.policy import KeepRadius, Multiplier, Radius
+
+Components = dict[str, Any]
+MAX_EXTENDS = 64
+MAX_CARS = 200
+MIN_SIZE, MAX_SIZE = 0.05, 500.0
+MISSPELLING = 0.9  # a custom component's name may be only so like one of ours
+
+Size = Annotated[float, Number(MIN_SIZE, MAX_SIZE)]
+Weight = Annotated[float, Number(0, 1e6)]
+Cars = Annotated[int, Whole(1, MAX_CARS)]
+
+
+@frozen
+class Transform:
+    pos: tuple[Coordinate, Coordinate, Coordinate] | None = None
+    rot: tuple[float, float, float, float] | None = None
+    scale: float | Position | None = None
+    teleport: Any = None
+
+
+@frozen
+class AmbientObserver:
+    radius: Radius | None = None
+    despawn_radius: KeepRadius | None = None
+    density: Multiplier | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        return despawn_problems(self.radius, self.despawn_radius)
+
+
+def despawn_problems(radius: float | None, despawn_radius: float | None) -> Iterator[Problem]:
+    if radius and despawn_radius and despawn_radius <= radius:
+        yield Problem(("despawnRadius",), f"expected more than radius ({radius:g}), got {despawn_radius:g}")
+
+
+@frozen
+class Visual:
+    wheel_nodes: tuple[str, ...] = ()
+    front_wheel_nodes: tuple[str, ...] = ()
+    paint_material: str | None = None
+    wheel_radius: Annotated[float, positive(MAX_SIZE)] | None = None
+    wheelbase: Annotated[float, positive(MAX_SIZE)] | None = None
+    rotors: tuple[Any, ...] = ()
+    gear_nodes: tuple[str, ...] = ()
+
+
+@frozen
+class ConsistCar:
+    type: str
+    weight: Weight = 1.0
+    colors: tuple[Color, ...] = ()
+
+
+@frozen
+class Consist:
+    length: tuple[Cars, Cars] | None = None
+    units: tuple[Cars, Cars] = (1, 1)
+    block: tuple[Cars, Cars] = (1, 1)
+    cars: tuple[ConsistCar, ...] = ()
+
+
+@frozen
+class AmbientRole:
+    """Every field is optional here, since a type may inherit it."""
+
+    role: Keyword | None = None
+    length: Size | None = None
+    width: Size | None = None
+    height: Size | None = None
+    cruise: Speed | None = None
+    max: Speed | None = None
+    weight: Weight | None = None
+    cars: Cars | None = None
+    colors: tuple[Color, ...] | None = None
+    visual: Visual | None = None
+    track: Literal["light", "heavy"] | None = None
+    consist: Consist | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        if self.colors == ():
+            yield Problem(("colors",), "expected at least one colour")
+
+
+CHECKED: dict[str, Any] = {
+    "transform": Transform,
+    "ambientObserver": AmbientObserver,
+    "ambientRole": AmbientRole,
+}
+
+
+def read_components(data: Any) -> Components:
+    """Components as plain data. Ours are checked, and custom ones pass."""
+    components = structure(data, Components)
+    problems: list[Problem] = []
+    for name, value in components.items():
+        if name in CHECKED:
+            try:
+                structure(value, CHECKED[name] | None)
+            except DocumentError as error:
+                problems += [problem.under(name) for problem in error.problems]
+        elif close := _misspelt(name):
+            problems.append(Problem((name,), unknown("component", name, close)))
+    if problems:
+        raise DocumentError(problems, partial=components)
+    return components
+
+
+def _misspelt(name: str) -> list[str]:
+    ours = {known.lower(): known for known in CHECKED if known.startswith("ambient")}
+    return [ours[close] for close in get_close_matches(name.strip().lower(), ours, 1, MISSPELLING)]
+
+
+CheckedComponents = Annotated[Components, read_components]
+
+
+def merged(*layers: Any) -> Any:
+    """Objects merge key by key. Lists, scalars and null replace."""
+    result = layers[0]
+    for layer in layers[1:]:
+        if isinstance(result, dict) and isinstance(layer, dict):
+            result = result | {key: merged(result.get(key), value) for key, value in layer.items()}
+        else:
+            result = layer
+    return result
+
+
+class Extending(Protocol):
+    @property
+    def extends(self) -> str | None: ...
+
+
+def lineage(name: str, definitions: Mapping[str, Extending], what: str) -> list[str]:
+    """`name` and all that it extends, the oldest first. A problem is placed at `extends`."""
+    chain = [name]
+    while (parent := definitions[chain[-1]].extends) is not None:
+        if parent in chain:
+            message = "a cycle: " + " extends ".join(map(shown, [*chain, parent]))
+        elif parent not in definitions:
+            message = unknown(what, parent, definitions)
+        elif len(chain) > MAX_EXTENDS:
+            message = f"more than {MAX_EXTENDS} levels of `extends`"
+        else:
+            chain.append(parent)
+            continue
+        raise DocumentError([Problem(("extends",), message)])
+    return chain[::-1]
+
+
+def with_template(components: Components, template: Components) -> Components:
+    """A template's renderable replaces the type's own, and of its transform only the scale counts."""
+    added = {name: value for name, value in template.items() if name != "transform"}
+    if (scale := (template.get("transform") or {}).get("scale")) is not None:
+        added["transform"] = {"scale": scale}
+    kept = {name: value for name, value in components.items() if name != "renderable" or name not in added}
+    return dict(merged(kept, added))

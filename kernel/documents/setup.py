@@ -1,0 +1,166 @@
+"""Everything that a World starts from, and how a scene or a bare network becomes that."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.commands import AddObserver, Position
+from lanelife.kernel.documents.components import AmbientObserver, Components, Transform
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.documents.problems import DocumentError, Problem, refuse, unknown
+from lanelife.kernel.documents.scene import DEFAULT_SALT, DEFAULT_TICK_RATE, Ambient, Scene
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.policy import Policy, radius_patch
+
+HEADING_DIGITS = 9  # atan2's last bits differ between processors
+
+
+@frozen
+class Placement:
+    pos: Position
+    heading: float = 0.0
+
+
+@frozen
+class ModIdentity:
+    name: str
+    version: str
+    digest: str  # of its files' contents
+    path: str  # its folder, or the file of a bare pack
+
+
+@frozen(eq=False)
+class Setup:
+    name: str
+    network: Network  # with its driving side resolved
+    catalog: Catalog
+    policy: Policy  # which enables only the classes that run
+    seed: int | str = 0
+    seed_salt: str = DEFAULT_SALT
+    tick_rate: int = DEFAULT_TICK_RATE
+    observers: tuple[AddObserver, ...] = ()  # with ids 0, -1, -2 and so on
+    entities: dict[str, Placement] = field(factory=dict)
+    # The rest is for hosts.
+    mods: tuple[ModIdentity, ...] = ()  # in load order
+    templates: dict[str, Components] = field(factory=dict)  # the scene's, by class; already in the catalog
+    assets: dict[str, bytes] = field(factory=dict, repr=False)  # by the name that components give them
+    notices: tuple[str, ...] = ()
+
+
+def setup_from_network(network: Network, catalog: Catalog, *, name: str = "world") -> Setup:
+    """Every class at its default policy, and no observer."""
+    network = evolve(network, driving_side=network.driving_side or "right")
+    return Setup(network.name or name, network, catalog, Policy.default(catalog))
+
+
+def setup_from_scene(
+    scene: Scene,
+    network: Network,
+    catalog: Catalog,
+    policy: Policy,
+    types: Mapping[str, Components],
+    source: str = "",
+) -> Setup:
+    """`policy` is from `scene_policy`, and `types` are the packs' components by type."""
+    components = [scene.entity_components(entity, types) for entity in scene.entities]
+    placements = [_placement(each) for each in components]
+    ids = [entity.id for entity in scene.entities]
+    named = [] if scene.ambient.observer is None else [ids.index(scene.ambient.observer)]
+    marked = [index for index, each in enumerate(components) if each.get("ambientObserver") is not None]
+    observers: list[AddObserver] = []
+    problems: list[Problem] = []
+    for index in dict.fromkeys(named + marked):
+        try:
+            observers.append(_observer(-len(observers), components[index], placements[index]))
+        except DocumentError as error:
+            problems += [problem.under("entities", index, "components") for problem in error.problems]
+    refuse(problems, source)
+    foreign = scene.foreign_parts(types)
+    return Setup(
+        name=scene.name,
+        network=evolve(network, driving_side=network.driving_side or scene.ambient.driving_side),
+        catalog=catalog,
+        policy=policy,
+        seed=_seed(scene.seed),
+        seed_salt=scene.ambient.seed_salt,
+        tick_rate=scene.tick_rate,
+        observers=tuple(observers),
+        entities={name: place for name, place in zip(ids, placements, strict=True) if name and place},
+        notices=(f"{source}: Lanelife does not use this scene's {', '.join(foreign)}",) if foreign else (),
+    )
+
+
+def _seed(seed: int | float | str) -> int | str:
+    if isinstance(seed, float):
+        return int(seed) if seed.is_integer() and abs(seed) < np.iinfo(np.int64).max else repr(seed)
+    return seed
+
+
+def _placement(components: Components) -> Placement | None:
+    transform = structure(components.get("transform") or {}, Transform)
+    if transform.pos is None:
+        return None
+    x, y, z, w = transform.rot or (0.0, 0.0, 0.0, 1.0)
+    # Where the rotation takes +Z, seen from above. It need not be of unit length.
+    heading = math.atan2(2 * (x * z + w * y), w * w + z * z - x * x - y * y)
+    return Placement(transform.pos, round(heading, HEADING_DIGITS))
+
+
+def _observer(number: int, components: Components, place: Placement | None) -> AddObserver:
+    if place is None:
+        raise DocumentError([Problem(("transform", "pos"), "required on an observer, but missing")])
+    own = structure(components.get("ambientObserver") or {}, AmbientObserver)
+    density = 1.0 if own.density is None else own.density
+    return AddObserver(number, place.pos, place.heading, own.radius, own.despawn_radius, density)
+
+
+def scene_policy(ambient: Ambient, catalog: Catalog, base: Policy, also: Collection[str] = ()) -> Policy:
+    """`base` under a scene's ambient block. The classes in `also` run even if it does not list them."""
+    problems = list(_unknown_classes(ambient, list(base.rings)))
+    patch: dict[str, Any] = {}
+    for each in catalog.classes:
+        patch[each.name] = {"enabled": each.name in ambient.classes or each.name in also}
+        if (density := ambient.density.get(each.name)) is not None:
+            patch[each.name] |= {"max": round(density)} if each.motion == "fly" else {"perLaneKm": density}
+    try:
+        policy = base.patched(patch).patched(radius_patch(ambient.radius, ambient.despawn_radius))
+        policy = policy.patched(ambient.policy)
+    except DocumentError as error:
+        problems += [Problem(("policy", *problem.place), problem.message) for problem in error.problems]
+    refuse(problem.under("ambient") for problem in problems)
+    return policy
+
+
+def _unknown_classes(ambient: Ambient, known: list[str]) -> Iterator[Problem]:
+    uses: list[tuple[tuple[str | int, ...], str]] = [
+        *((("classes", index), name) for index, name in enumerate(ambient.classes)),
+        *((("density", name), name) for name in ambient.density),
+        *((("templates", name), name) for name in ambient.templates),
+    ]
+    for place, name in uses:
+        if name is not None and name not in known:
+            yield Problem(place, unknown("class", name, known))
+
+
+def central_observer(network: Network) -> AddObserver:
+    """Observer 0, on the road that is nearest to the middle of the network."""
+    ways = [way for way in network.ways if way.way_class == "road"] or list(network.ways)
+    if not ways:
+        return AddObserver(0, (0.0, 0.0, 0.0))
+    points = np.concatenate([way.points[:, :: way.points.shape[1] - 1] for way in ways])
+    way_ends = np.cumsum([len(way.points) for way in ways])
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    starts, steps = points[:-1], np.diff(points, axis=0)
+    steps[way_ends[:-1] - 1] = 0  # from one way's end to the next one's start is no road
+    squares = (steps * steps).sum(axis=1)
+    along = np.clip(((centre - starts) * steps).sum(axis=1) / np.where(squares, squares, 1), 0, 1)
+    feet = starts + steps * along[:, None]
+    best = int(((feet - centre) ** 2).sum(axis=1).argmin())
+    index = int(np.searchsorted(way_ends, best, side="right"))
+    _, *height, _ = ways[index].points[best - way_ends[index]].tolist()
+    x, z = feet[best].tolist()
+    return AddObserver(0, (x, height[0] if height else 0.0, z))

@@ -1,0 +1,247 @@
+"""How busy a world is and how its agents drive, and the patches that change that."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated, Any, Literal, TypeVar
+
+from attrs import asdict, evolve, fields, frozen
+
+from lanelife.kernel.catalog import Catalog, Driver, Ring
+from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.documents.problems import Problem, refuse, unknown
+from lanelife.kernel.documents.schema import key_of, salvage, structure
+from lanelife.kernel.documents.values import Number, Whole, positive
+
+T = TypeVar("T")
+MAX_RADIUS = 20_000.0
+MAX_AGENTS = 2_000_000
+MAX_SECONDS = 1e7
+HOURS_PER_DAY = 24.0
+NEAR_SHARE = 0.2  # of a radius that is given alone
+MAX_DERIVED_NEAR = 60.0
+KEEP_FACTOR = 1.3
+RADIUS_CLASS = "car"  # the class that a bare `radius` is about
+DRIVER_KEYS = ("driver", "rail", "marine")
+
+Radius = Annotated[float, positive(MAX_RADIUS)]
+KeepRadius = Annotated[float, positive(2 * MAX_RADIUS)]
+Density = Annotated[float, Number(0, 1000)]
+Multiplier = Annotated[float, Number(0, 100)]
+Hour = Annotated[float, Number(0, HOURS_PER_DAY)]
+Seconds = Annotated[float, Number(1, MAX_SECONDS)]
+Tier = Literal["minimum", "low", "medium", "balanced", "high", "ultra"]
+
+TIER_CLASSES = ("car", "pedestrian", "train", "aircraft")
+TIERS: dict[Tier, tuple[tuple[int, int, int, int], float]] = {  # caps, and the cars' radius
+    "minimum": ((24, 8, 0, 0), 250.0),
+    "low": ((48, 16, 0, 1), 350.0),
+    "medium": ((96, 32, 1, 1), 450.0),
+    "balanced": ((160, 48, 1, 2), 600.0),
+    "high": ((240, 80, 2, 3), 800.0),
+    "ultra": ((320, 120, 2, 4), 1000.0),
+}
+
+
+@frozen
+class DayCurve:
+    """A multiplier on density by hour. It is linear between `points`, and wraps round at midnight."""
+
+    start_hour: float = 12.0
+    day_seconds: float = 86_400.0
+    points: tuple[tuple[float, float], ...] = ()
+
+
+@frozen
+class DriverPatch:
+    accel: Annotated[float, Number(0.01, 20)] | None = None
+    brake: Annotated[float, Number(0.05, 20)] | None = None
+    gap: Annotated[float, Number(0.1, 200)] | None = None
+    headway: Annotated[float, Number(0.1, 60)] | None = None
+
+
+@frozen
+class ClassPatch:
+    enabled: bool | None = None
+    near: Annotated[float, Number(0, MAX_RADIUS)] | None = None
+    far: Radius | None = None
+    keep: KeepRadius | None = None
+    per_lane_km: Density | None = None
+    max: Annotated[int, Whole(0, MAX_AGENTS)] | None = None
+    driver: DriverPatch | None = None
+
+
+@frozen
+class _DayPatch:
+    start_hour: Hour | None = None
+    day_seconds: Seconds | None = None
+    points: tuple[tuple[Hour, Multiplier], ...] | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        for index, (before, after) in enumerate(pairwise(self.points or ()), start=1):
+            if before and after and after[0] <= before[0]:
+                yield Problem(("points", index), f"expected an hour after {before[0]:g}, got {after[0]:g}")
+
+
+@frozen
+class _WorldPatch:
+    spawn_every_ticks: Annotated[int, Whole(1, 100_000)] | None = None
+    spawn_budget: Annotated[int, Whole(0, 10_000)] | None = None
+    forward_cone_cos: Annotated[float, Number(-1, 1)] | None = None
+    forward_cone_reach: Annotated[float, Number(0, MAX_RADIUS)] | None = None
+    stuck_seconds: Seconds | None = None
+    deadlock_seconds: Seconds | None = None
+    max_agents: Annotated[int, Whole(0, MAX_AGENTS)] | None = None
+    time_of_day: _DayPatch | None = None
+    tier: Tier | None = None
+    driver: DriverPatch | None = None
+    rail: DriverPatch | None = None
+    marine: DriverPatch | None = None
+
+
+WORLD_KEYS = tuple(key_of(field) for field in fields(_WorldPatch))
+
+
+@frozen
+class Policy:
+    """The dicts are by class name, in the catalog's order. An aircraft ring's `max` is the number aloft."""
+
+    rings: dict[str, Ring]
+    drivers: dict[str, Driver]
+    driver_keys: dict[str, str]  # which of DRIVER_KEYS patches each class
+    spawn_every_ticks: int = 6
+    spawn_budget: int = 4
+    forward_cone_cos: float = 0.82
+    forward_cone_reach: float = 150.0
+    stuck_seconds: float = 90.0
+    deadlock_seconds: float = 20.0
+    max_agents: int = 250_000
+    time_of_day: DayCurve = DayCurve()
+
+    @classmethod
+    def default(cls, catalog: Catalog) -> "Policy":
+        return cls(
+            rings={each.name: each.ring for each in catalog.classes},
+            drivers={each.name: each.driver for each in catalog.classes},
+            driver_keys={each.name: each.driver_key for each in catalog.classes},
+        )
+
+    def patched(self, patch: Any, source: str = "policy") -> "Policy":
+        """Apply an `ambient.policy` payload, or raise a DocumentError. A tier goes under the other keys."""
+        general, by_class, problems = self._read(patch)
+        policy = _overlaid(self, general, skip=("time_of_day", "tier", *DRIVER_KEYS))
+        rings = _at_tier(self.rings, general.tier) if general.tier else dict(self.rings)
+        drivers = {
+            name: _overlaid(driver, getattr(general, self.driver_keys[name]))
+            for name, driver in self.drivers.items()
+        }
+        for name, change in by_class.items():
+            rings[name] = patched_ring(rings[name], change)
+            drivers[name] = _overlaid(drivers[name], change.driver)
+            problems += [problem.under(name) for problem in ring_problems(rings[name])]
+        refuse(problems, source)
+        day = _overlaid(self.time_of_day, general.time_of_day)
+        return evolve(policy, rings=rings, drivers=drivers, time_of_day=day)
+
+    def _read(self, patch: Any) -> tuple[_WorldPatch, dict[str, ClassPatch], list[Problem]]:
+        if not isinstance(patch, dict):
+            return _WorldPatch(), {}, [Problem((), 'expected an object, such as {"car": {"max": 300}}')]
+        general, problems = salvage({key: patch[key] for key in patch if key in WORLD_KEYS}, _WorldPatch)
+        classes = {key: patch[key] for key in patch if key in self.rings}
+        by_class, more = salvage(classes, dict[str, ClassPatch])
+        known = [*self.rings, *WORLD_KEYS]
+        strays = [key for key in patch if key not in known][: len(known)]
+        return general, by_class, problems + more + [Problem((k,), unknown("key", k, known)) for k in strays]
+
+    def as_patch(self) -> dict[str, Any]:
+        """A patch that turns any policy over the same classes into this one."""
+        patch = {key: value for key, value in _as_keys(self).items() if key in WORLD_KEYS}
+        patch["timeOfDay"] = _as_keys(self.time_of_day) | {"points": list(map(list, self.time_of_day.points))}
+        for name, ring in self.rings.items():
+            patch[name] = _as_keys(ring) | {"driver": _as_keys(self.drivers[name])}
+        return patch
+
+    def for_catalog(self, catalog: Catalog) -> "Policy":
+        """This policy over another catalog's classes. New ones start at their defaults."""
+        fresh = Policy.default(catalog)
+        return evolve(
+            self,
+            rings={name: self.rings.get(name, ring) for name, ring in fresh.rings.items()},
+            drivers={name: self.drivers.get(name, driver) for name, driver in fresh.drivers.items()},
+            driver_keys=fresh.driver_keys,
+        )
+
+    def hour_at(self, seconds: float) -> float:
+        day = self.time_of_day
+        return (day.start_hour + seconds / day.day_seconds * HOURS_PER_DAY) % HOURS_PER_DAY
+
+    def density_at(self, seconds: float) -> float:
+        """The multiplier on every ring's density, this long after the world began."""
+        points = self.time_of_day.points
+        if not points:
+            return 1.0
+        hour = self.hour_at(seconds)
+        yesterday = (points[-1][0] - HOURS_PER_DAY, points[-1][1])
+        tomorrow = (points[0][0] + HOURS_PER_DAY, points[0][1])
+        spans = pairwise((yesterday, *points, tomorrow))
+        (start, low), (end, high) = next(span for span in spans if span[0][0] <= hour < span[1][0])
+        return low + (high - low) * (hour - start) / (end - start)
+
+
+def observer_rings(policy: Policy, observer: AddObserver) -> dict[str, Ring]:
+    """One observer's rings, by class. Its `density` multiplier is not folded in."""
+    if observer.radius is None and observer.despawn_radius is None and not observer.policy:
+        return policy.rings
+    shared = [key for key in observer.policy if key in WORLD_KEYS and key != "tier"]
+    shared += [name for name, own in observer.policy.items() if isinstance(own, dict) and "driver" in own]
+    refuse((Problem((key,), "an observer can change only its own rings") for key in shared), "policy")
+    radii = radius_patch(observer.radius, observer.despawn_radius)
+    return policy.patched(radii, "observer").patched(observer.policy).rings
+
+
+def radius_patch(radius: float | None, despawn_radius: float | None) -> dict[str, Any]:
+    """The patch that a `radius` and a `despawnRadius` stand for."""
+    ring = {}
+    if radius is not None:
+        ring = {"near": min(MAX_DERIVED_NEAR, NEAR_SHARE * radius), "far": radius, "keep": KEEP_FACTOR * radius}
+    if despawn_radius is not None:
+        ring["keep"] = despawn_radius
+    return {RADIUS_CLASS: ring} if ring else {}
+
+
+def patched_ring(ring: Ring, change: ClassPatch) -> Ring:
+    """Radii that the patch leaves out make way for those that it gives."""
+    ring = _overlaid(ring, change, skip=("driver",))
+    if change.far is None and change.keep is not None and ring.keep < ring.far:
+        ring = evolve(ring, far=ring.keep / KEEP_FACTOR)
+    if change.keep is None and change.far is not None and ring.keep <= ring.far:
+        ring = evolve(ring, keep=KEEP_FACTOR * ring.far)
+    if change.near is None and ring.near >= ring.far:
+        ring = evolve(ring, near=NEAR_SHARE * ring.far)
+    return ring
+
+
+def ring_problems(ring: Ring) -> Iterator[Problem]:
+    if ring.near >= ring.far:
+        yield Problem(("near",), f"expected less than far ({ring.far:g}), got {ring.near:g}")
+    if ring.keep < ring.far:
+        yield Problem(("keep",), f"expected at least far ({ring.far:g}), got {ring.keep:g}")
+
+
+def _at_tier(rings: dict[str, Ring], tier: Tier) -> dict[str, Ring]:
+    caps, radius = TIERS[tier]
+    cap_of = dict(zip(TIER_CLASSES, caps, strict=True))
+    rings = {name: evolve(ring, max=cap_of.get(name, ring.max)) for name, ring in rings.items()}
+    if RADIUS_CLASS in rings:
+        radii = structure(radius_patch(radius, None)[RADIUS_CLASS], ClassPatch)
+        rings[RADIUS_CLASS] = patched_ring(rings[RADIUS_CLASS], radii)
+    return rings
+
+
+def _overlaid(base: T, patch: Any, skip: tuple[str, ...] = ()) -> T:
+    given = asdict(patch, recurse=False) if patch else {}
+    changes = {name: value for name, value in given.items() if value is not None and name not in skip}
+    return evolve(base, **changes)  # type: ignore[misc]
+
+
+def _as_keys(obj: Any) -> dict[str, Any]:
+    return {key_of(field): getattr(obj, field.name) for field in fields(type(obj))}

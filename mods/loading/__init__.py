@@ -1,0 +1,1 @@
+"""Finding mods, putting them in order, and merging their data into a catalog."""

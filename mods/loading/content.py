@@ -1,0 +1,192 @@
+"""The catalog and the policy that a list of mods adds up to."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from attrs import evolve, frozen
+
+from lanelife.kernel.catalog import AgentClass, AgentType, Catalog, Driver, Ring
+from lanelife.kernel.documents.components import AmbientRole, Components, Size, lineage, merged, with_template
+from lanelife.kernel.documents.packs import EntityType
+from lanelife.kernel.documents.problems import DocumentError, Problem, refuse, shown, unknown
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.documents.values import Color
+from lanelife.kernel.policy import WORLD_KEYS, ClassPatch, Policy, patched_ring, ring_problems
+from lanelife.mods.loading.definitions import Change, Definition, Definitions, edits
+from lanelife.mods.loading.manifest import ClassEntry, RoleEntry
+from lanelife.mods.loading.reading import LoadedMod
+
+T = TypeVar("T")
+MAX_CLASSES = 32
+MAX_TYPES = 4096
+DEFAULT_RING = Ring(near=60.0, far=350.0, keep=450.0, per_lane_km=1.0, max=20)
+DEFAULT_HEIGHT = 1.5
+RESERVED_CLASSES = ("observer", "player", *WORLD_KEYS)  # words of traces and of policy patches
+SIZES = ("length", "width", "height")
+
+
+@frozen(eq=False)
+class Content:
+    mods: tuple[LoadedMod, ...]
+    catalog: Catalog
+    policy: Policy  # the classes' defaults, under the mods' patches
+    types: dict[str, Components]  # of every entity type, whether it has a role or not
+    changes: tuple[Change, ...]
+    notices: tuple[str, ...]
+
+    @property
+    def assets(self) -> dict[str, bytes]:
+        return {name: content for mod in self.mods for name, content in mod.assets.items()}
+
+
+def build_content(mods: list[LoadedMod]) -> Content:
+    definitions = Definitions.of(mods)
+    problems: list[Problem] = []
+    classes = _build_each(definitions.section("classes"), _agent_class, problems)
+    known = definitions.section("classes")
+    roles = _build_each(definitions.section("roles"), lambda each: _role(each, known), problems)
+    entries = {name: structure(each.data, EntityType) for name, each in definitions.section("types").items()}
+    types = _build_each(definitions.section("types"), lambda each: _inherited(each.name, entries), problems)
+    refuse(problems)
+    with_role = {n: d for n, d in definitions.section("types").items() if types[n].get("ambientRole") is not None}
+    built = _build_each(with_role, lambda each: _agent_type(each.name, types[each.name], roles), problems)
+    refuse(problems)
+    catalog = Catalog(tuple(classes.values()), tuple(each for each in built.values() if each))
+    _check_size(catalog, mods[-1])
+    catalog, policy, changes = _apply_settings(catalog, mods)
+    parents = {entry.extends for entry in entries.values()}
+    skipped = [with_role[name] for name, each in built.items() if not each and name not in parents]
+    notices = tuple(str(each.problem("skipped, as it has no length or no width")) for each in skipped)
+    return Content(tuple(mods), catalog, policy, types, (*definitions.changes, *changes), notices)
+
+
+def _build_each(
+    definitions: Mapping[str, Definition], build: Callable[[Definition], T], problems: list[Problem]
+) -> dict[str, T]:
+    built = {}
+    for name, definition in definitions.items():
+        try:
+            built[name] = build(definition)
+        except DocumentError as error:
+            problems += [definition.problem(problem.message, *problem.place) for problem in error.problems]
+    return built
+
+
+def _missing(data: dict[str, Any], *keys: str) -> list[Problem]:
+    return [Problem((key,), "required, but missing") for key in keys if key not in data]
+
+
+def _agent_class(definition: Definition) -> AgentClass:
+    entry = structure(definition.data, ClassEntry)
+    ring = patched_ring(DEFAULT_RING, entry.ring or ClassPatch())
+    problems = _missing(definition.data, "motion", "ways")
+    problems += [problem.under("ring") for problem in ring_problems(ring)]
+    if definition.name in RESERVED_CLASSES:
+        problems.append(Problem((), "this word is taken; choose another name for the class"))
+    if entry.ring and entry.ring.driver:
+        problems.append(Problem(("ring", "driver"), "expected this beside `ring`, not inside it"))
+    if entry.motion and entry.ways and (entry.motion == "fly") != (entry.ways == "air"):
+        problems.append(Problem(("ways",), 'the motion "fly" and the ways "air" go only with each other'))
+    refuse(problems)
+    assert entry.motion and entry.ways
+    return AgentClass(
+        name=definition.name,
+        motion=entry.motion,
+        ways=entry.ways,
+        ring=ring,
+        driver=Driver(**definition.data.get("driver", {})),
+        driver_key=entry.driver_key or "driver",
+        subclasses=entry.subclasses or (),
+        avoid=entry.avoid or (),
+    )
+
+
+def _role(definition: Definition, classes: Iterable[str]) -> RoleEntry:
+    role = structure(definition.data, RoleEntry)
+    refuse(_missing(definition.data, "class"))
+    if role.agent_class not in classes:
+        refuse([Problem(("class",), unknown("class", role.agent_class, classes))])
+    return role
+
+
+def _inherited(name: str, entries: Mapping[str, EntityType]) -> Components:
+    return dict(merged(*(entries[level].components for level in lineage(name, entries, "type"))))
+
+
+def _agent_type(name: str, components: Components, roles: Mapping[str, RoleEntry]) -> AgentType | None:
+    own = structure(components["ambientRole"], AmbientRole)
+    if own.role not in roles:
+        message = unknown("role", own.role, roles) if own.role else "required, but missing"
+        raise DocumentError([Problem(("components", "ambientRole", "role"), message)])
+    role = roles[own.role]
+    length, width, height = (getattr(own, key) or _vehicle(components, Size, "spec", key) for key in SIZES)
+    if not length or not width:
+        return None
+    assert role.agent_class
+    colors = own.colors or tuple(filter(None, [_vehicle(components, Color, "color")]))
+    consist = own.consist and own.consist.length and sum(own.consist.length) // 2
+    agent_type = AgentType(
+        name=name,
+        agent_class=role.agent_class,
+        role=own.role,
+        length=length,
+        width=width,
+        height=height or role.height or DEFAULT_HEIGHT,
+        weight=next(weight for weight in (own.weight, role.weight, 1.0) if weight is not None),
+        cruise=own.cruise,
+        max_speed=own.max,
+        cars=own.cars or consist or role.cars or 1,
+        track=own.track,
+        stops=role.stops,
+        subclasses=role.subclasses or (),
+        components=components,
+    )
+    return evolve(agent_type, colors=tuple(int(color[1:], 16) for color in colors)) if colors else agent_type
+
+
+def _vehicle(components: Components, kind: Any, *keys: str) -> Any:
+    """One value of the `vehicle` component, most of which is a game's business."""
+    value = components.get("vehicle")
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    try:
+        return structure(value, kind | None)
+    except DocumentError as error:
+        raise DocumentError(p.under("components", "vehicle", *keys) for p in error.problems) from None
+
+
+def _check_size(catalog: Catalog, last: LoadedMod) -> None:
+    for what, count, limit in (("classes", catalog.classes, MAX_CLASSES), ("types", catalog.types, MAX_TYPES)):
+        if len(count) > limit:
+            refuse([Problem((), f"the mods have {len(count):,} {what}; the limit is {limit:,}")], last.source)
+
+
+def _apply_settings(catalog: Catalog, mods: list[LoadedMod]) -> tuple[Catalog, Policy, list[Change]]:
+    """Each mod's templates and policy patch, in load order."""
+    policy = Policy.default(catalog)
+    changes, problems = [], []
+    for mod in mods:
+        for name, template in mod.manifest.templates.items():
+            if name not in policy.rings:
+                problems.append(Problem(("templates", name), unknown("class", name, policy.rings), mod.source))
+            changes.append(Change(mod.name, "sets", f"templates.{name} ({', '.join(map(shown, template))})"))
+        catalog = with_templates(catalog, mod.manifest.templates)
+        try:
+            before, policy = policy, policy.patched(mod.manifest.policy, mod.source)
+        except DocumentError as error:
+            problems += [problem.under("policy") for problem in error.problems]
+            continue
+        if policy != before:
+            changes.append(Change(mod.name, "sets", "policy", tuple(edits(before.as_patch(), policy.as_patch()))))
+    refuse(problems)
+    return catalog, policy, changes
+
+
+def with_templates(catalog: Catalog, templates: Mapping[str, Components]) -> Catalog:
+    types = (
+        evolve(each, components=with_template(each.components, templates[each.agent_class]))
+        if each.agent_class in templates
+        else each
+        for each in catalog.types
+    )
+    return evolve(catalog, types=tuple(types))

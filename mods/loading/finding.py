@@ -1,0 +1,133 @@
+"""From the names and paths that a user gives to mods in load order."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+
+from attrs import define, field
+
+from lanelife.kernel.documents.files import file_error, read_toml
+from lanelife.kernel.documents.problems import DocumentError, Problem, refuse, unknown
+from lanelife.kernel.errors import InputError
+from lanelife.mods.loading.manifest import MANIFEST, version_key
+from lanelife.mods.loading.reading import LoadedMod, read_mod
+
+BASE = "base"
+BUNDLED = Path(__file__).parents[1]
+ENTRY_POINTS = "lanelife.mods"
+MAX_MODS = 200
+
+
+@cache
+def bundled_mods() -> dict[str, Path]:
+    return {file.parent.name: file.parent for file in sorted(BUNDLED.glob(f"*/{MANIFEST}"))}
+
+
+def providers(section: str, names: Collection[str]) -> list[Path]:
+    """The bundled mods that define any of these "classes" or "roles"."""
+    folders = bundled_mods().values()
+    return [path for path in folders if any(name in names for name in read_toml(path / MANIFEST).get(section, ()))]
+
+
+def locate(wanted: str | Path, folder: Path = Path()) -> Path:
+    """A mod's folder or a pack's file: by its path from `folder`, or else by a bundled or installed name."""
+    path = folder / Path(str(wanted).replace("\\", "/")).expanduser()
+    if path.is_file() or (path / MANIFEST).is_file():
+        return path
+    name = str(wanted).strip().lower().replace("-", "_").replace(" ", "_")
+    if found := _by_name(name):
+        return found
+    if path.is_dir():
+        raise file_error(path, f"not a mod: it has no {MANIFEST}")
+    names = [*bundled_mods(), *sorted(entry_points(group=ENTRY_POINTS).names)]
+    raise InputError(f"there is no file or folder {path}, and {unknown('mod', str(wanted), names)}")
+
+
+def _by_name(name: str) -> Path | None:
+    if name in bundled_mods():
+        return bundled_mods()[name]
+    for entry in entry_points(group=ENTRY_POINTS, name=name):
+        spec = find_spec(entry.module)
+        if spec is None or not spec.submodule_search_locations:
+            raise InputError(f"the entry point of the mod {name} must name a package, not {entry.value}")
+        return Path(next(iter(spec.submodule_search_locations)))
+    return None
+
+
+def load_in_order(paths: Iterable[Path]) -> list[LoadedMod]:
+    """`base`, then the mods as given, each after those that it depends on."""
+    given = _read_all(paths)
+    order = _Order(given)
+    order.add(given.get(BASE) or read_mod(bundled_mods()[BASE]))
+    for mod in given.values():
+        order.add(mod)
+    refuse(order.problems)
+    return list(order.placed.values())
+
+
+def _read_all(paths: Iterable[Path]) -> dict[str, LoadedMod]:
+    mods: dict[str, LoadedMod] = {}
+    problems: list[Problem] = []
+    for path in {path.resolve(): path for path in paths}.values():
+        try:
+            mod = read_mod(path)
+        except DocumentError as error:
+            problems += error.problems
+            continue
+        if mods.setdefault(mod.name, mod).digest != mod.digest:
+            problems.append(Problem(("name",), f"{mods[mod.name].source} has this name too", mod.source))
+    refuse(problems)
+    return mods
+
+
+@define
+class _Order:
+    known: dict[str, LoadedMod]
+    placed: dict[str, LoadedMod] = field(factory=dict)
+    waiting: list[str] = field(factory=list)
+    problems: list[Problem] = field(factory=list)
+
+    def __attrs_post_init__(self) -> None:
+        self.known = dict(self.known)
+
+    def add(self, mod: LoadedMod) -> None:
+        if mod.name in self.placed:
+            return
+        if len(self.placed) + len(self.waiting) >= MAX_MODS:
+            raise file_error(mod.source, f"a world can have at most {MAX_MODS} mods")
+        self.waiting.append(mod.name)
+        for index, dependency in enumerate(mod.manifest.dependencies):
+            if fault := self._add_dependency(mod, dependency):
+                self.problems.append(Problem(("dependencies", index), fault, mod.source))
+        # A bare pack has nowhere to say that its boats need the mod that defines them.
+        for path in providers("roles", set(_roles(mod))) if mod.bare else ():
+            self.add(self.known.get(path.name) or read_mod(path))
+        self.placed[self.waiting.pop()] = mod
+
+    def _add_dependency(self, mod: LoadedMod, dependency: str) -> str | None:
+        name, _, oldest = (part.strip() for part in dependency.partition(">="))
+        if name in self.waiting:
+            return "a cycle: " + " needs ".join([*self.waiting[self.waiting.index(name) :], name])
+        needed = self.placed.get(name) or self.known.get(name) or _find_dependency(name, mod.path)
+        if needed is None:
+            others = dict.fromkeys([*self.known, *bundled_mods()])
+            return f"a missing dependency: {unknown('mod', name, others)}"
+        if oldest and version_key(needed.manifest.version) < version_key(oldest):
+            return f"needs {name} {oldest} or newer, but {needed.source} is {needed.manifest.version}"
+        self.add(needed)
+        return None
+
+
+def _find_dependency(name: str, dependent: Path) -> LoadedMod | None:
+    beside = dependent.resolve().parent / name
+    path = _by_name(name) or (beside if (beside / MANIFEST).is_file() else None)
+    mod = read_mod(path) if path else None
+    return mod if mod and mod.name == name else None
+
+
+def _roles(mod: LoadedMod) -> Iterator[str]:
+    for pack in mod.packs.values():
+        for entry in pack.types.values():
+            yield ((entry.components.get("ambientRole") or {}).get("role") or "").strip().lower()

@@ -1,0 +1,99 @@
+"""One mod's files."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from attrs import evolve, field, frozen
+
+from lanelife.kernel.documents.files import read_bytes, read_json, read_toml
+from lanelife.kernel.documents.packs import TypesPack
+from lanelife.kernel.documents.problems import DocumentError, Problem, refuse
+from lanelife.kernel.documents.schema import salvage, unstructure
+from lanelife.kernel.documents.setup import ModIdentity
+from lanelife.mods.loading.assets import AssetFolder, inside
+from lanelife.mods.loading.manifest import MANIFEST, Manifest
+
+PACK_PATTERN = "*.types.json"
+BARE_VERSION = "0"
+
+
+@frozen(eq=False)
+class LoadedMod:
+    """A folder with a manifest, or a bare types pack. Asset paths are already replaced by hashes."""
+
+    path: Path
+    manifest: Manifest
+    packs: dict[Path, TypesPack]
+    assets: dict[str, bytes]
+    script: bytes = b""
+    bare: bool = False
+    digest: str = field(init=False)
+
+    @digest.default
+    def _digest(self) -> str:
+        content = [unstructure(self.manifest), [unstructure(pack) for pack in self.packs.values()], self.script]
+        return hashlib.sha256(ascii(content).encode()).hexdigest()
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def source(self) -> str:
+        """The file that an error about the mod as a whole names."""
+        return str(self.path if self.bare else self.path / MANIFEST)
+
+    @property
+    def identity(self) -> ModIdentity:
+        return ModIdentity(self.name, self.manifest.version, self.digest, str(self.path.resolve()))
+
+
+def read_mod(path: Path) -> LoadedMod:
+    if path.name == MANIFEST:
+        return _read_folder(path.parent)
+    return _read_folder(path) if path.is_dir() else _read_bare_pack(path)
+
+
+def _read_bare_pack(path: Path) -> LoadedMod:
+    assets = AssetFolder(path.parent)
+    pack, problems = _read_pack(path, assets)
+    refuse(problems + assets.problems)
+    # Packs may share a namespace, so the file tells them apart.
+    name = f"{pack.namespace}:{re.sub(r'[.]types$', '', path.stem)}"
+    return LoadedMod(path, Manifest(name, BARE_VERSION), {path: pack}, assets.found, bare=True)
+
+
+def _read_folder(folder: Path) -> LoadedMod:
+    file = folder / MANIFEST
+    if not file.exists():
+        raise DocumentError([Problem((), f"not a mod: it has no {MANIFEST}")], str(folder))
+    manifest, problems = salvage(read_toml(file), Manifest, str(file))
+    assets = AssetFolder(folder)
+    manifest = evolve(manifest, templates=assets.resolve(manifest.templates, file, ("templates",)))
+    packs, script = {}, b""
+    for path in sorted(folder.glob(PACK_PATTERN), key=lambda path: path.name):
+        try:
+            packs[path], more = _read_pack(inside(folder, path), assets)
+            problems += more
+        except DocumentError as error:
+            problems += error.problems
+    try:
+        script = read_bytes(inside(folder, folder / manifest.script)) if manifest.script else b""
+    except DocumentError as error:
+        problems.append(Problem(("script",), str(error), str(file)))
+    refuse(problems + assets.problems)
+    return LoadedMod(folder, manifest, packs, assets.found, script.replace(b"\r\n", b"\n"))
+
+
+def _read_pack(path: Path, assets: AssetFolder) -> tuple[TypesPack, list[Problem]]:
+    pack, problems = salvage(read_json(path), TypesPack, str(path))
+    types = {
+        name: evolve(
+            entry,
+            components=assets.resolve(entry.components, path, ("types", name, "components")),
+            assets=assets.resolve(entry.assets, path, ("types", name, "assets")),
+        )
+        for name, entry in pack.types.items()
+    }
+    return evolve(pack, types=types), problems

@@ -1,0 +1,104 @@
+"""Scenes and networks, together with their mods, as a Setup."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.documents.network_io import read_network
+from lanelife.kernel.documents.problems import DocumentError, Problem, refuse
+from lanelife.kernel.documents.scene import Scene
+from lanelife.kernel.documents.schema import salvage
+from lanelife.kernel.documents.setup import Setup, scene_policy, setup_from_network, setup_from_scene
+from lanelife.kernel.errors import InputError
+from lanelife.mods.loading.assets import AssetFolder
+from lanelife.mods.loading.content import Content, build_content, with_templates
+from lanelife.mods.loading.finding import BASE, load_in_order, locate, providers
+
+Mods = Sequence[str | Path]
+
+
+def load_content(mods: Mods = (), classes: Collection[str] = ()) -> Content:
+    """`base` and `mods`, and the bundled mods of any of `classes` that those leave undefined."""
+    paths = [locate(mod) for mod in mods]
+    loaded = load_in_order(paths)
+    missing = set(classes).difference(*(mod.manifest.classes for mod in loaded))
+    implied = providers("classes", missing) if missing else []
+    return build_content(load_in_order(implied + paths) if implied else loaded)
+
+
+def base_catalog() -> Catalog:
+    return load_content().catalog
+
+
+def network_setup(network: Network, content: Content | None = None, name: str = "world") -> Setup:
+    """Every class of the content, which is `base` by default, on a bare network."""
+    content = content or load_content()
+    setup = setup_from_network(network, content.catalog, name=name)
+    return _with_content(evolve(setup, policy=content.policy), content)
+
+
+def scene_setup(
+    data: Any,
+    path: Path = Path("scene"),
+    *,
+    mods: Mods = (),
+    classes: Iterable[str] = (),
+    read_network: Callable[[Path], Network] = read_network,
+) -> Setup:
+    """A scene's parsed JSON. Its network, mods and assets are found from the folder of `path`."""
+    source = str(path)
+    scene, problems = salvage(data, Scene, source)
+    ambient = scene.ambient
+    asked = [*_scene_mods(scene, path.parent, problems), *(locate(mod) for mod in mods)]
+    named = {*ambient.classes, *ambient.density, *ambient.templates, *ambient.policy, *classes}
+    network = ambient.network or Network(())
+    try:
+        content = load_content(asked, named)
+        # Whoever asks for a mod wants to see its classes.
+        chosen = [mod for mod in content.mods if mod.name != BASE and mod.path in asked]
+        also = [name for mod in chosen for name in mod.manifest.classes if _is_new(name, mod.manifest.overrides)]
+        policy = scene_policy(ambient, content.catalog, content.policy, also)
+    except DocumentError as error:
+        problems += error.problems
+    try:
+        network = read_network(path.parent / network) if isinstance(network, str) else network
+    except DocumentError as error:
+        problems += error.problems
+    refuse(problems, source)
+    assert isinstance(network, Network)
+    assets = AssetFolder(path.parent)
+    templates = {
+        name: assets.resolve(scene.prefab_components(prefab, content.types), path, ("prefabs", prefab, "components"))
+        for name, prefab in ambient.templates.items()
+    }
+    refuse(assets.problems)
+    catalog = with_templates(content.catalog, templates)
+    setup = setup_from_scene(scene, network, catalog, policy, content.types, source)
+    return _with_content(evolve(setup, templates=templates, assets=assets.found), content)
+
+
+def _is_new(agent_class: str, overrides: Collection[str]) -> bool:
+    return f"classes.{agent_class}" not in overrides
+
+
+def _scene_mods(scene: Scene, folder: Path, problems: list[Problem]) -> list[Path]:
+    paths = []
+    for index, mod in enumerate(scene.mods):
+        try:
+            paths += [] if mod is None else [locate(mod, folder)]
+        except InputError as error:
+            problems.append(Problem(("mods", index), str(error)))
+    return paths
+
+
+def _with_content(setup: Setup, content: Content) -> Setup:
+    return evolve(
+        setup,
+        mods=tuple(mod.identity for mod in content.mods),
+        assets=setup.assets | content.assets,
+        notices=setup.notices + content.notices,
+    )

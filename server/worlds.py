@@ -1,0 +1,78 @@
+"""Any WORLD, be it a scene, a network or a map, as a Setup."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from lanelife.kernel.documents.files import collector_paused, file_error, parse_json, read_json
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.documents.network_io import read_network, structure_network
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.documents.setup import Setup, central_observer
+from lanelife.kernel.documents.sniff import document_kind
+from lanelife.mods.loading.scenes import Mods, load_content, network_setup, scene_setup
+from lanelife.server.cli.progress import notice
+
+Progress = Callable[[str], None]
+MAX_SEED_DIGITS = 18  # fits 64 bits; a longer seed stays text
+
+
+def load_setup(
+    path: str | Path,
+    *,
+    mods: Mods = (),
+    policy: dict[str, Any] | str | None = None,
+    seed: int | str | None = None,
+    standing_observer: bool = False,
+    progress: Progress = lambda step: None,
+    notify: Callable[[str], None] = notice,
+) -> Setup:
+    """Read a world and its mods.
+
+    `policy` is a patch, or its JSON. A `seed` of digits is that number. With `standing_observer`, a bare
+    network or map gets an observer at its centre. `notify` is told each of the Setup's notices.
+    """
+    patch = parse_json(policy, "--policy") if isinstance(policy, str) else {} if policy is None else policy
+    with collector_paused():
+        setup = _read(Path(path), mods, list(patch) if isinstance(patch, dict) else [], standing_observer, progress)
+    setup = evolve(setup, policy=setup.policy.patched(patch, "--policy" if isinstance(policy, str) else "policy"))
+    for text in setup.notices:
+        notify(text)
+    return setup if seed is None else evolve(setup, seed=_seed(seed))
+
+
+def _read(path: Path, mods: Mods, classes: list[str], standing_observer: bool, progress: Progress) -> Setup:
+    data = None if _is_map(path) else read_json(path)
+    kind = "map" if _is_map(path) else document_kind(data, str(path))
+    if kind == "scene":
+        return scene_setup(data, path, mods=mods, classes=classes, read_network=lambda at: _network(at, progress))
+    if kind not in ("map", "network"):
+        raise file_error(path, f"expected a scene, a network or a map, but this is a {kind}")
+    content = load_content(mods, classes)  # before a long bake, in case a mod is wrong
+    network = _network(path, progress) if kind == "map" else structure_network(data, str(path))
+    setup = network_setup(network, content, name=path.name.partition(".")[0])
+    return evolve(setup, observers=(central_observer(network),)) if standing_observer else setup
+
+
+def _is_map(path: Path) -> bool:
+    from lanelife.server.maps import is_map
+
+    return is_map(path)
+
+
+def _network(path: Path, progress: Progress) -> Network:
+    if not _is_map(path):
+        return read_network(path)
+    from lanelife.server.maps import bake_map
+
+    return evolve(bake_map([path], progress=progress), sidewalks=True)
+
+
+def _seed(seed: int | str) -> int | str:
+    if isinstance(seed, int):
+        return structure(seed, int, "seed")
+    text = structure(seed, str, "seed").strip()
+    is_number = text.isascii() and text.removeprefix("-").isdigit() and len(text) <= MAX_SEED_DIGITS
+    return int(text) if is_number else text
