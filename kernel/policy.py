@@ -202,7 +202,11 @@ def radius_patch(radius: float | None, despawn_radius: float | None) -> dict[str
     """The patch that a `radius` and a `despawnRadius` stand for."""
     ring = {}
     if radius is not None:
-        ring = {"near": min(MAX_DERIVED_NEAR, NEAR_SHARE * radius), "far": radius, "keep": KEEP_FACTOR * radius}
+        ring = {
+            "near": min(MAX_DERIVED_NEAR, NEAR_SHARE * radius),
+            "far": radius,
+            "keep": KEEP_FACTOR * radius,
+        }
     if despawn_radius is not None:
         ring["keep"] = despawn_radius
     return {RADIUS_CLASS: ring} if ring else {}

@@ -36,8 +36,12 @@ def load_setup(
     """
     patch = parse_json(policy, "--policy") if isinstance(policy, str) else {} if policy is None else policy
     with collector_paused():
-        setup = _read(Path(path), mods, list(patch) if isinstance(patch, dict) else [], standing_observer, progress)
-    setup = evolve(setup, policy=setup.policy.patched(patch, "--policy" if isinstance(policy, str) else "policy"))
+        setup = _read(
+            Path(path), mods, list(patch) if isinstance(patch, dict) else [], standing_observer, progress
+        )
+    setup = evolve(
+        setup, policy=setup.policy.patched(patch, "--policy" if isinstance(policy, str) else "policy")
+    )
     for text in setup.notices:
         notify(text)
     return setup if seed is None else evolve(setup, seed=_seed(seed))
@@ -47,7 +51,9 @@ def _read(path: Path, mods: Mods, classes: list[str], standing_observer: bool, p
     data = None if _is_map(path) else read_json(path)
     kind = "map" if _is_map(path) else document_kind(data, str(path))
     if kind == "scene":
-        return scene_setup(data, path, mods=mods, classes=classes, read_network=lambda at: _network(at, progress))
+        return scene_setup(
+            data, path, mods=mods, classes=classes, read_network=lambda at: _network(at, progress)
+        )
     if kind not in ("map", "network"):
         raise file_error(path, f"expected a scene, a network or a map, but this is a {kind}")
     content = load_content(mods, classes)  # before a long bake, in case a mod is wrong

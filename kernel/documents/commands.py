@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from attrs import fields, frozen
 
+import lanelife.kernel.mod_state  # noqa: F401  # its commands must be known to every reader
 from lanelife.kernel.commands import Command, SetObserver, SetPolicy
 from lanelife.kernel.documents.files import read_json
 from lanelife.kernel.documents.problems import DocumentError, Problem, nearest, refuse, shown, unknown

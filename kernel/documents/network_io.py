@@ -37,7 +37,9 @@ def dump_network(network: Network, *, molen: bool = False) -> bytes:
         network = molen_only(network) if molen else network
         entries = {"format": network.format} | unstructure(network)
         # The long lists go last, so that the top of the file says what it is.
-        ordered = sorted(entries.items(), key=lambda entry: isinstance(entry[1], list) or entry[0] == "ground")
+        ordered = sorted(
+            entries.items(), key=lambda entry: isinstance(entry[1], list) or entry[0] == "ground"
+        )
         return b"{\n" + b",\n".join(_dump_entry(key, value) for key, value in ordered) + b"\n}\n"
 
 

@@ -34,4 +34,6 @@ class TypesPack:
     def problems(self) -> Iterator[Problem]:
         for name in self.types if self.namespace else ():
             if not name.startswith(self.namespace + ".") or not name.isprintable():
-                yield Problem(("types", name), f"expected an id that starts with {shown(self.namespace + '.')}")
+                yield Problem(
+                    ("types", name), f"expected an id that starts with {shown(self.namespace + '.')}"
+                )

@@ -93,7 +93,9 @@ class Scene:
         ids = [entity.id for entity in self.entities]
         yield from repeated(ids, "entities")
         if self.ambient.observer is not None and self.ambient.observer not in ids:
-            yield Problem(("ambient", "observer"), unknown("entity", self.ambient.observer, filter(None, ids)))
+            yield Problem(
+                ("ambient", "observer"), unknown("entity", self.ambient.observer, filter(None, ids))
+            )
         uses: list[tuple[tuple[str | int, ...], str | None]] = [
             *((("entities", index, "prefab"), entity.prefab) for index, entity in enumerate(self.entities)),
             *((("ambient", "templates", name), prefab) for name, prefab in self.ambient.templates.items()),

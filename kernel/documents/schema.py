@@ -229,4 +229,6 @@ for _scalar in (bool, int, float, str, bytes):
     converter.register_structure_hook(_scalar, lambda value, kind: SCALARS[kind](value))
     converter.register_unstructure_hook(_scalar, _scalar)  # a NumPy scalar becomes a plain one
 converter.register_unstructure_hook_factory(attrs.has, _class_writer)
-converter.register_unstructure_hook_factory(lambda kind: kind in arrays.WRITERS, arrays.WRITERS.__getitem__)
+converter.register_unstructure_hook_factory(
+    lambda kind: kind in arrays.WRITERS, lambda kind: arrays.WRITERS[kind]
+)

@@ -48,7 +48,9 @@ def build_content(mods: list[LoadedMod]) -> Content:
     entries = {name: structure(each.data, EntityType) for name, each in definitions.section("types").items()}
     types = _build_each(definitions.section("types"), lambda each: _inherited(each.name, entries), problems)
     refuse(problems)
-    with_role = {n: d for n, d in definitions.section("types").items() if types[n].get("ambientRole") is not None}
+    with_role = {
+        n: d for n, d in definitions.section("types").items() if types[n].get("ambientRole") is not None
+    }
     built = _build_each(with_role, lambda each: _agent_type(each.name, types[each.name], roles), problems)
     refuse(problems)
     catalog = Catalog(tuple(classes.values()), tuple(each for each in built.values() if each))
@@ -104,7 +106,7 @@ def _agent_class(definition: Definition) -> AgentClass:
 def _role(definition: Definition, classes: Iterable[str]) -> RoleEntry:
     role = structure(definition.data, RoleEntry)
     refuse(_missing(definition.data, "class"))
-    if role.agent_class not in classes:
+    if role.agent_class not in set(classes):
         refuse([Problem(("class",), unknown("class", role.agent_class, classes))])
     return role
 
@@ -115,7 +117,7 @@ def _inherited(name: str, entries: Mapping[str, EntityType]) -> Components:
 
 def _agent_type(name: str, components: Components, roles: Mapping[str, RoleEntry]) -> AgentType | None:
     own = structure(components["ambientRole"], AmbientRole)
-    if own.role not in roles:
+    if own.role is None or own.role not in roles:
         message = unknown("role", own.role, roles) if own.role else "required, but missing"
         raise DocumentError([Problem(("components", "ambientRole", "role"), message)])
     role = roles[own.role]
@@ -156,7 +158,10 @@ def _vehicle(components: Components, kind: Any, *keys: str) -> Any:
 
 
 def _check_size(catalog: Catalog, last: LoadedMod) -> None:
-    for what, count, limit in (("classes", catalog.classes, MAX_CLASSES), ("types", catalog.types, MAX_TYPES)):
+    for what, count, limit in (
+        ("classes", catalog.classes, MAX_CLASSES),
+        ("types", catalog.types, MAX_TYPES),
+    ):
         if len(count) > limit:
             refuse([Problem((), f"the mods have {len(count):,} {what}; the limit is {limit:,}")], last.source)
 
@@ -168,7 +173,9 @@ def _apply_settings(catalog: Catalog, mods: list[LoadedMod]) -> tuple[Catalog, P
     for mod in mods:
         for name, template in mod.manifest.templates.items():
             if name not in policy.rings:
-                problems.append(Problem(("templates", name), unknown("class", name, policy.rings), mod.source))
+                problems.append(
+                    Problem(("templates", name), unknown("class", name, policy.rings), mod.source)
+                )
             changes.append(Change(mod.name, "sets", f"templates.{name} ({', '.join(map(shown, template))})"))
         catalog = with_templates(catalog, mod.manifest.templates)
         try:
@@ -177,7 +184,9 @@ def _apply_settings(catalog: Catalog, mods: list[LoadedMod]) -> tuple[Catalog, P
             problems += [problem.under("policy") for problem in error.problems]
             continue
         if policy != before:
-            changes.append(Change(mod.name, "sets", "policy", tuple(edits(before.as_patch(), policy.as_patch()))))
+            changes.append(
+                Change(mod.name, "sets", "policy", tuple(edits(before.as_patch(), policy.as_patch())))
+            )
     refuse(problems)
     return catalog, policy, changes
 

@@ -81,9 +81,9 @@ class Definitions:
         if old.mod == mod.name:
             return f"already defined in {old.source}"
         if new.subject not in mod.manifest.overrides:
-            return f"already defined by {old.mod}; to change it, list {shown(new.subject)} in mod.toml's overrides"
+            return f"already defined by {old.mod}; to change it, list {shown(new.subject)} in `overrides`"
         if old.mod not in self._ancestors[mod.name]:
-            return f"to override this, list {shown(old.mod)} in mod.toml's dependencies"
+            return f"to override this, list {shown(old.mod)} in `dependencies`"
         return None
 
     def _override(self, old: Definition, new: Definition) -> None:

@@ -28,7 +28,9 @@ def bundled_mods() -> dict[str, Path]:
 def providers(section: str, names: Collection[str]) -> list[Path]:
     """The bundled mods that define any of these "classes" or "roles"."""
     folders = bundled_mods().values()
-    return [path for path in folders if any(name in names for name in read_toml(path / MANIFEST).get(section, ()))]
+    return [
+        path for path in folders if any(name in names for name in read_toml(path / MANIFEST).get(section, ()))
+    ]
 
 
 def locate(wanted: str | Path, folder: Path = Path()) -> Path:

@@ -32,7 +32,11 @@ class LoadedMod:
 
     @digest.default
     def _digest(self) -> str:
-        content = [unstructure(self.manifest), [unstructure(pack) for pack in self.packs.values()], self.script]
+        content = [
+            unstructure(self.manifest),
+            [unstructure(pack) for pack in self.packs.values()],
+            self.script,
+        ]
         return hashlib.sha256(ascii(content).encode()).hexdigest()
 
     @property

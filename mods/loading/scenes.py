@@ -60,7 +60,9 @@ def scene_setup(
         content = load_content(asked, named)
         # Whoever asks for a mod wants to see its classes.
         chosen = [mod for mod in content.mods if mod.name != BASE and mod.path in asked]
-        also = [name for mod in chosen for name in mod.manifest.classes if _is_new(name, mod.manifest.overrides)]
+        also = [
+            name for mod in chosen for name in mod.manifest.classes if _is_new(name, mod.manifest.overrides)
+        ]
         policy = scene_policy(ambient, content.catalog, content.policy, also)
     except DocumentError as error:
         problems += error.problems
@@ -72,7 +74,9 @@ def scene_setup(
     assert isinstance(network, Network)
     assets = AssetFolder(path.parent)
     templates = {
-        name: assets.resolve(scene.prefab_components(prefab, content.types), path, ("prefabs", prefab, "components"))
+        name: assets.resolve(
+            scene.prefab_components(prefab, content.types), path, ("prefabs", prefab, "components")
+        )
         for name, prefab in ambient.templates.items()
     }
     refuse(assets.problems)
