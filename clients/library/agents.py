@@ -25,6 +25,7 @@ AGENT = np.dtype(
         ("heading", "f4"),
         ("pitch", "f4"),
         ("speed", "f4"),
+        ("curvature", "f4"),  # rad/m, positive to the left
         ("odometer", "f4"),  # metres since it entered, for wheels and strides
         ("alpha", "f4"),  # 0 to 1, from `entered` and `left`
         ("owner", "i4"),  # the player whose body this is, or 0
@@ -101,6 +102,7 @@ class Agents:
             poses[name] = rows["who"][name]
         poses["entered"], poses["left"], poses["alpha"] = rows["entered"], rows["left"], 1
         poses["odometer"], poses["pitch"] = rows["odometer"] + distance, track["pitch"] * records.ANGLE_UNIT
+        poses["curvature"] = track["curvature"] * records.CURVATURE_UNIT
         poses["show"], poses["state"] = (
             track["look"] & records.SHOW_MASK,
             track["look"] >> records.STATE_SHIFT,
