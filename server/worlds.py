@@ -14,6 +14,7 @@ from lanelife.kernel.documents.setup import Setup, central_observer
 from lanelife.kernel.documents.sniff import document_kind
 from lanelife.mods.loading.scenes import Mods, load_content, network_setup, scene_setup
 from lanelife.server.cli.progress import notice
+from lanelife.server.maps import is_map
 
 Progress = Callable[[str], None]
 MAX_SEED_DIGITS = 18  # fits 64 bits; a longer seed stays text
@@ -48,8 +49,9 @@ def load_setup(
 
 
 def _read(path: Path, mods: Mods, classes: list[str], standing_observer: bool, progress: Progress) -> Setup:
-    data = None if _is_map(path) else read_json(path)
-    kind = "map" if _is_map(path) else document_kind(data, str(path))
+    a_map = is_map(path)
+    data = None if a_map else read_json(path)
+    kind = "map" if a_map else document_kind(data, str(path))
     if kind == "scene":
         return scene_setup(
             data, path, mods=mods, classes=classes, read_network=lambda at: _network(at, progress)
@@ -62,14 +64,8 @@ def _read(path: Path, mods: Mods, classes: list[str], standing_observer: bool, p
     return evolve(setup, observers=(central_observer(network),)) if standing_observer else setup
 
 
-def _is_map(path: Path) -> bool:
-    from lanelife.server.maps import is_map
-
-    return is_map(path)
-
-
 def _network(path: Path, progress: Progress) -> Network:
-    if not _is_map(path):
+    if not is_map(path):
         return read_network(path)
     from lanelife.server.maps import bake_map
 

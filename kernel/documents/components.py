@@ -10,7 +10,7 @@ from lanelife.kernel.commands import Position
 from lanelife.kernel.documents.network import Speed
 from lanelife.kernel.documents.problems import DocumentError, Problem, shown, unknown
 from lanelife.kernel.documents.schema import structure
-from lanelife.kernel.documents.values import Color, Coordinate, Keyword, Number, Whole, positive
+from lanelife.kernel.documents.values import Color, Coordinate, Keyword, Number, Whole, positive, read_keyword
 from lanelife.kernel.policy import KeepRadius, Multiplier, Radius
 
 Components = dict[str, Any]
@@ -100,6 +100,8 @@ CHECKED: dict[str, Any] = {
     "ambientObserver": AmbientObserver,
     "ambientRole": AmbientRole,
 }
+# Keywords that clients and the loader compare as they stand.
+KEYWORDS = (("renderable", "kind"), ("vehicle", "kind"), ("ambientRole", "role"))
 
 
 def read_components(data: Any) -> Components:
@@ -116,6 +118,9 @@ def read_components(data: Any) -> Components:
             problems.append(Problem((name,), unknown("component", name, close)))
     if problems:
         raise DocumentError(problems, partial=components)
+    for name, key in KEYWORDS:
+        if isinstance(component := components.get(name), dict) and isinstance(component.get(key), str):
+            component[key] = read_keyword(component[key])
     return components
 
 

@@ -37,6 +37,7 @@ def parse_json(text: bytes | str, source: str) -> Any:
             return json.loads(text, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         message = f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
+        message = message if text.strip() else "it is empty"
     except UnicodeDecodeError as error:
         message = f"not UTF-8 text (at byte {error.start}); save it as UTF-8"
     except RecursionError:

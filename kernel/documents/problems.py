@@ -45,10 +45,14 @@ class DocumentError(InputError):
         self.partial = partial
         super().__init__(self.problems)
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         lines = [str(problem) for problem in self.problems[:SHOWN_PROBLEMS]]
         if len(self.problems) > SHOWN_PROBLEMS:
             lines.append(f"and {len(self.problems) - SHOWN_PROBLEMS:,} more")
+        return lines
+
+    def __str__(self) -> str:
+        lines = self.lines()
         return lines[0] if len(lines) == 1 else "\n  ".join([f"{len(self.problems):,} errors", *lines])
 
 

@@ -126,9 +126,10 @@ def scene_policy(ambient: Ambient, catalog: Catalog, base: Policy, also: Collect
         patch[each.name] = {"enabled": each.name in ambient.classes or each.name in also}
         if (density := ambient.density.get(each.name)) is not None:
             patch[each.name] |= {"max": round(density)} if each.motion == "fly" else {"perLaneKm": density}
+    # The scene's own check reports radii that contradict each other.
+    radii = {} if any(ambient.problems()) else radius_patch(ambient.radius, ambient.despawn_radius)
     try:
-        policy = base.patched(patch).patched(radius_patch(ambient.radius, ambient.despawn_radius))
-        policy = policy.patched(ambient.policy)
+        policy = base.patched(patch).patched(radii).patched(ambient.policy)
     except DocumentError as error:
         problems += [Problem(("policy", *problem.place), problem.message) for problem in error.problems]
     refuse(problem.under("ambient") for problem in problems)

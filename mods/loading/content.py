@@ -1,6 +1,7 @@
 """The catalog and the policy that a list of mods adds up to."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from attrs import evolve, frozen
@@ -13,7 +14,7 @@ from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.values import Color
 from lanelife.kernel.policy import WORLD_KEYS, ClassPatch, Policy, patched_ring, ring_problems
 from lanelife.mods.loading.definitions import Change, Definition, Definitions, edits
-from lanelife.mods.loading.manifest import ClassEntry, RoleEntry
+from lanelife.mods.loading.manifest import MANIFEST, ClassEntry, RoleEntry
 from lanelife.mods.loading.reading import LoadedMod
 
 T = TypeVar("T")
@@ -33,6 +34,11 @@ class Content:
     types: dict[str, Components]  # of every entity type, whether it has a role or not
     changes: tuple[Change, ...]
     notices: tuple[str, ...]
+
+    def mod_at(self, path: Path) -> LoadedMod:
+        """The mod that was loaded from this folder, manifest or pack."""
+        paths = (path.resolve(), path.resolve().parent if path.name == MANIFEST else None)
+        return next((mod for mod in self.mods if mod.path.resolve() in paths), self.mods[-1])
 
     @property
     def assets(self) -> dict[str, bytes]:

@@ -132,4 +132,4 @@ def _find_dependency(name: str, dependent: Path) -> LoadedMod | None:
 def _roles(mod: LoadedMod) -> Iterator[str]:
     for pack in mod.packs.values():
         for entry in pack.types.values():
-            yield ((entry.components.get("ambientRole") or {}).get("role") or "").strip().lower()
+            yield (entry.components.get("ambientRole") or {}).get("role", "")

@@ -14,7 +14,6 @@ from lanelife.kernel.documents.setup import ModIdentity
 from lanelife.mods.loading.assets import AssetFolder, inside
 from lanelife.mods.loading.manifest import MANIFEST, Manifest
 
-PACK_PATTERN = "*.types.json"
 BARE_VERSION = "0"
 
 
@@ -76,7 +75,7 @@ def _read_folder(folder: Path) -> LoadedMod:
     assets = AssetFolder(folder)
     manifest = evolve(manifest, templates=assets.resolve(manifest.templates, file, ("templates",)))
     packs, script = {}, b""
-    for path in sorted(folder.glob(PACK_PATTERN), key=lambda path: path.name):
+    for path in sorted(filter(_is_pack, folder.iterdir()), key=lambda path: path.name):
         try:
             packs[path], more = _read_pack(inside(folder, path), assets)
             problems += more
@@ -88,6 +87,14 @@ def _read_folder(folder: Path) -> LoadedMod:
         problems.append(Problem(("script",), str(error), str(file)))
     refuse(problems + assets.problems)
     return LoadedMod(folder, manifest, packs, assets.found, script.replace(b"\r\n", b"\n"))
+
+
+def _is_pack(path: Path) -> bool:
+    """By its name, or else by its format, so that no pack is silently left out."""
+    name = path.name.lower()
+    if name.startswith(".") or not name.endswith(".json") or not path.is_file():
+        return False
+    return name.endswith("types.json") or b'"molen/types@' in read_bytes(path)
 
 
 def _read_pack(path: Path, assets: AssetFolder) -> tuple[TypesPack, list[Problem]]:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from lanelife.kernel.errors import InputError
+from lanelife.server.cli.validate import validate
 
 app = typer.Typer(
     help="One living traffic world that many players share.",
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.callback()(lambda: None)  # keeps subcommands by name, however few there are
+app.command()(validate)
 
 
 def main() -> None:

@@ -1,0 +1,85 @@
+"""Checking any file that Lanelife reads, without running it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from attrs import frozen
+
+from lanelife.kernel.documents.commands import read_commands
+from lanelife.kernel.documents.files import collector_paused, read_json
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.documents.network_io import structure_network
+from lanelife.kernel.documents.problems import DocumentError
+from lanelife.kernel.documents.sniff import document_kind
+from lanelife.kernel.errors import InputError
+from lanelife.mods.loading.manifest import MANIFEST
+from lanelife.mods.loading.scenes import Mods, load_content
+from lanelife.server.maps import is_map
+from lanelife.server.worlds import load_setup
+
+Notify = Callable[[str], None]
+
+
+@frozen
+class Verdict:
+    file: str
+    summary: str | None  # what the file holds, if it is valid
+    errors: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+def validate(path: Path, mods: Mods = ()) -> Verdict:
+    notices: list[str] = []
+    try:
+        with collector_paused():
+            summary = _summary(path, mods, notices.append)
+    except DocumentError as error:
+        return Verdict(str(path), None, tuple(error.lines()))
+    except InputError as error:
+        return Verdict(str(path), None, (str(error),))
+    return Verdict(str(path), summary, notices=tuple(notices))
+
+
+def _summary(path: Path, mods: Mods, notify: Notify) -> str:
+    if is_map(path):
+        return f"a map with {_network_summary(load_setup(path, notify=notify).network)}"
+    if path.is_dir() or path.name == MANIFEST:
+        return _mod_summary(path, mods, notify)
+    data = read_json(path)
+    match document_kind(data, str(path)):
+        case "network":
+            return f"a network with {_network_summary(structure_network(data, str(path)))}"
+        case "types pack":
+            in_a_mod = (path.parent / MANIFEST).is_file()
+            return _mod_summary(path.parent if in_a_mod else path, mods, notify)
+        case "command file":
+            return f"a command file with {_count(len(read_commands(path, notify)), 'command')}"
+        case "scene":
+            setup = load_setup(path, mods=mods, notify=notify)
+            classes = (
+                ", ".join(name for name, ring in setup.policy.rings.items() if ring.enabled) or "nothing"
+            )
+            observers = _count(len(setup.observers), "observer")
+            return f"a scene with {_network_summary(setup.network)} and {observers}, running {classes}"
+
+
+def _network_summary(network: Network) -> str:
+    parts = {"way": network.ways, "station": network.stations, "signal": network.signals}
+    return ", ".join(_count(len(items), noun) for noun, items in parts.items() if items or noun == "way")
+
+
+def _mod_summary(path: Path, mods: Mods, notify: Notify) -> str:
+    content = load_content([*mods, path])
+    for text in content.notices:
+        notify(text)
+    mod = content.mod_at(path)
+    types = _count(sum(len(pack.types) for pack in mod.packs.values()), "type")
+    return (
+        f"a types pack with {types}"
+        if mod.bare
+        else f"the mod {mod.name} {mod.manifest.version} with {types}"
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
