@@ -5,6 +5,7 @@ import sys
 import typer
 
 from lanelife.kernel.errors import InputError
+from lanelife.server.cli import bake
 from lanelife.server.cli.validate import validate
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)  # keeps subcommands by name, however few there are
 app.command()(validate)
+app.command(cls=bake.BakeCommand)(bake.bake)
 
 
 def main() -> None:

@@ -1,12 +1,14 @@
 """What a source hands over, in degrees: every pair is [longitude, latitude]."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from attrs import define, field
 
 from lanelife.kernel.documents.network import Point
 from lanelife.server.maps.options import Box, Floats
+from lanelife.server.maps.projection import Frame, frame_around
 from lanelife.server.maps.tags.places import Look, place_kind
 from lanelife.server.maps.tags.values import Tags
 from lanelife.server.maps.tags.ways import Style, read_way
@@ -56,7 +58,7 @@ class Features:
     notes: Notes = field(factory=lambda: defaultdict(list))
     credits: list[str] = field(factory=list)
     extent: Box | None = None  # of a source that knows its own
-    true_latitude: float | None = None  # set by a Molen terrain package, whose layout we then keep
+    frame: Callable[[Box], Frame] = frame_around  # a Molen terrain package has its own
 
     def styles_for(self, source_id: str, tags: Tags) -> tuple[Style, ...]:
         reading = read_way(tags)

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
-from difflib import get_close_matches
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, get_args
 
@@ -12,6 +11,7 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from lanelife.kernel.documents.network import DrivingSide, WayClass
+from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -21,6 +21,7 @@ GroundFunction: TypeAlias = Callable[[Floats, Floats], Any]
 
 CLASSES: frozenset[str] = frozenset(get_args(WayClass))
 MAX_ZOOM = 24
+_SIDES = list(get_args(DrivingSide))
 
 
 def silent(step: str) -> None:
@@ -63,6 +64,9 @@ class Box(NamedTuple):
         return ",".join(f"{degrees:.5f}" for degrees in self)
 
 
+WORLD = Box(-180.0, -90.0, 180.0, 90.0)
+
+
 class Tile(NamedTuple):
     """A Web Mercator tile, with y counted from the north."""
 
@@ -83,6 +87,11 @@ class Tile(NamedTuple):
     @property
     def exists(self) -> bool:
         return 0 <= self.z <= MAX_ZOOM and all(0 <= index < 1 << self.z for index in self[1:])
+
+    @property
+    def flipped(self) -> "Tile":
+        """With y counted from the other pole, as MBTiles and TMS do."""
+        return self._replace(y=(1 << self.z) - 1 - self.y)
 
     def box(self, radius: int = 0) -> Box:
         """The bounds of this tile and `radius` more on every side."""
@@ -114,7 +123,26 @@ class BakeOptions:
     heights: bool | tuple[Path, ...] | GroundFunction = False
 
 
-def parse_area(bbox: str | None, tile: str | None, radius: int | None) -> Box | None:
+def parse_options(
+    bbox: str | None = None,
+    tile: str | None = None,
+    radius: int | None = None,
+    classes: str | None = None,
+    heights: bool | Sequence[str] = False,
+    driving_side: str | None = None,
+    scenery: bool = True,
+) -> BakeOptions:
+    """From the words of the command line."""
+    return BakeOptions(
+        area=_parse_area(bbox, tile, radius),
+        classes=CLASSES if classes is None else _parse_classes(classes),
+        driving_side=None if driving_side is None else _keyword("--driving-side", driving_side, _SIDES),
+        scenery=scenery,
+        heights=heights if isinstance(heights, bool) else tuple(map(Path, heights)),
+    )
+
+
+def _parse_area(bbox: str | None, tile: str | None, radius: int | None) -> Box | None:
     if bbox is not None and tile is not None:
         raise InputError("give --bbox or --tile, not both")
     if radius is not None and (tile is None or radius < 0):
@@ -124,14 +152,13 @@ def parse_area(bbox: str | None, tile: str | None, radius: int | None) -> Box | 
     return None if bbox is None else Box.parse(bbox)
 
 
-def parse_classes(text: str) -> frozenset[str]:
+def _parse_classes(text: str) -> frozenset[str]:
     words = text.replace(",", " ").split() or [text]
-    return frozenset(parse_keyword("--classes", word, sorted(CLASSES)) for word in words)
+    return frozenset(_keyword("--classes", word, sorted(CLASSES)) for word in words)
 
 
-def parse_keyword(option: str, text: str, choices: list[str]) -> Any:
+def _keyword(option: str, text: str, choices: list[str]) -> Any:
     word = text.strip().lower()
     if word not in choices:
-        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(word, choices, 1))
-        raise InputError(f"{option} {text!r}: expected one of {', '.join(choices)}.{hint}")
+        raise InputError(f"{option}: {unknown('value', text, choices)}")
     return word

@@ -1,18 +1,18 @@
 """Between degrees and a network's metres: +X east, +Z south, the origin at (0, 0)."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyproj
 
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.errors import InputError
-from lanelife.server.maps.options import Floats
+from lanelife.server.maps.options import Box, Floats
 
 EARTH_RADIUS = 6378137.0
 METRES_PER_DEGREE = math.radians(EARTH_RADIUS)
-ORIGIN_DECIMALS = 6
+_ORIGIN_DECIMALS = 6
 
 
 class Projection:
@@ -63,6 +63,24 @@ class Projection:
     def place(self, degrees: Floats) -> Floats:
         """Rows of [longitude, latitude] as rows of [x, z], in whole centimetres."""
         return centimetres(np.column_stack(self.to_metres(degrees[:, 1], degrees[:, 0])))
+
+
+class Frame(NamedTuple):
+    origin: dict[str, float]
+    projection: Projection
+
+    @property
+    def on_earth(self) -> bool:
+        return "latitude" in self.origin
+
+
+def frame_around(area: Box) -> Frame:
+    origin = origin_at(*area.centre)
+    return Frame(origin, Projection.centred(**origin))
+
+
+def origin_at(longitude: float, latitude: float) -> dict[str, float]:
+    return {"latitude": round(latitude, _ORIGIN_DECIMALS), "longitude": round(longitude, _ORIGIN_DECIMALS)}
 
 
 def centimetres(metres: Floats) -> Floats:

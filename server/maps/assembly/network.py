@@ -12,7 +12,8 @@ from lanelife.server.maps.driving_side import driving_side_at, sides_among
 from lanelife.server.maps.features import Features, Line
 from lanelife.server.maps.options import BakeOptions, Box
 from lanelife.server.maps.polylines import flatten
-from lanelife.server.maps.projection import METRES_PER_DEGREE, ORIGIN_DECIMALS, Projection
+from lanelife.server.maps.projection import METRES_PER_DEGREE, Frame, Projection
+from lanelife.server.maps.tags.places import AIRFIELD
 from lanelife.server.maps.tags.ways import Style
 
 # An extract holds whole ferry routes and forests, which may reach far beyond its streets.
@@ -24,17 +25,6 @@ def extent_of(lines: list[Line]) -> Box:
     return Box.around(flatten([line.points for line in on_land or lines])[0])
 
 
-def origin_of(area: Box) -> dict[str, float]:
-    longitude, latitude = area.centre
-    return {"latitude": round(latitude, ORIGIN_DECIMALS), "longitude": round(longitude, ORIGIN_DECIMALS)}
-
-
-def projection_for(origin: dict[str, float], true_latitude: float | None) -> Projection:
-    if true_latitude is None:
-        return Projection.centred(**origin)
-    return Projection.molen(**origin, true_latitude=true_latitude)
-
-
 def select_lines(features: Features, options: BakeOptions) -> list[Line]:
     lines = [line for line in features.lines if line.style.way_class in options.classes]
     if options.area or not lines:
@@ -44,7 +34,7 @@ def select_lines(features: Features, options: BakeOptions) -> list[Line]:
     return on_land + crop(water, _widened(extent_of(lines), _SURROUNDINGS))
 
 
-def with_sides(lines: list[Line]) -> tuple[DrivingSide, list[Line]]:
+def _with_sides(lines: list[Line]) -> tuple[DrivingSide, list[Line]]:
     """The map's driving side. Where it spans a border, the roads beyond get a side of their own."""
     sides = sides_among(np.array([line.points[0] for line in lines])) or ["right"]
     if len(sides) == 1:
@@ -59,25 +49,31 @@ def with_sides(lines: list[Line]) -> tuple[DrivingSide, list[Line]]:
     return sides[0], list(map(sided, lines))
 
 
-def assemble(features: Features, lines: list[Line], options: BakeOptions, projection: Projection) -> Network:
+def assemble(features: Features, lines: list[Line], options: BakeOptions, frame: Frame) -> Network:
+    side, projection = options.driving_side, frame.projection
+    if side is None and frame.on_earth:
+        side, lines = _with_sides(lines)
     ways = make_ways([line for line in lines if line.style.way_class != "air"], projection)
     places = [p for p in features.places if options.area is None or options.area.holds(np.array(p.at))]
     signals, stations = make_places(places, ways, projection, options.classes, features.notes)
+    runways = [line for line in lines if line.style.way_class == "air"]
+    airfields = [place for place in places if place.kind == AIRFIELD and "air" in options.classes]
     turns = features.turns if "road" in options.classes else []
     buildings, areas = _scenery(features, lines, options, projection)
     return Network(
         ways=tuple(ways),
-        driving_side=options.driving_side,
+        origin=frame.origin,
+        driving_side=side,
         sidewalks=True,
         stations=stations,
         signals=signals,
-        aerodromes=make_aerodromes([line for line in lines if line.style.way_class == "air"], projection),
+        aerodromes=make_aerodromes(runways, airfields, projection),
         joins="shared-points",
         infer_lights=not any(place.kind == "light" for place in features.places),
         restrictions=tuple(make_restrictions(turns, ways, projection, features.notes)),
         buildings=buildings,
         areas=areas,
-        projection=projection.definition,
+        projection=projection.definition if frame.on_earth else None,
         attribution="; ".join(features.credits) or None,
     )
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import shapely
+from attrs import evolve
 
-from lanelife.kernel.documents.network import Aerodrome, Signal, Station, Way
+from lanelife.kernel.documents.network import MAX_RUNWAY, Aerodrome, Signal, Station, Way
 from lanelife.server.maps.assembly.ways import unique_ids
 from lanelife.server.maps.features import Line, Notes, Place
 from lanelife.server.maps.polylines import from_geometries, to_geometries
@@ -27,6 +28,7 @@ _IMPLIED = (("crossing_light", "light", 40.0), ("rail_station", "rail_stop", 150
 # A sign farther than this from every road stood on a way that was left out, and is not for our traffic.
 _SIGN_REACH = 2.0
 _SHORTEST_RUNWAY = 300.0
+_AIRFIELD_REACH = 5000.0
 
 
 def make_places(
@@ -59,17 +61,29 @@ def _near(points: Any, others: Any, reach: float) -> Any:
     return np.isin(np.arange(len(points)), found)
 
 
-def make_aerodromes(runways: Sequence[Line], projection: Projection) -> tuple[Aerodrome, ...]:
-    """One for each runway, which may have been mapped in several pieces."""
-    if not runways:
-        return ()
+def make_aerodromes(
+    runways: Sequence[Line], airfields: Sequence[Place], projection: Projection
+) -> tuple[Aerodrome, ...]:
+    """One for each runway, and one of the default shape for an airfield whose runways are not mapped."""
+    found = _runways(runways, projection) if runways else []
+    for place in airfields:
+        x, z = projection.place(np.array([place.at]))[0].tolist()
+        if all(math.dist(other.at, (x, z)) > _AIRFIELD_REACH for other in found):
+            found.append(Aerodrome(place.id, (x, z)))
+    ids = unique_ids([aerodrome.id for aerodrome in found])
+    return tuple(evolve(aerodrome, id=next(ids)) for aerodrome in found)
+
+
+def _runways(runways: Sequence[Line], projection: Projection) -> list[Aerodrome]:
+    """A runway may have been mapped in several pieces."""
     pieces = to_geometries([projection.place(line.points) for line in runways])
     strips = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(pieces)))
     found = []
     for strip, points in zip(strips, from_geometries(strips), strict=True):
         (x, z), (dx, dz) = ((points[0] + points[-1]) / 2).tolist(), (points[-1] - points[0]).tolist()
-        if (length := math.hypot(dx, dz)) >= _SHORTEST_RUNWAY:
+        if _SHORTEST_RUNWAY <= (length := round(math.hypot(dx, dz), 2)) <= MAX_RUNWAY:
             source_id = runways[int(np.argmax(shapely.covers(strip, pieces)))].id
-            found.append((source_id, (round(x, 2), round(z, 2)), round(math.atan2(dx, dz), 5), length))
-    ids = unique_ids([source_id for source_id, *_ in found])
-    return tuple(Aerodrome(next(ids), at, heading, round(length, 2)) for _, at, heading, length in found)
+            found.append(
+                Aerodrome(source_id, (round(x, 2), round(z, 2)), round(math.atan2(dx, dz), 5), length)
+            )
+    return found

@@ -10,6 +10,7 @@ from lanelife.kernel.documents.network import Area, Building
 from lanelife.server.maps.features import Shape
 from lanelife.server.maps.options import Box, Floats
 from lanelife.server.maps.polylines import (
+    RING_POINTS,
     clip,
     flatten,
     from_geometries,
@@ -21,7 +22,6 @@ from lanelife.server.maps.polylines import (
 from lanelife.server.maps.projection import Projection
 from lanelife.server.maps.tags.places import Look
 
-_RING_POINTS = 4
 _SHORE_PROBE = 1e-7  # degrees: about a centimetre
 _STRAY_PROBES = 0.1
 
@@ -39,7 +39,7 @@ def make_scenery(
     placed = unflatten(*without_repeats(projection.place(degrees), owners), len(rings))
     buildings, areas = [], []
     for look, ring, is_inside in zip(looks, placed, inside.tolist(), strict=True):
-        if len(ring) < _RING_POINTS:
+        if len(ring) < RING_POINTS:
             continue
         if look.kind != "building":
             areas.append(Area(look.kind, ring[:-1]))

@@ -15,14 +15,13 @@ from lanelife.kernel.documents.network import Point
 from lanelife.kernel.errors import InputError
 from lanelife.server.maps.features import OSM_CREDIT, Features, Shape, Turn
 from lanelife.server.maps.options import Floats
-from lanelife.server.maps.polylines import from_geometries, to_geometries
+from lanelife.server.maps.polylines import RING_POINTS, from_geometries, to_geometries
 from lanelife.server.maps.tags.places import PLACE_TAGS, SCENERY_KEYS, Look, scenery_look
 from lanelife.server.maps.tags.values import TagReader
 
 FORMATS = {".osm": "osm", ".xml": "osm", ".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}
 _WAY_KEYS = ("highway", "railway", "waterway", "route", "aeroway")
 _WKB_HEADER_BYTES = 9
-_RING_POINTS = 4
 
 Members = list[tuple[str, int, str]]  # type, id and role
 
@@ -163,7 +162,7 @@ class _OsmFile:
             self._features.coast += self._pieces(way)
         elif look := scenery_look(tags):
             for ring in self._pieces(way):
-                if len(ring) >= _RING_POINTS and ring[0].tobytes() == ring[-1].tobytes():
+                if len(ring) >= RING_POINTS and ring[0].tobytes() == ring[-1].tobytes():
                     self._features.shapes.append(Shape(look, [ring]))
 
     def _add_multipolygon(self, look: Look, edges: list[Floats]) -> None:

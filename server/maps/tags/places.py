@@ -16,6 +16,7 @@ PLACE_TAGS = {
     ("highway", "bus_stop"): "bus",
     ("amenity", "ferry_terminal"): "ferry",
 }
+AIRFIELD = "airfield"  # a place that only tiles have, which may lack its runways
 AREA_TAGS: dict[tuple[str, str], Literal["water", "green"]] = {
     ("natural", "water"): "water",
     ("waterway", "riverbank"): "water",
@@ -67,7 +68,7 @@ def _building(tags: TagReader) -> Look | None:
     usual = _STOREY if kind in _LOW_BUILDINGS else 2 * _STOREY if kind in _HOUSES else _DEFAULT_HEIGHT
     height = _height(tags, "height", "building:levels") or usual
     base = _height(tags, "min_height", "building:min_level")
-    return Look("building", height, base if base < height else 0.0)
+    return Look("building", round(height - base, 2), base) if base < height else Look("building", height)
 
 
 def _height(tags: TagReader, metres_key: str, storeys_key: str) -> float:

@@ -78,3 +78,10 @@ class TagReader:
     def odd(self, key: str, what: str) -> None:
         if (note := f"{what} {key}") not in self.oddities:
             self.oddities.append(note)
+
+
+def as_text(value: object) -> str:
+    """A JSON or tile attribute as a mapper would have typed it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -39,7 +39,7 @@ _DIRECTED = ("lanes", "turn:lanes", "maxspeed")
 _KEYS = frozenset(
     {"highway", "railway", "waterway", "route", "aeroway", "footway", "cycleway", "path", "service"}
     | {"area", "indoor", "disused", "abandoned", "intermittent", "junction", "bridge", "tunnel", "layer"}
-    | {"access", "vehicle", "motor_vehicle", "motorcar", "foot", "boat", "motorboat", "ship", "CEMT"}
+    | {"access", "vehicle", "motor_vehicle", "motorcar", "foot", "boat", "motorboat", "ship", "CEMT", "cemt"}
     | {"oneway", "railway:preferred_direction", "width"}
     | {key + side for key in _DIRECTED for side in ("", ":forward", ":backward")}
 )
@@ -105,7 +105,7 @@ def _is_navigable(tags: TagReader) -> bool:
         return waterway == "fairway"
     if boats := tags.first_word("ship", "motorboat", "boat"):
         return boats in _ALLOWED or tags.word("motorboat") in _ALLOWED
-    return tags.flag("CEMT") or (metres(tags.word("width")) or 0) >= _NAVIGABLE_WIDTH
+    return bool(tags.first_word("CEMT", "cemt")) or (metres(tags.word("width")) or 0) >= _NAVIGABLE_WIDTH
 
 
 def _reason_to_skip(tags: TagReader, way_class: str) -> str | None:

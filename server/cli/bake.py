@@ -1,0 +1,64 @@
+"""`lanelife bake`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from lanelife.server.cli import progress
+from lanelife.server.maps.formats import is_elevation
+
+_OWN_HEIGHTS = ""
+
+
+class BakeCommand(TyperCommand):
+    """Lets `--heights` stand with or without a file, which Typer cannot declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        bare = [
+            arg == "--heights" and not is_elevation(Path(following))
+            for arg, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        spelt = [f"--heights={_OWN_HEIGHTS}" if alone else arg for arg, alone in zip(args, bare, strict=True)]
+        return super().parse_args(ctx, spelt)
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+def bake(
+    maps: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="MAP...", help="OpenStreetMap, GeoJSON, vector tiles or a Molen terrain package."
+        ),
+    ],
+    out: Annotated[Path, _option("--out", "NET.json", "The network document to write.")],
+    bbox: Annotated[str | None, _option("--bbox", "W,S,E,N", "Only this area, in degrees.")] = None,
+    tile: Annotated[str | None, _option("--tile", "Z/X/Y", "Only this map tile.")] = None,
+    radius: Annotated[int | None, _option("--radius", "R", "Tiles to add on every side of --tile.")] = None,
+    classes: Annotated[str | None, _option("--classes", "LIST", "Some of road,rail,path,water,air.")] = None,
+    heights: Annotated[
+        list[str] | None,
+        _option("--heights", "[DEM]", "Add heights from a GeoTIFF or SRTM file, or the terrain package."),
+    ] = None,
+    driving_side: Annotated[
+        str | None, _option("--driving-side", "left|right", "By default, that of the map's country.")
+    ] = None,
+    scenery: Annotated[bool, typer.Option(help="Buildings, water and green areas.")] = True,
+    molen: Annotated[bool, typer.Option("--molen", help="Write molen/transport-network@1.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON, with every id.")] = False,
+) -> None:
+    """Turn map data into a network document."""
+    from lanelife.server.maps.baking import bake_to_file
+    from lanelife.server.maps.options import parse_options
+    from lanelife.server.maps.report import describe
+
+    files = [file for file in heights or () if file != _OWN_HEIGHTS]
+    options = parse_options(bbox, tile, radius, classes, files or bool(heights), driving_side, scenery)
+    with progress.status("baking") as step:
+        report = bake_to_file(maps, out, options, molen=molen, progress=step)
+    typer.echo(json.dumps({"out": str(out), **report}) if as_json else f"wrote {out}\n{describe(report)}")
