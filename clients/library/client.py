@@ -6,23 +6,26 @@ import math
 import secrets
 import time
 from enum import Enum
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import zmq
 from numpy.typing import NDArray
 
+from lanelife.clients.library.assets import Assets
 from lanelife.clients.library.replica import Replica
 from lanelife.clients.library.requests import Pending, RefusedError
 from lanelife.clients.library.sockets import CLOSING_MS, open_dealer
 from lanelife.clients.protocol import codec, messages, records
 from lanelife.clients.protocol.invites import Invite, find_invite
-from lanelife.clients.protocol.messages import Event, Position, View
+from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES, SESSION_BYTES, Event, Position, View
 from lanelife.clients.protocol.wakeups import has_message
 
 REPORT_SECONDS = 0.05
 SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
-SESSION_BYTES = 16
+# Arithmetic on flag enums costs more than a send.
+_HAS_CAMERA, _HAS_BODY, _NOW = int(records.Has.CAMERA), int(records.Has.BODY), int(zmq.NOBLOCK)
 
 
 class Link(Enum):
@@ -45,9 +48,10 @@ class Client:
         pos: Position | None = None,
         heading: float = 0.0,
         view: View | None = None,
+        replica: Replica | None = None,
     ) -> None:
         self.invite = find_invite(invite)
-        self.replica = Replica()
+        self.replica = Replica() if replica is None else replica
         self.link = Link.CONNECTING
         self.refusal: str | None = None
         self.view = view or View()
@@ -59,6 +63,7 @@ class Client:
         self._pending: dict[int, Pending] = {}
         self._watched: dict[str, tuple[float, Pending, Any]] = {}
         self._next_report = 0.0
+        self._assets = Assets(self.query)
         self._connect()
 
     def __enter__(self) -> Self:
@@ -83,6 +88,7 @@ class Client:
         if self.link is Link.CONNECTED and now >= self._next_report:
             self._next_report = max(self._next_report + REPORT_SECONDS, now)
             self._report()
+            self._assets.poll()
         return events
 
     @property
@@ -92,6 +98,10 @@ class Client:
     def agents(self) -> NDArray[np.void]:
         """Rows of AGENT to draw now."""
         return self.replica.agents(time.monotonic())
+
+    def asset(self, name: str) -> Path | None:
+        """The file of a model or sound that a type's components name. Polling fetches it: ask again later."""
+        return self._assets.find(name)
 
     def move(self, pos: Position, heading: float = 0.0) -> None:
         """Sets the camera, which the ring and the stream follow."""
@@ -109,10 +119,10 @@ class Client:
         """It is applied once, even if the connection breaks on the way."""
         if name in ("observer.body", "observer.take", "player.teleport"):
             self._body = None  # the pose of the body that was
-        return self._request(messages.Command(next(self._ids), name, payload or {}))
+        return self._request(messages.Command(self._session, next(self._ids), name, payload or {}))
 
     def query(self, name: str, payload: dict[str, Any] | None = None) -> Pending:
-        return self._request(messages.Query(next(self._ids), name, payload or {}))
+        return self._request(messages.Query(self._session, next(self._ids), name, payload or {}))
 
     def watch(self, name: str, payload: dict[str, Any] | None = None, every: float = 0.5) -> Any:
         """The latest result of a query, or None before the first. Call it each frame: it asks when due."""
@@ -126,7 +136,10 @@ class Client:
         return result
 
     def wait(self, pending: Pending | None = None, timeout: float = 10.0) -> Any:
-        """Blocks for a result, or with no argument for the first snapshot. For scripts: it drops events."""
+        """Blocks for a result, or with no argument for the first snapshot. For scripts: it drops events.
+
+        The timeout counts time without a connection, so a slow command on a live server may take longer.
+        """
         deadline = time.monotonic() + timeout
         while True:
             self.poll()
@@ -136,13 +149,18 @@ class Client:
                 raise RefusedError(self.refusal)
             if pending is None and self.link is Link.CONNECTED and self.replica.sequence:
                 return self.replica.welcome
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"no answer from {self.invite.address} in {timeout:g} s")
+            if self.link is Link.CONNECTED:
+                deadline = time.monotonic() + timeout
+            elif time.monotonic() > deadline:
+                raise TimeoutError(
+                    f"no answer from {self.invite.address} in {timeout:g} s: "
+                    "is the server up, and the invite whole?"
+                )
             self.socket.poll(math.ceil(REPORT_SECONDS * 1000))
 
     def close(self) -> None:
         if self.is_open:
-            self._send_if_connected(codec.encode(messages.Goodbye()))
+            self._send_if_connected(codec.encode(messages.Goodbye(self._session)))
             self._end(Link.CLOSED, "the client is closed")
 
     def _connect(self) -> None:
@@ -169,10 +187,7 @@ class Client:
             case records.Header():
                 self.snapshots += 1
             case messages.Welcome():
-                self.link = Link.CONNECTED
-                self._send(codec.encode(self.view))
-                for pending in self._pending.values():
-                    self._send(pending.message)
+                self._carry_on(message.resumed)
             case messages.Reply() if message.id in self._pending:
                 pending = self._pending.pop(message.id)
                 pending.tick, pending.result, pending.refusal = message.tick, message.result, message.refusal
@@ -187,6 +202,17 @@ class Client:
                 self._lose_link()
                 self._greet()
 
+    def _carry_on(self, resumed: bool) -> None:
+        self.link = Link.CONNECTED
+        self._send(codec.encode(self.view))
+        for number, pending in list(self._pending.items()):
+            if pending.is_command and pending.sent and not resumed:
+                self._pending.pop(number).refuse(
+                    "the session was lost: the command may or may not have been applied"
+                )
+            else:
+                pending.sent = self._send_if_connected(pending.message)
+
     def _lose_link(self) -> None:
         if self.link is Link.CONNECTED:
             self.link = Link.RECONNECTING
@@ -195,31 +221,36 @@ class Client:
         self.link, self.refusal = link, reason
         self.socket.close(linger=CLOSING_MS)
         for pending in self._pending.values():
-            pending.refusal, pending.done = reason, True
+            pending.refuse(reason)
         self._pending.clear()
 
     def _request(self, request: messages.Command | messages.Query) -> Pending:
-        pending = Pending(request.name, codec.encode(request))
-        if self.is_open:
-            self._pending[request.id] = pending
-            self._send_if_connected(pending.message)
+        pending = Pending(request.name, codec.encode(request), isinstance(request, messages.Command))
+        if not self.is_open:
+            pending.refuse(self.refusal)
+        elif len(pending.message) > MAX_MESSAGE_BYTES:
+            pending.refuse(
+                f"the message has {len(pending.message):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}"
+            )
         else:
-            pending.refusal, pending.done = self.refusal, True
+            self._pending[request.id] = pending
+            pending.sent = self._send_if_connected(pending.message)
         return pending
 
     def _report(self) -> None:
-        has = (records.Has.CAMERA if self._camera else 0) | (records.Has.BODY if self._body else 0)
+        has = _HAS_CAMERA * bool(self._camera) + _HAS_BODY * bool(self._body)
         camera = self._camera or (0.0,) * len(records.CAMERA_FIELDS)
         body = self._body or (0.0,) * len(records.BODY_FIELDS)
         self._send(
             records.REPORT_STRUCT.pack(records.Kind.REPORT, has, self.replica.sequence, *camera, *body)
         )
 
-    def _send_if_connected(self, data: bytes) -> None:
+    def _send_if_connected(self, data: bytes) -> bool:
         if self.link is Link.CONNECTED:
             self._send(data)
+        return self.link is Link.CONNECTED
 
     def _send(self, data: bytes) -> None:
         # A full queue means a dead link. What matters is sent again after the next welcome.
         with contextlib.suppress(zmq.Again):
-            self.socket.send(data, zmq.NOBLOCK)
+            self.socket.send(data, _NOW)

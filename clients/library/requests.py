@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import define
+from attrs import define, field
 
 
 class RefusedError(Exception):
@@ -14,11 +14,16 @@ class Pending:
     """Filled in by a later `poll`."""
 
     name: str
-    message: bytes
+    message: bytes = field(repr=False)
+    is_command: bool
+    sent: bool = False
     done: bool = False
     tick: int = 0
     result: Any = None
     refusal: str | None = None
+
+    def refuse(self, reason: str | None) -> None:
+        self.refusal, self.done = reason, True
 
     def unwrap(self) -> Any:
         if self.refusal is not None:

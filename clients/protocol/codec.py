@@ -89,6 +89,8 @@ def plain(value: Any) -> Any:
 
 
 def _describe(error: BaseException, kind: Any) -> str:
+    if isinstance(error, cattrs.ForbiddenExtraKeysError):
+        return f"unknown keys {', '.join(sorted(map(repr, error.extra_fields)))}"
     return str(error) if isinstance(error, ProtocolError) else format_exception(error, kind)
 
 

@@ -52,21 +52,22 @@ def data_folder() -> Path:
     return Path(os.environ.get("LANELIFE_DATA") or user_data_path("lanelife"))
 
 
-def local_invite_file() -> Path:
-    """Where this user's most recently started server leaves its admin invite."""
-    return data_folder() / "admin.invite"
+def running_folder(data: Path) -> Path:
+    """Where each running server of this user keeps its admin invite, as PORT.invite."""
+    return data / "running"
 
 
-def find_invite(invite: "str | Invite | None" = None) -> Invite:
-    """Takes an invite, the path of a file that holds one, or nothing for this user's local server."""
+def find_invite(invite: str | Invite | None = None) -> Invite:
+    """Takes an invite, the path of a `.invite` file, or nothing for this user's newest local server."""
     if isinstance(invite, Invite):
         return invite
     if invite is not None and not invite.endswith(".invite"):
         return Invite.parse(invite)
-    file = local_invite_file() if invite is None else Path(invite)
+    files = [Path(invite)] if invite else list(running_folder(data_folder()).glob("*.invite"))
+    if not files:
+        raise InviteError("no local server: start one with `lanelife serve`, or give an invite")
     try:
-        return Invite.parse(file.read_text(encoding="utf-8-sig", errors="replace"))
+        newest = max(files, key=lambda file: file.stat().st_mtime)
+        return Invite.parse(newest.read_text(encoding="utf-8-sig", errors="replace"))
     except OSError as error:
-        if invite is None:
-            raise InviteError("no local server: start one with `lanelife serve`, or give an invite") from None
-        raise InviteError(f"{file}: {error.strerror}") from None
+        raise InviteError(f"{error.filename}: {error.strerror}") from None

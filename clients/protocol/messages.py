@@ -7,6 +7,9 @@ from attrs import field, frozen
 from lanelife.clients.protocol.chunks import ChunkKey
 
 VERSION = 1
+MAX_MESSAGE_BYTES = 1 << 20  # from a client; a larger one breaks the connection
+SESSION_BYTES = 16
+ASSET_PART_BYTES = 1 << 16
 
 Position = tuple[float, float, float]
 Role = Literal["spectator", "player", "admin"]
@@ -35,6 +38,7 @@ class Hello:
 
 @frozen
 class Command:
+    session: bytes  # as in the hello, since a connection's routing id proves nothing
     id: int  # rises within a session; a command that is sent again is applied once
     name: str
     payload: dict[str, Any] = field(factory=dict)
@@ -42,6 +46,7 @@ class Command:
 
 @frozen
 class Query:
+    session: bytes
     id: int
     name: str
     payload: dict[str, Any] = field(factory=dict)
@@ -50,6 +55,8 @@ class Query:
 @frozen
 class Goodbye:
     """Leave now, with no grace period."""
+
+    session: bytes
 
 
 @frozen
@@ -96,7 +103,6 @@ class TypeInfo:
 class Catalog:
     classes: tuple[ClassInfo, ...] = ()
     types: tuple[TypeInfo, ...] = ()
-    assets: dict[str, str] = field(factory=dict, hash=False)  # a name used in components -> its SHA-256
 
 
 @frozen

@@ -1,0 +1,5 @@
+"""Players that drive by themselves, on nothing but what any client is sent."""
+
+from lanelife.clients.bots.bot import Bot, bots_in_background
+
+__all__ = ["Bot", "bots_in_background"]

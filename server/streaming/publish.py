@@ -1,0 +1,128 @@
+"""Once per snapshot and agent: keep its track true, and file it in the grid."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanelife.clients.protocol import tracks
+from lanelife.clients.protocol.records import (
+    ACCEL_UNIT,
+    ANGLE_UNIT,
+    CURVATURE_UNIT,
+    PLACE_UNIT,
+    SHOW_MASK,
+    SPEED_UNIT,
+    STATE_SHIFT,
+    TICK_WRAP,
+)
+from lanelife.kernel.jit import Row
+from lanelife.kernel.views import Show
+from lanelife.server.streaming.tables import Board, compiler
+
+TOLERANCE = 0.249  # metres between a track and the truth
+HEADING_TOLERANCE = 0.15  # radians
+CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
+MAX_TRACK_AGE = TICK_WRAP // 2
+_PLAYER = int(Show.PLAYER)
+_I8, _I16, _I32 = (int(np.iinfo(kind).max) for kind in (np.int8, np.int16, np.int32))
+_HASH_X, _HASH_Z, _HASH_LAYER = 73856093, 19349663, 83492791
+
+extrapolate = compiler.inner(tracks.extrapolate)
+
+
+@compiler.entry
+def publish(board: Board, poses: NDArray[np.void]) -> None:
+    now = board.round
+    now.number += 1
+    for index in range(len(poses)):
+        _publish_agent(board, poses[index])
+    for index in range(now.live):
+        slot = board.sorted_slots[index]
+        if board.seen[slot] != now.number:
+            board.spots[slot].generation += 1
+            board.identities[slot].id = 0
+    now.live = len(poses)
+    _sort_into_grid(board, poses)
+
+
+@compiler.inner
+def cell_of(layer: Row, coordinate: float) -> int:
+    return math.floor(coordinate * layer.per_cell)
+
+
+@compiler.inner
+def bucket_of(board: Board, layer: int, column: int, row: int) -> int:
+    mask = len(board.bucket_starts) - 2
+    return (column * _HASH_X + row * _HASH_Z + layer * _HASH_LAYER) & mask
+
+
+@compiler.inner
+def _publish_agent(board: Board, pose: Row) -> None:
+    spot, identity, track = board.spots[pose.slot], board.identities[pose.slot], board.published[pose.slot]
+    is_body = (pose.show & _PLAYER) != 0
+    owner = pose.owner if is_body else 0
+    same = identity.id == pose.id and identity.owner == owner and identity.type == pose.type
+    if not (same and identity.color == pose.color and identity.consist == pose.consist):
+        identity.id, identity.owner, identity.type = pose.id, owner, pose.type
+        identity.color, identity.consist = pose.color, pose.consist
+        spot.generation += 1
+        _set_track(track, pose, board.round.tick)
+    elif _has_drifted(track, pose, board.round):
+        spot.version += 1
+        _set_track(track, pose, board.round.tick)
+    spot.x, spot.z = pose.x, pose.z
+    spot.look = (pose.show & SHOW_MASK) | (pose.state << STATE_SHIFT)
+    spot.layer = len(board.layers) - 1 if is_body else pose.agent_class
+    board.seen[pose.slot] = board.round.number
+
+
+@compiler.inner
+def _has_drifted(track: Row, pose: Row, now: Row) -> bool:
+    age = (now.tick - track.tick) & (TICK_WRAP - 1)
+    x, y, z, heading, _, _ = extrapolate(track, age / now.tick_rate)
+    miss = (x - pose.x) ** 2 + (y - pose.y) ** 2 + (z - pose.z) ** 2
+    turns = (heading - pose.heading) / math.tau
+    askew = abs(turns - math.floor(turns + 0.5)) * math.tau
+    return miss > TOLERANCE * TOLERANCE or askew > HEADING_TOLERANCE or age > MAX_TRACK_AGE
+
+
+@compiler.inner
+def _set_track(track: Row, pose: Row, tick: int) -> None:
+    track.tick = tick & (TICK_WRAP - 1)
+    track.x = _steps(pose.x, PLACE_UNIT, _I32)
+    track.y = _steps(pose.y, PLACE_UNIT, _I32)
+    track.z = _steps(pose.z, PLACE_UNIT, _I32)
+    track.heading = _steps(pose.heading, ANGLE_UNIT, _I32)  # wraps round in 16 bits
+    track.pitch = _steps(pose.pitch, ANGLE_UNIT, _I16)
+    track.speed = _steps(pose.speed, SPEED_UNIT, _I16)
+    track.curvature = (
+        _steps(pose.turn_rate / pose.speed, CURVATURE_UNIT, _I16) if abs(pose.speed) > CRAWL else 0
+    )
+    # One that stands with its brakes on must not roll backwards.
+    track.accel = 0 if track.speed == 0 and pose.accel < 0 else _steps(pose.accel, ACCEL_UNIT, _I8)
+
+
+@compiler.inner
+def _steps(value: float, unit: float, most: int) -> int:
+    return math.floor(max(-most, min(most, value / unit)) + 0.5)
+
+
+@compiler.inner
+def _sort_into_grid(board: Board, poses: NDArray[np.void]) -> None:
+    starts = board.bucket_starts
+    for bucket in range(len(starts)):
+        starts[bucket] = 0
+    for index in range(len(board.layers)):
+        board.layers[index].count = 0
+    for index in range(len(poses)):
+        spot = board.spots[poses[index].slot]
+        layer = board.layers[spot.layer]
+        layer.count += 1
+        board.buckets[index] = bucket_of(board, spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
+        starts[board.buckets[index]] += 1
+    for bucket in range(1, len(starts)):
+        starts[bucket] += starts[bucket - 1]
+    for index in range(len(poses)):
+        starts[board.buckets[index]] -= 1
+        board.sorted_slots[starts[board.buckets[index]]] = poses[index].slot

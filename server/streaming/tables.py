@@ -1,0 +1,131 @@
+"""The arrays that publishing and interest management share."""
+
+from pathlib import Path
+
+import numpy as np
+
+from lanelife.clients.protocol import records, tracks
+from lanelife.kernel import views
+from lanelife.kernel.jit import Compiler, Table, Tables
+
+_HERE = Path(__file__).parent
+compiler = Compiler(
+    __file__, _HERE / "publish.py", _HERE / "interest.py", records.__file__, tracks.__file__, views.__file__
+)
+
+BANDS = 16  # steps of distance by which a tight budget is shared out
+
+# All that a client's pass reads of an agent, in 16 bytes so that a large world stays in cache.
+SPOT = np.dtype(
+    [
+        ("x", "f4"),
+        ("z", "f4"),
+        ("generation", "u4"),  # changes with the slot's occupant
+        ("version", "u2"),  # changes with its track
+        ("look", "u1"),
+        ("layer", "u1"),
+    ],
+    align=True,
+)
+
+# One layer per class, and a last one for players' bodies.
+LAYER = np.dtype(
+    [
+        ("radius", "f8"),
+        ("per_cell", "f8"),
+        ("count", "i8"),
+        ("enter", "f8"),  # squared radii, for the client whose pass is running
+        ("leave", "f8"),
+    ]
+)
+
+KNOWN = np.dtype(
+    [
+        ("slot", "i4"),  # negative for a free handle
+        ("generation", "u4"),
+        ("version", "u2"),
+        ("look", "u1"),
+        ("put_off", "u1"),  # snapshots for which its new track has waited
+    ],
+    align=True,
+)
+
+WATCHER = np.dtype(
+    [
+        ("x", "f8"),
+        ("z", "f8"),
+        ("range", "f8"),
+        ("squeeze", "f8"),  # below 1 while the range holds more agents than there are handles
+        ("scanned_x", "f8"),  # where the last full scan was made
+        ("scanned_z", "f8"),
+        ("sequence", "i8"),
+        ("acknowledged", "i8"),
+        ("handles", "i8"),  # every handle in use is below this
+        ("visible", "i8"),
+        ("credit", "i8"),  # bytes that it may be sent now
+        ("start", "i8"),  # its snapshot in `Board.out`; empty if it was skipped
+        ("end", "i8"),
+        ("active", "?"),
+        ("behind", "?"),  # something is left to send, so scan again
+    ],
+    align=True,
+)
+
+CHANGE = np.dtype([("slot", "i4"), ("handle", "i4"), ("band", "i4")])
+
+ROUND = np.dtype(
+    [
+        (name, "i8")
+        for name in (
+            "tick",
+            "tick_rate",
+            "pace",
+            "number",  # counts publications
+            "live",
+            "window",
+            "max_visible",
+            "far_every",  # far agents are updated in one snapshot of this many
+            "stamp",  # the rest is the running pass's
+            "changes",
+            "free",
+            "leaves",
+            "enters",
+            "tracks",
+            "looks",
+        )
+    ]
+)
+
+
+class Board(Tables):
+    round = Table(ROUND, single=True)
+    layers = Table(LAYER)
+    # By slot.
+    spots = Table(SPOT)
+    identities = Table(records.ENTER)
+    published = Table(records.TRACK)
+    seen = Table("i8")  # the last round that had it
+    marks = Table("i8")  # the last pass whose client knew it
+    # The grid: slots sorted by bucket.
+    buckets = Table("i4")
+    bucket_starts = Table("i4")
+    sorted_slots = Table("i4")
+    # By client; `hidden` has a row of layers for each, and `known` a row of handles.
+    watchers = Table(WATCHER)
+    hidden = Table("?")
+    known = Table(KNOWN)
+    # Scratch for one pass. Each `_bytes` table is a view of the one before it.
+    changes = Table(CHANGE)
+    band_bytes = Table("i8")
+    free_handles = Table("i4")
+    header = Table(records.HEADER, single=True)
+    header_bytes = Table("u1")
+    leaves = Table(records.LEAVE)
+    leaves_bytes = Table("u1")
+    enters = Table(records.ENTER)
+    enters_bytes = Table("u1")
+    tracks = Table(records.TRACK)
+    tracks_bytes = Table("u1")
+    looks = Table(records.LOOK)
+    looks_bytes = Table("u1")
+    out = Table("u1")
