@@ -1,0 +1,188 @@
+"""Traffic lights and signs: which junctions have them, and when each lane has green."""
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import (
+    Array,
+    dot,
+    group_any,
+    group_max,
+    least,
+    lifted,
+    mix,
+    norm,
+    place_code,
+)
+from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.junctions import Junctions
+from lanelife.kernel.graph.lanes import kerb_lanes
+from lanelife.kernel.graph.lines import Lines
+from lanelife.kernel.graph.nearby import feet
+from lanelife.kernel.graph.noding import components
+from lanelife.kernel.graph.profiles import MOTORWAY_RANK
+
+REACH = 20.0  # beyond the junction's own radius
+SEARCH = 40.0
+SHARED_CONTROLLER = 20.0  # lights with less lane than this between them switch as one
+SAME_AXIS_COS = 0.695  # 46 degrees
+SHORTEST_GREEN, LONGEST_GREEN = 18, 30
+WALK_GREEN, PROTECTED_GREEN = 8.0, 7.0
+CHANGEOVER = r.AMBER_SECONDS + r.ALL_RED_SECONDS
+CROSSING_HALF_WIDTH = 2.0
+TRAM_SIGNAL_REACH = 14.0
+
+
+@frozen(eq=False)
+class Control:
+    controller: Array  # for each junction, the set of lights that it belongs to, or NONE
+    sign: Array  # for each link's kerb lane
+    lone_lights: Array  # places of lights that are at no junction
+
+
+def find_control(network: Network, darts: Darts, junctions: Junctions, lanes: Array) -> Control:
+    """Also marks the lanes inside a set of lights, and the connectors that a sign makes give way."""
+    kind = np.array(
+        [{"light": r.LIGHT, "stop": r.STOP_SIGN, "yield": r.YIELD_SIGN}[s.kind] for s in network.signals]
+    )
+    at = lifted([signal.at for signal in network.signals])
+    profile, arms = darts.profile, junctions.table["arms"]
+    street = (profile["way_class"] == r.ROAD) & ((profile["rank"] < MOTORWAY_RANK) | profile["link"])
+    roads = np.flatnonzero(street)
+    near = feet(darts.lines.take(roads), at, SEARCH)
+    dart, signal = roads[near.line], near.point
+    on_it = near.distance <= -group_max(signal, -near.distance, len(at), -np.inf)[signal] + 0.1
+    ahead = junctions.of_node[darts.target[dart]]
+    to_go = norm(darts.node_xyz[darts.target[dart]] - at[signal])
+    reaches = on_it & (to_go <= junctions.trim[darts.twin[dart]] + REACH) & (arms[ahead] >= 3)
+    nearest = -group_max(signal[reaches], -to_go[reaches], len(at), -np.inf)
+    reaches &= to_go <= nearest[signal] + 0.1
+
+    sign = np.zeros(len(lanes), np.uint8)
+    signed = reaches & (kind[signal] != r.LIGHT) & (darts.lanes[dart] > 0) & ~junctions.inside[dart]
+    signed &= ~profile["roundabout"][dart]
+    sign[kerb_lanes(darts, junctions)[dart[signed]]] = kind[signal[signed]]
+    lit = group_any(ahead, reaches & (kind[signal] == r.LIGHT), len(arms))
+    if network.infer_lights:
+        junction = junctions.of_node[darts.source]
+        unsuited = group_any(junction, ~street | profile["roundabout"], len(arms)) | group_any(
+            ahead, signed, len(arms)
+        )
+        lit |= (arms >= 4) & group_any(junction, profile["major"], len(arms)) & ~unsuited
+
+    connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
+    before, after = lanes["before"][connector], lanes["after"][connector]
+    lanes["flags"][connector[sign[lanes["link"][before]] != r.NO_CONTROL]] |= r.YIELDS
+    # At lights, only a turn across oncoming traffic gives way.
+    has_green = lit[lanes["junction"][connector]] & (lanes["turn"][connector] != r.FAR_TURN)
+    lanes["flags"][connector[has_green]] &= ~np.uint16(r.YIELDS)
+    start, end = lanes["junction"][connector], lanes["junction"][after]
+    close = lit[start] & lit[end] & (lanes["length"][after] < SHARED_CONTROLLER)
+    lanes["flags"][after[close]] |= r.NO_STANDING
+    controller = np.where(lit, components(start[close], end[close], len(arms)), r.NONE)
+    lone = (kind == r.LIGHT) & np.isinf(nearest)
+    return Control(controller, sign, at[lone])
+
+
+def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
+    """For lights at a crossing: the lanes that they stand over, where along them, and a key for each."""
+    road = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.CONNECTOR == 0))
+    near = feet(lines.take(road), control.lone_lights, 12.0)
+    lane = road[near.line]
+    link, oncoming = lanes["link"], lanes["oncoming"]
+    facing = group_max(
+        link[road], np.where(oncoming[road] >= 0, link[oncoming[road]], r.NONE), len(lanes), r.NONE
+    )
+    nearest = least(near.point, near.distance)
+    own = np.full(len(control.lone_lights), r.NONE)
+    own[near.point[nearest]] = link[lane[nearest]]
+    over = (link[lane] == own[near.point]) | (link[lane] == facing[own[near.point]])
+    return lane[over], near.s[over], mix(place_code(control.lone_lights))[near.point[over]]
+
+
+def time_lone_lights(stretches: Array, lane: Array, s: Array, key: Array) -> None:
+    ends = stretches["lane"] * 2.0**20 + stretches["end"]
+    before = np.searchsorted(ends, lane * 2.0**20 + s) - 1
+    found = (before >= 0) & (stretches["lane"][before] == lane) if len(stretches) else before >= 0
+    cycle = LONGEST_GREEN + WALK_GREEN + 2 * CHANGEOVER
+    _set_lights(stretches, before[found], cycle, key[found] % np.uint64(cycle), LONGEST_GREEN)
+
+
+def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines, stretches: Array) -> None:
+    lane = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["stretch_count"] > 0))
+    last = lanes["first_stretch"][lane] + lanes["stretch_count"][lane] - 1
+    sign = control.sign[lanes["link"][lane]]
+    stretches["control"][last[sign != r.NO_CONTROL]] = sign[sign != r.NO_CONTROL]
+    controller = control.controller[lanes["junction"][lane]]
+    lit = controller != r.NONE
+    keys = group_max(
+        control.controller[control.controller >= 0], junctions["key"][control.controller >= 0], len(junctions)
+    )
+    time_lights(lanes, lines, stretches, last[lit], controller[lit], keys)
+    _light_trams(lanes, lines, stretches)
+
+
+def time_lights(
+    lanes: Array, lines: Lines, stretches: Array, stretch: Array, controller: Array, keys: Array
+) -> None:
+    """Two phases, one per axis. Lanes that only turn across the main axis get a protected start."""
+    lane, count = stretches["lane"][stretch], len(keys)
+    heading = lines.heading(lines.last[lane] - 1)
+    lead = least(controller, -(lanes["speed"][lane] + (lanes["key"][lane] % np.uint64(1024)) / 4096))
+    axis = np.zeros((count, 3))
+    axis[controller[lead]] = heading[lead]
+    main = np.abs(dot(heading, axis[controller])) > SAME_AXIS_COS
+    connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
+    goes_on = group_any(lanes["before"][connector], lanes["turn"][connector] != r.FAR_TURN, len(lanes))
+    turning = main & ~goes_on[lane] & (lanes["outer"][lane] != r.NONE)
+
+    choices = np.uint64(LONGEST_GREEN - SHORTEST_GREEN + 1)
+    greens = [
+        (SHORTEST_GREEN + mix(keys, np.full(count, phase)) % choices).astype(np.float64) for phase in (0, 1)
+    ]
+    first = np.maximum(*greens)[controller]
+    second = np.where(group_any(controller, ~main, count), np.minimum(*greens), WALK_GREEN)[controller]
+    protected = PROTECTED_GREEN * group_any(controller, turning, count)[controller]
+    cycle = protected + first + second + 2 * CHANGEOVER
+    begins = np.select([turning, main], [0.0, protected], protected + first + CHANGEOVER)
+    green = np.select([turning, main], [protected + first, first], second)
+    offset = (keys[controller] % cycle.astype(np.uint64) + cycle - begins) % cycle
+    _set_lights(stretches, stretch, cycle, offset, green)
+
+
+def _set_lights(
+    stretches: Array, stretch: Array, cycle: Array | float, offset: Array, green: Array | float
+) -> None:
+    for name, value in (("control", r.LIGHT), ("cycle", cycle), ("offset", offset), ("green", green)):
+        stretches[name][stretch] = value
+
+
+def _light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
+    """A tram obeys the light of the road lane that stops beside it, facing the same way."""
+    lit = np.flatnonzero(stretches["control"] == r.LIGHT)
+    tracks = np.flatnonzero(lanes["flags"][stretches["lane"]] & r.LIGHT_RAIL)
+    lane, end = stretches["lane"], stretches["end"]
+    approach = lines.cut(lane[lit], np.maximum(end[lit] - 1, 0), end[lit])
+    near = feet(approach, lines.at(lane[tracks], end[tracks]), TRAM_SIGNAL_REACH)
+    track = tracks[near.point]
+    heading = lines.heading(lines.segment_at(lane[track], end[track]))
+    alike = np.flatnonzero(dot(heading, approach.heading(near.segment)) > 0.9)
+    best = alike[least(track[alike], near.distance[alike])]
+    light = stretches[lit[near.line[best]]]
+    _set_lights(stretches, track[best], light["cycle"], light["offset"], light["green"])
+
+
+def signal_crossings(lanes: Array, stretches: Array, conflicts: Array, owner: Array) -> None:
+    """Tells each crossing which light holds back the traffic that comes straight at it."""
+    crossing = np.flatnonzero((lanes["way_class"][owner] == r.PATH) & (conflicts["kind"] == r.CROSSES))
+    if not len(stretches):
+        return
+    other, s = conflicts["other"][crossing], conflicts["other_start"][crossing].astype(np.float64)
+    straight = (lanes["flags"][other] & r.CONNECTOR != 0) & (lanes["turn"][other] == r.STRAIGHT)
+    other = np.where(straight, lanes["before"][other], other)
+    s = np.where(straight, lanes["length"][other], s)
+    before = np.searchsorted(stretches["lane"] * 2.0**20 + stretches["end"], other * 2.0**20 + s + 0.01) - 1
+    held = (stretches["lane"][before] == other) & (stretches["control"][before] == r.LIGHT) & (before >= 0)
+    conflicts["signal"][crossing[held]] = before[held]

@@ -1,0 +1,135 @@
+"""Junctions: how far each arm is cut back, which close nodes are one junction, and where the map ends."""
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.graph.arrays import Array, dot, group_max, matches, mix, norm, place_code
+from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.profiles import PRIMARY_RANK
+from lanelife.kernel.graph.records import JUNCTION, RAIL, ROAD, WATER
+
+LEAST_TRIM, KERB_RADIUS = 1.6, 2.8
+LONGEST_TAPER, TAPER_STEP = 72.0, 3.0
+ACUTE_COS, OPPOSED_COS = 0.77, -0.77
+SHORTEST_LANE = 0.5
+LONGEST_INSIDE, WIDEST_JUNCTION = 22.0, 36.0
+AIM = 6.0  # an arm's direction is read this far out, past any kink at the node
+EDGE_MARGIN = 25.0
+
+
+@frozen(eq=False)
+class Junctions:
+    table: Array  # records.JUNCTION
+    of_node: Array
+    trim: Array  # for each dart, how much of its start is junction
+    inside: Array  # darts that lie wholly within a junction
+    at_edge: Array  # for each node
+
+
+def find_junctions(darts: Darts, surveyed: bool) -> Junctions:
+    trim, length = _wanted_trims(darts), darts.lines.length
+    crowded = trim + trim[darts.twin] + SHORTEST_LANE > length
+    degree = darts.degree
+    short = crowded & (length < LONGEST_INSIDE) & (darts.profile["way_class"] == ROAD)
+    short &= ~darts.profile["roundabout"] & (degree[darts.source] > 1) & (degree[darts.target] > 1)
+    of_node = _merge_nodes(darts, np.flatnonzero(short))
+    inside = short & (of_node[darts.source] == of_node[darts.target])
+    room = np.maximum(length - SHORTEST_LANE, length / 2)
+    trim = np.where(crowded, trim * room / (trim + trim[darts.twin]), trim)
+
+    count = int(of_node.max(initial=-1)) + 1
+    table = np.zeros(count, JUNCTION)
+    nodes = np.bincount(of_node, minlength=count)
+    for axis, name in enumerate("xyz"):
+        table[name] = np.bincount(of_node, darts.node_xyz[:, axis], count) / nodes
+    table["key"] = mix(group_max(of_node, place_code(darts.node_xyz), count))
+    table["arms"] = np.bincount(of_node[darts.source[~inside]], minlength=count)
+    return Junctions(table, of_node, trim, inside, _map_edge(darts, surveyed))
+
+
+def _wanted_trims(darts: Darts) -> Array:
+    """Far enough out that each arm is clear of the others, with room to turn."""
+    lines, every = darts.lines, np.arange(len(darts))
+    aim = lines.at(every, np.minimum(lines.length / 2, AIM)) - lines.xyz[lines.first[:-1]]
+    aim /= np.maximum(norm(aim), 1e-9)[:, None]
+    half, way_class = darts.profile["width"] / 2, darts.profile["way_class"]
+    a, b = matches(darts.source, darts.source)
+    a, b = a[a != b], b[a != b]
+    cos = dot(aim[a], aim[b])
+    sin = np.sqrt(np.maximum(1 - cos * cos, 0.01))
+    wanted = np.maximum(half[b] + half[a] * cos, 0) / sin + KERB_RADIUS
+    opposed = cos < OPPOSED_COS
+    # Where the road goes on with more lanes or fewer, cars need length to move over.
+    widening = np.abs(half[a] - half[b]) * np.where(darts.degree[darts.source[a]] == 2, 4.0, 1.0)
+    wanted[opposed] = (LEAST_TRIM + widening + half[a] * sin)[opposed]
+    acute = np.flatnonzero(cos > ACUTE_COS)
+    wanted[acute] = _parting(darts, a[acute], b[acute], half[a[acute]] + half[b[acute]] + 0.2)
+    # Rails are mapped with their curves, so only a square corner needs room.
+    on_rails = way_class[a] == RAIL
+    wanted[on_rails] = np.where(np.abs(cos) < 0.5, 12.0, LEAST_TRIM)[on_rails]
+    return np.maximum(group_max(a, wanted, len(darts)), LEAST_TRIM)
+
+
+def _parting(darts: Darts, a: Array, b: Array, clearance: Array) -> Array:
+    """How far two arms that leave a node side by side run before they are clear of each other."""
+    lines = darts.lines
+    reach = np.full(len(a), TAPER_STEP)
+    limit = np.minimum(np.minimum(lines.length[a], lines.length[b]), LONGEST_TAPER)
+    close = np.arange(len(a))
+    while len(close):
+        apart = norm(lines.at(a[close], reach[close]) - lines.at(b[close], reach[close]))
+        close = close[(apart < clearance[close]) & (reach[close] < limit[close])]
+        reach[close] += TAPER_STEP
+    return reach
+
+
+def _merge_nodes(darts: Darts, short: Array) -> Array:
+    """Joins the ends of short darts, shortest first, while a junction stays small."""
+    root = np.arange(len(darts.node_xyz))
+    members: dict[int, list[int]] = {}
+    short = short[darts.source[short] < darts.target[short]]
+    short = short[np.lexsort((darts.key[short], darts.lines.length[short]))]
+    xs, zs = darts.node_xyz[:, 0].tolist(), darts.node_xyz[:, 2].tolist()
+    for source, target in zip(darts.source[short].tolist(), darts.target[short].tolist(), strict=True):
+        a, b = int(root[source]), int(root[target])
+        if a == b:
+            continue
+        nodes = members.get(a, [a]) + members.get(b, [b])
+        x, z = [xs[node] for node in nodes], [zs[node] for node in nodes]
+        across, down = max(x) - min(x), max(z) - min(z)
+        if across * across + down * down <= WIDEST_JUNCTION * WIDEST_JUNCTION:
+            members[a], root[nodes] = nodes, a
+    return np.unique(root, return_inverse=True)[1]
+
+
+def _map_edge(darts: Darts, surveyed: bool) -> Array:
+    """Loose ends with an empty quarter of the compass beyond them, and a map's cut-off main roads."""
+    nodes = len(darts.node_xyz)
+    arriving = np.bincount(darts.target, darts.lanes, nodes)
+    leaving = np.bincount(darts.source, darts.lanes, nodes)
+    loose = (darts.degree == 1) | (arriving == 0) | (leaving == 0)
+    ashore = darts.profile["way_class"][darts.lines.owner] != WATER
+    x, z = darts.lines.xyz[ashore, 0], darts.lines.xyz[ashore, 2]
+    node_x, node_z = darts.node_xyz[loose, 0], darts.node_xyz[loose, 2]
+    outermost = _has_empty_quarter(x, z, node_x, node_z, EDGE_MARGIN)
+    outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)
+    at_edge = np.zeros(nodes, bool)
+    at_edge[loose] = outermost
+    if surveyed:
+        profile = darts.profile
+        main = (profile["rank"] >= PRIMARY_RANK) | ((profile["way_class"] == RAIL) & (darts.lanes == 0))
+        at_edge[darts.source[main & loose[darts.source]]] = True
+        at_edge[darts.target[main & loose[darts.target]]] = True
+    return at_edge
+
+
+def _has_empty_quarter(u: Array, v: Array, at_u: Array, at_v: Array, margin: float) -> Array:
+    order = np.argsort(u)
+    u, v = u[order], v[order]
+    below, above = np.searchsorted(u, at_u - margin, "left"), np.searchsorted(u, at_u + margin, "right")
+    empty = np.zeros(len(at_u), bool)
+    for sign in (1, -1):
+        furthest_before = np.r_[-np.inf, np.maximum.accumulate(sign * v)]
+        furthest_after = np.r_[np.maximum.accumulate(sign * v[::-1])[::-1], -np.inf]
+        empty |= np.minimum(furthest_before[below], furthest_after[above]) <= sign * at_v + margin
+    return empty

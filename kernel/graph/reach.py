@@ -1,0 +1,71 @@
+"""Closes the lanes that nobody should enter: traps for vehicles, and paths that lie in the road."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import breadth_first_order
+
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array, expand, group_any, group_max
+from lanelife.kernel.graph.noding import components
+
+FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
+LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
+SHORTEST_WALK = 30.0
+
+
+def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
+    return expand(lanes["next_count"])[0], following
+
+
+def close_traps(lanes: Array, following: Array) -> None:
+    a, b = steps(lanes, following)
+    terminus = np.flatnonzero((lanes["next_count"] == 0) & (lanes["twin"] != r.NONE))
+    a, b = np.r_[a, terminus], np.r_[b, lanes["twin"][terminus]]
+    driven = lanes["way_class"] != r.PATH
+    lanes["flags"][driven & ~_leads_on(lanes, a, b, driven, or_anywhere=True)] |= r.CLOSED
+    on_road = lanes["way_class"] == r.ROAD
+    large = on_road & (lanes["flags"] & (r.LARGE | r.CLOSED) == r.LARGE)
+    lanes["flags"][on_road & ~_leads_on(lanes, a, b, large, or_anywhere=False)] &= ~np.uint16(r.LARGE)
+
+
+def _leads_on(lanes: Array, a: Array, b: Array, usable: Array, *, or_anywhere: bool) -> Array:
+    """Which usable lanes lead to the map's edge, or to a circuit that is a fair part of their network."""
+    size, length = len(lanes), lanes["length"] * usable
+    a, b = a[usable[a] & usable[b]], b[usable[a] & usable[b]]
+    network, circuit = components(a, b, size), components(a, b, size, strong=True)
+    circuit_length = np.bincount(circuit, length)[circuit] * (np.bincount(circuit)[circuit] > 1)
+    is_exit = usable & (lanes["flags"] & r.EXIT != 0)
+    longest = group_max(network, circuit_length, size)[network]
+    enough = FAIR_SHARE * np.where(
+        group_any(network, is_exit, size)[network], np.bincount(network, length)[network], longest
+    )
+    good = is_exit | ((circuit_length > 0) & (circuit_length >= enough))
+    if or_anywhere:
+        good |= ~group_any(network, good, size)[network]
+    goals = np.flatnonzero(good & usable)
+    rows, columns = np.r_[b, np.full(len(goals), size)], np.r_[a, goals]
+    backwards = coo_array((np.ones(len(rows), bool), (rows, columns)), shape=(size + 1, size + 1)).tocsr()
+    reached = np.zeros(size + 1, bool)
+    reached[breadth_first_order(backwards, size, return_predecessors=False)] = True
+    return reached[:size]
+
+
+def close_paths_in_roads(lanes: Array, following: Array, meetings: Array) -> None:
+    """A walker there would hold up traffic for minutes, or walk into the road only to turn back."""
+    size, twin = len(lanes), lanes["twin"]
+    walked = lanes["way_class"] == r.PATH
+    m = meetings[walked[meetings["b"]]]
+    span = m["b1"] - m["b0"]
+    along = m["parallel"] & (span > LONGEST_ALONG_ROAD * np.where(m["kind"] == r.CROSSES, 1, 2))
+    closed = group_any(m["b"], along | (span > LONGEST_CROSSING), size)
+    closed[twin[closed]] = True
+    ends_in_road = group_any(m["b"], m["b1"] > lanes["length"][m["b"]] - 0.5, size)
+    ends_in_road[twin[m["b"][m["b0"] < 0.5]]] = True
+    a, b = steps(lanes, following)
+    a, b = a[walked[a]], b[walked[a]]
+    for _ in range(3):
+        stub = ends_in_road & ~group_any(a, ~closed[b] & (b != twin[a]), size)
+        closed[stub] = closed[twin[stub]] = True
+    network = components(a[~closed[a] & ~closed[b]], b[~closed[a] & ~closed[b]], size)
+    closed |= walked & (np.bincount(network, lanes["length"])[network] < 2 * SHORTEST_WALK)
+    lanes["flags"][closed] |= r.CLOSED

@@ -1,0 +1,105 @@
+"""The lane graph's tables. Distances along a lane are called `s`, in metres from its start."""
+
+import numpy as np
+
+ROAD, RAIL, PATH, WATER = range(4)
+WAY_CLASSES = {"road": ROAD, "rail": RAIL, "path": PATH, "water": WATER}
+
+STRAIGHT, NEAR_TURN, FAR_TURN, U_TURN = range(4)  # a near turn is towards the kerb
+NO_CONTROL, LIGHT, STOP_SIGN, YIELD_SIGN = range(4)
+STATION_KINDS = {"rail": 1, "bus": 2, "ferry": 3}
+
+# Flags of a lane.
+CONNECTOR = 1  # crosses a junction, from the lane `before` to the lane `after`
+ENTRY = 2  # starts at the map's edge
+EXIT = 4  # ends at the map's edge
+CLOSED = 8  # leads only into a trap
+LARGE = 16  # open to buses and lorries
+YIELDS = 32  # a connector that gives way
+NO_STANDING = 64  # on a roundabout, or between the nodes of one set of lights
+LEFT_HAND = 128
+LIGHT_RAIL = 256
+ROLLING_MERGE = 512  # a connector that joins at speed
+
+# Flags of a point, for the segment that starts there.
+BRIDGE, TUNNEL = 1, 2
+
+# Kinds of conflict.
+CROSSES = 0
+CROSSES_IF_LARGE = 1  # only a large vehicle sweeps wide enough
+SHARES = 2  # a tram track that runs in a road lane, the same way: the two queue together
+
+NONE = -1
+
+
+def _rows(table: str) -> list[tuple[str, str]]:
+    return [(f"first_{table}", "i4"), (f"{table}_count", "i4")]
+
+
+LANE = np.dtype(
+    [
+        ("length", "f8"),
+        ("flags", "u2"),
+        ("subclass", "u2"),
+        ("way_class", "u1"),
+        ("turn", "u1"),
+        *_rows("next"),
+        *_rows("conflict"),
+        *_rows("stretch"),
+        *_rows("pace"),
+        *_rows("point"),
+        *_rows("stop"),
+        ("link", "i4"),  # the kerb lane of the carriageway that it is on, or that a connector leads to
+        ("before", "i4"),
+        ("after", "i4"),
+        ("inner", "i4"),  # the neighbour away from the kerb
+        ("outer", "i4"),
+        ("oncoming", "i4"),  # the neighbour across the centre line
+        ("twin", "i4"),  # the same track or path, the other way
+        ("link_key", "i4"),  # a short stable key for `link`
+        ("not_from", "i4"),  # the key of a link whose traffic may not go on to take this connector
+        ("junction", "i4"),  # the one that it ends at or crosses
+        ("weight", "f4"),  # how likely it is to be chosen
+        ("spawn_weight", "f4"),
+        ("width", "f4"),
+        ("speed", "f4"),
+        ("key", "u8"),
+    ],
+    align=True,
+)
+
+POINT = np.dtype([("x", "f8"), ("z", "f8"), ("s", "f8"), ("y", "f4"), ("flags", "u1")], align=True)
+
+# From `start` to `end`, this lane's traffic would touch the other's between `other_start` and `other_end`.
+CONFLICT = np.dtype(
+    [
+        ("start", "f4"),
+        ("end", "f4"),
+        ("other", "i4"),
+        ("other_start", "f4"),
+        ("other_end", "f4"),
+        ("signal", "i4"),  # on a path, the stretch whose light holds the other lane's traffic back
+        ("kind", "u1"),
+    ],
+    align=True,
+)
+
+# A piece of lane where standing is in nobody's way. A control applies at its end. Times are seconds.
+STRETCH = np.dtype(
+    [
+        ("start", "f8"),
+        ("end", "f8"),
+        ("lane", "i4"),
+        ("cycle", "f4"),
+        ("offset", "f4"),
+        ("green", "f4"),
+        ("control", "u1"),
+    ],
+    align=True,
+)
+AMBER_SECONDS = 3.0
+ALL_RED_SECONDS = 2.0
+
+PACE = np.dtype([("end", "f4"), ("speed", "f4")])  # the speed that the way and its bends allow, up to `end`
+STOP = np.dtype([("s", "f4"), ("dwell", "f4"), ("kind", "u1")], align=True)  # a dwell of 0 is drawn
+JUNCTION = np.dtype([("key", "u8"), ("x", "f8"), ("y", "f8"), ("z", "f8"), ("arms", "i4")], align=True)
