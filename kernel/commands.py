@@ -6,6 +6,7 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
+from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.network import Network, Point, Way
 
 Position = tuple[float, float, float]
@@ -30,6 +31,18 @@ class AddObserver(Command):
     despawn_radius: float | None = None
     density: float = 1.0
     policy: dict[str, Any] = field(factory=dict)  # a patch of the class rings, for this observer alone
+
+
+@frozen
+class SetRing(Command):
+    """Replace what an observer's AddObserver said about its rings."""
+
+    name = "observer.ring"
+    observer: int
+    radius: float | None = None
+    despawn_radius: float | None = None
+    density: float = 1.0
+    policy: dict[str, Any] = field(factory=dict)
 
 
 @frozen
@@ -104,6 +117,26 @@ class RemoveAgent(Command):
 class DespawnAll(Command):
     name = "agent.clear"
     agent_class: str | None = None
+
+
+@frozen(eq=False)
+class SteerAgents(Command):
+    """Tell many agents how to behave from now on. What is left out stays, and unknown ids are skipped."""
+
+    name = "agent.steer"
+    agents: NDArray[np.int64]
+    speed: NDArray[np.float64] | None = None  # one for each agent; NaN gives it its own speed back
+    kerb: bool | None = None  # pull in and stand, so that others pass
+    destination: Point | None = None  # it roams again once it is on the nearest lane to there
+    give_way: bool | None = None  # those ahead pull in for it
+
+
+@frozen(eq=False)
+class SetCatalog(Command):
+    """Types and classes are matched by name. Agents whose type is gone or resized are removed."""
+
+    name = "catalog.set"
+    catalog: Catalog
 
 
 @frozen

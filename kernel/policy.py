@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from attrs import asdict, evolve, fields, frozen
 
 from lanelife.kernel.catalog import Catalog, Driver, Ring
-from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.commands import AddObserver, SetRing
 from lanelife.kernel.documents.problems import Problem, refuse, unknown
 from lanelife.kernel.documents.schema import key_of, salvage, structure
 from lanelife.kernel.documents.values import Number, Whole, positive
@@ -187,7 +187,7 @@ class Policy:
         return low + (high - low) * (hour - start) / (end - start)
 
 
-def observer_rings(policy: Policy, observer: AddObserver) -> dict[str, Ring]:
+def observer_rings(policy: Policy, observer: AddObserver | SetRing) -> dict[str, Ring]:
     """One observer's rings, by class. Its `density` multiplier is not folded in."""
     if observer.radius is None and observer.despawn_radius is None and not observer.policy:
         return policy.rings

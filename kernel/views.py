@@ -47,6 +47,27 @@ POSE = np.dtype(
     align=True,
 )
 
+AGENT_VIEW = np.dtype(
+    [
+        *((name, POSE[name]) for name in POSE.names or ()),
+        ("lane", "u8"),  # the key of the lane under its nose; 0 off the lanes
+        ("s", "f8"),
+        ("length", "f4"),
+        ("width", "f4"),
+        ("seed", "u8"),
+        ("since", "i8"),  # the last tick at which it was moving or meant to stand
+        ("spawned_tick", "i8"),
+        ("hops", "i4"),
+        ("hold", "u1"),  # what it waits for, as an index into HOLDS
+        ("hidden", "?"),
+        ("kerb", "?"),
+        ("give_way", "?"),
+        ("routed", "?"),  # on its way to a destination
+    ],
+    align=True,
+)
+HOLDS = ("", "queue", "red light", "sign", "cross traffic", "no room beyond", "no way on")
+
 OBSERVER_POSE = np.dtype(
     [
         ("observer", "i8"),

@@ -1,0 +1,1 @@
+"""The compiled simulation's state, its tick, and what reads it."""

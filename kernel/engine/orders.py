@@ -1,0 +1,110 @@
+"""The compiled halves of the commands that change agents."""
+
+from lanelife.kernel.engine.places import stretch_around
+from lanelife.kernel.engine.queries import nearest
+from lanelife.kernel.engine.roster import full_length, remove, set_manner
+from lanelife.kernel.engine.state import (
+    DRIVE,
+    FAR,
+    FLY,
+    FREE,
+    KERB,
+    PARKED,
+    PASSING,
+    PINNED,
+    PULLING_IN,
+    ROAD_REMOVED,
+    ROUTE,
+    SIREN,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.population.placing import place
+from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
+from lanelife.kernel.traffic.legs import alert_follower, find_leader, new_leg
+
+SPAWN_REACH, SPAWN_STEP, SPAWN_TRIES = 100.0, 4.0, 50
+SAME_LANE = 2.0
+KEEP, CLEAR = -2, -1  # for what a steering command leaves alone, or takes back
+
+
+@jit.entry
+def spawn_at(sim: Sim, type_index: int, x: float, z: float, dx: float, dz: float, speed: float) -> int:
+    kind, slot = sim.classes[sim.types[type_index].agent_class], NONE
+    if kind.motion == FLY:
+        slot = launch(
+            sim, type_index, x, FLIGHT_LEVEL, z, dx, dz if dx or dz else 1.0, cruise_of(sim.types[type_index])
+        )
+    else:
+        lane, s, _ = nearest(sim, kind.way_class, type_index, x, z, dx, dz, SPAWN_REACH)
+        s += full_length(sim, type_index) / 2
+        for attempt in range(SPAWN_TRIES if lane != NONE else 0):
+            offset = (attempt + 1) // 2 * SPAWN_STEP * (1 if attempt % 2 else -1)
+            slot = place(sim, type_index, lane, s + offset, speed, 1.0)
+            if slot != NONE:
+                break
+    if slot != NONE:
+        sim.agents[slot].flags |= PINNED
+    return slot
+
+
+@jit.entry
+def remove_slots(sim: Sim, slots: Array, reason: int) -> None:
+    for slot in slots:
+        if sim.agents[slot].kind != FREE:
+            remove(sim, slot, reason)
+
+
+@jit.entry
+def retune(sim: Sim) -> None:
+    """After the policy or the catalog has changed."""
+    for slot in range(sim.clock.slots):
+        agent = sim.agents[slot]
+        if FREE < agent.kind < FLY:
+            set_manner(sim, agent)
+
+
+@jit.entry
+def steer(sim: Sim, slots: Array, speeds: Array, kerb: int, siren: int, goal: int) -> None:
+    for row in range(len(slots)):
+        if slots[row] == NONE or not FREE < sim.agents[slots[row]].kind < FLY:
+            continue
+        agent = sim.agents[slots[row]]
+        before = (agent.steered_speed, agent.flags, agent.goal)
+        if len(speeds):
+            agent.steered_speed = speeds[row] if speeds[row] >= 0 else CLEAR
+        for setting, bit in ((kerb, KERB), (siren, SIREN)):
+            if setting != KEEP and agent.kind == DRIVE:
+                agent.flags = agent.flags & ~bit | (bit if setting else 0)
+        if goal != KEEP and goal != agent.goal:
+            agent.goal, agent.wish_link = goal, NONE
+        if before != (agent.steered_speed, agent.flags, agent.goal):
+            agent.wake_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
+
+
+@jit.entry
+def rehome(sim: Sim, slots: Array, noses: Array) -> None:
+    """Puts agents that have no legs on the lane that is now where they are, or removes them."""
+    for slot in slots:
+        agent, nose = sim.agents[slot], noses[slot]
+        way_class = sim.classes[agent.agent_class].way_class
+        index, s, _ = nearest(sim, way_class, NONE, nose[0], nose[1], nose[2], nose[3], SAME_LANE)
+        if index == NONE:
+            remove(sim, slot, ROAD_REMOVED)
+            continue
+        lane, origin = sim.lanes[index], agent.odometer - s
+        agent.first_leg = agent.last_leg = new_leg(sim, slot, index, origin, ROUTE)
+        found = stretch_around(sim, lane, s, s)
+        # One that finds itself inside a junction drives on out of it.
+        agent.authority = origin + (lane.length if found == NONE else sim.stretches[found].end)
+        agent.clear_at, agent.line_at, agent.ask_at = agent.odometer - agent.length, FAR, agent.odometer
+        agent.flags &= ~(PARKED | PULLING_IN | PASSING)
+        agent.wake_tick = agent.dwell_ticks = 0
+        if agent.kind == DRIVE:
+            agent.shift_from = agent.shift_to = 0.0
+        alert_follower(sim, sim.legs[agent.first_leg])
+    for slot in range(sim.clock.slots):
+        if FREE < sim.agents[slot].kind < FLY and sim.agents[slot].wake_tick == 0:
+            find_leader(sim, slot)

@@ -1,0 +1,132 @@
+"""From odometers to places in the world, and from places to lanes."""
+
+import numpy as np
+
+from lanelife.kernel.engine.roster import COUPLING
+from lanelife.kernel.engine.state import BODY, CARRIAGE, FLIPPED, FLY, RAIL, Sim, jit
+from lanelife.kernel.graph.index import CELL, CELL_BIAS, CELL_BITS
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.sweeps import lane_point
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import leg_at
+
+CEILING = 1350.0  # above the ground
+
+
+@jit.inner
+def route_point(sim: Sim, agent: Row, odometer: float) -> tuple[float, float, float, float, float]:
+    leg = sim.legs[leg_at(sim, agent, odometer)]
+    return lane_point(sim.lanes[leg.lane], sim.points, odometer - leg.origin)
+
+
+@jit.inner
+def shift_at(agent: Row, odometer: float) -> float:
+    if odometer >= agent.shift_end:
+        return agent.shift_to
+    t = max(odometer - agent.shift_start, 0.0) / (agent.shift_end - agent.shift_start)
+    return agent.shift_from + (agent.shift_to - agent.shift_from) * t * t * (3 - 2 * t)
+
+
+@jit.inner
+def flight_point(agent: Row) -> tuple[float, float, float]:
+    height = min(max((agent.odometer - agent.pivot_at) * agent.slope, 0.0), CEILING)
+    return agent.x + agent.dx * agent.odometer, agent.y + height, agent.z + agent.dz * agent.odometer
+
+
+@jit.inner
+def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, float, float]:
+    """The centre x, y, z, the way that it faces dx, dz, its grade, and its turn in radians a metre."""
+    agent = sim.agents[slot]
+    if agent.kind == BODY:
+        return agent.x, agent.y, agent.z, agent.dx, agent.dz, 0.0, agent.slope
+    if agent.kind == FLY:
+        x, y, z = flight_point(agent)
+        return x, y, z, agent.dx, agent.dz, agent.slope if agent.y < y < agent.y + CEILING else 0.0, 0.0
+    nose, length, facing = agent.odometer, float(agent.length), 1.0
+    if agent.kind in (RAIL, CARRIAGE):
+        kind, own_id = sim.types[agent.type], agent.id
+        if agent.kind == CARRIAGE:
+            agent = sim.agents[agent.lead]
+        place = own_id - agent.id
+        if agent.flags & FLIPPED:
+            place, facing = kind.cars - 1 - place, -1.0
+        nose, length = agent.odometer - place * (kind.length + COUPLING), kind.length
+    x1, y1, z1, dx1, dz1 = route_point(sim, agent, nose)
+    x0, y0, z0, dx0, dz0 = route_point(sim, agent, nose - length)
+    dx, dz = x1 - x0, z1 - z0
+    x, z = (x0 + x1) / 2, (z0 + z1) / 2
+    if agent.shift_to != 0 or nose - length < agent.shift_end:
+        # The chord shrinks where a walker doubles back, and takes the offset smoothly through zero.
+        front, back = shift_at(agent, nose) / length, shift_at(agent, nose - length) / length
+        x, z = x - dz * (front + back) / 2, z + dx * (front + back) / 2
+        dx, dz = dx - dz * (front - back), dz + dx * (front - back)
+    chord = np.sqrt(dx * dx + dz * dz)
+    if chord < 1e-3:
+        return x, y1, z, dx1, dz1, 0.0, 0.0
+    dx, dz = dx / chord, dz / chord
+    turn = (dz * (dx1 - dx0) - dx * (dz1 - dz0)) / max(chord, length / 2)
+    return x, (y0 + y1) / 2, z, dx * facing, dz * facing, (y1 - y0) / length * facing, turn
+
+
+@jit.inner
+def project(sim: Sim, lane: Row, x: float, z: float, s: float) -> tuple[float, float]:
+    """From a guess, where a place is along a lane, and how far to its right."""
+    aside = 0.0
+    for _ in range(3):
+        px, _, pz, dx, dz = lane_point(lane, sim.points, s)
+        s, aside = s + (x - px) * dx + (z - pz) * dz, (z - pz) * dx - (x - px) * dz
+    return s, aside
+
+
+@jit.inner
+def cell_of(metres: float) -> int:
+    return int(np.floor(metres / CELL))
+
+
+@jit.inner
+def _cell_from(sim: Sim, code: int) -> int:
+    low, high = 0, len(sim.cells)
+    while low < high:
+        middle = (low + high) >> 1
+        if sim.cells[middle] < code:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@jit.inner
+def pieces_in_row(sim: Sim, way_class: int, row: int, west: float, east: float) -> tuple[int, int]:
+    """The range of pieces whose middles are in one row of cells, between two values of x."""
+    base = ((way_class << CELL_BITS | (row + CELL_BIAS)) << CELL_BITS) + CELL_BIAS
+    cell, last = _cell_from(sim, base + cell_of(west)), base + cell_of(east)
+    end = cell
+    while end < len(sim.cells) and sim.cells[end] <= last:
+        end += 1
+    return sim.first_piece[cell], sim.first_piece[end]
+
+
+@jit.inner
+def stretch_around(sim: Sim, lane: Row, start: float, end: float) -> int:
+    for index in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+        if sim.stretches[index].end >= end:
+            return index if sim.stretches[index].start <= start else NONE
+    return NONE
+
+
+@jit.inner
+def overlaps(
+    sim: Sim, slot: int, x: float, y: float, z: float, dx: float, dz: float, length: float, width: float
+) -> bool:
+    """Whether an agent's footprint meets a box that faces dx, dz at about its height."""
+    ax, ay, az, adx, adz, _, _ = body_pose(sim, slot)
+    kind = sim.types[sim.agents[slot].type]
+    cos, sin = abs(dx * adx + dz * adz), abs(dx * adz - dz * adx)
+    x, z = 2 * (ax - x), 2 * (az - z)
+    return (
+        abs(ay - y) < 2.5
+        and abs(x * dx + z * dz) < length + kind.length * cos + kind.width * sin
+        and abs(z * dx - x * dz) < width + kind.length * sin + kind.width * cos
+        and abs(x * adx + z * adz) < kind.length + length * cos + width * sin
+        and abs(z * adx - x * adz) < kind.width + length * sin + width * cos
+    )

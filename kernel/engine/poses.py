@@ -1,0 +1,134 @@
+"""Agents as hosts see them. Nothing here feeds the state, so it may use the maths library."""
+
+import numpy as np
+
+from lanelife.kernel.engine.places import body_pose
+from lanelife.kernel.engine.state import (
+    BODY,
+    CARRIAGE,
+    DRIVE,
+    ENTERED,
+    FLIPPED,
+    FLY,
+    FREE,
+    KERB,
+    LANDING,
+    PARKED,
+    PULLING_IN,
+    RAIL,
+    SIREN,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.records import CONNECTOR, EXIT, LEFT_HAND, NEAR_TURN, NONE, STRAIGHT, TUNNEL
+from lanelife.kernel.graph.sweeps import segment_at
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import leg_at
+from lanelife.kernel.views import Show, State
+
+STANDING = 0.1
+BRAKE_LIGHTS = -0.6
+SIGNAL_AHEAD = 35.0
+_MOVE, _WAIT, _DWELL, _IDLE = map(int, State)
+_HIDDEN, _BRAKING, _LEFT, _RIGHT, _PLAYER, _ENTERED, _LEAVING = map(int, Show)
+
+
+@jit.inner
+def _indicators(sim: Sim, agent: Row, leg: Row) -> int:
+    if agent.flags & PARKED:
+        return _LEFT | _RIGHT
+    if agent.odometer < agent.shift_end:
+        return _RIGHT if agent.shift_to > agent.shift_from else _LEFT
+    lane, turn = sim.lanes[leg.lane], NEAR_TURN if agent.flags & PULLING_IN else STRAIGHT
+    if lane.flags & CONNECTOR:
+        turn = lane.turn
+    elif leg.origin + lane.length - agent.odometer < SIGNAL_AHEAD:
+        turn = agent.turn if leg.later == NONE else sim.lanes[sim.legs[leg.later].lane].turn
+    if turn == STRAIGHT:
+        return 0
+    return _RIGHT if (turn == NEAR_TURN) != bool(lane.flags & LEFT_HAND) else _LEFT
+
+
+@jit.inner
+def _show(sim: Sim, agent: Row) -> int:
+    show = _ENTERED if agent.flags & ENTERED else 0
+    if agent.kind == BODY:
+        return _PLAYER | (_BRAKING if agent.accel < BRAKE_LIGHTS else 0)
+    if agent.kind == FLY:
+        return show | (_LEAVING if agent.flags & LANDING else 0)
+    middle = agent.odometer - agent.length / 2
+    leg = sim.legs[leg_at(sim, agent, middle)]
+    lane = sim.lanes[leg.lane]
+    if sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
+        show |= _HIDDEN
+    if lane.flags & EXIT:
+        show |= _LEAVING
+    if agent.kind == DRIVE:
+        show |= _indicators(sim, agent, leg) | (
+            _BRAKING if agent.accel < BRAKE_LIGHTS or agent.speed == 0 else 0
+        )
+    return show
+
+
+@jit.inner
+def _write_pose(sim: Sim, slot: int, pose: Row) -> None:
+    own = sim.agents[slot]
+    agent = sim.agents[own.lead] if own.kind == CARRIAGE else own
+    x, y, z, dx, dz, grade, turn = body_pose(sim, slot)
+    pose.id, pose.slot, pose.type, pose.agent_class = own.id, slot, own.type, own.agent_class
+    pose.consist, pose.owner, pose.color = agent.id if agent.kind == RAIL else 0, agent.owner, agent.color
+    pose.x, pose.y, pose.z, pose.heading = x, y, z, np.arctan2(np.float32(dx), np.float32(dz))
+    pose.pitch = np.arctan(grade) if grade else 0.0
+    facing = -1.0 if agent.flags & FLIPPED else 1.0
+    pose.speed, pose.accel, pose.turn_rate = agent.speed * facing, agent.accel * facing, turn * agent.speed
+    pose.show = _show(sim, agent)
+    if agent.flags & PARKED:
+        pose.state = _IDLE
+    elif sim.clock.tick <= agent.dwell_until and agent.dwell_until:
+        pose.state = _DWELL
+    else:
+        pose.state = _WAIT if abs(agent.speed) < STANDING else _MOVE
+
+
+@jit.entry
+def write_poses(sim: Sim, wanted: Array, x: float, z: float, radius: float, out: Array) -> int:
+    """The poses of the wanted types whose centre is within a radius, which may be infinite."""
+    count = 0
+    for slot in range(sim.clock.slots):
+        agent = sim.agents[slot]
+        if agent.kind == FREE or not wanted[agent.type]:
+            continue
+        if agent.kind < FLY:
+            reach = radius + agent.odometer - agent.placed_at + agent.length + 10
+            if abs(agent.x - x) > reach or abs(agent.z - z) > reach:
+                continue
+        pose = out[count]
+        _write_pose(sim, slot, pose)
+        count += (pose.x - x) ** 2 + (pose.z - z) ** 2 <= radius * radius
+    return count
+
+
+@jit.entry
+def write_details(sim: Sim, out: Array) -> None:
+    """Completes rows of views.AGENT_VIEW whose pose is filled in."""
+    for row in out:
+        own = sim.agents[row.slot]
+        agent, kind = sim.agents[own.lead] if own.kind == CARRIAGE else own, sim.types[own.type]
+        row.lane, row.s = 0, 0.0
+        if agent.kind < FLY:
+            leg = sim.legs[leg_at(sim, agent, agent.odometer)]
+            row.lane, row.s = sim.lanes[leg.lane].key, agent.odometer - leg.origin
+        row.length, row.width, row.seed, row.hops, row.hold = (
+            kind.length,
+            kind.width,
+            agent.seed,
+            agent.hops,
+            agent.hold,
+        )
+        row.since, row.spawned_tick, row.hidden = agent.moved_tick, agent.spawned_tick, row.show & _HIDDEN
+        row.kerb, row.give_way, row.routed = (
+            agent.flags & KERB != 0,
+            agent.flags & SIREN != 0,
+            agent.goal != NONE,
+        )

@@ -1,0 +1,1 @@
+"""Rings: who is spawned around the observers, and who is removed."""

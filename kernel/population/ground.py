@@ -1,0 +1,103 @@
+"""Spawns on the ground: anywhere in a ring, by lane length, that nobody can see."""
+
+import numpy as np
+
+from lanelife.kernel.engine import draws
+from lanelife.kernel.engine.draws import draw
+from lanelife.kernel.engine.places import cell_of, pieces_in_row
+from lanelife.kernel.engine.roster import full_length
+from lanelife.kernel.engine.state import ENTERED, FAR, Sim, jit
+from lanelife.kernel.graph.index import CELL
+from lanelife.kernel.graph.records import ENTRY, NONE
+from lanelife.kernel.graph.sweeps import lane_point
+from lanelife.kernel.jit import Row
+from lanelife.kernel.population.placing import place, suits
+from lanelife.kernel.population.sight import first_watch, is_seen, next_watch, ring_of, squared_distance
+
+SPACINGS = (0.0, 10.0, 250.0, 2.5)  # by kind of agent
+EDGE_INSET = 0.1
+
+
+@jit.inner
+def scan_ring(sim: Sim, observer: Row, agent_class: int, far: float, wanted: float) -> tuple[float, int]:
+    """The metres of lane in a ring; or, if it has more than `wanted`, the piece that lies that far in."""
+    kind, total = sim.classes[agent_class], 0.0
+    for row in range(cell_of(observer.z - far), cell_of(observer.z + far) + 1):
+        across = (row + 0.5) * CELL - observer.z
+        half = np.sqrt(max(far * far - across * across, 0.0))
+        first, end = pieces_in_row(sim, kind.way_class, row, observer.x - half, observer.x + half)
+        low, high = kind.first_length + first, kind.first_length + end
+        metres = sim.lane_metres[high] - sim.lane_metres[low]
+        if total + metres > wanted:
+            goal = sim.lane_metres[low] + (wanted - total)
+            while high - low > 1:
+                middle = (low + high) >> 1
+                low, high = (middle, high) if sim.lane_metres[middle] <= goal else (low, middle)
+            return goal - sim.lane_metres[low], low - kind.first_length
+        total += metres
+    return total, NONE
+
+
+@jit.inner
+def pick_type(sim: Sim, agent_class: int, lane: int, share: float) -> int:
+    """By weight, among the types of a class that suit a lane, or among them all."""
+    total, chosen = 0.0, NONE
+    for counting in (True, False):
+        for index in range(len(sim.types)):
+            kind = sim.types[index]
+            if (
+                kind.agent_class == agent_class
+                and kind.weight > 0
+                and (lane == NONE or suits(sim, index, sim.lanes[lane], True))
+            ):
+                chosen, total = index, total + (kind.weight * share if counting else -kind.weight)
+                if total < 0:
+                    break
+    return chosen
+
+
+@jit.inner
+def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bool:
+    """Inside this ring, outside the quiet zones, and in no other ring that is as dense and is full."""
+    mine = ring_of(sim, row, agent_class)
+    if squared_distance(sim.observers[row], x, z) > mine.far * mine.far:
+        return False
+    for zone in sim.zones:
+        if squared_distance(zone, x, z) < zone.radius * zone.radius:
+            return False
+    index = first_watch(sim, agent_class, x, z)
+    while index != NONE:
+        other = sim.watches[index].observer
+        ring, index = ring_of(sim, other, agent_class), next_watch(sim, index)
+        full = ring.within >= ring.target or ring.held >= ring.max
+        as_dense = ring.per_metre >= mine.per_metre and ring.max >= mine.max
+        if full and as_dense and squared_distance(sim.observers[other], x, z) <= ring.far * ring.far:
+            return False
+    return True
+
+
+@jit.inner
+def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
+    observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
+    along, found = scan_ring(sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, 0) * ring.metres)
+    if found == NONE:
+        return NONE
+    piece = sim.pieces[found]
+    lane = sim.lanes[piece.lane]
+    type_index = pick_type(sim, agent_class, piece.lane, draw(seed, draws.KIND, 0))
+    if type_index == NONE or draw(seed, draws.SPOT, 1) > lane.spawn_weight:
+        return NONE
+    s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
+    spacing = SPACINGS[sim.classes[agent_class].motion]
+    # Traffic comes in over the map's edge, where it may be seen to.
+    if lane.flags & ENTRY and not observer.fresh:
+        x, _, z, _, _ = lane_point(lane, sim.points, length / 2)
+        if is_wanted_at(sim, row, agent_class, x, z):
+            slot = place(sim, type_index, piece.lane, length + EDGE_INSET, FAR, spacing)
+            if slot != NONE:
+                sim.agents[slot].flags |= ENTERED
+                return slot
+    x, _, z, _, _ = lane_point(lane, sim.points, s - length / 2)
+    if not is_wanted_at(sim, row, agent_class, x, z) or is_seen(sim, agent_class, x, z, length):
+        return NONE
+    return place(sim, type_index, piece.lane, s, FAR, spacing)

@@ -1,0 +1,103 @@
+"""Puts one agent on a lane, if there is room for it there."""
+
+import numpy as np
+
+from lanelife.kernel.engine.places import stretch_around
+from lanelife.kernel.engine.roster import free_slot, full_length, has_slots, new_agent, welcome
+from lanelife.kernel.engine.state import RAIL, ROUTE, UNHELD, WALK, Sim, jit
+from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE
+from lanelife.kernel.jit import Row
+from lanelife.kernel.population.census import where
+from lanelife.kernel.traffic.claims import SPARE_LEGS, settle, take_run
+from lanelife.kernel.traffic.legs import drop_all_legs, find_leader, new_leg, nose_on
+from lanelife.kernel.traffic.motion import EASY_SHARE
+from lanelife.kernel.traffic.pace import set_pace
+from lanelife.kernel.traffic.right_of_way import is_intruded
+from lanelife.kernel.traffic.room import fit
+from lanelife.kernel.traffic.runs import end_run
+from lanelife.kernel.traffic.turns import uses
+from lanelife.kernel.traffic.walkers import USUAL_SIDE, own_side
+
+GENTLE = 1.0  # the braking that a newcomer may ask of the one behind it
+STARTING_SHARE = 0.9  # of the speed that it wishes for
+
+
+@jit.inner
+def suits(sim: Sim, type_index: int, lane: Row, by_choice: bool) -> bool:
+    """Whether a type can run on a lane, and `by_choice` whether it would."""
+    kind = sim.types[type_index]
+    if lane.way_class != sim.classes[kind.agent_class].way_class or lane.flags & (CLOSED | CONNECTOR):
+        return False
+    if (kind.large and not lane.flags & LARGE) or (kind.heavy if lane.flags & LIGHT_RAIL else kind.light):
+        return False
+    return not by_choice or uses(sim, type_index, lane)
+
+
+@jit.inner
+def place(sim: Sim, type_index: int, index: int, s: float, speed: float, spacing: float) -> int:
+    """With its nose at `s`, and at most at `speed`. Returns its slot, or NONE."""
+    lane, length = sim.lanes[index], full_length(sim, type_index)
+    if stretch_around(sim, lane, s - length, s) == NONE or not has_slots(sim, type_index):
+        return NONE
+    if sim.clock.legs_used + SPARE_LEGS > len(sim.legs) or not _is_vacant(
+        sim, index, s - length - spacing, s + spacing
+    ):
+        return NONE
+    slot = new_agent(sim, type_index)
+    agent = sim.agents[slot]
+    agent.odometer, agent.authority = s, s
+    if put_on_lane(sim, slot, index, s, speed) != UNHELD:
+        drop_all_legs(sim, agent)
+        free_slot(sim, slot)
+        return NONE
+    if agent.kind == WALK:
+        agent.shift_to = own_side(lane, USUAL_SIDE)
+    welcome(sim, slot)
+    return slot
+
+
+@jit.inner
+def put_on_lane(sim: Sim, slot: int, index: int, s: float, speed: float) -> int:
+    """Gives an agent that has no legs its first one, with authority to the end of its stretch."""
+    agent, lane, step = sim.agents[slot], sim.lanes[index], sim.steps[0]
+    if agent.kind == RAIL and lane.twin != NONE and sim.lane_states[lane.twin].last != NONE:
+        return NONE
+    agent.first_leg = agent.last_leg = new_leg(sim, slot, index, agent.odometer - s, ROUTE)
+    step.lane, step.origin, step.start, sim.run.steps = index, agent.odometer - s, s - 0.02, 1
+    end_run(sim, agent, step, 0.0)
+    step.start = s - agent.length
+    agent.authority, agent.clear_at, agent.wake_tick = sim.run.authority, agent.odometer - agent.length, 0
+    sim.run.clear_at, agent.placed_at = agent.clear_at, -1.0
+    set_pace(sim, agent)
+    room = sim.run.authority - agent.odometer - 1
+    find_leader(sim, slot)
+    if agent.leader != NONE:
+        leader = sim.agents[agent.leader]
+        gap = leader.odometer + agent.leader_offset - agent.odometer - agent.gap
+        speed, room = (
+            min(speed, max(gap, 0.0) / agent.headway),
+            min(room, gap / 2 + leader.speed * leader.speed / 6),
+        )
+        agent.leader = NONE
+    limit = min(agent.wish_squared, 2 * EASY_SHARE * agent.brake * max(room, 0.0))
+    limit = min(limit, max(agent.bend_budget - 2 * agent.odometer, agent.bend_squared))
+    agent.speed = min(speed, STARTING_SHARE * np.sqrt(limit))
+    hold = UNHELD if agent.kind == WALK else fit(sim, agent.first_leg, GENTLE)
+    if hold == UNHELD:
+        hold = take_run(sim, slot, GENTLE)
+    if hold == UNHELD:
+        settle(sim, agent, agent.first_leg)
+        find_leader(sim, slot)
+        where(sim, agent)
+    return hold
+
+
+@jit.inner
+def _is_vacant(sim: Sim, lane: int, start: float, end: float) -> bool:
+    index = sim.lane_states[lane].last
+    while index != NONE:
+        leg = sim.legs[index]
+        nose, index = nose_on(sim, leg), leg.ahead
+        if nose > start and nose - sim.agents[leg.agent].length < end:
+            return False
+    return not is_intruded(sim, lane, start - 3 * sim.lane_states[lane].intruder_speed, end + 30)

@@ -1,0 +1,209 @@
+"""Asking for more authority, and what an agent does when it is refused."""
+
+import numpy as np
+
+from lanelife.kernel.engine import draws
+from lanelife.kernel.engine.draws import draw
+from lanelife.kernel.engine.state import (
+    CROSS_TRAFFIC,
+    FAR,
+    HAS_STOPPED,
+    NEVER,
+    NO_ROOM,
+    NO_WAY,
+    QUEUE,
+    RAIL,
+    RED_LIGHT,
+    ROUTE,
+    SIGN,
+    SIREN,
+    STRANDED,
+    UNHELD,
+    WALK,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.records import CONNECTOR, EXIT, LIGHT, LIGHT_RAIL, NONE, STOP_SIGN
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import alert_follower, cut_back, new_leg
+from lanelife.kernel.traffic.lights import light_phase
+from lanelife.kernel.traffic.motion import stopping_distance
+from lanelife.kernel.traffic.right_of_way import bid, lights_allow, obstruction, walkers_light, withdraw_bid
+from lanelife.kernel.traffic.room import can_clear, fit, is_queued, share_roads
+from lanelife.kernel.traffic.runs import plan_run
+
+# Right of way is a matter of who claims first: traffic with priority claims seconds ahead, and traffic
+# that gives way only at the line.
+LEAD_SECONDS, TRAIN_LEAD_SECONDS = 1.3, 3.0
+LEAST_HORIZON, WALKERS_HORIZON, GIVE_WAY_HORIZON = 6.0, 1.8, 13.0
+LATE_START = 1.0  # seconds into a green that a turn across traffic leaves to those going straight on
+GIVE_WAY_PATIENCE, WALKERS_PATIENCE, TRAINS_SENIORITY = 12, 8, -60  # seconds before it asks others to wait
+LIGHTS_PATIENCE = 50  # seconds, after which a run no longer needs all its lights green at once
+DETOUR_AFTER = 4  # seconds without room before it tries another exit
+POLITE, PUSHY = 1.2, 2.6  # the braking that it may ask of the one it merges ahead of
+SHORTEST_REST = 4.0
+CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
+AT_THE_LINE = 1.5
+SPARE_LEGS = 1024
+
+
+@jit.inner
+def horizon(agent: Row) -> float:
+    if agent.kind == WALK:
+        return WALKERS_HORIZON + agent.standoff + agent.speed * 0.5
+    speed = agent.speed + agent.max_accel
+    lead = TRAIN_LEAD_SECONDS if agent.kind == RAIL else LEAD_SECONDS
+    return LEAST_HORIZON + stopping_distance(agent, speed) + speed * lead
+
+
+@jit.inner
+def take_run(sim: Sim, slot: int, imposed: float) -> int:
+    """Lists the agent on every lane of the planned run. The caller cuts it back if this refuses."""
+    agent, run = sim.agents[slot], sim.run
+    agent.authority, agent.clear_at = run.authority, run.clear_at
+    for index in range(run.steps):
+        step, leg = sim.steps[index], sim.legs[agent.last_leg]
+        hold = UNHELD
+        if index:
+            # Until the tail is through a fork, it is still in the way of those who take another branch.
+            onto = sim.lanes[step.lane]
+            leg.release_at = step.origin + (onto.length if onto.flags & CONNECTOR else 0.0)
+            leg.later = agent.last_leg = new_leg(sim, slot, step.lane, step.origin, ROUTE)
+            leg = sim.legs[agent.last_leg]
+            leg.came_from = step.came_from
+        if (
+            index == run.steps - 1
+            and sim.lanes[step.lane].flags & EXIT
+            and run.clear_at >= step.origin + step.end
+        ):
+            leg.release_at = run.clear_at
+        if agent.kind != WALK:
+            hold = fit(sim, agent.last_leg, imposed) if index else UNHELD if can_clear(sim, leg) else NO_ROOM
+        if hold == UNHELD and sim.lanes[step.lane].flags & LIGHT_RAIL:
+            hold = share_roads(sim, slot, step, imposed)
+        if hold != UNHELD:
+            return hold
+    return UNHELD
+
+
+@jit.inner
+def settle(sim: Sim, agent: Row, from_leg: int) -> None:
+    """Makes a taken run the agent's own."""
+    run = sim.run
+    agent.dwell_ticks, agent.hops = run.dwell_ticks, agent.hops + run.steps - 1
+    agent.hold, agent.attempt, agent.waiting_tick, agent.moved_tick = UNHELD, 0, NEVER, sim.clock.tick
+    agent.flags &= ~(HAS_STOPPED | STRANDED)
+    if agent.kind == WALK:
+        spare = max(run.authority - run.clear_at - agent.length, 0.0)
+        agent.standoff = min(WALKERS_STANDOFF * draw(agent.seed, draws.STANDOFF, 0), spare)
+        return
+    agent.standoff = min(CAR_STANDOFF, max(run.authority - run.clear_at - agent.length, 0.0))
+    for first in (from_leg, np.int64(agent.first_shadow)):
+        index = first
+        while index != NONE:
+            alert_follower(sim, sim.legs[index])
+            index = sim.legs[index].later
+
+
+@jit.inner
+def _heed_control(sim: Sim, agent: Row) -> tuple[int, float]:
+    """The light or sign at the end of its authority: whether it holds the agent, and a green's age."""
+    leg = sim.legs[agent.last_leg]
+    lane = sim.lanes[leg.lane]
+    for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+        stretch = sim.stretches[row]
+        if abs(leg.origin + stretch.end - agent.authority) > 0.01:
+            continue
+        if stretch.control == LIGHT:
+            green, until_green = light_phase(sim, stretch)
+            if green <= 0:
+                agent.wake_tick = min(agent.wake_tick, sim.clock.tick + until_green)
+                return RED_LIGHT, 0.0
+            agent.line_at = min(agent.line_at, agent.authority)
+            return UNHELD, stretch.green - green * sim.clock.dt
+        if stretch.control == STOP_SIGN and not agent.flags & HAS_STOPPED:
+            if agent.speed == 0 and agent.authority - agent.odometer < AT_THE_LINE:
+                agent.flags |= HAS_STOPPED
+            return SIGN, 0.0
+    return UNHELD, FAR
+
+
+@jit.inner
+def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
+    if agent.kind == RAIL or agent.flags & SIREN:
+        return TRAINS_SENIORITY
+    if agent.kind == WALK:
+        return 0 if on_own_light else WALKERS_PATIENCE
+    return GIVE_WAY_PATIENCE if sim.run.yields else 0
+
+
+@jit.inner
+def _ask(sim: Sim, slot: int) -> int:
+    agent, run, clock = sim.agents[slot], sim.run, sim.clock
+    hold, green_age = _heed_control(sim, agent)
+    if hold != UNHELD:
+        return hold
+    if agent.kind != WALK and is_queued(sim, agent):
+        return QUEUE
+    waited = max(clock.tick - agent.waiting_tick, 0)
+    # One that is too long for every stretch within reach settles in the end for sticking out of one.
+    desperate = agent.hold == NO_WAY and waited > clock.deadlock_ticks
+    length = 0.0 if agent.kind == WALK else min(agent.length, SHORTEST_REST) if desperate else agent.length
+    if clock.legs_used + SPARE_LEGS > len(sim.legs) or not plan_run(sim, agent, length):
+        return NO_WAY
+    if desperate:
+        run.clear_at = min(run.clear_at, run.authority - agent.length)
+    agent.turn = run.turn
+    if run.yields and not run.rolling:
+        if agent.authority - agent.odometer > GIVE_WAY_HORIZON:
+            agent.ask_at = agent.authority - GIVE_WAY_HORIZON
+            return UNHELD
+        if green_age < LATE_START:
+            return CROSS_TRAFFIC
+    on_own_light = False
+    if waited < LIGHTS_PATIENCE * clock.rate:
+        if agent.kind == WALK:
+            hold, on_own_light = walkers_light(sim)
+        if hold != UNHELD or not lights_allow(sim):
+            return SIGN
+    since = min(agent.waiting_tick, clock.tick) + _patience(sim, agent, on_own_light) * clock.rate
+    hold, impatient = obstruction(sim, slot, since), since <= clock.tick
+    if hold == NO_ROOM or (hold == CROSS_TRAFFIC and not impatient):
+        return hold
+    last, authority, clear_at = agent.last_leg, agent.authority, agent.clear_at
+    queue_hold = take_run(sim, slot, PUSHY if impatient or run.rolling else POLITE)
+    if hold == UNHELD and queue_hold == UNHELD:
+        if agent.waiting_tick != NEVER:
+            withdraw_bid(sim, since)
+        settle(sim, agent, last)
+        return UNHELD
+    cut_back(sim, agent, last, authority, clear_at)
+    if queue_hold == NO_ROOM:
+        return NO_ROOM
+    if impatient:
+        bid(sim, since)
+    return CROSS_TRAFFIC
+
+
+@jit.inner
+def ask_for_way(sim: Sim, slot: int) -> None:
+    """Claims runs until its authority reaches its horizon, or it is refused."""
+    agent, clock, hold = sim.agents[slot], sim.clock, UNHELD
+    while hold == UNHELD and agent.dwell_ticks == 0:
+        ask_at = max(agent.authority - horizon(agent), agent.ask_at)
+        if agent.odometer < ask_at - (0.0 if ask_at == agent.ask_at else 0.1 * agent.speed):
+            agent.wake_at = min(agent.wake_at, ask_at)
+            break
+        hold = _ask(sim, slot)
+    agent.hold = hold
+    if hold == RED_LIGHT:
+        agent.waiting_tick = NEVER
+    elif hold != UNHELD:
+        agent.waiting_tick = min(agent.waiting_tick, clock.tick)
+        if hold != QUEUE:  # which ends when the one ahead is granted its run, and wakes it
+            agent.wake_tick = min(agent.wake_tick, clock.tick + max(clock.rate // 4, 1))
+        waited = clock.tick - agent.waiting_tick
+        if hold == NO_WAY or (hold == NO_ROOM and (agent.kind == RAIL or waited > DETOUR_AFTER * clock.rate)):
+            agent.attempt = agent.attempt % 60_000 + 1
+        if hold == NO_WAY and agent.speed == 0 and waited > 2 * clock.rate:
+            agent.flags |= STRANDED if sim.lanes[sim.legs[agent.last_leg].lane].next_count == 0 else 0

@@ -1,0 +1,107 @@
+"""Lane changes, by MOBIL: change when it gains more than it costs the others, and nobody must brake hard."""
+
+from lanelife.kernel.engine.places import project, route_point, stretch_around
+from lanelife.kernel.engine.state import OLD_LANE, ROUTE, UNHELD, Sim, jit
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import alert_follower, cut_back, drop_leg, new_leg
+from lanelife.kernel.traffic.motion import pressure, stopping_distance
+from lanelife.kernel.traffic.right_of_way import is_intruded
+from lanelife.kernel.traffic.room import fit, pressure_on
+from lanelife.kernel.traffic.turns import lanes_from_wish, make_wish, may_enter
+
+POLITENESS, THRESHOLD = 0.3, 0.3
+SAFE_BRAKING = 2.0
+KEEP_TO_KERB, STOPS_AT_KERB, WISH_GAIN, OBSTACLE_GAIN = 0.33, 1.0, 2.0, 3.0
+FAST_ROAD = 20.0
+WISH_SECONDS = 15.0  # how long before a junction it starts to get into lane
+MOVE_SECONDS, SHORTEST_MOVE = 2.6, 6.5
+SETTLE_SECONDS = 3
+
+
+@jit.inner
+def is_held_by_obstacle(sim: Sim, agent: Row) -> bool:
+    return (
+        agent.block_until > sim.clock.tick
+        and agent.block_speed < 0.5
+        and agent.block_at - agent.odometer < 60
+    )
+
+
+@jit.inner
+def begin_shift(agent: Row, start: float, end: float, distance: float) -> None:
+    agent.shift_from, agent.shift_to = start, end
+    agent.shift_start, agent.shift_end = agent.odometer, agent.odometer + distance
+
+
+@jit.inner
+def consider_lane_change(sim: Sim, slot: int) -> None:
+    agent = sim.agents[slot]
+    leg = sim.legs[agent.first_leg]
+    lane = sim.lanes[leg.lane]
+    if (lane.inner == NONE and lane.outer == NONE) or agent.odometer - leg.origin > lane.length:
+        return
+    if agent.wish_link != lane.link_key:
+        make_wish(sim, agent, leg)
+    agent.change_tick = sim.clock.tick + sim.clock.rate * 3 // 4
+    urgent = leg.origin + lane.length - agent.odometer < WISH_SECONDS * lane.speed
+    here = lanes_from_wish(sim, agent, leg.lane) if urgent else 0
+    bias = STOPS_AT_KERB if sim.types[agent.type].stops else KEEP_TO_KERB if lane.speed >= FAST_ROAD else 0.0
+    now = pressure_on(sim, agent.first_leg, leg.ahead)[1]
+    if agent.block_until > sim.clock.tick:
+        now = max(now, pressure(agent, agent.block_at - agent.odometer, agent.block_speed))
+    for target, sign in ((lane.outer, 1.0), (lane.inner, -1.0)):
+        if target == NONE or not may_enter(agent, sim.lanes[target]):
+            continue
+        gain = (
+            now + bias * sign + (WISH_GAIN * (here - lanes_from_wish(sim, agent, target)) if urgent else 0.0)
+        )
+        if is_held_by_obstacle(sim, agent):
+            gain = max(gain, OBSTACLE_GAIN)
+        if gain > THRESHOLD and _try_change(sim, slot, target, gain):
+            agent.change_tick = sim.clock.tick + SETTLE_SECONDS * sim.clock.rate
+            return
+
+
+@jit.inner
+def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
+    agent = sim.agents[slot]
+    old_index = agent.first_leg
+    old, lane = sim.legs[old_index], sim.lanes[target]
+    old_lane, old_s = sim.lanes[old.lane], agent.odometer - old.origin
+    distance = max(MOVE_SECONDS * agent.speed, SHORTEST_MOVE, agent.length * 1.3)
+    x, _, z, _, _ = route_point(sim, agent, agent.odometer)
+    s, aside = project(sim, lane, x, z, old_s * lane.length / old_lane.length)
+    room = max(distance + agent.length + 1, stopping_distance(agent, agent.speed))
+    found = stretch_around(sim, lane, s - agent.length, s + room)
+    if found == NONE or stretch_around(sim, old_lane, old_s - agent.length, old_s + distance + 1) == NONE:
+        return False
+    behind = agent.length + 8 + 3 * sim.lane_states[target].intruder_speed
+    if is_intruded(sim, target, s - behind, s + room + 2 * agent.speed):
+        return False
+    # It must be able to finish the move even if the one ahead in the old lane stops now.
+    gap, _ = pressure_on(sim, old_index, old.ahead)
+    if old.ahead != NONE:
+        speed = sim.agents[sim.legs[old.ahead].agent].speed
+        if gap + speed * speed / 6 < distance * 0.9 + agent.gap:
+            return False
+
+    stretch, authority, clear_at = sim.stretches[found], agent.authority, agent.clear_at
+    index = new_leg(sim, slot, target, agent.odometer - s, ROUTE)
+    leg = sim.legs[index]
+    agent.authority, agent.clear_at = leg.origin + stretch.end, leg.origin + stretch.start
+    others = pressure_on(sim, leg.behind, index)[1] - pressure_on(sim, old.behind, old_index)[1]
+    gain -= pressure_on(sim, index, leg.ahead)[1] + POLITENESS * max(others, -1.0)
+    if gain <= THRESHOLD or fit(sim, index, SAFE_BRAKING) != UNHELD:
+        agent.authority, agent.clear_at = authority, clear_at
+        drop_leg(sim, index)
+        return False
+
+    cut_back(sim, agent, old_index, agent.authority, agent.clear_at)
+    begin_shift(agent, aside, 0.0, distance)
+    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.odometer + distance * 0.85, agent.shift_end
+    old.later, agent.first_shadow = agent.first_shadow, old_index
+    agent.first_leg = agent.last_leg = index
+    leg.came_from, agent.block_until, agent.dwell_ticks, agent.ask_at = old.came_from, 0, 0, agent.odometer
+    alert_follower(sim, leg)
+    return True

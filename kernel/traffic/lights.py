@@ -1,0 +1,51 @@
+"""A light's colour is a pure function of its plan and the tick."""
+
+from lanelife.kernel.engine.state import FAR, RAIL, Sim, jit
+from lanelife.kernel.graph.records import AMBER_SECONDS, LIGHT, NONE
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import find_leader, give_back
+
+AMBER_BRAKING = 3.0  # a driver who would need more goes on, unless it would then cross on red
+RED_BRAKING = 6.0
+
+
+@jit.inner
+def light_phase(sim: Sim, stretch: Row) -> tuple[int, int]:
+    """Ticks of green left, which go negative after it ends, and ticks until it next begins."""
+    rate = sim.clock.rate
+    cycle = int(stretch.cycle * rate + 0.5)
+    since = (sim.clock.tick + int(stretch.offset * rate + 0.5)) % cycle
+    return int(stretch.green * rate + 0.5) - since, cycle - since
+
+
+@jit.inner
+def heed_lights(sim: Sim, slot: int) -> None:
+    """Claims are made on green. If a light changes before the agent is over its line, it stops if it can."""
+    agent, tick = sim.agents[slot], sim.clock.tick
+    agent.line_at, index = FAR, agent.first_leg
+    while index != NONE:
+        leg = sim.legs[index]
+        lane = sim.lanes[leg.lane]
+        for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+            stretch = sim.stretches[row]
+            line = leg.origin + stretch.end
+            if stretch.control != LIGHT or line < agent.odometer or line >= agent.authority - 0.01:
+                continue
+            green, _ = light_phase(sim, stretch)
+            if green <= 0 and _will_stop(agent, line - agent.odometer, green * sim.clock.dt + AMBER_SECONDS):
+                earlier = agent.line_at
+                give_back(sim, index, stretch, stretch.end)
+                agent.line_at, agent.wake_tick = earlier, tick + 1
+                find_leader(sim, slot)
+                return
+            agent.line_at = min(agent.line_at, line)
+            agent.wake_tick = min(agent.wake_tick, tick + max(green, 1))
+        index = leg.later
+
+
+@jit.inner
+def _will_stop(agent: Row, distance: float, amber_left: float) -> bool:
+    needed = agent.speed * agent.speed / (2 * max(distance - agent.standoff, 0.01))
+    if distance > agent.speed * amber_left:
+        return needed < RED_BRAKING
+    return needed < (agent.brake if agent.kind == RAIL else AMBER_BRAKING)

@@ -1,0 +1,156 @@
+"""What is on a lane but not in its queue: players' bodies, parked vehicles, and cars that pass them."""
+
+import numpy as np
+
+from lanelife.kernel.engine.places import body_pose, cell_of, overlaps, pieces_in_row
+from lanelife.kernel.engine.roster import report
+from lanelife.kernel.engine.state import BODY, CONTACT, OLD_LANE, PASSING, WALK, Sim, jit
+from lanelife.kernel.graph import records
+from lanelife.kernel.graph.conflicts import HEADROOM
+from lanelife.kernel.graph.index import LONGEST_SEGMENT
+from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH, WATER
+from lanelife.kernel.graph.sweeps import within
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import FIRM_BRAKING
+
+LOOKS_A_SECOND = 10
+HALF_WIDTHS = (1.25, 1.6, 0.9, 4.0)  # of the traffic, by class of way
+BUS_HALF_WIDTH = 1.4
+CORNER_CUT = 0.5
+SAME_WAY_COS = 0.7
+FORESIGHT = 3.0  # seconds of a player's travel that crossing traffic leaves free
+LATE_REPORT = 0.3  # seconds: a report is behind the player by about this much
+PULL_OUT_ROOM = 3.0  # left behind a standing obstacle, to steer round it
+ONE_OBSTACLE = 25.0
+
+
+@jit.inner
+def look_ticks(sim: Sim) -> int:
+    return max(sim.clock.rate // LOOKS_A_SECOND, 1)
+
+
+@jit.inner
+def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source: int, foreseen: bool) -> None:
+    """Marks part of a lane as taken, and makes those who are coming up to it brake."""
+    state, tick = sim.lane_states[lane], sim.clock.tick
+    until = tick + look_ticks(sim) + 1
+    if (
+        state.intruded_until >= until
+        and start < state.intruded_end + ONE_OBSTACLE
+        and end > state.intruded_start - ONE_OBSTACLE
+    ):
+        state.intruded_start, state.intruded_end = (
+            min(state.intruded_start, start),
+            max(state.intruded_end, end),
+        )
+        state.intruder_speed = min(state.intruder_speed, speed)
+    else:
+        state.intruded_until, state.intruded_start, state.intruded_end, state.intruder_speed = (
+            until,
+            start,
+            end,
+            speed,
+        )
+    index = state.last
+    while index != NONE:
+        leg = sim.legs[index]
+        agent, index = sim.agents[leg.agent], leg.ahead
+        nose = agent.odometer - leg.origin
+        if leg.agent == source or nose - agent.length > end:
+            continue
+        if nose > start and not foreseen:
+            _test_contact(sim, leg.agent, source)
+        alongside = nose > (end if speed < 1 else start + 1)
+        passing = speed < 0.5 and (leg.kind == OLD_LANE or agent.flags & PASSING)
+        if (
+            alongside
+            or passing
+            or (foreseen and agent.speed * agent.speed > 2 * FIRM_BRAKING * (start - nose))
+        ):
+            continue
+        _block(agent, leg.origin + start, leg.origin + end, speed, until)
+
+
+@jit.inner
+def _block(agent: Row, start: float, end: float, speed: float, until: int) -> None:
+    start += agent.gap if agent.kind == WALK else -PULL_OUT_ROOM
+    if agent.block_until < until or start < agent.block_at - ONE_OBSTACLE:
+        agent.block_at, agent.block_end, agent.block_speed, agent.block_until = start, end, speed, until
+    elif start < agent.block_end + ONE_OBSTACLE:
+        agent.block_at, agent.block_end = min(agent.block_at, start), max(agent.block_end, end)
+        agent.block_speed = min(agent.block_speed, speed)
+
+
+@jit.inner
+def _test_contact(sim: Sim, slot: int, source: int) -> None:
+    body, agent = sim.agents[source], sim.agents[slot]
+    if body.kind != BODY:
+        return
+    kind, car = sim.types[body.type], slot
+    while car != NONE:
+        if overlaps(sim, car, body.x, body.y, body.z, body.dx, body.dz, kind.length, kind.width):
+            if agent.touched_until <= sim.clock.tick:
+                report(sim, CONTACT, agent, 0, body.owner)
+            agent.touched_until = sim.clock.tick + sim.clock.rate
+        car = sim.agents[car].next_carriage
+
+
+@jit.inner
+def show_obstacle(sim: Sim, slot: int) -> None:
+    """Finds the lanes under a body, and those that it is about to cross."""
+    agent, shape = sim.agents[slot], sim.shape
+    kind = sim.types[agent.type]
+    x, y, z, dx, dz, _, _ = body_pose(sim, slot)
+    speed = agent.speed
+    if speed < 0:
+        dx, dz, speed = -dx, -dz, -speed
+    half = max(kind.length - kind.width / 2, 0.1) / 2
+    shape.x, shape.z, shape.dx, shape.dz = x - dx * half, z - dz * half, dx, dz
+    own = 2 * half + speed * LATE_REPORT
+    ahead = (
+        speed * FORESIGHT
+        if agent.accel > -0.5
+        else min(speed * FORESIGHT, speed * speed / (-2 * agent.accel))
+    )
+    margin = LONGEST_SEGMENT / 2 + kind.width + HALF_WIDTHS[WATER]
+    tip_x, tip_z = shape.x + dx * (own + ahead), shape.z + dz * (own + ahead)
+    west, east = min(shape.x, tip_x) - margin, max(shape.x, tip_x) + margin
+    for way_class in range(len(HALF_WIDTHS)):
+        for row in range(cell_of(min(shape.z, tip_z) - margin), cell_of(max(shape.z, tip_z) + margin) + 1):
+            first, end = pieces_in_row(sim, way_class, row, west, east)
+            for piece in range(first, end):
+                _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead)
+
+
+@jit.inner
+def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: float, ahead: float) -> None:
+    a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
+    span = b.s - a.s
+    if abs((a.z - shape.z) * shape.dx - (a.x - shape.x) * shape.dz) > span + 3 * HALF_WIDTHS[WATER]:
+        return
+    lane = sim.lanes[piece.lane]
+    reach = sim.types[sim.agents[slot].type].width / 2 + HALF_WIDTHS[lane.way_class]
+    if lane.way_class == records.ROAD:
+        reach += (BUS_HALF_WIDTH - HALF_WIDTHS[0] if lane.flags & records.LARGE else 0.0) + (
+            CORNER_CUT if lane.turn else 0.0
+        )
+    dx, dz = (b.x - a.x) / span, (b.z - a.z) / span
+    cos = dx * shape.dx + dz * shape.dz
+    for foreseen in (False, True):
+        shape.span = own + ahead if foreseen else own
+        if foreseen and (ahead < 1 or not _is_cut_across(sim, lane, cos)):
+            return
+        low, high = within(a.x, a.z, dx, dz, span, shape, reach)
+        if low <= high and abs(a.y + (b.y - a.y) * low / span - y) < HEADROOM:
+            along = speed * cos if cos > SAME_WAY_COS and not foreseen else 0.0
+            intrude(sim, piece.lane, a.s + low, a.s + high, along, slot, foreseen)
+
+
+@jit.inner
+def _is_cut_across(sim: Sim, lane: Row, cos: float) -> bool:
+    """A straight guess at a player's path strays over the lanes beside it, so those do not count."""
+    if lane.way_class == PATH or not lane.flags & CONNECTOR:
+        return abs(cos) < SAME_WAY_COS
+    a, b, shape = sim.points[lane.first_point], sim.points[lane.first_point + 1], sim.shape
+    first_cos = ((b.x - a.x) * shape.dx + (b.z - a.z) * shape.dz) / np.maximum(b.s - a.s, 1e-6)
+    return first_cos < SAME_WAY_COS and (cos > -SAME_WAY_COS or lane.turn != records.STRAIGHT)

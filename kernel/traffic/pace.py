@@ -1,0 +1,52 @@
+"""The speed that an agent wishes for here, and the bend that it must slow for next."""
+
+from lanelife.kernel.engine.state import FAR, WALK, Sim, jit
+from lanelife.kernel.graph.records import CONNECTOR, NONE
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import leg_at
+from lanelife.kernel.traffic.motion import BEND_BRAKING
+
+OPEN_ROAD = 1.5  # on a way this many times faster than its cruise, a type goes up to its top speed
+CRAWL = 0.01
+
+
+@jit.inner
+def wished_speed(sim: Sim, agent: Row, lane: Row, allowed: float) -> float:
+    kind = sim.types[agent.type]
+    if agent.steered_speed >= 0:
+        in_bend = agent.kind != WALK and (
+            allowed < lane.speed - 0.5 or bool(lane.flags & CONNECTOR and lane.turn)
+        )
+        return max(min(agent.steered_speed, allowed if in_bend else FAR), CRAWL)
+    if kind.cruise and agent.kind == WALK:
+        allowed = kind.cruise
+    elif kind.cruise and not (kind.max_speed < FAR and allowed > OPEN_ROAD * kind.cruise):
+        allowed = min(allowed, kind.cruise)
+    return min(allowed * agent.eagerness, kind.max_speed)
+
+
+@jit.inner
+def set_pace(sim: Sim, agent: Row) -> None:
+    index = leg_at(sim, agent, agent.odometer)
+    start, wish = -FAR, 0.0
+    agent.bend_budget, agent.bend_squared = FAR, 0.0
+    while index != NONE:
+        leg = sim.legs[index]
+        lane, index = sim.lanes[leg.lane], leg.later
+        for row in range(lane.first_pace, lane.first_pace + lane.pace_count):
+            end = leg.origin + sim.paces[row].end
+            if end <= agent.odometer and (index != NONE or row < lane.first_pace + lane.pace_count - 1):
+                continue
+            speed = wished_speed(sim, agent, lane, sim.paces[row].speed)
+            if start == -FAR:
+                wish, agent.wish_squared = speed, speed * speed
+            else:
+                if speed != wish:
+                    agent.wake_at = min(agent.wake_at, start)
+                top = max(wish, agent.speed)
+                if 2 * BEND_BRAKING * (start - agent.odometer - 2 * top) > top * top:
+                    return
+                budget = speed * speed + 2 * BEND_BRAKING * start
+                if speed < wish and budget < agent.bend_budget:
+                    agent.bend_budget, agent.bend_squared = budget, speed * speed
+            start = end

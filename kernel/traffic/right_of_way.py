@@ -1,0 +1,162 @@
+"""Whether a planned run is free: of red lights, of crossing traffic, and of those who have waited longer."""
+
+from lanelife.kernel.engine.state import (
+    CROSS_TRAFFIC,
+    LARGE,
+    NO_ROOM,
+    RED_LIGHT,
+    ROUTE,
+    UNHELD,
+    WALK,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.records import AMBER_SECONDS, CONNECTOR, CROSSES_IF_LARGE, LIGHT, NONE, SHARES
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.lights import light_phase
+
+BID_SECONDS = 0.7  # a bid lapses unless it is renewed
+STALLED_SECONDS = 3  # waiting on someone who has stood this long is no reason to hold others up
+STEP_OFF_SECONDS = 4.0  # a walker starts across only if the traffic's red lasts this much longer
+
+
+@jit.inner
+def lights_allow(sim: Sim) -> bool:
+    """Whether every light within the run is green."""
+    for index in range(sim.run.steps):
+        step = sim.steps[index]
+        lane = sim.lanes[step.lane]
+        for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+            stretch = sim.stretches[row]
+            passed = stretch.end > step.start + 0.01 and step.origin + stretch.end < sim.run.authority - 0.01
+            if passed and stretch.control == LIGHT and light_phase(sim, stretch)[0] <= 0:
+                return False
+    return True
+
+
+@jit.inner
+def holder_of(sim: Sim, slot: int, conflict: Row) -> int:
+    """Who holds the other lane's part of a conflict."""
+    index = sim.lane_states[conflict.other].last
+    any_size = conflict.kind != CROSSES_IF_LARGE or sim.agents[slot].flags & LARGE
+    while index != NONE:
+        leg = sim.legs[index]
+        other, index = sim.agents[leg.agent], leg.ahead
+        if (
+            other.authority - leg.origin > conflict.other_start - 0.1
+            and other.odometer - other.length - leg.origin < conflict.other_end + 0.1
+            and leg.kind == ROUTE
+            and leg.agent != slot
+            and (any_size or other.flags & LARGE)
+        ):
+            return leg.agent
+    return NONE
+
+
+@jit.inner
+def _is_bid_for(sim: Sim, lane: int, start: float, end: float, since: int) -> bool:
+    state = sim.lane_states[lane]
+    return (
+        state.bid_until > sim.clock.tick
+        and state.bid_since < since
+        and state.bid_start < end
+        and state.bid_end > start
+    )
+
+
+@jit.inner
+def is_intruded(sim: Sim, lane: int, start: float, end: float) -> bool:
+    state = sim.lane_states[lane]
+    return state.intruded_until > sim.clock.tick and state.intruded_start < end and state.intruded_end > start
+
+
+@jit.inner
+def _via(sim: Sim, index: int) -> int:
+    return int(sim.lanes[sim.steps[max(index - 1, 0)].lane].key & 0x7FFFFFFF)
+
+
+@jit.inner
+def obstruction(sim: Sim, slot: int, since: int) -> int:
+    """What stands in the way of the planned run, for an agent that has waited from the tick `since`."""
+    agent, found = sim.agents[slot], UNHELD
+    for index in range(sim.run.steps):
+        step = sim.steps[index]
+        lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
+        needed = min(step.end, sim.run.clear_at + agent.length - step.origin)
+        if (
+            is_intruded(sim, step.lane, step.start, needed)
+            and state.intruder_speed < 1
+            and agent.kind != WALK
+        ):
+            return NO_ROOM
+        if index and agent.kind != WALK:
+            if lane.twin != NONE and not lane.flags & CONNECTOR and _is_taken(sim, slot, lane.twin):
+                return NO_ROOM
+            if state.bid_via != _via(sim, index) and _is_bid_for(sim, step.lane, -1.0, 0.1, since):
+                found = CROSS_TRAFFIC
+        for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+            conflict = sim.conflicts[row]
+            if conflict.start > step.end + 0.1:
+                break
+            if conflict.end < step.start - 0.1 or conflict.kind == SHARES:
+                continue
+            holder = holder_of(sim, slot, conflict)
+            if (
+                holder != NONE
+                and sim.clock.tick - sim.agents[holder].moved_tick > STALLED_SECONDS * sim.clock.rate
+            ):
+                return NO_ROOM
+            if holder != NONE or _is_bid_for(
+                sim, conflict.other, conflict.other_start - 0.1, conflict.other_end + 0.1, since
+            ):
+                found = CROSS_TRAFFIC
+            elif agent.kind == WALK and is_intruded(
+                sim, conflict.other, conflict.other_start - 30, conflict.other_end
+            ):
+                # A player's car has no claims, so a walker looks for it.
+                found = CROSS_TRAFFIC if sim.lane_states[conflict.other].intruder_speed >= 1 else found
+    return found
+
+
+@jit.inner
+def _is_taken(sim: Sim, slot: int, lane: int) -> bool:
+    last = sim.lane_states[lane].last
+    return last != NONE and (sim.legs[last].agent != slot or sim.legs[last].ahead != NONE)
+
+
+@jit.inner
+def walkers_light(sim: Sim) -> tuple[int, bool]:
+    """Whether the traffic across a walker's run has green, and whether it has lights at all."""
+    lit, rate = False, sim.clock.rate
+    for index in range(sim.run.steps):
+        step = sim.steps[index]
+        lane = sim.lanes[step.lane]
+        for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+            conflict = sim.conflicts[row]
+            crossed = conflict.start <= step.end and conflict.end >= step.start
+            if crossed and conflict.signal != NONE and sim.stretches[conflict.signal].control == LIGHT:
+                green, until_green = light_phase(sim, sim.stretches[conflict.signal])
+                if green > -AMBER_SECONDS * rate or until_green < STEP_OFF_SECONDS * rate:
+                    return RED_LIGHT, True
+                lit = True
+    return UNHELD, lit
+
+
+@jit.inner
+def bid(sim: Sim, since: int) -> None:
+    """Asks those who came later to leave the planned run free."""
+    tick = sim.clock.tick
+    for index in range(sim.run.steps):
+        step = sim.steps[index]
+        state = sim.lane_states[step.lane]
+        if state.bid_until <= tick or since <= state.bid_since:
+            state.bid_since, state.bid_until = since, tick + int(BID_SECONDS * sim.clock.rate) + 2
+            state.bid_start, state.bid_end, state.bid_via = step.start, step.end, _via(sim, index)
+
+
+@jit.inner
+def withdraw_bid(sim: Sim, since: int) -> None:
+    for index in range(sim.run.steps):
+        state = sim.lane_states[sim.steps[index].lane]
+        if state.bid_since == since:
+            state.bid_until = 0

@@ -1,0 +1,116 @@
+"""Whether an agent fits into a lane's queue: now, and when everyone has come to rest."""
+
+from lanelife.kernel.engine.places import project
+from lanelife.kernel.engine.state import CROSS_TRAFFIC, NO_ROOM, ROUTE, SHARED_TRACK, UNHELD, Sim, jit
+from lanelife.kernel.graph.records import NONE, SHARES
+from lanelife.kernel.graph.sweeps import lane_point
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.legs import new_leg, nose_on
+from lanelife.kernel.traffic.motion import pressure
+
+OWN_BRAKING = 1.25  # times its comfortable braking: what an agent takes on to join a queue
+SLACK = 1.0  # more than a standing gap, so that a ring of merging cars can always move
+SAME_PASSAGE = 20.0
+
+
+@jit.inner
+def can_clear(sim: Sim, leg: Row) -> bool:
+    """Whether those ahead on this lane will let the agent get its tail out of everyone's way."""
+    agent = sim.agents[leg.agent]
+    wanted = agent.clear_at - leg.origin
+    needed, gap = min(agent.clear_at, leg.release_at) - leg.origin + agent.length, agent.gap
+    index = leg.ahead
+    while index != NONE:
+        ahead = sim.legs[index]
+        other, index = sim.agents[ahead.agent], ahead.ahead
+        if ahead.agent == leg.agent:
+            continue
+        tail = other.odometer - other.length
+        authority, sure_of = other.authority, max(other.clear_at, tail)
+        # A light ahead may yet take its claim back, unless it is the light that we are to pass ourselves.
+        if other.odometer <= other.line_at < authority and other.line_at - ahead.origin >= wanted:
+            authority, sure_of = other.line_at, tail
+        needed = min(needed + gap, ahead.release_at - ahead.origin)
+        if sure_of - ahead.origin >= needed - 0.01:
+            return True
+        needed, gap = needed + other.length, other.gap
+        if authority - ahead.origin < needed:
+            return False
+    return True
+
+
+@jit.inner
+def pressure_on(sim: Sim, behind: int, ahead: int) -> tuple[float, float]:
+    """The gap between two legs of one lane, and the braking that it asks of the one behind."""
+    if behind == NONE or ahead == NONE or sim.legs[behind].agent == sim.legs[ahead].agent:
+        return 1e9, 0.0
+    leader = sim.agents[sim.legs[ahead].agent]
+    gap = nose_on(sim, sim.legs[ahead]) - leader.length - nose_on(sim, sim.legs[behind])
+    return gap, pressure(sim.agents[sim.legs[behind].agent], gap, leader.speed)
+
+
+@jit.inner
+def fit(sim: Sim, index: int, imposed: float) -> int:
+    """Why a newly listed leg cannot stay, if it cannot. It may ask `imposed` braking of others."""
+    leg = sim.legs[index]
+    if not can_clear(sim, leg):
+        return NO_ROOM
+    agent = sim.agents[leg.agent]
+    gap, braking = pressure_on(sim, index, leg.ahead)
+    follows_already = leg.ahead != NONE and sim.legs[leg.ahead].agent == agent.leader and gap > 0.5
+    if braking > OWN_BRAKING * agent.brake and not follows_already:
+        return CROSS_TRAFFIC
+    gap, braking = pressure_on(sim, leg.behind, index)
+    behind = leg.behind
+    if behind != NONE and (braking > imposed or gap < sim.agents[sim.legs[behind].agent].gap + SLACK):
+        return CROSS_TRAFFIC
+    while behind != NONE:
+        follower = sim.legs[behind]
+        other = sim.agents[follower.agent]
+        if other.odometer - other.length < other.clear_at and not can_clear(sim, follower):
+            return CROSS_TRAFFIC
+        behind = follower.behind
+    return UNHELD
+
+
+@jit.inner
+def share_roads(sim: Sim, slot: int, step: Row, imposed: float) -> int:
+    """Lists a tram on the road lanes that one step of its run lies in, so that cars queue with it."""
+    agent, track = sim.agents[slot], sim.lanes[step.lane]
+    for row in range(track.first_conflict, track.first_conflict + track.conflict_count):
+        shared = sim.conflicts[row]
+        if shared.kind != SHARES or shared.start >= step.end or shared.end <= step.start:
+            continue
+        middle = (shared.other_start + shared.other_end) / 2
+        x, _, z, _, _ = lane_point(sim.lanes[shared.other], sim.points, middle)
+        origin = step.origin + project(sim, track, x, z, (shared.start + shared.end) / 2)[0] - middle
+        index = agent.first_shadow
+        while index != NONE and (
+            sim.legs[index].lane != shared.other or abs(sim.legs[index].origin - origin) > SAME_PASSAGE
+        ):
+            index = sim.legs[index].later
+        if index != NONE:
+            leg = sim.legs[index]
+            leg.release_at = max(leg.release_at, step.origin + shared.end)
+            if not can_clear(sim, leg):
+                return NO_ROOM
+            continue
+        index = new_leg(sim, slot, shared.other, origin, SHARED_TRACK)
+        leg = sim.legs[index]
+        leg.begin_at, leg.release_at = step.origin + max(shared.start, step.start), step.origin + shared.end
+        leg.later, agent.first_shadow = agent.first_shadow, index
+        hold = fit(sim, index, imposed)
+        if hold != UNHELD:
+            return hold
+    return UNHELD
+
+
+@jit.inner
+def is_queued(sim: Sim, agent: Row) -> bool:
+    """Whether the one ahead has yet to get past the end of this agent's authority."""
+    leg = sim.legs[agent.last_leg]
+    if leg.ahead == NONE:
+        return False
+    ahead = sim.legs[leg.ahead]
+    waits = sim.agents[ahead.agent].authority - ahead.origin <= agent.authority - leg.origin + 0.01
+    return waits and ahead.kind == ROUTE

@@ -1,0 +1,92 @@
+"""Plans a run: the lanes from the end of an agent's authority to the next stretch that it fits on."""
+
+from lanelife.kernel.engine import draws
+from lanelife.kernel.engine.draws import draw
+from lanelife.kernel.engine.state import RAIL, WALK, Sim, jit
+from lanelife.kernel.graph.records import CONNECTOR, EXIT, NONE, ROLLING_MERGE, STRAIGHT, YIELDS
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.turns import choose_next
+
+OFF_THE_MAP = 1000.0  # authority beyond an exit, so that nobody brakes for it
+STOP_BEFORE, STOP_AFTER = 20.0, 30.0  # how far from its station a vehicle may halt, to stand clear
+SAME_STOP = 100.0
+TRAIN_DWELL, BUS_DWELL = (20.0, 40.0), (8.0, 16.0)
+PAUSE_CHANCE, PAUSE = 0.05, (3.0, 18.0)
+
+
+@jit.inner
+def plan_run(sim: Sim, agent: Row, length: float) -> bool:
+    """Fills `sim.run` and `sim.steps`, for a body of this length."""
+    leg, run, step = sim.legs[agent.last_leg], sim.run, sim.steps[0]
+    step.lane, step.origin, step.came_from = leg.lane, leg.origin, leg.came_from
+    step.start = agent.authority - leg.origin
+    run.yields, run.rolling, run.turn = False, False, STRAIGHT
+    for count in range(1, len(sim.steps)):
+        run.steps, lane = count, sim.lanes[step.lane]
+        if end_run(sim, agent, step, length):
+            return True
+        onward = choose_next(sim, agent, step, count)
+        if onward == NONE:
+            return False
+        origin, came_from = (
+            step.origin + lane.length,
+            step.came_from if lane.flags & CONNECTOR else lane.link_key,
+        )
+        step, lane = sim.steps[count], sim.lanes[onward]
+        step.lane, step.origin, step.start, step.came_from = onward, origin, 0.0, came_from
+        run.yields |= bool(lane.flags & YIELDS)
+        run.rolling |= bool(lane.flags & ROLLING_MERGE)
+        if count == 1:
+            run.turn = lane.turn
+    return False
+
+
+@jit.inner
+def end_run(sim: Sim, agent: Row, step: Row, length: float) -> bool:
+    """Ends the run on this step's lane, if it can."""
+    lane, run = sim.lanes[step.lane], sim.run
+    run.dwell_ticks = 0
+    for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+        stretch = sim.stretches[row]
+        if stretch.end > step.start + 0.01 and stretch.end - stretch.start >= length:
+            step.end = stretch.end
+            if agent.kind == WALK:
+                _maybe_pause(sim, agent, step)
+            elif lane.stop_count:
+                _halt_at_station(sim, agent, step, max(stretch.start + length, step.start + 1))
+            run.authority, run.clear_at = step.origin + step.end, step.origin + stretch.start
+            return True
+    step.end = lane.length
+    run.authority, run.clear_at = step.origin + lane.length + OFF_THE_MAP, step.origin + lane.length
+    return bool(lane.flags & EXIT)
+
+
+@jit.inner
+def _ticks_between(sim: Sim, agent: Row, step: Row, seconds: tuple[float, float]) -> int:
+    share = draw(agent.seed, draws.DWELL, int(step.origin + step.end))
+    return int((seconds[0] + (seconds[1] - seconds[0]) * share) * sim.clock.rate)
+
+
+@jit.inner
+def _maybe_pause(sim: Sim, agent: Row, step: Row) -> None:
+    if step.start == 0 and draw(agent.seed, draws.PAUSE, int(step.origin)) < PAUSE_CHANCE:
+        sim.run.dwell_ticks = _ticks_between(sim, agent, step, PAUSE)
+
+
+@jit.inner
+def _halt_at_station(sim: Sim, agent: Row, step: Row, earliest: float) -> None:
+    lane = sim.lanes[step.lane]
+    for row in range(lane.first_stop, lane.first_stop + lane.stop_count):
+        stop = sim.stops[row]
+        wanted = stop.s + agent.length / 2
+        halt = min(max(wanted, earliest), step.end)
+        if (
+            stop.kind == sim.types[agent.type].stops
+            and -STOP_BEFORE - agent.length / 2 <= halt - wanted <= STOP_AFTER
+            and step.origin + halt > agent.served_at + SAME_STOP
+            and step.origin + halt - agent.odometer > agent.speed * agent.speed / (2 * agent.brake)
+        ):
+            step.end = halt
+            drawn = _ticks_between(sim, agent, step, TRAIN_DWELL if agent.kind == RAIL else BUS_DWELL)
+            sim.run.dwell_ticks = max(int(stop.dwell * sim.clock.rate + 0.5), 1) if stop.dwell else drawn
+            return

@@ -1,0 +1,163 @@
+"""Decisions. An agent thinks when it reaches a place or a tick that it noted, or when another wakes it."""
+
+from lanelife.kernel.engine.roster import remove
+from lanelife.kernel.engine.state import (
+    BODY,
+    DRIVE,
+    EXITED,
+    FAR,
+    FLY,
+    FREE,
+    KERB,
+    LANDING,
+    OLD_LANE,
+    PARKED,
+    PASSING,
+    PULLING_IN,
+    RAIL,
+    SIREN,
+    TURNING_BACK,
+    WALK,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.records import EXIT, NONE
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.claims import ask_for_way
+from lanelife.kernel.traffic.lane_changes import consider_lane_change
+from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader
+from lanelife.kernel.traffic.lights import heed_lights
+from lanelife.kernel.traffic.obstacles import look_ticks, show_obstacle
+from lanelife.kernel.traffic.pace import set_pace
+from lanelife.kernel.traffic.parking import consider_passing, go_on_passing, heed_kerb, is_steady, sound_siren
+from lanelife.kernel.traffic.trains import consider_turning_back
+from lanelife.kernel.traffic.turns import cost_to_goal
+from lanelife.kernel.traffic.walkers import step_aside
+
+MOVING = 0.3
+ARRIVED = 0.6
+TAXI_SPEED = 12.0
+COAST_SECONDS = 0.4  # how long a body rolls on after its last report
+
+
+@jit.inner
+def think_where_due(sim: Sim) -> None:
+    tick = sim.clock.tick
+    for slot in range(sim.clock.slots):
+        agent = sim.agents[slot]
+        if (tick >= agent.wake_tick or agent.odometer >= agent.wake_at) and agent.kind != FREE:
+            agent.wake_tick, agent.wake_at = tick + sim.clock.rate, FAR
+            if agent.kind == BODY:
+                _follow_player(sim, slot)
+            elif agent.kind == FLY:
+                if agent.flags & LANDING and agent.speed < TAXI_SPEED:
+                    remove(sim, slot, EXITED)
+            elif _leave_lanes_behind(sim, agent):
+                remove(sim, slot, EXITED)
+            else:
+                _think(sim, slot)
+
+
+@jit.inner
+def _follow_player(sim: Sim, slot: int) -> None:
+    body, clock = sim.agents[slot], sim.clock
+    body.wake_tick = clock.tick + 1
+    if clock.tick >= body.change_tick:
+        body.change_tick = clock.tick + look_ticks(sim)
+        show_obstacle(sim, slot)
+    silence = (clock.tick - body.moved_tick) * clock.dt
+    if silence > COAST_SECONDS:
+        body.speed = body.accel = 0.0
+    elif silence > 0:
+        body.x, body.z = body.x + body.dx * body.speed * clock.dt, body.z + body.dz * body.speed * clock.dt
+
+
+@jit.inner
+def _leave_lanes_behind(sim: Sim, agent: Row) -> bool:
+    """Returns whether it has driven off the map."""
+    tail = agent.odometer - agent.length
+    while agent.first_leg != agent.last_leg and tail >= sim.legs[agent.first_leg].release_at - 1e-6:
+        index, agent.first_leg = agent.first_leg, sim.legs[agent.first_leg].later
+        drop_leg(sim, index)
+    if agent.first_shadow != NONE:
+        drop_shadows(sim, agent, tail + 1e-6, FAR)
+    last = sim.legs[agent.last_leg]
+    return (
+        bool(sim.lanes[last.lane].flags & EXIT)
+        and agent.odometer - last.origin >= sim.lanes[last.lane].length
+    )
+
+
+@jit.inner
+def _think(sim: Sim, slot: int) -> None:
+    agent, tick = sim.agents[slot], sim.clock.tick
+    if agent.speed > MOVING or agent.flags & PARKED or tick < agent.dwell_until:
+        agent.moved_tick = tick
+    if agent.goal != NONE and cost_to_goal(sim, agent, sim.legs[agent.first_leg].lane) == 0:
+        agent.goal = NONE
+    if agent.kind == DRIVE:
+        _manoeuvre(sim, slot)
+    elif agent.kind == WALK:
+        step_aside(sim, slot)
+    if _is_free_to_go(sim, agent):
+        ask_for_way(sim, slot)
+    if agent.line_at < FAR or agent.length > 5.5:
+        heed_lights(sim, slot)
+    if agent.kind == RAIL:
+        consider_turning_back(sim, slot)
+    if find_leader(sim, slot) > 1:
+        agent.wake_tick = min(agent.wake_tick, tick + max(sim.clock.rate // 3, 1))
+    set_pace(sim, agent)
+    _note_next_release(sim, agent)
+
+
+@jit.inner
+def _manoeuvre(sim: Sim, slot: int) -> None:
+    agent, tick = sim.agents[slot], sim.clock.tick
+    if agent.flags & SIREN:
+        sound_siren(sim, agent)
+    if agent.flags & PASSING:
+        go_on_passing(sim, slot)
+    elif agent.flags & (KERB | PULLING_IN | PARKED) or agent.kerb_until > tick:
+        heed_kerb(sim, slot)
+    elif is_steady(agent) and agent.first_shadow == NONE and tick >= agent.dwell_until:
+        if tick >= agent.change_tick and agent.dwell_ticks == 0:
+            consider_lane_change(sim, slot)
+        if agent.block_until > tick:
+            consider_passing(sim, slot)
+
+
+@jit.inner
+def _is_free_to_go(sim: Sim, agent: Row) -> bool:
+    """Not while it is parked, or is drawing up at a stop or dwelling there."""
+    tick = sim.clock.tick
+    if agent.dwell_ticks:
+        if agent.speed == 0 and agent.authority - agent.standoff - agent.odometer < ARRIVED:
+            agent.dwell_until, agent.dwell_ticks, agent.served_at = (
+                tick + agent.dwell_ticks,
+                0,
+                agent.odometer,
+            )
+        elif agent.authority - agent.odometer < 2 + agent.speed:
+            agent.wake_tick = tick + 1
+    if tick < agent.dwell_until:
+        agent.wake_tick = min(agent.wake_tick, agent.dwell_until)
+        return False
+    if agent.speed > 0:
+        agent.flags &= ~TURNING_BACK
+    return not agent.flags & (PULLING_IN | PARKED | TURNING_BACK)
+
+
+@jit.inner
+def _note_next_release(sim: Sim, agent: Row) -> None:
+    last = sim.legs[agent.last_leg]
+    wake_at = sim.legs[agent.first_leg].release_at + agent.length
+    if sim.lanes[last.lane].flags & EXIT:
+        wake_at = min(wake_at, last.origin + sim.lanes[last.lane].length)
+    index = agent.first_shadow
+    while index != NONE:
+        leg = sim.legs[index]
+        wake_at, index = min(wake_at, leg.release_at + agent.length), leg.later
+        if leg.kind == OLD_LANE and leg.begin_at > agent.odometer:
+            wake_at = min(wake_at, leg.begin_at)
+    agent.wake_at = min(agent.wake_at, wake_at)

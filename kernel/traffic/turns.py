@@ -1,0 +1,110 @@
+"""Which way an agent goes at a fork: towards its goal if it has one, and else by a seeded draw."""
+
+from lanelife.kernel.engine import draws
+from lanelife.kernel.engine.draws import draw
+from lanelife.kernel.engine.state import LARGE, Sim, jit
+from lanelife.kernel.graph import records
+from lanelife.kernel.graph.records import CLOSED, NONE
+from lanelife.kernel.jit import Row
+
+LAST_RESORT = 1e-6  # a way that is not for its type, or a walker turning back
+
+
+@jit.inner
+def uses(sim: Sim, type_index: int, lane: Row) -> bool:
+    return sim.uses[type_index * (len(sim.uses) // len(sim.types)) + lane.subclass]
+
+
+@jit.inner
+def may_enter(agent: Row, lane: Row) -> bool:
+    return not lane.flags & CLOSED and bool(lane.flags & records.LARGE or not agent.flags & LARGE)
+
+
+@jit.inner
+def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited: int) -> float:
+    option = sim.lanes[index]
+    if not may_enter(agent, option) or (option.not_from != NONE and option.not_from == came_from):
+        return 0.0
+    onto = index if option.after == NONE else option.after
+    for step in range(1, visited):
+        if sim.steps[step].lane == onto:
+            return 0.0
+    return option.weight * (1.0 if index != lane.twin and uses(sim, agent.type, option) else LAST_RESORT)
+
+
+@jit.inner
+def cost_to_goal(sim: Sim, agent: Row, index: int) -> float:
+    return sim.costs[agent.goal * len(sim.lanes) + index]
+
+
+@jit.inner
+def choose_next(sim: Sim, agent: Row, step: Row, visited: int) -> int:
+    """The lane after a step of the run that is being planned. A run never doubles back on itself."""
+    lane = sim.lanes[step.lane]
+    first, end = lane.first_next, lane.first_next + lane.next_count
+    if lane.after != NONE:
+        return lane.after
+    total, cheapest, best = 0.0, 1e30, NONE
+    for row in range(first, end):
+        index = sim.following[row]
+        appeal = _appeal(sim, agent, lane, index, step.came_from, visited)
+        total += appeal
+        if appeal > 0 and agent.attempt == 0:
+            if agent.goal != NONE:
+                if cost_to_goal(sim, agent, index) < cheapest:
+                    cheapest, best = cost_to_goal(sim, agent, index), index
+            elif (
+                agent.wish_link == lane.link_key and sim.lanes[index].link_key == agent.wish and best == NONE
+            ):
+                best = index
+    if best != NONE:
+        return best
+    total *= draw(agent.seed, draws.TURN, int(step.origin) << 16 ^ agent.attempt)
+    for row in range(first, end):
+        appeal = _appeal(sim, agent, lane, sim.following[row], step.came_from, visited)
+        if appeal > 0:
+            best, total = sim.following[row], total - appeal
+            if total < 0:
+                break
+    return best
+
+
+@jit.inner
+def make_wish(sim: Sim, agent: Row, leg: Row) -> None:
+    """On a road of several lanes, picks the link to leave by, early enough to change lane for it."""
+    lane = sim.lanes[leg.lane]
+    agent.wish_link, agent.wish = lane.link_key, NONE
+    index, total, cheapest = lane.link, 0.0, 1e30
+    while index != NONE:
+        beside = sim.lanes[index]
+        for row in range(beside.first_next, beside.first_next + beside.next_count):
+            option = sim.following[row]
+            appeal = _appeal(sim, agent, beside, option, leg.came_from, 0)
+            total += appeal
+            if appeal > 0 and agent.goal != NONE:
+                if cost_to_goal(sim, agent, option) < cheapest:
+                    cheapest, agent.wish = cost_to_goal(sim, agent, option), sim.lanes[option].link_key
+            elif (
+                draw(
+                    agent.seed,
+                    draws.WISH,
+                    int(leg.origin) << 16 ^ (index - lane.link) << 8 ^ (row - beside.first_next),
+                )
+                * total
+                < appeal
+            ):
+                agent.wish = sim.lanes[option].link_key
+        index = beside.inner
+
+
+@jit.inner
+def lanes_from_wish(sim: Sim, agent: Row, index: int) -> int:
+    """How many lane changes it is from here to a lane that leads where the agent wishes."""
+    fewest, other = 0 if agent.wish == NONE else 99, sim.lanes[index].link
+    while other != NONE:
+        beside = sim.lanes[other]
+        for row in range(beside.first_next, beside.first_next + beside.next_count):
+            if sim.lanes[sim.following[row]].link_key == agent.wish:
+                fewest = min(fewest, abs(other - index))
+        other = beside.inner
+    return fewest

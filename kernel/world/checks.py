@@ -1,0 +1,101 @@
+"""Checks a command's own values. Compiled code checks no bounds, so nothing may get past here."""
+
+from typing import Any
+
+import numpy as np
+
+from lanelife.kernel import commands as c
+from lanelife.kernel.documents.commands import command_from_data, command_to_data
+from lanelife.kernel.documents.problems import DocumentError
+from lanelife.kernel.documents.values import MAX_COORDINATE
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.policy import MAX_RADIUS
+from lanelife.kernel.views import OBSERVER_POSE
+
+MAX_SPEED = 200.0
+MAX_HEADING = 1e6
+MAX_DENSITY = 100.0
+MAX_TYPES, MAX_CLASSES = 65_535, 255
+
+_RANGES: dict[str, tuple[float, float]] = {
+    "pos": (-MAX_COORDINATE, MAX_COORDINATE),
+    "heading": (-MAX_HEADING, MAX_HEADING),
+    "speed": (0, MAX_SPEED),
+    "radius": (0, MAX_RADIUS),
+    "despawn_radius": (0, 2 * MAX_RADIUS),
+    "density": (0, MAX_DENSITY),
+}
+_POSE_LIMITS = np.array([*[MAX_COORDINATE] * 3, MAX_HEADING, *[MAX_COORDINATE] * 3, MAX_HEADING, MAX_SPEED])
+
+
+def checked(command: c.Command) -> c.Command:
+    """A private copy of the command in its plain form, as a replay would read it back."""
+    if isinstance(command, c.MoveObservers):
+        return c.MoveObservers(_poses(command.poses))
+    if isinstance(command, c.SteerAgents):
+        return _steering(command)
+    try:
+        command = command_from_data(command_to_data(command), command.name)
+    except DocumentError as error:
+        raise CommandError(str(error)) from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise CommandError(f"not a well-formed command: {error}") from None
+    for name, (low, high) in _RANGES.items():
+        _within(command, name, getattr(command, name, None), low, high)
+    if isinstance(command, c.SetCatalog):
+        _catalog(command)
+    return command
+
+
+def _within(command: c.Command, name: str, value: Any, low: float, high: float) -> None:
+    if value is not None and not all(low <= number <= high for number in np.ravel(value)):
+        raise CommandError(f"{command.name}: {name}: expected {low:g} to {high:g}, got {value}")
+
+
+def _poses(poses: Any) -> Any:
+    if not isinstance(poses, np.ndarray) or poses.dtype != OBSERVER_POSE or poses.ndim != 1:
+        raise CommandError("observer.move: poses: expected an array of views.OBSERVER_POSE")
+    poses = poses.copy()
+    sound = np.abs(poses.view(np.float64).reshape(-1, len(_POSE_LIMITS) + 1)[:, 1:]) <= _POSE_LIMITS
+    if not sound.all():
+        row, column = np.argwhere(~sound)[0]
+        name = (OBSERVER_POSE.names or ())[column + 1]
+        expected = f"expected a size up to {_POSE_LIMITS[column]:g}, got {poses[row][name]}"
+        raise CommandError(f"observer.move: poses[{row}].{name}: {expected}")
+    return poses
+
+
+def _steering(command: c.SteerAgents) -> c.SteerAgents:
+    try:
+        agents = np.array(command.agents, np.int64).reshape(-1)
+        speed = (
+            None
+            if command.speed is None
+            else np.array(np.broadcast_to(command.speed, agents.shape), np.float64)
+        )
+        place = None if command.destination is None else np.array(command.destination, np.float64).reshape(2)
+    except (TypeError, ValueError, OverflowError):
+        raise CommandError(
+            "agent.steer: expected ids, a speed for each of them, and a destination [x, z]"
+        ) from None
+    if speed is not None and ((speed < 0) | (speed > MAX_SPEED)).any():
+        raise CommandError(f"agent.steer: speed: expected 0 to {MAX_SPEED:g}, or NaN")
+    _within(command, "destination", place, -MAX_COORDINATE, MAX_COORDINATE)
+    kerb, give_way = (None if flag is None else bool(flag) for flag in (command.kerb, command.give_way))
+    return c.SteerAgents(
+        agents, speed, kerb, None if place is None else (float(place[0]), float(place[1])), give_way
+    )
+
+
+def _catalog(command: c.SetCatalog) -> None:
+    classes, types = [each.name for each in command.catalog.classes], command.catalog.types
+    if not 0 < len(set(classes)) == len(classes) <= MAX_CLASSES or not 0 < len(types) <= MAX_TYPES:
+        raise CommandError(
+            f"catalog.set: expected 1 to {MAX_CLASSES} distinct classes and 1 to {MAX_TYPES} types"
+        )
+    for each in types:
+        sizes = (each.length, each.width, each.cars, each.cruise or 1, each.max_speed or 1)
+        if each.agent_class not in classes or not each.colors or not 0 < min(sizes) <= max(sizes) <= 1000:
+            raise CommandError(
+                f"catalog.set: {each.name}: expected a known class, a colour, and sizes above zero"
+            )

@@ -1,0 +1,146 @@
+"""All of a world's state, and how it is saved and loaded."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from attrs import evolve
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.documents.schema import structure, unstructure
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.engine.orders import retune
+from lanelife.kernel.engine.queries import find_slots
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.mod_state import ModStates
+from lanelife.kernel.policy import Policy
+from lanelife.kernel.world import tables
+from lanelife.kernel.world.goals import Goals
+from lanelife.kernel.world.layout import Edits, Layout, gauges_for
+from lanelife.kernel.world.observers import Observers
+from lanelife.kernel.world.snapshots import export_state, import_state
+
+KEYFRAME_VERSION = 1
+
+
+class Core:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.catalog, self.policy = setup, setup.catalog, setup.policy
+        self.layout = Layout(setup.network, gauges_for(setup.catalog))
+        self.revision = 0
+        self.sim = tables.new_sim(setup)
+        self.observers, self.goals, self.mod_states = Observers(self.sim), Goals(self.sim), ModStates()
+        self.zones: dict[str, list[float]] = {}
+        self._load_tables()
+        self.observers.set_rings(self.observers.rings_under(self.policy))
+
+    def _load_tables(self) -> None:
+        tables.load_layout(self.sim, self.layout)
+        tables.load_catalog(self.sim, self.catalog, self.layout.graph)
+        tables.load_policy(self.sim, self.policy)
+
+    def slots_of(self, ids: Array) -> Array:
+        """NONE for an id that is not in the world."""
+        slots = np.empty(len(ids), np.int64)
+        find_slots(self.sim, ids, np.full(8 << len(ids).bit_length(), NONE, np.int32), slots)
+        return slots
+
+    def set_policy(self, policy: Policy) -> None:
+        rings = self.observers.rings_under(policy)
+        changed_drivers = policy.drivers != self.policy.drivers
+        self.policy = policy
+        tables.load_policy(self.sim, policy)
+        self.observers.set_rings(rings)
+        if changed_drivers:
+            retune(self.sim)
+
+    def set_zones(self, zones: dict[str, list[float]]) -> None:
+        self.zones, self.sim.zones = zones, [tuple(zone) for zone in zones.values()]
+
+    def rebuild(self, layout: Layout, catalog: Catalog) -> None:
+        """A change of network or catalog is a restore of the present onto the new ones."""
+        saved = export_state(self.sim, self.catalog)
+        self._install(layout, catalog, self.policy.for_catalog(catalog), saved, self.goals.places)
+
+    def _install(
+        self, layout: Layout, catalog: Catalog, policy: Policy, saved: dict[str, Any], goals: list[Any]
+    ) -> None:
+        if layout.gauges != gauges_for(catalog):
+            layout = evolve(layout, gauges=gauges_for(catalog))
+        rings, graph = self.observers.rings_under(policy), layout.graph  # whatever can fail comes first
+        self.revision += layout is not self.layout
+        self.layout, self.catalog, self.policy = layout, catalog, policy
+        self._load_tables()
+        self.goals.load(goals)
+        import_state(self.sim, saved, graph, catalog)
+        self.observers.set_rings(rings)
+
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "policy": self.policy.as_patch(),
+            "requests": [
+                unstructure(self.observers.requests[each]) for each in sorted(self.observers.requests)
+            ],
+            "zones": dict(self.zones),
+            "goals": [list(place) for place in self.goals.places],
+            "mods": self.mod_states.dump(),
+        }
+
+    def keyframe(self) -> dict[str, Any]:
+        catalog = None if self.catalog is self.setup.catalog else unstructure(self.catalog)
+        frame = {
+            "version": KEYFRAME_VERSION,
+            "tick": int(self.sim.clock["tick"][0]),
+            "rate": self.setup.tick_rate,
+        }
+        state = export_state(self.sim, self.catalog)
+        return (
+            frame
+            | self._settings()
+            | {"catalog": catalog, "edits": unstructure(self.layout.edits), "state": state}
+        )
+
+    def restore(self, frame: dict[str, Any]) -> None:
+        if frame.get("version") != KEYFRAME_VERSION:
+            raise InputError(
+                f"this release reads keyframes of version {KEYFRAME_VERSION}, not {frame.get('version')}"
+            )
+        catalog = (
+            self.setup.catalog
+            if frame["catalog"] is None
+            else structure(frame["catalog"], Catalog, "keyframe")
+        )
+        policy = self.setup.policy.for_catalog(catalog)
+        known = policy.as_patch()
+        policy = policy.patched(
+            {key: value for key, value in frame["policy"].items() if key in known}, "keyframe"
+        )
+        layout = self.layout
+        if frame["edits"] != unstructure(layout.edits):
+            layout = evolve(layout, edits=structure(frame["edits"], Edits, "keyframe"))
+        requests = structure(frame["requests"], tuple[AddObserver, ...], "keyframe")
+        self.observers.requests = {request.observer: request for request in requests}
+        self._install(layout, catalog, policy, frame["state"], [tuple(place) for place in frame["goals"]])
+        self.set_zones({name: list(zone) for name, zone in frame["zones"].items()})
+        self.mod_states = ModStates.load(frame["mods"])
+
+    def hash(self) -> str:
+        digest = hashlib.blake2b(
+            json.dumps(self._settings(), sort_keys=True, default=float).encode(), digest_size=16
+        )
+        _digest(digest, export_state(self.sim, self.catalog))
+        return digest.hexdigest()
+
+
+def _digest(digest: Any, value: Any) -> None:
+    if isinstance(value, dict):
+        for key in sorted(value):
+            _digest(digest, value[key])
+    else:
+        digest.update(
+            np.ascontiguousarray(value).data if isinstance(value, np.ndarray) else repr(value).encode()
+        )

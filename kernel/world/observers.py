@@ -1,0 +1,119 @@
+"""The observers: what each asked for, and their rows in the simulation, which are in order of id."""
+
+import numpy as np
+from attrs import evolve
+
+from lanelife.kernel.commands import AddObserver, Position, SetRing
+from lanelife.kernel.engine import state
+from lanelife.kernel.engine.bodies import move_observers
+from lanelife.kernel.engine.state import Sim
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.policy import Policy, observer_rings
+from lanelife.kernel.population.sight import CELLS_PER_RING
+from lanelife.kernel.views import OBSERVER_POSE
+
+MAX_OBSERVERS = 10_000
+SIGHT_BEYOND_KEEP = 200.0  # for a long train's ends, and a body away from its camera
+
+
+class Observers:
+    def __init__(self, sim: Sim) -> None:
+        self._sim = sim
+        self.requests: dict[int, AddObserver] = {}
+
+    def row(self, observer: int) -> int:
+        if observer not in self.requests:
+            raise CommandError(f"there is no observer {observer}")
+        return self._place_of(observer)
+
+    def add(self, request: AddObserver, policy: Policy) -> None:
+        if request.observer in self.requests:
+            raise CommandError(f"there is an observer {request.observer} already")
+        if len(self.requests) >= MAX_OBSERVERS:
+            raise CommandError(f"a world holds at most {MAX_OBSERVERS:,} observers")
+        sim, row, rings = self._sim, self._place_of(request.observer), _rings(policy, request)
+        fresh = np.zeros(1, state.OBSERVER)
+        fresh["id"], fresh["body"], fresh["fresh"] = request.observer, NONE, True
+        sim.observers, sim.rings = (
+            np.insert(sim.observers, row, fresh),
+            np.insert(sim.rings, row * len(rings), rings),
+        )
+        sim.clock["filling"] = True
+        self.requests[request.observer] = request
+        self.move(request.observer, request.pos, request.heading)
+        self._resize()
+
+    def remove(self, observer: int) -> None:
+        sim, row = self._sim, self.row(observer)
+        sim.rings = np.delete(sim.rings.reshape(len(sim.observers), -1), row, axis=0)
+        sim.observers = np.delete(sim.observers, row)
+        del self.requests[observer]
+        self._resize()
+
+    def set_ring(self, change: SetRing, policy: Policy) -> None:
+        row = self.row(change.observer)
+        settings = {name: getattr(change, name) for name in ("radius", "despawn_radius", "density", "policy")}
+        request = evolve(self.requests[change.observer], **settings)
+        self._sim.rings.reshape(len(self.requests), -1)[row] = _rings(policy, request)
+        self.requests[change.observer] = request
+        self._resize()
+
+    def rings_under(self, policy: Policy) -> Array:
+        """Raises if some observer's own settings make no sense under this policy."""
+        rings = [_rings(policy, self.requests[observer]) for observer in sorted(self.requests)]
+        return np.concatenate([np.zeros(0, state.RING), *rings])
+
+    def set_rings(self, rings: Array) -> None:
+        self._sim.rings = rings
+        self._resize()
+
+    def move(self, observer: int, pos: Position, heading: float) -> None:
+        pose = self.poses(slice(self.row(observer), self.row(observer) + 1))
+        pose["x"], pose["y"], pose["z"], pose["heading"] = *pos, heading
+        move_observers(self._sim, pose)
+
+    def poses(self, rows: slice = slice(None)) -> Array:
+        observers = self._sim.observers[rows]
+        poses = np.zeros(len(observers), OBSERVER_POSE)
+        poses["observer"] = observers["id"]
+        for name in ("x", "y", "z", "heading"):
+            poses[name] = observers[name]
+        embodied = observers["body"] != NONE
+        bodies = self._sim.agents[observers["body"][embodied]]
+        for name, source in (("x", "x"), ("y", "y"), ("z", "z"), ("speed", "speed"), ("heading", "pivot_at")):
+            poses[f"body_{name}"][embodied] = bodies[source]
+        return poses
+
+    def _place_of(self, observer: int) -> int:
+        return int(np.searchsorted(self._sim.observers["id"], observer))
+
+    def _resize(self) -> None:
+        sim = self._sim
+        watches = len(sim.rings) * CELLS_PER_RING
+        sim.watches, sim.watch_buckets = (
+            np.empty(watches, state.WATCH),
+            np.empty(1 << watches.bit_length(), np.int32),
+        )
+        keep = sim.rings["keep"].reshape(len(sim.observers), len(sim.classes))
+        sim.classes["cell"] = keep.max(axis=0, initial=0) + SIGHT_BEYOND_KEEP
+
+
+def _rings(policy: Policy, request: AddObserver) -> Array:
+    known = {name: patch for name, patch in request.policy.items() if name in policy.rings or name == "tier"}
+    rows = [
+        (
+            ring.near,
+            ring.far,
+            ring.keep,
+            ring.per_lane_km * request.density / 1000,
+            ring.max * ring.enabled * (request.density > 0),
+            0,
+            0,
+            0,
+            0,
+        )
+        for ring in observer_rings(policy, evolve(request, policy=known)).values()
+    ]
+    return np.array(rows, state.RING)

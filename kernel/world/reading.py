@@ -1,0 +1,218 @@
+"""Reads a world. Nothing here changes it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lanelife.kernel.commands import Position
+from lanelife.kernel.documents.values import MAX_COORDINATE
+from lanelife.kernel.engine import queries, state
+from lanelife.kernel.engine.bodies import direction
+from lanelife.kernel.engine.poses import STANDING, write_details, write_poses
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.events import Event
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.policy import MAX_RADIUS
+from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, State
+from lanelife.kernel.world.core import Core
+
+HEADING_DIGITS = 9  # atan2's last bits differ between processors
+LANE_TRAFFIC = np.dtype([("key", "u8"), ("cars", "i4"), ("speed", "f4"), ("queue", "i4")])
+_AS_POSE = np.dtype({"names": ["pose"], "formats": [f"V{POSE.itemsize}"], "itemsize": AGENT_VIEW.itemsize})
+_EVENT_KINDS: tuple[Any, ...] = ("spawn", "remove", "contact")
+_CONTROLS = (None, "light", "stop", "yield")
+
+
+def heading_of(dx: float, dz: float) -> float:
+    return round(math.atan2(dx, dz), HEADING_DIGITS)
+
+
+def check_place(x: float, z: float, radius: float = 0.0) -> tuple[float, float, float]:
+    if not (abs(x) <= MAX_COORDINATE and abs(z) <= MAX_COORDINATE and 0 <= radius <= MAX_RADIUS):
+        raise InputError(f"expected a place within {MAX_COORDINATE:g} m and a radius up to {MAX_RADIUS:g} m")
+    return float(x), float(z), float(radius)
+
+
+def poses(
+    core: Core, wanted: Sequence[bool] | None = None, around: tuple[float, float, float] | None = None
+) -> Array:
+    types = np.ones(len(core.catalog.types), bool) if wanted is None else np.array(wanted, bool)
+    out = np.empty(core.sim.clock["slots"][0], POSE)
+    return out[: write_poses(core.sim, types, *(around or (0.0, 0.0, np.inf)), out)]
+
+
+def agents(
+    core: Core, wanted: Sequence[bool] | None = None, around: tuple[float, float, float] | None = None
+) -> Array:
+    found = poses(core, wanted, around)
+    rows = np.empty(len(found), AGENT_VIEW)
+    rows.view(_AS_POSE)["pose"] = found.view(_AS_POSE["pose"])
+    write_details(core.sim, rows)
+    return rows
+
+
+def touching(core: Core, centre: Position, heading: float, length: float, width: float) -> Array:
+    """The poses of all whose footprint meets a box."""
+    biggest = core.sim.types["length"].max() + core.sim.types["width"].max()
+    x, z, size = check_place(centre[0], centre[2], (length + width) / 2)
+    near = poses(core, around=(x, z, size + biggest / 2))
+    hit = np.zeros(len(near), bool)
+    box = (x, float(centre[1]), z, *direction(float(heading)), float(length), float(width))
+    queries.touches(core.sim, near["slot"].copy(), *box, hit)
+    return near[hit]
+
+
+def describe_agent(core: Core, row: Any) -> dict[str, Any]:
+    kind = core.catalog.types[row["type"]]
+    plain = (
+        "id",
+        "x",
+        "y",
+        "z",
+        "heading",
+        "speed",
+        "lane",
+        "s",
+        "length",
+        "width",
+        "seed",
+        "since",
+        "hops",
+        "hidden",
+    )
+    return {name: row[name].item() for name in (*plain, "spawned_tick", "consist")} | {
+        "kind": "agent",
+        "class": kind.agent_class,
+        "type": kind.name,
+        "color": f"#{row['color']:06x}",
+        "state": State(row["state"]).name.lower(),
+        "waits_for": HOLDS[row["hold"]] or None,
+    }
+
+
+def lane_at(core: Core, x: float, z: float, way_class: str | None, radius: float) -> dict[str, Any] | None:
+    if way_class is not None and way_class not in r.WAY_CLASSES:
+        raise InputError(f"expected a class of way ({', '.join(r.WAY_CLASSES)}), got {way_class!r}")
+    x, z, radius = check_place(x, z, radius)
+    classes = r.WAY_CLASSES if way_class is None else {way_class: r.WAY_CLASSES[way_class]}
+    found = {
+        name: queries.nearest_lane(core.sim, kind, r.NONE, x, z, 0.0, 0.0, radius)
+        for name, kind in classes.items()
+    }
+    name = min(found, key=lambda name: (found[name][0] == r.NONE, found[name][2]))
+    lane, s, distance = found[name]
+    if lane == r.NONE:
+        return None
+    row = core.sim.lanes[lane]
+    return {
+        "lane": int(row["key"]),
+        "s": s,
+        "distance": distance,
+        "class": name,
+        "length": float(row["length"]),
+    }
+
+
+def lane_row(core: Core, key: int) -> Any:
+    lane = core.layout.graph.find(np.array([key % 2**64], np.uint64))[0]
+    if lane == r.NONE:
+        raise InputError(f"there is no lane {key}")
+    return core.sim.lanes[lane]
+
+
+def lane_sample(core: Core, key: int, s: float) -> dict[str, Any]:
+    lane = lane_row(core, key)
+    points = core.sim.points[lane["first_point"] :][: lane["point_count"]]
+    segment = min(max(int(np.searchsorted(points["s"], s, "right")) - 1, 0), len(points) - 2)
+    a, b = points[segment], points[segment + 1]
+    slopes = [float((b[axis] - a[axis]) / (b["s"] - a["s"])) for axis in "xyz"]
+    pos = tuple(float(np.interp(s, points["s"], points[axis])) for axis in "xyz")
+    return {"pos": pos, "direction": (slopes[0], slopes[2]), "grade": slopes[1]}
+
+
+def lane_traffic(core: Core, around: tuple[float, float, float] | None = None) -> Array:
+    drives = core.sim.classes["motion"][core.sim.types["agent_class"]] == state.DRIVE
+    cars = agents(core, drives, around)
+    cars = cars[cars["lane"] != 0]
+    keys, lane, counts = np.unique(cars["lane"], return_inverse=True, return_counts=True)
+    traffic = np.zeros(len(keys), LANE_TRAFFIC)
+    traffic["key"], traffic["cars"] = keys, counts
+    traffic["speed"] = np.bincount(lane, cars["speed"], len(keys)) / counts
+    traffic["queue"] = np.bincount(lane, cars["speed"] < 10 * STANDING, len(keys))
+    return traffic
+
+
+def describe_lane(core: Core, found: dict[str, Any], x: float, z: float) -> dict[str, Any]:
+    """A lane's live figures; or, for a connector, those of its junction and the lanes into it."""
+    lane, lanes = lane_row(core, found["lane"]), core.sim.lanes
+    in_junction = bool(lane["flags"] & r.CONNECTOR)
+    own = lanes[lanes["junction"] == lane["junction"]] if in_junction else lane[None]
+    traffic = lane_traffic(core, (x, z, float(own["length"].max()) + 100))
+    traffic = traffic[np.isin(traffic["key"], own["key"])]
+    cars = int(traffic["cars"].sum())
+    approach = lanes[lane["before"]] if in_junction else lane
+    last = core.sim.stretches[approach["first_stretch"] :][: approach["stretch_count"]][-1:]
+    return found | {
+        "kind": "junction" if in_junction else "lane",
+        "junction": int(core.layout.graph.junctions["key"][lane["junction"]]) if in_junction else None,
+        "subclass": core.layout.graph.subclasses[lane["subclass"]],
+        "limit": float(lane["speed"]),
+        "cars": cars,
+        "speed": float((traffic["speed"] * traffic["cars"]).sum() / cars) if cars else None,
+        "queue": int(traffic["queue"].sum()),
+        "control": _CONTROLS[last["control"][0]] if len(last) else None,
+        "signal": _light_colour(core, last[0]) if len(last) and last["control"][0] == r.LIGHT else None,
+    }
+
+
+def _light_colour(core: Core, stretch: Any) -> str:
+    since = (core.sim.clock["tick"][0] / core.setup.tick_rate + stretch["offset"]) % stretch["cycle"]
+    return (
+        "green"
+        if since < stretch["green"]
+        else "amber"
+        if since < stretch["green"] + r.AMBER_SECONDS
+        else "red"
+    )
+
+
+def stats(core: Core) -> dict[str, Any]:
+    sim, clock = core.sim, core.sim.clock[0]
+    rows = sim.agents[: clock["slots"]]
+    counts = np.bincount(
+        rows["type"][(rows["kind"] > state.FREE) & (rows["kind"] <= state.FLY)], minlength=len(sim.types)
+    )
+    by_class = np.bincount(sim.types["agent_class"], counts, len(sim.classes)).astype(int).tolist()
+    return {
+        "lanes": core.layout.graph.lane_count,
+        "agents": {
+            name: count
+            for (name, ring), count in zip(core.policy.rings.items(), by_class, strict=True)
+            if count or ring.enabled
+        },
+        "types": {
+            each.name: count for each, count in zip(core.catalog.types, counts.tolist(), strict=True) if count
+        },
+        "spawned": int(clock["spawned"]),
+        "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
+        "agent_steps": int(clock["agent_steps"]),
+    }
+
+
+def events(core: Core, first: int) -> list[Event]:
+    ring, end = core.sim.events, int(core.sim.clock["events"][0])
+    rows = ring[np.arange(max(first, end - len(ring)), end) % len(ring)].tolist()
+    return [
+        Event(
+            _EVENT_KINDS[kind],
+            tick,
+            agent,
+            core.catalog.types[min(type_index, len(core.catalog.types) - 1)].name,
+            state.REMOVALS[reason] if kind == state.REMOVED else None,
+            other if kind == state.CONTACT else None,
+        )
+        for tick, agent, other, type_index, kind, reason in rows
+    ]

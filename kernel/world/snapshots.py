@@ -1,0 +1,171 @@
+"""The simulation's state as named columns, with lanes by their stable keys and types by their names."""
+
+from typing import Any
+
+import numpy as np
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.engine import state
+from lanelife.kernel.engine.orders import rehome, remove_slots
+from lanelife.kernel.engine.queries import write_noses
+from lanelife.kernel.engine.state import Sim
+from lanelife.kernel.graph.arrays import Array, expand, group_any, run_starts
+from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.chains import follow_chains
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.world.tables import SPARE_SLOTS, reserve
+
+Columns = dict[str, Any]
+
+_COUNTERS = ("tick", "next_id", "spawned", "agent_steps", "seed", "filling")
+_LEG_LINKS = ("first_leg", "last_leg", "first_shadow")
+_LEG_FIELDS = ("agent", "origin", "release_at", "begin_at", "came_from", "kind")
+_OBSERVER_FIELDS = ("id", "x", "y", "z", "heading", "dx", "dz", "body", "fresh")
+
+
+def _columns(rows: Array, skip: tuple[str, ...] = ()) -> Columns:
+    return {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or () if name not in skip}
+
+
+def _fill(rows: Array, columns: Columns) -> None:
+    for name in set(rows.dtype.names or ()) & set(columns):
+        rows[name] = columns[name]
+
+
+def _chains(heads: Array, following: Array) -> tuple[Array, Array]:
+    order, counts = np.zeros(len(following), np.int64), np.zeros(len(heads), np.int64)
+    follow_chains(heads.astype(np.int64), following.astype(np.int64), order, counts)
+    return order[: counts.sum()], counts
+
+
+def export_state(sim: Sim, catalog: Catalog) -> dict[str, Any]:
+    clock = sim.clock[0]
+    agents = sim.agents[: clock["slots"]].copy()
+    free = agents["kind"] == state.FREE
+    agents[free] = np.zeros(1, state.AGENT)
+    noses = np.zeros((len(agents), 4))
+    write_noses(sim, noses)
+    return {
+        "clock": {name: clock[name].item() for name in _COUNTERS},
+        "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
+        "types": _type_marks(sim, catalog),
+        "agents": _columns(agents, _LEG_LINKS) | {"nose": noses},
+        "legs": _export_legs(sim, agents[~free]),
+        "lanes": _export_lanes(sim),
+        "observers": {name: sim.observers[name].copy() for name in _OBSERVER_FIELDS},
+        "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
+    }
+
+
+def _type_marks(sim: Sim, catalog: Catalog) -> list[str]:
+    """What must be the same for an agent to carry on as a type."""
+    motions = {each.name: f"{each.motion} {each.ways}" for each in catalog.classes}
+    rows = zip(catalog.types, sim.types.tolist(), strict=True)
+    return [
+        f"{each.name} {motions[each.agent_class]} {row[0]:g}x{row[1]:g}x{each.cars}" for each, row in rows
+    ]
+
+
+def _export_legs(sim: Sim, agents: Array) -> Columns:
+    pool = sim.legs[: sim.clock["legs_made"][0]]
+    order, _ = _chains(np.stack([agents["first_leg"], agents["first_shadow"]], axis=1).ravel(), pool["later"])
+    hindmost = order[pool["listed"][order] & (pool["behind"][order] == NONE)]
+    queued, counts = _chains(hindmost, pool["ahead"])
+    place = np.full(len(pool), NONE, np.int32)
+    place[queued] = expand(counts)[1]
+    lane = pool["lane"][order]
+    columns = {name: pool[name][order] for name in _LEG_FIELDS}
+    return columns | {
+        "place": place[order],
+        "lane": sim.lanes["key"][lane],
+        "lane_length": sim.lanes["length"][lane],
+    }
+
+
+def _export_lanes(sim: Sim) -> Columns:
+    tick, states = sim.clock["tick"][0], sim.lane_states
+    lane = np.flatnonzero((states["bid_until"] > tick) | (states["intruded_until"] > tick))
+    lane = lane[np.argsort(sim.lanes["key"][lane])]
+    columns = _columns(states[lane], ("last",))
+    lapsed = {prefix: columns[f"{prefix}d_until"] <= tick for prefix in ("bi", "intrude")}
+    for name, column in columns.items():
+        column[lapsed["bi" if name.startswith("bid") else "intrude"]] = 0
+    return columns | {"key": sim.lanes["key"][lane]}
+
+
+def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog) -> None:
+    """Onto empty lanes. Agents whose lanes or types have changed are moved over or removed."""
+    clock, count = sim.clock, len(saved["agents"]["id"])
+    reserve(sim, count + SPARE_SLOTS // 2)
+    sim.agents["kind"][: clock["slots"][0]] = state.FREE
+    agents = sim.agents[:count]
+    _fill(agents, saved["agents"])
+    for name in _LEG_LINKS:
+        agents[name] = NONE
+    for name, value in saved["clock"].items():
+        clock[name] = value
+    moves = (agents["kind"] > state.FREE) & (agents["kind"] <= state.FLY)
+    clock["slots"], clock["first_free"], clock["alive"] = count, 0, moves.sum()
+    sim.removed[:] = [saved["removed"].get(reason, 0) for reason in state.REMOVALS]
+    sim.observers = np.zeros(len(saved["observers"]["id"]), state.OBSERVER)
+    _fill(sim.observers, saved["observers"])
+    booked = dict(
+        zip(
+            zip(saved["runways"]["x"], saved["runways"]["z"], strict=True),
+            saved["runways"]["free_tick"],
+            strict=True,
+        )
+    )
+    sim.runways["free_tick"] = [booked.get((runway["x"], runway["z"]), 0) for runway in sim.runways]
+
+    lane = graph.find(saved["lanes"]["key"])
+    for name in set(saved["lanes"]) & set(state.LANE_STATE.names or ()):
+        sim.lane_states[name][lane[lane != NONE]] = saved["lanes"][name][lane != NONE]
+
+    marks = {mark: index for index, mark in enumerate(_type_marks(sim, catalog))}
+    types = np.array([marks.get(mark, NONE) for mark in saved["types"]])[agents["type"]]
+    lost = (types == NONE) & (agents["kind"] != state.FREE)
+    agents["type"] = np.maximum(types, 0)
+    agents["agent_class"] = sim.types["agent_class"][agents["type"]] * (agents["kind"] != state.FREE)
+    agents["type"] *= agents["kind"] != state.FREE
+    homeless = _import_legs(sim, agents, saved["legs"], graph, lost)
+    sim.observers["body"][np.isin(sim.observers["body"], np.flatnonzero(lost))] = NONE
+    orphaned = (agents["leader"] != NONE) & (homeless | lost)[agents["leader"]] & moves
+    agents["leader"][orphaned | homeless], agents["wake_tick"][orphaned] = NONE, 0
+    if lost.any():
+        remove_slots(sim, np.flatnonzero(lost & (agents["kind"] != state.CARRIAGE)), state.COMMANDED)
+    if (homeless & ~lost).any():
+        rehome(sim, np.flatnonzero(homeless & ~lost), np.array(saved["agents"]["nose"], np.float64))
+
+
+def _import_legs(sim: Sim, agents: Array, saved: Columns, graph: LaneGraph, lost: Array) -> Array:
+    """Returns which agents were on a lane that is no longer as it was, and so have no legs."""
+    lane = graph.find(saved["lane"])
+    changed = lane == NONE
+    changed[~changed] = graph.lanes["length"][lane[~changed]] != saved["lane_length"][~changed]
+    homeless = group_any(saved["agent"], changed, len(agents))
+    kept = ~(homeless | lost)[saved["agent"]]
+    legs = sim.legs[: kept.sum()]
+    _fill(legs, {name: saved[name][kept] for name in _LEG_FIELDS})
+    place, index = saved["place"][kept], np.arange(len(legs))
+    legs["lane"], legs["listed"], legs["ahead"], legs["behind"] = lane[kept], place != NONE, NONE, NONE
+    sim.clock["free_leg"], sim.clock["legs_made"], sim.clock["legs_used"] = NONE, len(legs), len(legs)
+
+    on_route = legs["kind"] == state.ROUTE
+    first = run_starts(legs["agent"], on_route)
+    last = np.roll(first, -1)
+    legs["later"] = np.where(last, NONE, index + 1)
+    for name, rows in (
+        ("first_leg", first & on_route),
+        ("last_leg", last & on_route),
+        ("first_shadow", first & ~on_route),
+    ):
+        agents[name][legs["agent"][rows]] = index[rows]
+
+    queue = index[legs["listed"]]
+    queue = queue[np.argsort(legs["lane"][queue].astype(np.int64) << 32 | place[queue])]
+    hindmost = run_starts(legs["lane"][queue])
+    follower, leader = queue[:-1][~hindmost[1:]], queue[1:][~hindmost[1:]]
+    legs["ahead"][follower], legs["behind"][leader] = leader, follower
+    sim.lane_states["last"][legs["lane"][queue[hindmost]]] = queue[hindmost]
+    return homeless

@@ -1,0 +1,253 @@
+"""`World`: the one object that a game, a server or an experiment holds."""
+
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel import commands as c
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.engine.tick import advance
+from lanelife.kernel.errors import CommandError, InputError
+from lanelife.kernel.events import Event
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.drawing import draw_graph
+from lanelife.kernel.mod_state import ModStates
+from lanelife.kernel.policy import Policy, observer_rings
+from lanelife.kernel.shortcuts import Shortcuts
+from lanelife.kernel.views import Drawing, Show
+from lanelife.kernel.world import reading
+from lanelife.kernel.world.checks import checked
+from lanelife.kernel.world.core import Core
+from lanelife.kernel.world.effects import apply
+from lanelife.kernel.world.layout import Layout
+
+PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
+
+
+@frozen(eq=False)
+class PreparedEdit(c.Command):
+    """A network edit whose slow part is done. Its outcome names the plain command."""
+
+    command: c.EditWays | c.SetTile
+    before: Layout
+    after: Layout
+    drawing: Drawing
+
+
+class World(Shortcuts[int]):
+    """The same setup and commands give the same states on every machine. One thread may use it at a time."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._core = core = Core(setup)
+        self._queue: list[tuple[int, c.Command]] = []
+        self._tickets = 0
+        self._events_read = 0
+        self._drawing: tuple[int, Drawing] | None = None
+        for observer in setup.observers:
+            apply(self.validate(observer), core)
+        self._set_density()
+        advance(core.sim, 0)
+
+    @property
+    def core(self) -> Core:
+        """The state itself, for Lanelife's own bots and experiments to read. Its shape may change."""
+        return self._core
+
+    @property
+    def setup(self) -> Setup:
+        return self._core.setup
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._core.catalog
+
+    @property
+    def policy(self) -> Policy:
+        return self._core.policy
+
+    @property
+    def network(self) -> Network:
+        """With every edit and tile so far."""
+        return self._core.layout.network
+
+    @property
+    def tiles(self) -> tuple[str, ...]:
+        return tuple(self._core.layout.edits.tiles)
+
+    @property
+    def revision(self) -> int:
+        """Changes whenever `drawing` would."""
+        return self._core.revision
+
+    @property
+    def mod_states(self) -> ModStates:
+        return self._core.mod_states
+
+    @property
+    def tick(self) -> int:
+        return self._core.sim.clock["tick"].item()
+
+    @property
+    def tick_rate(self) -> int:
+        return self._core.setup.tick_rate
+
+    @property
+    def slots(self) -> int:
+        return self._core.sim.clock["slots"].item()
+
+    def validate(self, command: c.Command) -> c.Command:
+        """Raises CommandError if the command could never apply. Returns the copy that `submit` queues."""
+        if isinstance(command, PreparedEdit):
+            return command
+        command = checked(command)
+        try:
+            if isinstance(command, c.SetPolicy):
+                self.policy.patched(command.patch)
+            elif isinstance(command, c.AddObserver | c.SetRing):
+                observer_rings(self.policy, command)
+        except InputError as error:
+            raise CommandError(str(error)) from None
+        return command
+
+    def submit(self, command: c.Command) -> int:
+        """Queues a command for the next tick boundary, and returns the ticket that its Outcome will bear."""
+        self._queue.append((self._tickets + 1, self.validate(command)))
+        self._tickets += 1
+        return self._tickets
+
+    def prepare(self, command: c.Command) -> c.Command:
+        """Does the slow part of a network edit. It changes nothing, so another thread may run it."""
+        command = self.validate(command)
+        if not isinstance(command, c.EditWays | c.SetTile):
+            return command
+        before = self._core.layout
+        after = before.edited(command)
+        after.graph.find(np.zeros(0, np.uint64))
+        return PreparedEdit(
+            command, before, after, draw_graph(after.graph, after.graph.stretches, self.tick_rate)
+        )
+
+    def step(self, ticks: int = 1) -> list[c.Outcome]:
+        """Applies the queued commands in order, then runs the ticks, of which there may be none."""
+        outcomes = [self._apply(*self._queue.pop(0)) for _ in range(len(self._queue))] if self._queue else []
+        core = self._core
+        if ticks > 0 and not core.policy.time_of_day.points:
+            advance(core.sim, ticks)
+            return outcomes
+        while ticks > 0:
+            self._set_density()
+            some = min(ticks, self.tick_rate - self.tick % self.tick_rate)
+            advance(core.sim, some)
+            ticks -= some
+        return outcomes
+
+    def _set_density(self) -> None:
+        self._core.sim.clock["density"] = self.policy.density_at(self.tick // self.tick_rate)
+
+    def _apply(self, ticket: int, command: c.Command) -> c.Outcome:
+        core = self._core
+        if isinstance(command, PreparedEdit):
+            edit, command = command, command.command
+            if edit.before is core.layout:
+                core.rebuild(edit.after, core.catalog)
+                self._drawing = core.revision, edit.drawing
+                return c.Outcome(ticket, command, self.tick)
+        try:
+            return c.Outcome(ticket, command, self.tick, result=apply(command, core))
+        except InputError as error:
+            return c.Outcome(ticket, command, self.tick, refusal=str(error))
+
+    def hash(self) -> str:
+        return self._core.hash()
+
+    def keyframe(self) -> dict[str, Any]:
+        """The whole state, as plain values and arrays. Queued commands are not part of it."""
+        return self._core.keyframe()
+
+    def restore(self, keyframe: dict[str, Any]) -> None:
+        """The setup may have been edited since: agents carry on wherever their lanes and types still are."""
+        self._core.restore(keyframe)
+        self._queue.clear()
+        self._events_read = self._core.sim.clock["events"].item()
+
+    def poses(self) -> Array:
+        """A row of views.POSE for every agent, train car and player's body."""
+        return reading.poses(self._core)
+
+    def agents(
+        self, role: str | None = None, agent_class: str | None = None, type: str | None = None
+    ) -> Array:
+        """Rows of views.AGENT_VIEW, without players' bodies."""
+        wanted = [
+            role in (None, each.role)
+            and agent_class in (None, each.agent_class)
+            and type in (None, each.name)
+            for each in self.catalog.types
+        ]
+        rows = reading.agents(self._core, wanted)
+        is_body = rows["show"] & int(Show.PLAYER) != 0
+        return rows[~is_body] if is_body.any() else rows
+
+    def agent(self, agent: int) -> dict[str, Any] | None:
+        core = self._core
+        slot = core.slots_of(np.array([agent if 0 < agent < 2**63 else 0]))[0]
+        if slot < 0:
+            return None
+        rows = reading.agents(core, np.arange(len(self.catalog.types)) == core.sim.agents["type"][slot])
+        return reading.describe_agent(core, rows[rows["id"] == agent][0])
+
+    def agents_near(self, x: float, z: float, radius: float, agent_class: str | None = None) -> list[int]:
+        wanted = [agent_class in (None, each.agent_class) for each in self.catalog.types]
+        rows = reading.poses(self._core, wanted, reading.check_place(x, z, radius))
+        return sorted(rows["id"][rows["show"] & int(Show.PLAYER) == 0].tolist())
+
+    def blocks(self, centre: c.Position, heading: float, length: float, width: float) -> bool:
+        """Whether an agent overlaps a box at about its height. Players' bodies do not count."""
+        return bool(
+            (
+                reading.touching(self._core, centre, heading, length, width)["show"] & int(Show.PLAYER) == 0
+            ).any()
+        )
+
+    def observers(self) -> Array:
+        return self._core.observers.poses()
+
+    def events(self) -> list[Event]:
+        """Those since the last call, or the latest 65,536 of them."""
+        first, self._events_read = self._events_read, self._core.sim.clock["events"].item()
+        return reading.events(self._core, first) if first < self._events_read else []
+
+    def stats(self) -> dict[str, Any]:
+        return reading.stats(self._core)
+
+    def lane_at(
+        self, x: float, z: float, way_class: str | None = None, radius: float = 20.0
+    ) -> dict[str, Any] | None:
+        """The nearest lane's key, how far along it the place is, and how far from it."""
+        return reading.lane_at(self._core, x, z, way_class, radius)
+
+    def lane_sample(self, lane: int, s: float) -> dict[str, Any]:
+        """The position, direction and grade at a distance along a lane."""
+        return reading.lane_sample(self._core, lane, s)
+
+    def lane_traffic(self, around: tuple[float, float, float] | None = None) -> Array:
+        """The key, cars, mean speed and queue of each busy lane, or of those around x, z, radius."""
+        return reading.lane_traffic(self._core, around and reading.check_place(*around))
+
+    def inspect(self, x: float, z: float) -> dict[str, Any] | None:
+        """The live figures of the agent, junction or lane at a place."""
+        rows = reading.agents(self._core, around=reading.check_place(x, z, 2 * LANE_PICK_REACH))
+        off = np.hypot(rows["x"] - x, rows["z"] - z) - rows["length"] / 2
+        if (off < PICK_REACH).any():
+            return reading.describe_agent(self._core, rows[off.argmin()])
+        found = self.lane_at(x, z, "road", LANE_PICK_REACH / 2) or self.lane_at(x, z, None, LANE_PICK_REACH)
+        return found and reading.describe_lane(self._core, found, x, z)
+
+    def drawing(self) -> Drawing:
+        core = self._core
+        if self._drawing is None or self._drawing[0] != core.revision:
+            self._drawing = core.revision, draw_graph(core.layout.graph, core.sim.stretches, self.tick_rate)
+        return self._drawing[1]
