@@ -6,6 +6,7 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import bake
+from lanelife.server.cli.run import run
 from lanelife.server.cli.validate import validate
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.callback()(lambda: None)  # keeps subcommands by name, however few there are
+app.command()(run)
 app.command()(validate)
 app.command(cls=bake.BakeCommand)(bake.bake)
 

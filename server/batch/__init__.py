@@ -1,0 +1,1 @@
+"""Runs a world with no sockets: scripted commands, bots and traces."""

@@ -1,0 +1,139 @@
+"""Bots for `run`: observers that stand by busy junctions, or tour the roads."""
+
+from collections import deque
+
+import numpy as np
+
+from lanelife.kernel.commands import AddObserver, MoveObservers, SetBody
+from lanelife.kernel.engine.state import Sim
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array, mix
+from lanelife.kernel.graph.noding import components
+from lanelife.kernel.graph.reach import steps
+from lanelife.kernel.views import OBSERVER_POSE, POSE
+from lanelife.kernel.world import World
+from lanelife.kernel.world.layout import is_large
+from lanelife.server.batch.driving import TOURIST, tour
+
+REPORTS_A_SECOND, BODY_REPORTS_A_SECOND = 5, 10
+CANDIDATES_PER_BOT = 8
+JUNCTION_SEARCH, KERBSIDE = 200.0, 6.0
+SHORTEST_START = 15.0
+SMALLEST_CIRCUIT = 1000.0  # metres of lane
+HEADING_DIGITS = 6
+
+
+class Bots:
+    """Bot n is observer n. The odd ones stand and the even ones tour."""
+
+    def __init__(self, world: World, count: int, bodies: bool, delay: float) -> None:
+        self._world = world
+        self.period = max(world.tick_rate // (BODY_REPORTS_A_SECOND if bodies else REPORTS_A_SECOND), 1)
+        self._late = round(delay * world.tick_rate / self.period + 0.49)
+        self._body = _smallest_car(world) if bodies else None
+        self._seed = int(world.core.sim.clock["seed"][0] >> np.uint64(1))
+        self._survey()
+        starts = _spread(world.core.sim, self._starts, count, self._seed)
+        self._tourists = np.zeros(count // 2, TOURIST)
+        self._tourists["observer"] = np.arange(2, count + 1, 2)
+        self._reports: deque[Array] = deque()
+        for index, stretch in enumerate(starts[::2].tolist()):
+            world.submit(AddObserver(2 * index + 1, *self._by_busy_junction(stretch)))
+        for tourist, stretch in zip(self._tourists, starts[1::2].tolist(), strict=True):
+            self._start(tourist, stretch)
+
+    def _survey(self) -> None:
+        sim = self._world.core.sim
+        lanes, stretches = sim.lanes, sim.stretches
+        long_enough = stretches["end"] - stretches["start"] > SHORTEST_START
+        way_class = lanes["way_class"][stretches["lane"]]
+        if not long_enough.any():
+            raise InputError("--bots: this world has no way for a bot to stand by")
+        self._starts = np.flatnonzero(long_enough & (way_class == way_class[long_enough].min()))
+        circuit = components(*steps(lanes, sim.following), len(lanes), strong=True)
+        self._on_circuit = (np.bincount(circuit, lanes["length"])[circuit] > SMALLEST_CIRCUIT) & (
+            np.bincount(circuit)[circuit] > 1
+        )
+        self._revision = self._world.revision
+        self._appeal = np.zeros(len(self._world.core.layout.graph.junctions))
+        approach = (lanes["flags"] & (r.CONNECTOR | r.CLOSED) == 0) & (lanes["way_class"] == r.ROAD)
+        np.add.at(self._appeal, lanes["junction"][approach], lanes["speed"][approach])
+        self._appeal *= self._world.core.layout.graph.junctions["arms"] >= 3
+
+    def _place(self, stretch: int, share: float) -> tuple[tuple[float, float, float], float, float]:
+        sim = self._world.core.sim
+        row = sim.stretches[stretch]
+        s = float(row["start"] + (row["end"] - row["start"]) * share)
+        sample = self._world.lane_sample(int(sim.lanes["key"][row["lane"]]), s)
+        return sample["pos"], round(float(np.arctan2(*sample["direction"])), HEADING_DIGITS), s
+
+    def _by_busy_junction(self, stretch: int) -> tuple[tuple[float, float, float], float]:
+        """A few steps off the busiest junction near a start, and facing it."""
+        (x, y, z), heading, _ = self._place(stretch, 0.5)
+        junctions, busy = self._world.core.layout.graph.junctions, np.flatnonzero(self._appeal)
+        if not len(busy):
+            return (x, y, z), heading
+        dx, dz = junctions["x"][busy] - x, junctions["z"][busy] - z
+        distance = np.sqrt(dx * dx + dz * dz)
+        near = busy[distance <= max(JUNCTION_SEARCH, distance.min())]
+        chosen = junctions[near[self._appeal[near].argmax()]]
+        pos = (float(chosen["x"]) + 2 * KERBSIDE, float(chosen["y"]), float(chosen["z"]) + 2 * KERBSIDE)
+        return pos, round(-0.75 * np.pi, HEADING_DIGITS)
+
+    def _start(self, tourist: np.void, stretch: int) -> None:
+        world, observer = self._world, int(tourist["observer"])
+        pos, heading, s = self._place(stretch, 0.5)
+        row = world.core.sim.stretches[stretch]
+        tourist["route"], tourist["s"], tourist["speed"], tourist["lost"] = r.NONE, s, 0.0, False
+        tourist["route"][0], tourist["behind"], tourist["cleared"] = row["lane"], r.NONE, row["end"]
+        if observer not in world.core.observers.requests:
+            world.submit(AddObserver(observer, pos, heading))
+        if self._body:
+            world.submit(SetBody(observer, self._body, pos, heading))
+
+    def report(self) -> None:
+        world, tourists = self._world, self._tourists
+        if world.revision != self._revision:
+            self._survey()
+            tourists["lost"] = True
+        for index in np.flatnonzero(tourists["lost"]).tolist():
+            draw = int(mix([self._seed], [world.tick], [index])[0])
+            self._start(tourists[index], int(self._starts[draw % len(self._starts)]))
+            for report in self._reports:
+                report["observer"][index] = -(2**62)  # nobody: it is not where these say any more
+        poses = np.zeros(len(tourists), OBSERVER_POSE)
+        others = world.poses() if self._body else np.zeros(0, POSE)
+        seconds = self.period / world.tick_rate
+        tour(world.core.sim, tourists, self._on_circuit, others, self._body is not None, seconds, poses)
+        for name in ("heading", "body_heading"):
+            poses[name] = poses[name].round(HEADING_DIGITS)
+        self._reports.append(poses)
+        if len(self._reports) > self._late:
+            world.submit(MoveObservers(self._reports.popleft()))
+
+
+def _smallest_car(world: World) -> str:
+    cars = [
+        kind for kind in world.catalog.types if kind.role == "car" and not is_large(kind.length, kind.width)
+    ]
+    if not cars:
+        raise InputError("--bodies: this world has no type of car for a bot to drive")
+    return min(cars, key=lambda kind: kind.length).name
+
+
+def _spread(sim: Sim, starts: Array, count: int, seed: int) -> Array:
+    """Seeded starts by length of road, each as far as it can be from those before it."""
+    stretches, lanes, points = sim.stretches, sim.lanes, sim.points
+    total = np.cumsum((stretches["end"] - stretches["start"])[starts])
+    draws = mix(np.full(count * CANDIDATES_PER_BOT, seed), np.arange(count * CANDIDATES_PER_BOT))
+    options = starts[np.searchsorted(total, (draws >> np.uint64(11)) * 2.0**-53 * total[-1])]
+    lane = lanes[stretches["lane"][options]]
+    middle = points[lane["first_point"] + lane["point_count"] // 2]
+    chosen, room = [], np.full(len(options), np.inf)
+    for bot in range(count):
+        best = bot * CANDIDATES_PER_BOT + int(room[bot * CANDIDATES_PER_BOT :][:CANDIDATES_PER_BOT].argmax())
+        dx, dz = middle["x"] - middle["x"][best], middle["z"] - middle["z"][best]
+        room = np.minimum(room, dx * dx + dz * dz)
+        chosen.append(options[best])
+    return np.array(chosen)

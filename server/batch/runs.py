@@ -1,0 +1,78 @@
+"""One run, from its setup to its result."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from lanelife.kernel.commands import Command
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.world import World
+from lanelife.server.batch.bots import Bots
+from lanelife.server.batch.trace import Trace
+from lanelife.server.files import atomic_write
+
+PROGRESS_SECONDS = 5  # of simulated time
+
+
+@frozen
+class Batch:
+    ticks: int
+    bots: int = 0
+    bodies: bool = False
+    commands: Sequence[tuple[int, Command]] = ()  # by tick
+    trace: Path | None = None
+    trace_hz: float = 5.0
+    report_delay: float = 0.0  # seconds that the bots' reports are late
+
+
+def run_batch(
+    setup: Setup,
+    batch: Batch,
+    advance: Callable[[float], None] = lambda ticks: None,
+    notify: Callable[[str], None] = lambda text: None,
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        out = stack.enter_context(atomic_write(batch.trace)) if batch.trace else None
+        world = World(setup)
+        trace = Trace(out, world) if out else None
+        bots = Bots(world, batch.bots, batch.bodies, batch.report_delay) if batch.bots else None
+        sample_ticks = max(int(world.tick_rate / batch.trace_hz), 1)
+        periods = [
+            PROGRESS_SECONDS * world.tick_rate,
+            *[sample_ticks] * bool(trace),
+            *([bots.period] if bots else []),
+        ]
+        waiting = deque(batch.commands)
+        while (tick := world.tick) < batch.ticks:
+            if bots and tick % bots.period == 0:
+                bots.report()
+            while waiting and waiting[0][0] <= tick:
+                _submit(world, waiting.popleft()[1], notify)
+            until = min(
+                batch.ticks,
+                waiting[0][0] if waiting else batch.ticks,
+                *(tick + p - tick % p for p in periods),
+            )
+            for outcome in world.step(until - tick):
+                if outcome.refusal:
+                    notify(f"tick {outcome.tick}: {outcome.command.name} was refused: {outcome.refusal}")
+            advance(until - tick)
+            if trace:
+                trace.note(world.events())
+                if until % sample_ticks == 0:
+                    trace.sample()
+        if trace:
+            trace.flush()
+    return {"tick": world.tick, "hash": world.hash()} | world.stats()
+
+
+def _submit(world: World, command: Command, notify: Callable[[str], None]) -> None:
+    try:
+        world.submit(command)
+    except CommandError as error:
+        notify(f"tick {world.tick}: {command.name} was refused: {error}")

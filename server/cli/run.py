@@ -1,0 +1,69 @@
+"""`lanelife run`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lanelife.kernel.errors import InputError
+from lanelife.server.cli import progress
+
+MAX_BOTS = 5000
+MAX_SECONDS = 1e9
+
+
+def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
+
+
+def run(
+    world: Annotated[Path, typer.Argument(metavar="WORLD", help="A scene, a network or a map.")],
+    ticks: Annotated[int | None, _option("--ticks", "N", "How many ticks to run.", min=0)] = None,
+    seconds: Annotated[float | None, _option("--seconds", "S", "How much simulated time to run.")] = None,
+    bots: Annotated[
+        int, _option("--bots", "N", "Observers: half stand, half tour.", min=0, max=MAX_BOTS)
+    ] = 0,
+    bodies: Annotated[bool, typer.Option("--bodies", help="Touring bots drive a player's car.")] = False,
+    seed: Annotated[str | None, _option("--seed", "S", "Replaces the scene's seed.")] = None,
+    commands: Annotated[Path | None, _option("--commands", "FILE", "A Molen command file.")] = None,
+    policy: Annotated[str | None, _option("--policy", "JSON", "A patch of the policy.")] = None,
+    mod: Annotated[
+        list[str] | None, _option("--mod", "DIR", "A mod's folder or name, or a types pack.")
+    ] = None,
+    trace: Annotated[Path | None, _option("--trace", "F.csv", "Write every agent's track.")] = None,
+    trace_hz: Annotated[float, _option("--trace-hz", "HZ", "Samples a second; 5 by default.")] = 5.0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Run a world with no sockets, as fast as it can."""
+    if (ticks is None) == (seconds is None):
+        raise InputError("say how long to run, with either --ticks or --seconds")
+    if seconds is not None and not 0 <= seconds <= MAX_SECONDS:
+        raise InputError(f"--seconds: expected 0 to {MAX_SECONDS:g}, got {seconds:g}")
+    if not trace_hz > 0:
+        raise InputError(f"--trace-hz: expected a number above 0, got {trace_hz:g}")
+    if bodies and not bots:
+        raise InputError("--bodies needs --bots")
+
+    from lanelife.kernel.documents.commands import read_commands
+    from lanelife.server.batch.runs import Batch, run_batch
+    from lanelife.server.worlds import load_setup
+
+    timed = read_commands(commands, notify=progress.notice) if commands else []
+    with progress.status(f"reading {world}") as step:
+        setup = load_setup(world, mods=mod or (), policy=policy, seed=seed, progress=step)
+    if not (bots or setup.observers or timed):
+        progress.notice("this world has no observer, so nothing will spawn: add one, or pass --bots")
+    length = round((seconds or 0) * setup.tick_rate) if ticks is None else ticks
+    with progress.compile_notice(), progress.bar(f"running {length:,} ticks", length) as advance:
+        result = run_batch(
+            setup, Batch(length, bots, bodies, timed, trace, trace_hz), advance, progress.notice
+        )
+    print(json.dumps(result) if as_json else _summary(result))
+
+
+def _summary(result: dict[str, Any]) -> str:
+    agents = ", ".join(f"{count} {name}" for name, count in result["agents"].items()) or "none"
+    turnover = f"{result['spawned']} spawned, {sum(result['removed'].values())} removed"
+    population = f"{agents} on {result['lanes']} lanes ({turnover})"
+    return f"tick: {result['tick']}\nhash: {result['hash']}\nagents: {population}"
