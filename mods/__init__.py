@@ -1,1 +1,10 @@
-"""The mod API and loader, the base content and example mods."""
+"""Mods. A script imports what it needs from here."""
+
+from lanelife.kernel.documents.network import Point
+from lanelife.kernel.documents.values import Number, Whole
+from lanelife.kernel.views import State
+from lanelife.mods.scripting.agents import Agents
+from lanelife.mods.scripting.context import Context
+from lanelife.mods.scripting.handlers import Custom, Mod, Presence, Refused
+
+__all__ = ["Agents", "Context", "Custom", "Mod", "Number", "Point", "Presence", "Refused", "State", "Whole"]

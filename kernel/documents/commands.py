@@ -1,17 +1,17 @@
 """Commands as plain data, `{"type": name, "payload": {...}}`, and Molen's command files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from attrs import fields, frozen
 
-import lanelife.kernel.mod_state  # noqa: F401  # its commands must be known to every reader
 from lanelife.kernel.commands import Command, SetObserver, SetPolicy
 from lanelife.kernel.documents.files import read_json
 from lanelife.kernel.documents.problems import DocumentError, Problem, nearest, refuse, shown, unknown
 from lanelife.kernel.documents.schema import key_of, salvage, structure, unstructure
 from lanelife.kernel.documents.values import Count, Keyword, Unread
+from lanelife.kernel.mod_state import ModCommand
 
 
 @frozen
@@ -61,13 +61,15 @@ def command_from_data(data: Any, source: str = "") -> Command:
     return _command(envelope.type, envelope.payload, source)
 
 
-def _command(name: str, payload: Any, source: str) -> Command:
+def _command(name: str, payload: Any, source: str = "", mods: Collection[str] = ()) -> Command:
     known = command_types()
-    if name not in known:
+    if name not in known and name.partition(".")[0] not in mods:
         raise DocumentError([Problem(("type",), unknown("command", name, sorted(known)))], source)
-    cls, payload = known[name], {} if payload is None else payload
+    payload = {} if payload is None else payload
     try:
-        if cls is SetPolicy:
+        if name not in known:
+            return ModCommand(name, structure(payload, dict[str, Any]))
+        if (cls := known[name]) is SetPolicy:
             return SetPolicy(structure(payload, dict[str, Any]))
         return structure(_without_foreign_keys(payload) if cls is SetObserver else payload, cls)
     except DocumentError as error:
@@ -82,22 +84,25 @@ def _without_foreign_keys(payload: Any) -> Any:
     return {key: value for key, value in payload.items() if nearest(str(key), ours)}
 
 
-def read_commands(path: Path | str, notify: Callable[[str], None] | None = None) -> list[tuple[int, Command]]:
+def read_commands(
+    path: Path | str, notify: Callable[[str], None] | None = None, mods: Collection[str] = ()
+) -> list[tuple[int, Command]]:
     """A command file as (tick, command), in the order of tick and `seq`.
 
     With `notify`, the commands of a Molen game that are none of ours are skipped, and it is told so.
+    A command "<mod>.<name>" of one of `mods` is a ModCommand, for the mod runner to check.
     """
     data = read_json(Path(path))
     bare = isinstance(data, list)
     file, problems = salvage({"commands": data} if bare else data, _File, str(path))
     entries = [(index, entry) for index, entry in enumerate(file.commands or ()) if entry.type is not None]
-    skipped = {entry.type for _, entry in entries if notify and _is_foreign(entry.type)}
+    skipped = {entry.type for _, entry in entries if notify and _is_foreign(entry.type, mods)}
     timed = []
     for index, entry in entries:
         try:
             if entry.type not in skipped:
                 tick = entry.tick if entry.tick_executed is None else entry.tick_executed
-                timed.append((tick, entry.seq, _command(entry.type, entry.payload, "")))
+                timed.append((tick, entry.seq, _command(entry.type, entry.payload, mods=mods)))
         except DocumentError as error:
             problems += [problem.under("commands", index) for problem in error.problems]
     refuse((Problem(p.place[1:], p.message) if bare else p for p in problems), str(path))
@@ -106,6 +111,8 @@ def read_commands(path: Path | str, notify: Callable[[str], None] | None = None)
     return [(tick, command) for tick, _, command in sorted(timed, key=lambda row: row[:2])]
 
 
-def _is_foreign(name: str) -> bool:
+def _is_foreign(name: str, mods: Collection[str]) -> bool:
     known = command_types()
-    return name.split(".")[0] not in {ours.split(".")[0] for ours in known} and not nearest(name, known)
+    return name.split(".")[0] not in {ours.split(".")[0] for ours in [*known, *mods]} and not nearest(
+        name, known
+    )

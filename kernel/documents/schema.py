@@ -73,20 +73,27 @@ def _class_reader(cls: Any) -> Reader:
 
     def read(data: Any) -> Any:
         if not isinstance(data, dict):
-            blank = cls(**dict.fromkeys(required.values()))
-            raise DocumentError(expected("an object", data).problems, partial=blank)
+            problems = expected("an object", data).problems
+            raise DocumentError(problems, partial=_build(cls, dict.fromkeys(required.values()), problems))
         found, problems = _read_fields(data, readers)
         for key, name in required.items():
             if name not in found:
                 found[name] = None
                 problems += [] if key in data else [Problem((key,), "required, but missing")]
-        obj = cls(**found)
+        obj = _build(cls, found, problems)
         problems += cross_check(obj) if cross_check else ()
         if problems:
             raise DocumentError(problems, partial=obj)
         return obj
 
     return read
+
+
+def _build(cls: Any, fields: dict[str, Any], problems: list[Problem]) -> Any:
+    try:
+        return cls(**fields)
+    except (TypeError, ValueError) as error:  # from attrs validators, which a mod's schema may have
+        raise DocumentError(problems or [Problem((), str(error.args[0] if error.args else error))]) from None
 
 
 def _read_fields(
@@ -199,6 +206,10 @@ def _holds_array(kind: Any) -> bool:
     return any(_bare(member) in arrays.WRITERS for member in (kind, *get_args(kind)))
 
 
+def _is_polyline(kind: Any) -> bool:
+    return get_origin(kind) is Annotated and isinstance(get_args(kind)[-1], arrays.Polyline)
+
+
 def _register(applies: Callable[[Any], bool], make_reader: Callable[[Any], Reader]) -> None:
     def make_hook(kind: Any) -> Any:
         read = make_reader(kind)
@@ -232,3 +243,4 @@ converter.register_unstructure_hook_factory(attrs.has, _class_writer)
 converter.register_unstructure_hook_factory(
     lambda kind: kind in arrays.WRITERS, lambda kind: arrays.WRITERS[kind]
 )
+converter.register_unstructure_hook_func(_is_polyline, lambda points: points.tolist())  # which have no NaN

@@ -31,6 +31,7 @@ class ModIdentity:
     version: str
     digest: str  # of its files' contents
     path: str  # its folder, or the file of a bare pack
+    scripted: bool = False
 
 
 @frozen(eq=False)
@@ -46,6 +47,7 @@ class Setup:
     entities: dict[str, Placement] = field(factory=dict)
     # The rest is for hosts.
     mods: tuple[ModIdentity, ...] = ()  # in load order
+    mod_policy: dict[str, Any] = field(factory=dict, repr=False)  # as the mods alone have it, for reloads
     templates: dict[str, Components] = field(factory=dict)  # the scene's, by class; already in the catalog
     assets: dict[str, bytes] = field(factory=dict, repr=False)  # by the name that components give them
     notices: tuple[str, ...] = ()

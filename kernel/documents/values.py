@@ -24,7 +24,7 @@ class Number:
     above: bool = False  # `low` itself is out
 
     def __call__(self, value: Any) -> float:
-        if self.holds(value):
+        if (type(value) is float and self.low < value <= self.high) or self.holds(value):
             return float(value)
         if self.high == MAX_NUMBER == -self.low:
             raise expected("a finite number", value)
@@ -44,6 +44,8 @@ class Whole:
     high: int = MAX_INTEGER
 
     def __call__(self, value: Any) -> int:
+        if type(value) is int and self.low <= value <= self.high:
+            return value
         if Number(self.low, self.high).holds(value) and value == int(value):
             return int(value)
         if self.high < MAX_INTEGER:
@@ -99,10 +101,10 @@ def read_color(value: Any) -> str:
 
 def read_plain(value: Any, depth: int = 0) -> Any:
     """A copy of free-form data, which must be such as both JSON and msgpack can hold."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
     if isinstance(value, dict | list | tuple):
         return _read_nested(value, depth)
-    if isinstance(value, np.generic):
-        value = value.item()
     if isinstance(value, str):
         return read_text(value)
     if value is None or (isinstance(value, float) and math.isfinite(value)):
@@ -112,6 +114,12 @@ def read_plain(value: Any, depth: int = 0) -> Any:
     raise expected("text, a finite number, true, false, null, a list or an object", value)
 
 
+def read_key(key: Any) -> str:
+    if not isinstance(key, str):
+        raise expected("text as a key", key)
+    return read_text(key)
+
+
 def _read_nested(value: Any, depth: int) -> Any:
     if depth >= MAX_NESTING:
         raise expected(f"at most {MAX_NESTING} levels of nesting", value)
@@ -119,7 +127,7 @@ def _read_nested(value: Any, depth: int) -> Any:
     items, problems = {}, []
     for key, item in value.items() if is_object else enumerate(value):
         try:
-            items[read_text(key) if is_object else key] = read_plain(item, depth + 1)
+            items[read_key(key) if is_object else key] = read_plain(item, depth + 1)
         except DocumentError as error:
             problems += [problem.under(key) for problem in error.problems]
     if problems:

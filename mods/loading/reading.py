@@ -25,7 +25,7 @@ class LoadedMod:
     manifest: Manifest
     packs: dict[Path, TypesPack]
     assets: dict[str, bytes]
-    script: bytes = b""
+    sources: dict[str, bytes] = field(factory=dict)  # the script, and the Python files beside it, by name
     bare: bool = False
     digest: str = field(init=False)
 
@@ -34,7 +34,7 @@ class LoadedMod:
         content = [
             unstructure(self.manifest),
             [unstructure(pack) for pack in self.packs.values()],
-            self.script,
+            self.sources,
         ]
         return hashlib.sha256(ascii(content).encode()).hexdigest()
 
@@ -49,7 +49,8 @@ class LoadedMod:
 
     @property
     def identity(self) -> ModIdentity:
-        return ModIdentity(self.name, self.manifest.version, self.digest, str(self.path.resolve()))
+        path, scripted = str(self.path.resolve()), self.manifest.script is not None
+        return ModIdentity(self.name, self.manifest.version, self.digest, path, scripted)
 
 
 def read_mod(path: Path) -> LoadedMod:
@@ -74,7 +75,7 @@ def _read_folder(folder: Path) -> LoadedMod:
     manifest, problems = salvage(read_toml(file), Manifest, str(file))
     assets = AssetFolder(folder)
     manifest = evolve(manifest, templates=assets.resolve(manifest.templates, file, ("templates",)))
-    packs, script = {}, b""
+    packs, sources = {}, {}
     for path in sorted(filter(_is_pack, folder.iterdir()), key=lambda path: path.name):
         try:
             packs[path], more = _read_pack(inside(folder, path), assets)
@@ -82,11 +83,16 @@ def _read_folder(folder: Path) -> LoadedMod:
         except DocumentError as error:
             problems += error.problems
     try:
-        script = read_bytes(inside(folder, folder / manifest.script)) if manifest.script else b""
+        sources = _read_sources(folder, folder / manifest.script) if manifest.script else {}
     except DocumentError as error:
         problems.append(Problem(("script",), str(error), str(file)))
     refuse(problems + assets.problems)
-    return LoadedMod(folder, manifest, packs, assets.found, script.replace(b"\r\n", b"\n"))
+    return LoadedMod(folder, manifest, packs, assets.found, sources)
+
+
+def _read_sources(folder: Path, script: Path) -> dict[str, bytes]:
+    files = [script, *sorted(path for path in script.parent.glob("[!.]*.py") if path != script)]
+    return {file.name: read_bytes(inside(folder, file)).replace(b"\r\n", b"\n") for file in files}
 
 
 def _is_pack(path: Path) -> bool:

@@ -103,6 +103,7 @@ def _with_content(setup: Setup, content: Content) -> Setup:
     return evolve(
         setup,
         mods=tuple(mod.identity for mod in content.mods),
+        mod_policy=content.policy.as_patch(),
         assets=setup.assets | content.assets,
         notices=setup.notices + content.notices,
     )

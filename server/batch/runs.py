@@ -10,8 +10,9 @@ from attrs import frozen
 
 from lanelife.kernel.commands import Command
 from lanelife.kernel.documents.setup import Setup
-from lanelife.kernel.errors import CommandError
+from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import World
+from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.bots import Bots
 from lanelife.server.batch.trace import Trace
 from lanelife.server.files import atomic_write
@@ -39,6 +40,7 @@ def run_batch(
     with ExitStack() as stack:
         out = stack.enter_context(atomic_write(batch.trace)) if batch.trace else None
         world = World(setup)
+        runner = ModRunner(world, notify)
         trace = Trace(out, world) if out else None
         bots = Bots(world, batch.bots, batch.bodies, batch.report_delay) if batch.bots else None
         sample_ticks = max(int(world.tick_rate / batch.trace_hz), 1)
@@ -48,22 +50,23 @@ def run_batch(
             *([bots.period] if bots else []),
         ]
         waiting = deque(batch.commands)
+        tickets: set[int | None] = set()  # the runner reports what scripts are refused
         while (tick := world.tick) < batch.ticks:
             if bots and tick % bots.period == 0:
                 bots.report()
             while waiting and waiting[0][0] <= tick:
-                _submit(world, waiting.popleft()[1], notify)
+                tickets.add(_submit(runner, waiting.popleft()[1], notify))
             until = min(
                 batch.ticks,
                 waiting[0][0] if waiting else batch.ticks,
                 *(tick + p - tick % p for p in periods),
             )
-            for outcome in world.step(until - tick):
-                if outcome.refusal:
+            for outcome in runner.step(until - tick):
+                if outcome.refusal and outcome.ticket in tickets:
                     notify(f"tick {outcome.tick}: {outcome.command.name} was refused: {outcome.refusal}")
             advance(until - tick)
             if trace:
-                trace.note(world.events())
+                trace.note(runner.events())
                 if until % sample_ticks == 0:
                     trace.sample()
         if trace:
@@ -71,8 +74,9 @@ def run_batch(
     return {"tick": world.tick, "hash": world.hash()} | world.stats()
 
 
-def _submit(world: World, command: Command, notify: Callable[[str], None]) -> None:
+def _submit(runner: ModRunner, command: Command, notify: Callable[[str], None]) -> int | None:
     try:
-        world.submit(command)
-    except CommandError as error:
-        notify(f"tick {world.tick}: {command.name} was refused: {error}")
+        return runner.submit(command)
+    except InputError as error:
+        notify(f"tick {runner.world.tick}: {command.name} was refused: {error}")
+        return None

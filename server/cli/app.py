@@ -6,6 +6,7 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import bake
+from lanelife.server.cli.mod import mod
 from lanelife.server.cli.run import run
 from lanelife.server.cli.validate import validate
 
@@ -16,9 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)  # keeps subcommands by name, however few there are
 app.command()(run)
 app.command()(validate)
+app.add_typer(mod, name="mod")
 app.command(cls=bake.BakeCommand)(bake.bake)
 
 

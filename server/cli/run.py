@@ -49,9 +49,10 @@ def run(
     from lanelife.server.batch.runs import Batch, run_batch
     from lanelife.server.worlds import load_setup
 
-    timed = read_commands(commands, notify=progress.notice) if commands else []
     with progress.status(f"reading {world}") as step:
         setup = load_setup(world, mods=mod or (), policy=policy, seed=seed, progress=step)
+    scripted = [each.name for each in setup.mods if each.scripted]
+    timed = read_commands(commands, progress.notice, scripted) if commands else []
     if not (bots or setup.observers or timed):
         progress.notice("this world has no observer, so nothing will spawn: add one, or pass --bots")
     length = round((seconds or 0) * setup.tick_rate) if ticks is None else ticks

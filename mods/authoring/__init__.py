@@ -1,0 +1,1 @@
+"""Starting a mod, and testing one."""

@@ -1,0 +1,80 @@
+"""A set of agents as arrays, with the verbs that steer them."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lanelife.kernel.commands import Command, SteerAgents
+from lanelife.kernel.documents.problems import unknown
+
+# SplitMix64's constants, which spread consecutive numbers evenly over 64 bits.
+STEP, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+
+
+class Agents:
+    """Each field is an array with one value per agent, as `agents.speed`. `agents[mask]` picks some.
+
+    An order holds until it is taken back, so a behaviour need not repeat it.
+    """
+
+    __slots__ = ("_rows", "_submit")
+
+    def __init__(self, rows: NDArray[np.void], submit: Callable[[Command], None]) -> None:
+        self._rows = rows
+        self._submit = submit
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        fields = () if name.startswith("_") else self._rows.dtype.names or ()
+        if name not in fields:
+            raise AttributeError(unknown("field", name, fields))
+        column = self._rows[name]
+        column.flags.writeable = False  # writing would steer nothing
+        return column
+
+    def __getitem__(self, which: Any) -> "Agents":
+        return Agents(np.atleast_1d(self._rows[which]), self._submit)
+
+    def distance_to(self, x: float, z: float) -> NDArray[np.float64]:
+        across, down = self.x - x, self.z - z
+        return np.asarray(np.sqrt(across * across + down * down))  # hypot differs between processors
+
+    def luck(self, purpose: str = "") -> NDArray[np.float64]:
+        """A number in [0, 1) for each agent, which stays the same all its life, for this purpose."""
+        bits = (self.seed.astype(np.uint64) ^ np.uint64(zlib.crc32(purpose.encode()))) * STEP
+        bits = (bits ^ (bits >> 30)) * FIRST_MIX
+        bits = (bits ^ (bits >> 27)) * SECOND_MIX
+        return np.asarray((bits >> 11) / 2.0**53)
+
+    def set_speed(self, speed: ArrayLike | None) -> None:
+        """The speed that they want, in m/s: one for all, or one each. None or NaN gives it back to them."""
+        speeds = np.empty(len(self))
+        speeds[:] = np.nan if speed is None else speed
+        self._steer(speed=speeds)
+
+    def stop_at_kerb(self) -> None:
+        """Pull to the side and stop, so that others pass."""
+        self._steer(kerb=True)
+
+    def drive_on(self) -> None:
+        self._steer(kerb=False)
+
+    def go_to(self, x: float, z: float) -> None:
+        self._steer(destination=(float(x), float(z)))
+
+    def ask_way(self, asking: bool = True) -> None:
+        """Traffic ahead of them pulls over."""
+        self._steer(give_way=bool(asking))
+
+    def release(self) -> None:
+        """Take back the speed, the stop and the asking of way."""
+        self._steer(speed=np.full(len(self), np.nan), kerb=False, give_way=False)
+
+    def _steer(self, **orders: Any) -> None:
+        if len(self):
+            self._submit(SteerAgents(self._rows["id"].astype(np.int64), **orders))

@@ -1,0 +1,146 @@
+"""Calling handlers so that a bad one harms neither the world nor the other mods."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from lanelife.kernel.commands import Outcome
+from lanelife.kernel.documents.values import read_plain
+from lanelife.kernel.errors import CommandError, InputError
+from lanelife.mods.scripting.context import Context
+from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Timer
+from lanelife.mods.scripting.scripts import SCRIPT_FAULTS, Script
+from lanelife.mods.scripting.state import PendingState
+from lanelife.mods.scripting.watchdog import Hung, Watchdog
+
+if TYPE_CHECKING:
+    from lanelife.kernel.world import World
+
+CPU_BUDGET = 0.05  # seconds a call
+WAIT_BUDGET = 0.5  # by the clock; generous, since a busy machine is not the script's fault
+STRIKES = 5
+FORGIVEN_PER_CALL = 0.02  # so a rare fault never adds up, and one in ten calls does
+MAX_WAITING_EVENTS = 100_000
+TOLD_REFUSALS = 3  # for each mod and kind of command
+
+
+@frozen
+class Answer:
+    result: Any = None
+    refusal: str | None = None
+
+
+class Caller:
+    def __init__(self, world: "World", report: Callable[[str], None]) -> None:
+        self._world = world
+        self._report = report
+        self._watchdog = Watchdog()
+        self._strikes: dict[Handler, float] = {}
+        self._states: dict[str, PendingState] = {}
+        self._calls: Counter[str] = Counter()
+        self._counted_tick = world.tick
+        self._authors: dict[int, str] = {}
+        self._refusals: Counter[tuple[str, str]] = Counter()
+        self.off: dict[Handler, str] = {}
+        self.emitted: list[Custom] = []
+        self.faults = 0
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+
+    def call(self, script: Script, handler: Handler, *arguments: Any, player: int | None = None) -> Answer:
+        """Run a handler and submit all that it asked for, or else nothing."""
+        if handler in self.off:
+            return Answer(refusal=f"{self.off[handler]} is switched off")
+        context = self._context(script.mod, player)
+        started, used = time.perf_counter(), time.thread_time()
+        try:
+            if isinstance(handler, Timer) and handler.selection is not None:
+                if not len(agents := context.agents(**handler.selection)):
+                    return Answer()
+                arguments = (agents,)
+            result = self._watchdog.run(handler.function, context, *arguments)
+            answer = Answer(read_plain(result) if isinstance(handler, CommandHandler) else None)
+            self._commit(script.mod, context)
+        except SCRIPT_FAULTS as error:
+            return self._failed(script, handler, error)
+        finally:
+            used = time.thread_time() - used
+            self.seconds[script.mod] += used
+        self._judge_time(script, handler, used, time.perf_counter() - started)
+        return answer
+
+    def _context(self, mod: str, player: int | None) -> Context:
+        if self._counted_tick != self._world.tick:
+            self._counted_tick = self._world.tick
+            self._calls.clear()
+        self._calls[mod] += 1
+        return Context(self._world, mod, lambda: self._state(mod), self._calls[mod], player)
+
+    def _state(self, mod: str) -> PendingState:
+        if mod not in self._states:
+            self._states[mod] = PendingState(mod, self._world.mod_states.by_mod.get(mod, {}))
+        return self._states[mod]
+
+    def _commit(self, mod: str, context: Context) -> None:
+        state = context.state_text()
+        if len(self.emitted) + len(context.emitted) > MAX_WAITING_EVENTS:
+            raise InputError(f"more than {MAX_WAITING_EVENTS:,} custom events are waiting")
+        if state is not None:
+            self._state(mod).accept(state)
+        self.emitted += context.emitted
+        for command in context.commands:
+            self._authors[self._world.submit(command)] = mod
+
+    def finish_round(self) -> None:
+        """Hand the world each mod's state, once for all the calls before this step."""
+        for state in self._states.values():
+            if command := state.command():
+                self._world.submit(command)
+        self._states.clear()
+
+    def note(self, outcome: Outcome) -> None:
+        mod = self._authors.pop(outcome.ticket, None)
+        if mod and outcome.refusal:
+            self._refusals[mod, outcome.command.name] += 1
+            if self._refusals[mod, outcome.command.name] <= TOLD_REFUSALS:
+                self._report(f"mod {mod}: its {outcome.command.name} was refused: {outcome.refusal}")
+
+    def _failed(self, script: Script, handler: Handler, error: BaseException) -> Answer:
+        # A caller's bad arguments must not get a command switched off for everyone.
+        if isinstance(handler, CommandHandler) and isinstance(error, CommandError):
+            return Answer(refusal=str(error))
+        self.faults += 1
+        self._report(f"mod {script.mod}: {script.blame(error, handler)}")
+        self._strike(script, handler, STRIKES if isinstance(error, Hung) else 1)
+        return Answer(refusal=f"the mod {script.mod} failed; the server's log has the cause")
+
+    def _judge_time(self, script: Script, handler: Handler, used: float, waited: float) -> None:
+        if used <= CPU_BUDGET and waited <= WAIT_BUDGET:
+            if handler in self._strikes:
+                self._strikes[handler] = max(0.0, self._strikes[handler] - FORGIVEN_PER_CALL)
+            return
+        if handler in self._strikes:  # a first call may have had to import or compile something
+            took = f"{waited * 1000:,.0f} ms; it may use {CPU_BUDGET * 1000:.0f} ms"
+            self._report(f"mod {script.mod}: {script.place(handler)}: a call took {took}")
+        self._strike(script, handler, 1)
+
+    def _strike(self, script: Script, handler: Handler, count: int) -> None:
+        self._strikes[handler] = self._strikes.get(handler, 0) + count
+        if self._strikes[handler] >= STRIKES:
+            self.off[handler] = f"{script.mod}.{getattr(handler.function, '__name__', 'handler')}"
+            self._report(f"mod {script.mod}: {self.off[handler]} is switched off until the mods are reloaded")
+            self.release(script, handler)
+
+    def release(self, script: Script, handler: Handler) -> None:
+        """A behaviour that ends must not leave its agents parked for ever."""
+        if isinstance(handler, Timer) and handler.selection is not None:
+            context = self._context(script.mod, None)
+            context.agents(**handler.selection).release()
+            self._commit(script.mod, context)
+
+    def forget_handlers(self) -> None:
+        self._strikes.clear()
+        self._refusals.clear()
+        self.off.clear()

@@ -1,0 +1,93 @@
+"""What a handler is given: the world to read, and a way to ask for changes."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lanelife.kernel.commands import Command
+from lanelife.kernel.documents.problems import unknown
+from lanelife.kernel.documents.values import read_plain
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.shortcuts import Shortcuts
+from lanelife.mods.scripting.agents import Agents
+from lanelife.mods.scripting.handlers import Custom
+from lanelife.mods.scripting.state import PendingState
+
+if TYPE_CHECKING:
+    from lanelife.kernel.world import World
+
+MAX_COMMANDS = 10_000  # from one call
+READABLE = (
+    *("tick", "tick_rate", "catalog", "policy", "network", "stats", "observers", "poses"),
+    *("agent", "agents", "agents_near", "blocks", "inspect", "lane_at", "lane_sample", "lane_traffic"),
+)
+
+
+class WorldReader:
+    """A World without the methods that change it, which would bypass the record of a handler's call."""
+
+    def __init__(self, world: "World") -> None:
+        self._world = world
+
+    def __getattr__(self, name: str) -> Any:
+        if name in READABLE:
+            return getattr(self._world, name)
+        on_context = hasattr(Context, name)
+        raise AttributeError(f"use ctx.{name}" if on_context else unknown("query", name, READABLE))
+
+
+class Context(Shortcuts[None]):
+    """One call of one handler. What it asks for happens before the next tick, unless it raises."""
+
+    def __init__(
+        self, world: "World", mod: str, pending: Callable[[], PendingState], call: int, player: int | None
+    ) -> None:
+        self._world = world
+        self._pending = pending
+        self._call = call
+        self.mod = mod
+        self.player = player  # who called a command; None for an admin with no ring, and in other handlers
+        self.tick: int = world.tick
+        self.time: float = world.tick / world.tick_rate
+        self.commands: list[Command] = []
+        self.emitted: list[Custom] = []
+
+    @cached_property
+    def world(self) -> Any:
+        return WorldReader(self._world)
+
+    @cached_property
+    def state(self) -> dict[str, Any]:
+        """This mod's memory: plain data, which is hashed and saved with the world."""
+        return self._pending().copy()
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """Seeded by the world, the mod, the tick and the call."""
+        setup = self._world.setup
+        words = ascii((setup.seed, setup.seed_salt, self.mod, self.tick, self._call))
+        return np.random.default_rng(int.from_bytes(hashlib.sha256(words.encode()).digest()))
+
+    def agents(
+        self, *, role: str | None = None, agent_class: str | None = None, type: str | None = None
+    ) -> Agents:
+        return Agents(self._world.agents(role=role, agent_class=agent_class, type=type), self.submit)
+
+    def submit(self, command: Command) -> None:
+        """Ask for any kernel command. A wrong one raises here, at the script's own line."""
+        if len(self.commands) >= MAX_COMMANDS:
+            raise InputError(f"one call may give at most {MAX_COMMANDS:,} commands")
+        self.commands.append(self._world.validate(command))
+
+    def emit(self, event: str, data: Any = None) -> None:
+        """Tell the handlers of "<this mod>.<event>", in any mod."""
+        if len(self.emitted) >= MAX_COMMANDS:
+            raise InputError(f"one call may emit at most {MAX_COMMANDS:,} events")
+        self.emitted.append(Custom(f"{self.mod}.{event}", self.tick, read_plain(data)))
+
+    def state_text(self) -> bytes | None:
+        """For the runner: the state as this call left it, if it looked at it."""
+        return self._pending().checked(self.state) if "state" in vars(self) else None

@@ -1,0 +1,162 @@
+"""How a script says what to call, and when."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar, get_args, get_type_hints
+
+import attrs
+from attrs import define, field, frozen
+
+from lanelife.kernel.commands import Position
+from lanelife.kernel.documents.problems import shown, unknown
+from lanelife.kernel.documents.values import positive
+from lanelife.kernel.errors import CommandError
+from lanelife.mods.loading.manifest import NAME
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Role = Literal["spectator", "player", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)  # the least trusted first
+WORLD_EVENTS = ("spawn", "remove", "contact")
+PRESENCE_EVENTS = ("join", "leave")
+read_interval = positive(1e9)
+
+
+class Refused(CommandError):
+    """Raise this in a command's handler to refuse the call, with a reason for the caller."""
+
+
+@frozen
+class Presence:
+    """A player joined or left."""
+
+    kind: str
+    tick: int
+    player: int
+    pos: Position | None = None  # where they joined
+
+
+@frozen
+class Custom:
+    """An event that a mod or the host emitted."""
+
+    kind: str
+    tick: int
+    data: Any = None
+
+
+@frozen
+class NoArguments:
+    pass
+
+
+@frozen(eq=False)
+class Timer:
+    function: Callable[..., Any]
+    seconds: float | None
+    ticks: int | None = None
+    selection: dict[str, str] | None = None  # makes it a behaviour: the arguments of `World.agents`
+
+    def period(self, tick_rate: int) -> int:
+        return self.ticks or max(1, round((self.seconds or 0) * tick_rate))
+
+
+@frozen(eq=False)
+class Listener:
+    function: Callable[..., Any]
+    event: str
+
+
+@frozen(eq=False)
+class CommandHandler:
+    function: Callable[..., Any]
+    name: str
+    role: Role
+    schema: type
+
+    @property
+    def takes_arguments(self) -> bool:
+        return self.schema is not NoArguments
+
+
+Handler = Timer | Listener | CommandHandler
+
+
+@define
+class Mod:
+    """A script makes one of these, and decorates its handlers with its methods."""
+
+    handlers: list[Handler] = field(factory=list, init=False)
+
+    def every(
+        self, seconds: float | None = None, *, ticks: int | None = None
+    ) -> Callable[[Function], Function]:
+        """Call `handler(ctx)` at this interval of simulated time."""
+        if (seconds is None) == (ticks is None) or not isinstance(ticks, int | None):
+            raise TypeError("give either seconds or a whole number of ticks, as in @mod.every(seconds=1)")
+        read_interval(ticks if seconds is None else seconds)
+        return self._adding(lambda function: Timer(_taking(function, "ctx"), seconds, ticks))
+
+    def behaviour(
+        self,
+        *,
+        role: str | None = None,
+        agent_class: str | None = None,
+        type: str | None = None,
+        every: float = 0.5,
+    ) -> Callable[[Function], Function]:
+        """Call `handler(ctx, agents)` every so many seconds with all such agents, if there are any."""
+        given = {"role": role, "agent_class": agent_class, "type": type}
+        selection = {key: value for key, value in given.items() if value is not None}
+        seconds = read_interval(every)
+        return self._adding(
+            lambda function: Timer(_taking(function, "ctx", "agents"), seconds, None, selection)
+        )
+
+    def on(self, event: str) -> Callable[[Function], Function]:
+        """Call `handler(ctx, event)` on spawn, remove, contact, join, leave or "a_mod.its_event"."""
+        ours = (*WORLD_EVENTS, *PRESENCE_EVENTS)
+        if event == "tick":
+            raise ValueError("for ticks, use @mod.every(ticks=1)")
+        if not isinstance(event, str) or (event not in ours and "." not in event):
+            raise ValueError(f'{unknown("event", event, ours)} (a custom one is "a_mod.its_event")')
+        return self._adding(lambda function: Listener(_taking(function, "ctx", "event"), event))
+
+    def command(self, name: str | None = None, *, role: Role = "admin") -> Callable[[Function], Function]:
+        """Offer "<mod>.<name>" to this role and above. It calls `handler(ctx)` or `handler(ctx, args)`.
+
+        The annotation of `args`, an attrs class, is the schema. What the handler returns goes to the caller.
+        """
+        if role not in ROLES[1:]:  # spectators never change a world
+            raise ValueError(unknown("role", role, ROLES[1:]))
+        if name is not None and not (isinstance(name, str) and re.fullmatch(NAME, name)):
+            raise ValueError(f'expected a lower_snake name, as in @mod.command("honk"), got {shown(name)}')
+        return self._adding(lambda function: self._command(function, name or function.__name__, role))
+
+    def _command(self, function: Callable[..., Any], name: str, role: Role) -> CommandHandler:
+        if any(isinstance(other, CommandHandler) and other.name == name for other in self.handlers):
+            raise ValueError(f"there is already a command {shown(name)}")
+        parameters = list(inspect.signature(function).parameters)
+        if len(parameters) == 1:
+            return CommandHandler(function, name, role, NoArguments)
+        schema = get_type_hints(_taking(function, "ctx", "args")).get(parameters[1])
+        if not (isinstance(schema, type) and attrs.has(schema)):
+            raise TypeError(f"annotate `{parameters[1]}` with an attrs class, which is the command's schema")
+        return CommandHandler(function, name, role, schema)
+
+    def _adding(self, make: Callable[[Callable[..., Any]], Handler]) -> Callable[[Function], Function]:
+        def decorate(function: Function) -> Function:
+            self.handlers.append(make(function))
+            return function
+
+        return decorate
+
+
+def _taking(function: Function, *parameters: str) -> Function:
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise TypeError(f"{function.__name__} must be a plain function, with no async or yield")
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise TypeError(f"{function.__name__} must take ({', '.join(parameters)})") from None
+    return function

@@ -1,0 +1,96 @@
+"""Importing a mod's script, and naming the line at which one failed."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import invalidate_caches
+from pathlib import Path
+from types import ModuleType
+
+from attrs import frozen
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.documents.commands import command_types
+from lanelife.kernel.documents.files import file_error
+from lanelife.kernel.documents.problems import Problem, refuse, shown, unknown
+from lanelife.mods.loading.reading import LoadedMod
+from lanelife.mods.scripting.handlers import CommandHandler, Handler, Mod, Timer
+from lanelife.mods.scripting.watchdog import Hung
+
+MODULE_PREFIX = "lanelife_mod_"
+SCRIPT_FAULTS = (Exception, SystemExit, Hung)
+
+
+@frozen(eq=False)
+class Script:
+    mod: str
+    file: Path
+    handlers: tuple[Handler, ...]
+
+    def blame(self, error: BaseException, handler: Handler | None = None) -> str:
+        """What went wrong, at the innermost line that is the mod's own."""
+        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        cause = str(error)
+        if isinstance(error, SyntaxError) and error.filename:
+            frames.append((error.filename, error.lineno))
+            cause = error.msg
+        own = [f"{file}:{line}" for file, line in frames if Path(file).is_relative_to(self.file.parent)]
+        place = own[-1] if own else self.place(handler)
+        return f"{place}: {type(error).__name__}: {repr(cause)[1:-1] if not cause.isprintable() else cause}"
+
+    def place(self, handler: Handler | None) -> str:
+        code = getattr(handler and handler.function, "__code__", None)
+        return f"{code.co_filename}:{code.co_firstlineno}" if code else str(self.file)
+
+
+def import_script(mod: LoadedMod, catalog: Catalog) -> Script:
+    """Run the script afresh. It is a package, so that `from . import helpers` finds the files beside it."""
+    assert mod.manifest.script
+    file = (mod.path / mod.manifest.script).resolve()
+    module = _fresh_module(MODULE_PREFIX + mod.name, file)
+    try:
+        exec(
+            compile(mod.sources[Path(mod.manifest.script).name], str(file), "exec", dont_inherit=True),
+            vars(module),
+        )
+    except SCRIPT_FAULTS as error:
+        raise file_error("", f"the mod {mod.name}: {Script(mod.name, file, ()).blame(error)}") from None
+    declared = {id(value): value for value in vars(module).values() if isinstance(value, Mod)}
+    if len(declared) != 1:
+        raise file_error(file, f"expected one `mod = Mod()`, found {len(declared)}")
+    [found] = declared.values()
+    script = Script(mod.name, file, tuple(found.handlers))
+    refuse(
+        Problem((), fault, script.place(handler))
+        for handler in script.handlers
+        for fault in _faults(handler, mod.name, catalog)
+    )
+    return script
+
+
+def _fresh_module(name: str, file: Path) -> ModuleType:
+    for loaded in [loaded for loaded in list(sys.modules) if loaded.partition(".")[0] == name]:
+        del sys.modules[loaded]
+    # Python trusts a cached helper whose size and second are unchanged, as after a quick edit.
+    for cached in (file.parent / "__pycache__").glob("*.pyc"):
+        with suppress(OSError):
+            cached.unlink()
+    invalidate_caches()
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, module.__package__, module.__path__ = str(file), name, [str(file.parent)]
+    return module
+
+
+def _faults(handler: Handler, mod: str, catalog: Catalog) -> Iterator[str]:
+    if isinstance(handler, CommandHandler) and (name := f"{mod}.{handler.name}") in command_types():
+        yield f"the command {shown(name)} is one of Lanelife's own"
+    if isinstance(handler, Timer):
+        known = {
+            "role": dict.fromkeys(each.role for each in catalog.types),
+            "agent_class": dict.fromkeys(each.name for each in catalog.classes),
+            "type": dict.fromkeys(each.name for each in catalog.types),
+        }
+        for key, name in (handler.selection or {}).items():
+            if name not in known[key]:
+                yield unknown(key, name, known[key])

@@ -1,0 +1,51 @@
+"""A mod's state between one tick boundary's calls, before it goes to the world as one command."""
+
+from typing import Any
+
+import orjson
+
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.mod_state import SetModState
+
+MAX_STATE_BYTES = 2**20
+
+
+def _dump(state: Any) -> bytes:
+    # Sorted, so that a script meets the keys in the same order before and after a restart.
+    return orjson.dumps(state, option=orjson.OPT_SORT_KEYS)
+
+
+class PendingState:
+    def __init__(self, mod: str, stored: dict[str, Any]) -> None:
+        self._mod = mod
+        self._stored = stored
+        self._text = self._stored_text = _dump(stored)
+
+    def copy(self) -> dict[str, Any]:
+        """For one call to change. If the call fails, the copy is dropped."""
+        return dict(orjson.loads(self._text))
+
+    def checked(self, state: dict[str, Any]) -> bytes:
+        """The state's text, or an InputError that says what in it cannot be saved."""
+        try:
+            if _dump(state) == self._text:
+                return self._text
+        except TypeError:
+            pass  # NumPy values, which are converted below, or something that is refused there
+        text = _dump(structure(state, dict[str, Any], "ctx.state"))
+        if len(text) > MAX_STATE_BYTES:
+            raise InputError(f"ctx.state: {len(text):,} bytes as JSON; the limit is {MAX_STATE_BYTES:,}")
+        return text
+
+    def accept(self, text: bytes) -> None:
+        self._text = text
+
+    def command(self) -> SetModState | None:
+        if self._text == self._stored_text:
+            return None
+        state, old = self.copy(), self._stored
+        changed = {
+            key: value for key, value in state.items() if key not in old or _dump(old[key]) != _dump(value)
+        }
+        return SetModState(self._mod, changed, tuple(sorted(old.keys() - state.keys())))

@@ -1,0 +1,62 @@
+"""The examples of docs/modding.md, written out and run."""
+
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.documents import network, scene, write_json
+from support.mods import running, state_of
+
+PAGE = Path(__file__).parents[2] / "docs/modding.md"
+
+
+@pytest.fixture(autouse=True)
+def examples(tmp_path, monkeypatch):
+    for name, text in re.findall(
+        r'```\w+ title="(.+?)"\n(.*?)```', PAGE.read_text(encoding="utf-8"), re.DOTALL
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+
+
+def after_a_while(*mods, document=None):
+    runner, reports = running(*mods, document=document)
+    runner.step(900)
+    assert reports == []
+    return runner
+
+
+def test_a_new_type():
+    assert after_a_while("ices").world.stats()["types"]["ices.van"] > 0
+
+
+def test_a_new_class():
+    ways = [way | {"subclass": way.get("subclass", "residential")} for way in network()["ways"]]
+    world = after_a_while("farm", document=scene({"network": network(ways=ways)})).world
+    tractors = world.agents(agent_class="tractor")
+    assert len(tractors) and (abs(tractors["x"]) < 10).all() and tractors["speed"].max() <= 7
+    assert world.policy.rings["car"].per_lane_km == 4
+
+
+def test_a_behaviour():
+    def fastest_near_the_school(*mods):
+        cars = after_a_while(*mods).world.agents()
+        return cars["speed"][np.hypot(cars["x"], cars["z"]) < 140].max()
+
+    assert fastest_near_the_school("school") < 5 < fastest_near_the_school()
+
+
+def test_events_and_state():
+    state = state_of(after_a_while("census"), "census")
+    assert state["born"] > 20 and state["last_busy"] > 0
+
+
+def test_embedding(tmp_path, capsys):
+    write_json(tmp_path / "town.json", scene())
+    world = runpy.run_path("embed.py")["world"]
+    assert re.fullmatch(r"\{'born': [1-9]\d+\}\n", capsys.readouterr().out)
+    assert world.policy.rings["car"].per_lane_km == 30

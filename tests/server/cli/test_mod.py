@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from lanelife.kernel.errors import InputError
+from lanelife.server.cli.app import app
+from support.documents import scene, write_json, write_mod
+
+
+def lanelife(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_a_new_mod_passes_its_check_and_shows_in_a_run(tmp_path):
+    folder = tmp_path / "My-Cabs"
+    assert lanelife("mod", "new", folder).exit_code == 0
+    checked = lanelife("mod", "check", folder)
+    assert checked.exit_code == 0
+    assert "my_cabs adds types.my_cabs.taxi" in checked.stdout and "my_cabs.taxi: up to" in checked.stdout
+    world = write_json(tmp_path / "town.json", scene())
+    calls = write_json(tmp_path / "calls.json", [{"tick": 9, "type": "my_cabs.fares"}])
+    ran = lanelife("run", world, "--mod", folder, "--commands", calls, "--seconds", 30, "--json")
+    assert json.loads(ran.stdout)["types"]["my_cabs.taxi"] > 0
+    assert "skipped" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("taken", "already exists"), ("base", "bundled"), ("4x4", "use a to z")]
+)
+def test_new_overwrites_nothing(tmp_path, name, cause):
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken/script.py").write_text("mine")
+    with pytest.raises(InputError, match=cause):
+        lanelife("mod", "new", tmp_path / name)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
+
+
+def test_check_finds_chance_and_failures(tmp_path):
+    script = """
+        import random
+
+        @mod.every(seconds=1)
+        def roll(ctx):
+            ctx.state["roll"] = random.random() if ctx.time >= 2 else 0
+
+        @mod.on("leave")
+        def wave(ctx, event):
+            event.nmae
+    """
+    checked = lanelife("mod", "check", write_mod(tmp_path, "x", script=script), "--seconds", 8, "--json")
+    failed, differing = json.loads(checked.stdout)["faults"]
+    assert checked.exit_code == 1 and "failed" in failed and "differ after 3 s" in differing
+    assert "script.py:12: AttributeError" in checked.stderr
