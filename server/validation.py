@@ -14,6 +14,7 @@ from lanelife.kernel.documents.sniff import document_kind
 from lanelife.kernel.errors import InputError
 from lanelife.mods.loading.manifest import MANIFEST
 from lanelife.mods.loading.scenes import Mods, load_content
+from lanelife.server.hosting.config import bundled_town, read_config
 from lanelife.server.maps import is_map
 from lanelife.server.worlds import load_setup
 
@@ -45,6 +46,8 @@ def _summary(path: Path, mods: Mods, notify: Notify) -> str:
         return f"a map with {_network_summary(load_setup(path, notify=notify).network)}"
     if path.is_dir() or path.name == MANIFEST:
         return _mod_summary(path, mods, notify)
+    if path.suffix.lower() == ".toml":
+        return _config_summary(path, mods, notify)
     data = read_json(path)
     match document_kind(data, str(path)):
         case "network":
@@ -61,6 +64,15 @@ def _summary(path: Path, mods: Mods, notify: Notify) -> str:
             )
             observers = _count(len(setup.observers), "observer")
             return f"a scene with {_network_summary(setup.network)} and {observers}, running {classes}"
+
+
+def _config_summary(path: Path, mods: Mods, notify: Notify) -> str:
+    config = read_config(path)
+    setup = load_setup(
+        config.world or bundled_town(), mods=[*config.mods, *mods], policy=config.policy, notify=notify
+    )
+    clients = _count(config.limits.clients, "client")
+    return f"a server config for {setup.name} on {config.bind}, with up to {clients}"
 
 
 def _network_summary(network: Network) -> str:

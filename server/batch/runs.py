@@ -16,6 +16,7 @@ from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.bots import Bots
 from lanelife.server.batch.trace import Trace
 from lanelife.server.files import atomic_write
+from lanelife.server.saves.opening import new_save
 
 PROGRESS_SECONDS = 5  # of simulated time
 
@@ -29,6 +30,8 @@ class Batch:
     trace: Path | None = None
     trace_hz: float = 5.0
     report_delay: float = 0.0  # seconds that the bots' reports are late
+    save: Path | None = None
+    source: Path = Path()  # the world's file, which a save knows it by
 
 
 def run_batch(
@@ -39,7 +42,11 @@ def run_batch(
 ) -> dict[str, Any]:
     with ExitStack() as stack:
         out = stack.enter_context(atomic_write(batch.trace)) if batch.trace else None
-        world = World(setup)
+        recorder = None
+        if batch.save is None:
+            world = World(setup)
+        else:
+            world, recorder = stack.enter_context(new_save(batch.save, setup, batch.source))
         runner = ModRunner(world, notify)
         trace = Trace(out, world) if out else None
         bots = Bots(world, batch.bots, batch.bodies, batch.report_delay) if batch.bots else None
@@ -65,6 +72,8 @@ def run_batch(
                 if outcome.refusal and outcome.ticket in tickets:
                     notify(f"tick {outcome.tick}: {outcome.command.name} was refused: {outcome.refusal}")
             advance(until - tick)
+            if recorder:
+                recorder.keep_up()
             if trace:
                 trace.note(runner.events())
                 if until % sample_ticks == 0:

@@ -6,8 +6,11 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import bake
+from lanelife.server.cli.ctl import ctl
+from lanelife.server.cli.load import load
 from lanelife.server.cli.mod import mod
 from lanelife.server.cli.run import run
+from lanelife.server.cli.serve import replay, serve
 from lanelife.server.cli.validate import validate
 
 app = typer.Typer(
@@ -21,6 +24,10 @@ app.command()(run)
 app.command()(validate)
 app.add_typer(mod, name="mod")
 app.command(cls=bake.BakeCommand)(bake.bake)
+app.command()(serve)
+app.add_typer(ctl, name="ctl")
+app.command()(replay)
+app.command()(load)
 
 
 def main() -> None:

@@ -31,6 +31,7 @@ def run(
     mod: Annotated[
         list[str] | None, _option("--mod", "DIR", "A mod's folder or name, or a types pack.")
     ] = None,
+    save: Annotated[Path | None, _option("--save", "FILE", "Record a new save, to replay or serve.")] = None,
     trace: Annotated[Path | None, _option("--trace", "F.csv", "Write every agent's track.")] = None,
     trace_hz: Annotated[float, _option("--trace-hz", "HZ", "Samples a second; 5 by default.")] = 5.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
@@ -58,7 +59,10 @@ def run(
     length = round((seconds or 0) * setup.tick_rate) if ticks is None else ticks
     with progress.compile_notice(), progress.bar(f"running {length:,} ticks", length) as advance:
         result = run_batch(
-            setup, Batch(length, bots, bodies, timed, trace, trace_hz), advance, progress.notice
+            setup,
+            Batch(length, bots, bodies, timed, trace, trace_hz, save=save, source=world),
+            advance,
+            progress.notice,
         )
     print(json.dumps(result) if as_json else _summary(result))
 

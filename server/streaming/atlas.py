@@ -188,10 +188,6 @@ class Atlas:
         found = found[np.argsort(squared[found])]
         return dict(zip(self._codes[found].tolist(), np.sqrt(squared[found]).tolist(), strict=True))
 
-    def lanes_near(self, x: float, z: float, reach: float) -> NDArray[np.uint64]:
-        strips = [self._strips.within(code) for code in self.near(x, z, reach)]
-        return self._drawing.strips["key"][np.concatenate([np.zeros(0, np.intp), *strips])]
-
     def message(self, code: int) -> bytes:
         if code not in self._encoded:
             self._encoded[code] = codec.encode(self._chunk(code))

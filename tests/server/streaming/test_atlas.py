@@ -45,7 +45,6 @@ def test_chunks_follow_the_camera_and_a_long_lane_is_sent_from_either_end():
     assert lanes(replica) == [0, 1]
     stream(feed, replica, atlas, 6000, 0)
     assert lanes(replica) == [1, 2]
-    assert sorted(atlas.lanes_near(0, 0, 100)) == [0, 1]
 
 
 def test_an_edit_resends_only_the_chunks_that_changed():

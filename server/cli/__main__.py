@@ -1,0 +1,3 @@
+from lanelife.server.cli.app import main
+
+main()

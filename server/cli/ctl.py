@@ -1,0 +1,267 @@
+"""`lanelife ctl`: each subcommand is one command or query to a running server."""
+
+import inspect
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lanelife.kernel.errors import InputError
+
+CONNECT_SECONDS = 5.0
+
+ctl = typer.Typer(help="Administer a running server.", no_args_is_help=True, rich_markup_mode=None)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Server = Annotated[
+    str | None,
+    typer.Option(
+        "--invite",
+        help="An admin invite or .invite file; else $LANELIFE_INVITE or the local server.",
+    ),
+]
+Who = Annotated[str, typer.Argument(help="A name, or a number or id from `players`.")]
+Reason = Annotated[str, typer.Option(help="Shown to them.")]
+Show = Callable[[dict[str, Any]], None]
+
+
+@ctl.callback()
+def _options(context: typer.Context, server: Server = None, as_json: AsJson = False) -> None:
+    context.obj = server, as_json
+
+
+def subcommand(function: Callable[..., "_Request"]) -> None:
+    """Gives a function that describes a request the shared options, before or after its name, and sends it."""
+
+    def run(context: typer.Context, server: str | None, as_json: bool, **arguments: Any) -> None:
+        request = function(**arguments)
+        result = request.send(server or context.obj[0] or os.environ.get("LANELIFE_INVITE"))
+        if as_json or context.obj[1]:
+            print(json.dumps(result))
+        else:
+            request.show(result)
+
+    shared = [
+        ("context", typer.Context, inspect.Parameter.empty),
+        ("server", Server, None),
+        ("as_json", AsJson, False),
+    ]
+    added = [
+        inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, annotation=a, default=d) for n, a, d in shared
+    ]
+    parameters = [*inspect.signature(function).parameters.values(), *added]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    ctl.command(function.__name__, help=function.__doc__)(run)
+
+
+def _show_fields(result: dict[str, Any]) -> None:
+    for name, value in result.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            _show_table(name, value)
+        elif value is not None:
+            print(f"{name}: {_text(value)}")
+
+
+def _show_table(title: str, rows: list[dict[str, Any]]) -> None:
+    cells = [list(rows[0]), *([_text(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    print(f"{title}:")
+    for line in cells:
+        print("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_text(part)}" for name, part in value.items()) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(_text, value)) or "none"
+    if isinstance(value, str):
+        return value if value.isprintable() else repr(value)
+    return "-" if value is None else json.dumps(round(value, 3) if isinstance(value, float) else value)
+
+
+def _show_status(status: dict[str, Any]) -> None:
+    pace = "paused" if status["paused"] else f"{status['tick_rate']} Hz at speed {status['speed']:g}"
+    timing = f"mean {status['tick_ms']:.1f} ms, 99% under {status['tick_ms_p99']:.1f} ms"
+    _show_fields(
+        {
+            "world": f"{status['name']} ({status['id']})",
+            "tick": f"{status['tick']}, {pace}",
+            "ticks": f"{timing}, {status['late_tick_share']:.1%} late",
+            **{
+                name: status[name] for name in ("overload", "clients", "agents", "replay", "save", "problems")
+            },
+            "memory": f"{status['rss_mb']:.0f} MB",
+        }
+    )
+
+
+class _Request:
+    def __init__(
+        self, name: str, payload: Any = None, *, query: bool = False, show: Show = _show_fields
+    ) -> None:
+        self.name, self.payload, self.is_query, self.show = name, payload, query, show
+
+    def send(self, invite: str | None) -> dict[str, Any]:
+        from lanelife.clients.library import Client, InviteError, RefusedError, View
+
+        try:
+            with Client(invite, name="ctl", spectate=True, view=View(range=0, map_reach=0)) as client:
+                client.wait(timeout=CONNECT_SECONDS)
+                pending = (client.query if self.is_query else client.command)(self.name, self.payload)
+                result = client.wait(pending, timeout=2 * CONNECT_SECONDS)
+        except (InviteError, RefusedError, TimeoutError) as error:
+            raise InputError(str(error)) from None
+        if isinstance(result, dict):
+            return result if self.is_query else {"tick": pending.tick} | result
+        return {self.name: result} if self.is_query else {"tick": pending.tick, "result": result}
+
+
+def _parsed(text: str | None) -> Any:
+    """JSON, or `@FILE` or `-` for where to read it."""
+    from lanelife.kernel.documents.files import parse_json, read_json
+    from lanelife.kernel.documents.schema import structure
+
+    if text is not None and text.startswith("@"):
+        return structure(read_json(Path(text[1:])), dict[str, Any], text[1:])
+    source = sys.stdin.buffer.read() if text == "-" else text or "{}"
+    return structure(parse_json(source, "the payload"), dict[str, Any], "the payload")
+
+
+Payload = Annotated[str | None, typer.Argument(help="JSON, or @FILE, or - for standard input.")]
+
+
+@subcommand
+def status() -> _Request:
+    """Tick times, clients, agents and the save."""
+    return _Request("server", query=True, show=_show_status)
+
+
+@subcommand
+def players() -> _Request:
+    """Who is here, spectators too."""
+    return _Request("players", query=True)
+
+
+@subcommand
+def kick(who: Who, reason: Reason = "") -> _Request:
+    """Remove a client, who may come back."""
+    return _Request("server.kick", {"who": who, "reason": reason})
+
+
+@subcommand
+def ban(who: Who, reason: Reason = "") -> _Request:
+    """Remove a client, refuse their address, and revoke their personal invite."""
+    return _Request("server.ban", {"who": who, "reason": reason})
+
+
+@subcommand
+def unban(who: Annotated[str, typer.Argument(help="A name or an address.")]) -> _Request:
+    """Lift a ban."""
+    return _Request("server.unban", {"who": who})
+
+
+@subcommand
+def invite(
+    role: Annotated[str, typer.Option(help="spectator, player or admin.")] = "player",
+    name: Annotated[str | None, typer.Option(help="Makes it personal: its holder has this name.")] = None,
+) -> _Request:
+    """Make an invite. It is shown this once."""
+    return _Request(
+        "server.invite", {"role": role, "name": name}, show=lambda result: print(result["invite"])
+    )
+
+
+@subcommand
+def access() -> _Request:
+    """List the tokens and the bans."""
+    return _Request("access", query=True)
+
+
+@subcommand
+def revoke(
+    token_id: Annotated[str, typer.Argument(help="From `access`. Revoking `owner` replaces it.")],
+) -> _Request:
+    """Revoke a token, and remove those who hold it."""
+    return _Request("server.revoke", {"id": token_id})
+
+
+@subcommand
+def policy(patch: Payload = None) -> _Request:
+    """Show the policy, or patch it."""
+    return _Request("ambient.policy", _parsed(patch)) if patch else _Request("policy", query=True)
+
+
+@subcommand
+def pause() -> _Request:
+    """Stop the clock. Commands are still applied."""
+    return _Request("server.pause", {"paused": True})
+
+
+@subcommand
+def resume() -> _Request:
+    """Start the clock again."""
+    return _Request("server.pause", {"paused": False})
+
+
+@subcommand
+def step(ticks: Annotated[int, typer.Argument()] = 1) -> _Request:
+    """Run some ticks at once."""
+    return _Request("server.step", {"ticks": ticks})
+
+
+@subcommand
+def speed(factor: Annotated[float, typer.Argument(help="Simulated seconds per real second.")]) -> _Request:
+    """Run faster or slower."""
+    return _Request("server.speed", {"speed": factor})
+
+
+@subcommand
+def seek(tick: int) -> _Request:
+    """Move a replay to a tick."""
+    return _Request("server.seek", {"tick": tick})
+
+
+@subcommand
+def save() -> _Request:
+    """Write a keyframe now."""
+    return _Request("server.save")
+
+
+@subcommand
+def backup(file: Annotated[Path, typer.Argument(help="A new file on the server's machine.")]) -> _Request:
+    """Copy the save while the world runs."""
+    return _Request("server.backup", {"file": str(file.absolute())})
+
+
+@subcommand
+def reload() -> _Request:
+    """Read the mods again. After a bad edit the old version goes on."""
+    return _Request("server.reload")
+
+
+@subcommand
+def stop() -> _Request:
+    """Save and exit."""
+    return _Request("server.stop")
+
+
+@subcommand
+def command(
+    name: Annotated[str, typer.Argument(help="Such as agent.spawn.")], payload: Payload = None
+) -> _Request:
+    """Send any command, a mod's too."""
+    return _Request(name, _parsed(payload))
+
+
+@subcommand
+def query(
+    name: Annotated[str, typer.Argument(help="Such as observers.")], payload: Payload = None
+) -> _Request:
+    """Send any query."""
+    return _Request(name, _parsed(payload), query=True)

@@ -1,0 +1,1 @@
+"""The running server: its loop, its socket and its sessions."""

@@ -1,0 +1,148 @@
+"""The server's TOML config."""
+
+import ipaddress
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from attrs import evolve, field, frozen
+
+from lanelife.clients.protocol.invites import DEFAULT_PORT
+from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES
+from lanelife.kernel.documents.files import read_toml
+from lanelife.kernel.documents.problems import expected
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.documents.values import Number, Whole, positive, read_text
+
+MAX_SPEED = 200  # the kernel takes no faster body
+LOOPBACK = "127.0.0.1"
+EVERYWHERE = "0.0.0.0"
+DAY = 86_400
+
+
+@frozen
+class Address:
+    host: str
+    port: int | None = None
+
+    @property
+    def is_loopback(self) -> bool:
+        return is_loopback(self.host)
+
+    def __str__(self) -> str:
+        return (f"[{self.host}]" if ":" in self.host else self.host) + (f":{self.port}" if self.port else "")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def read_address(value: Any) -> Address:
+    """`HOST`, `HOST:PORT` or `PORT`, with or without `tcp://`. Port 0 or `*` is any free one."""
+    text = str(value) if type(value) is int else read_text(value).strip().lower().removeprefix("tcp://")
+    text = f"{LOOPBACK}:{text}" if text.isdigit() else text.replace(":*", ":0")
+    try:
+        url = urlsplit(f"//{text}")
+        if url.hostname and not url.path:
+            return Address({"*": EVERYWHERE, "localhost": LOOPBACK}.get(url.hostname, url.hostname), url.port)
+    except ValueError:
+        pass
+    raise expected(f'an address such as "{LOOPBACK}:{DEFAULT_PORT}"', value)
+
+
+@frozen
+class Limits:
+    clients: Annotated[int, Whole(1, 20_000)] = 1000
+    clients_per_address: Annotated[int, Whole(1, 20_000)] = 32
+    half_open: Annotated[int, Whole(1, 20_000)] = 1024
+    handshake_seconds: Annotated[float, positive(60)] = 5.0
+    silence_seconds: Annotated[float, positive(DAY)] = 15.0
+    grace_seconds: Annotated[float, Number(0, DAY)] = 30.0
+    message_bytes: Annotated[int, Whole(1024, MAX_MESSAGE_BYTES)] = 16_384
+    messages_per_second: Annotated[int, Whole(50, 1_000_000)] = 200
+    commands_per_second: Annotated[float, positive(1_000_000)] = 30.0
+    bytes_per_second: Annotated[int, Whole(2000, 1 << 30)] = 1_000_000
+    visible_agents: Annotated[int, Whole(16, 65_535)] = 8192
+    range: Annotated[float, Number(1, 8)] = 4.0
+    map_reach: Annotated[float, Number(0, 10_000)] = 3000.0
+    body_speed: Annotated[float, positive(MAX_SPEED)] = 70.0
+    teleport_seconds: Annotated[float, positive(DAY)] = 2.0
+
+
+@frozen
+class Saving:
+    enabled: bool = True
+    file: str | None = None
+    keyframe_seconds: Annotated[float, positive(DAY)] = 30.0
+    history_megabytes: Annotated[float, positive(1 << 24)] = 512.0
+
+
+@frozen
+class Metrics:
+    enabled: bool = True
+    bind: Annotated[Address, read_address] | None = None  # loopback, one port above the server's
+
+
+@frozen
+class Log:
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["text", "json"] = "text"
+
+
+@frozen
+class Config:
+    world: str | None = None
+    mods: tuple[str, ...] = ()
+    policy: dict[str, Any] = field(factory=dict)
+    seed: int | str | None = None
+    bind: Annotated[Address, read_address] = field(default=Address(LOOPBACK, DEFAULT_PORT))
+    advertise: Annotated[Address, read_address] | None = None
+    encrypt: bool = False  # on loopback too; beyond it there is no choice
+    guests: Literal["none", "spectator", "player"] | None = None  # the role of a client with no token
+    thin_when_overloaded: bool = True
+    save: Saving = Saving()
+    limits: Limits = Limits()
+    metrics: Metrics = Metrics()
+    log: Log = Log()
+
+    @property
+    def port(self) -> int:
+        return self.bind.port or DEFAULT_PORT
+
+    @property
+    def is_public(self) -> bool:
+        """An advertised address means that a tunnel or a proxy lets the outside in."""
+        return not self.bind.is_loopback or (self.advertise is not None and not self.advertise.is_loopback)
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self.encrypt or self.is_public
+
+    @property
+    def guest_role(self) -> Literal["none", "spectator", "player"]:
+        return self.guests or ("none" if self.is_public else "player")
+
+
+def bundled_town() -> Path:
+    return Path(str(files("lanelife.configs") / "town.json"))
+
+
+def read_config(path: Path) -> Config:
+    """Its paths are relative to its own folder."""
+    config = structure(read_toml(path), Config, str(path))
+
+    def located(name: str) -> Path:
+        return path.parent / Path(name.strip()).expanduser()
+
+    return evolve(
+        config,
+        world=config.world and str(located(config.world)),
+        # What is not there may be a bundled mod's name.
+        mods=tuple(str(located(mod)) if located(mod).exists() else mod for mod in config.mods),
+        save=evolve(config.save, file=config.save.file and str(located(config.save.file))),
+    )

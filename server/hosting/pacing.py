@@ -1,0 +1,46 @@
+"""When the loop beats, and how many ticks each beat is worth."""
+
+import math
+
+MAX_CATCH_UP_SECONDS = 0.25
+
+
+class Metronome:
+    """Beat n is due at start + n / rate, so there is no drift. A long stall is skipped, not raced through."""
+
+    def __init__(self, rate: int, now: float) -> None:
+        self.rate, self.number, self._start = rate, 0, now
+
+    @property
+    def due(self) -> float:
+        return self._start + self.number / self.rate
+
+    def advance(self, now: float) -> int:
+        """Moves on to the next beat, and returns how many it skipped."""
+        self.number += 1
+        skipped = max(0, math.ceil((now - self.due - MAX_CATCH_UP_SECONDS) * self.rate))
+        self.number += skipped
+        return skipped
+
+
+def beat_rate(tick_rate: int, snapshot_rate: int) -> int:
+    """A slow world gets several beats to a tick, so that cameras and commands are served as usual."""
+    return tick_rate * math.ceil(snapshot_rate / tick_rate)
+
+
+class Pace:
+    """Pause, speed and single steps."""
+
+    def __init__(self, beats_per_tick: int) -> None:
+        self.paused, self.speed = False, 1.0
+        self.steps = 0  # ticks that were asked for outright
+        self._beats_per_tick, self._owed = beats_per_tick, 0.0
+
+    @property
+    def rate(self) -> float:
+        """Simulated seconds per real second."""
+        return 0.0 if self.paused else self.speed
+
+    def ticks_due(self) -> int:
+        ticks, self._owed = divmod(self._owed + self.rate, self._beats_per_tick)
+        return int(ticks)

@@ -1,0 +1,170 @@
+"""The server: its parts, and the beat that calls them in turn."""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import trio
+
+from lanelife.clients.protocol.invites import Invite
+from lanelife.kernel.commands import Command, Outcome
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.world import World
+from lanelife.server.access.keyring import Keyring
+from lanelife.server.hosting.config import Config
+from lanelife.server.hosting.events import follow_step
+from lanelife.server.hosting.gate import Gate
+from lanelife.server.hosting.inbound import Inbound
+from lanelife.server.hosting.overload import Overload
+from lanelife.server.hosting.pacing import Metronome, Pace, beat_rate
+from lanelife.server.hosting.reports import Reports
+from lanelife.server.hosting.requests import Requests
+from lanelife.server.hosting.sessions import RESERVED_SEATS, Sessions
+from lanelife.server.hosting.stage import Stage
+from lanelife.server.hosting.status import gather_status
+from lanelife.server.hosting.streams import Streams
+from lanelife.server.hosting.transport import Transport
+from lanelife.server.monitoring.figures import Figures
+from lanelife.server.monitoring.logs import log, log_fault
+from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
+
+# Shares of a beat, by which each phase must stop taking on more.
+RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.1, 0.7, 0.6
+CHORE_SECONDS = 0.25
+JOINS_WHEN_CALM, JOINS_WHEN_BUSY = 4, 1  # in a beat
+CALM_SHARE = 0.5
+
+
+class Server:
+    def __init__(
+        self, config: Config, stage: Stage, keyring: Keyring, transport: Transport, invite: Invite
+    ) -> None:
+        self.config, self.stage, self.keyring, self.transport = config, stage, keyring, transport
+        self.invite = invite  # at the advertised address, with no token
+        self.stopping = False
+        self.beat_rate = beat_rate(self.world.tick_rate, SNAPSHOT_RATE)
+        self.pace = Pace(self.beat_rate // self.world.tick_rate)
+        self.figures, self.overload = Figures(), Overload(self, self.beat_rate)
+        self.sessions = Sessions(self)
+        seats = config.limits.clients + RESERVED_SEATS
+        self.reports, self.streams = Reports(self, seats), Streams(self, seats)
+        self.gate, self.requests, self._inbound = Gate(self), Requests(self), Inbound(self)
+        self.editing = trio.Lock()  # each slow change is prepared on the result of the last
+        self._snapshot_number, self._snapshot_time, self._chores_due, self._last_duration = -1, 0.0, 0.0, 0.0
+        self._save_failure: str | None = None
+        transport.on_lost = self.sessions.detach
+        self.sessions.restore()
+        self.status = gather_status(self)
+
+    @property
+    def world(self) -> World:
+        return self.stage.world
+
+    async def run(self, *services: Callable[["Server"], Awaitable[None]]) -> None:
+        """Beats until `stopping` is set. `services` run beside the loop, between beats."""
+        async with trio.open_nursery() as self._nursery:
+            for service in services:
+                self.start(service, self)
+            metronome = Metronome(self.beat_rate, time.monotonic())
+            while not self.stopping:
+                self._beat(metronome)
+                await trio.sleep(max(0.0, metronome.due - time.monotonic()))
+            self._nursery.cancel_scope.cancel()
+
+    def start(self, task: Callable[..., Awaitable[None]], *arguments: Any) -> None:
+        """Runs a task beside the loop. A fault in it is logged, and the world goes on."""
+
+        async def guarded() -> None:
+            try:
+                await task(*arguments)
+            except Exception:
+                log_fault("task failed")
+
+        self._nursery.start_soon(guarded)
+
+    async def apply(self, command: Command) -> Outcome:
+        """Submits a command and waits for its outcome."""
+        send, receive = trio.open_memory_channel[Outcome](1)
+        self.stage.submit(command, send.send_nowait)
+        return await receive.receive()
+
+    async def edit(self, command: Command) -> Outcome:
+        """Like `apply`, for a command with slow work to do first, such as building lanes."""
+        async with self.editing:
+            return await self.apply(await trio.to_thread.run_sync(self.world.prepare, command))
+
+    def submit_quietly(self, command: Command) -> None:
+        """For the server's own upkeep, which an admin or a replay may have made moot."""
+        with suppress(InputError):
+            self.stage.submit(command)
+
+    def refuse_seat(self, seat: int, reason: str) -> None:
+        if (session := self.streams.by_seat.get(seat)) and session.peer:
+            self._inbound.refuse(session.peer, "malformed", reason)
+
+    def _beat(self, metronome: Metronome) -> None:
+        figures, began, period = self.figures, time.monotonic(), 1 / self.beat_rate
+        figures.begin_beat()
+        self._receive(began, began + RECEIVE_SHARE * period)
+        figures.lap("receive")
+        self._do_chores(began)
+        figures.lap("chores")
+        self._simulate(began + SIMULATE_SHARE * period)
+        figures.lap("simulate")
+        self._save()
+        figures.lap("save")
+        self._send_snapshots(metronome, began)
+        self.streams.send_map(began + MAP_SHARE * period)
+        figures.lap("map")
+        ended = time.monotonic()
+        lateness = ended - (metronome.due + period)
+        figures.skipped_beats += metronome.advance(ended)
+        self._last_duration = figures.end_beat(lateness)
+        self.overload.observe(self._last_duration)
+
+    def _receive(self, now: float, deadline: float) -> None:
+        self._inbound.drain(deadline)
+        self.reports.apply(now)
+        self.requests.work(deadline + REQUEST_SHARE / self.beat_rate)
+
+    def _simulate(self, deadline: float) -> None:
+        calm = self._last_duration * self.beat_rate < CALM_SHARE
+        due = self.pace.ticks_due()
+        if due or self.pace.rate < 1:  # it takes a tick to fill a ring, but no one waits long for that
+            self.gate.open_rings(JOINS_WHEN_CALM if calm else JOINS_WHEN_BUSY)
+        if not due and not self.pace.steps:
+            follow_step(self, *self.stage.step(0))
+        for count in range(due + self.pace.steps):
+            if count and time.monotonic() > deadline:
+                break
+            follow_step(self, *self.stage.step(1))
+            self.pace.steps -= count >= due
+
+    def _save(self) -> None:
+        if recorder := self.stage.recorder:
+            recorder.poll()
+            if recorder.failure != self._save_failure:
+                self._save_failure = recorder.failure
+                if recorder.failure:
+                    log("cannot save", logging.ERROR, reason=recorder.failure, saved_tick=recorder.saved_tick)
+                else:
+                    log("saving again", tick=recorder.saved_tick)
+
+    def _send_snapshots(self, metronome: Metronome, now: float) -> None:
+        level = self.overload.level
+        number = metronome.number * SNAPSHOT_RATE // (self.beat_rate * level.snapshot_every)
+        if number != self._snapshot_number and self.streams.by_seat:
+            self.streams.publish()
+            self.figures.lap("publish")
+            self.streams.send_snapshots(min(now - self._snapshot_time, 1.0), self.pace.rate, level.far_every)
+            self.figures.lap("snapshots")
+            self._snapshot_number, self._snapshot_time = number, now
+
+    def _do_chores(self, now: float) -> None:
+        if now >= self._chores_due:
+            self._chores_due = now + CHORE_SECONDS
+            self.transport.tidy(now)
+            self.sessions.tidy(now)
+            self.status = gather_status(self)

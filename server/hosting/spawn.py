@@ -1,0 +1,82 @@
+"""A server in a process of its own, for a game, a demo or a test to start."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from attrs import frozen
+
+from lanelife.clients.protocol.invites import Invite, find_invite, running_folder
+from lanelife.kernel.errors import InputError
+
+STOP_SECONDS = 30
+
+
+@frozen
+class ServerProcess:
+    process: subprocess.Popen[bytes]
+    invite: Invite  # an admin's
+    guest_invite: Invite
+
+
+@contextmanager
+def server_process(
+    world: str | Path | None = None,
+    *,
+    bots: int = 0,
+    save: Path | None = None,
+    port: int = 0,
+    arguments: Sequence[str | Path] = (),
+    data: Path | None = None,
+    stderr: IO[bytes] | None = None,
+) -> Iterator[ServerProcess]:
+    """Runs `lanelife serve` on loopback until the block ends, or this process does.
+
+    `arguments` are more of its flags. Its keys go in `data`, by default a temporary folder, so the user's own
+    servers are untouched. Give the same `data` and `port` again for a server that old invites can rejoin.
+    """
+    flags = [
+        *([world] if world else []),
+        "--bind",
+        f"127.0.0.1:{port}",
+        *(["--save", save] if save else ["--no-save"]),
+    ]
+    with ExitStack() as cleanup:
+        data = data or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lanelife-")))
+        server = cleanup.enter_context(command_process(["serve", *flags, *arguments], data, stderr))
+        if bots:
+            from lanelife.clients.bots import bots_in_background
+
+            cleanup.enter_context(bots_in_background(server.invite, bots))
+        yield server
+
+
+@contextmanager
+def command_process(
+    arguments: Sequence[str | Path], data: Path, stderr: IO[bytes] | None
+) -> Iterator[ServerProcess]:
+    """Runs any `lanelife` command that serves, and waits until it does."""
+    command = [sys.executable, "-m", "lanelife.server.cli", *map(str, arguments), "--until-stdin-closes"]
+    environment = os.environ | {"LANELIFE_DATA": str(data)}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=stderr, env=environment) as process:
+        try:
+            assert process.stdout is not None
+            # A mod's script may print too.
+            line = next((line for line in process.stdout if line.startswith(b"lanelife://")), None)
+            if line is None:
+                raise InputError(f"the server did not start (exit status {process.wait()})")
+            guest = Invite.parse(line.decode())
+            newest = max(running_folder(data).glob("*.invite"), key=lambda file: file.stat().st_mtime)
+            yield ServerProcess(process, find_invite(str(newest)), guest)
+        finally:
+            process.terminate()
+            try:
+                process.wait(STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                process.kill()

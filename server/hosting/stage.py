@@ -1,0 +1,78 @@
+"""What the server shows: a live world, or a recording."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from lanelife.kernel.commands import Command, Outcome
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.events import Event
+from lanelife.kernel.world import World
+from lanelife.mods.scripting.runner import ModRunner
+from lanelife.server.monitoring.logs import warn
+from lanelife.server.saves.playback import Playback
+from lanelife.server.saves.recorder import Recorder
+
+Then = Callable[[Outcome], None]
+
+
+class LiveStage:
+    """Every change to the world goes through here."""
+
+    def __init__(self, world: World, world_id: str, recorder: Recorder | None) -> None:
+        self.world, self.world_id, self.recorder = world, world_id, recorder
+        self.runner = ModRunner(world, report=lambda text: warn("mod", message=text))
+        self._expected: dict[int, Then] = {}
+
+    @property
+    def assets(self) -> Mapping[str, bytes]:
+        return self.runner.assets
+
+    def submit(self, command: Command, then: Then | None = None) -> None:
+        self.expect(self.world.submit(command), then)
+
+    def expect(self, ticket: int, then: Then | None) -> None:
+        if then is not None:
+            self._expected[ticket] = then
+
+    def step(self, ticks: int) -> tuple[list[Outcome], list[Event]]:
+        """One tick, or with none just the queued commands."""
+        outcomes = self.runner.step(ticks)
+        for outcome in outcomes:
+            if then := self._expected.pop(outcome.ticket, None):
+                then(outcome)
+        return outcomes, self.runner.events()
+
+    def note(self, name: str, value: Any) -> None:
+        if self.recorder is not None:
+            self.recorder.note(name, value)
+
+    @property
+    def notes(self) -> Mapping[str, Any]:
+        return {} if self.recorder is None else self.recorder.notes
+
+
+class ReplayStage:
+    recorder = runner = None
+
+    def __init__(self, playback: Playback, world_id: str) -> None:
+        self.playback, self.world_id = playback, world_id
+        self.world = playback.world
+        self.notes: Mapping[str, Any] = {}
+
+    @property
+    def assets(self) -> Mapping[str, bytes]:
+        return self.world.setup.assets
+
+    def submit(self, command: Command, then: Then | None = None) -> None:
+        raise CommandError("this is a replay, and its history cannot be changed")
+
+    def step(self, ticks: int) -> tuple[list[Outcome], list[Event]]:
+        self.playback.run_to(self.playback.world.tick + ticks)
+        self.world = self.playback.world
+        return [], []
+
+    def note(self, name: str, value: Any) -> None:
+        """A replay leaves its save as it is."""
+
+
+Stage = LiveStage | ReplayStage

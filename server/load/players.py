@@ -1,0 +1,125 @@
+"""Players that are cheap enough for hundreds to share a core with the server."""
+
+from typing import Any
+
+import numpy as np
+from attrs import Factory, define
+
+from lanelife.clients.bots.bot import car_types
+from lanelife.clients.bots.roads import Roads, Tour
+from lanelife.clients.library import Client, Invite, Link, Pending, Replica
+from lanelife.clients.protocol import records
+from lanelife.clients.protocol.chunks import Chunk
+from lanelife.clients.protocol.messages import Event, Position
+from lanelife.kernel.errors import InputError
+
+SPEED = 10.0
+
+
+@define
+class Tally:
+    snapshots: int = 0
+    visible: int = 0  # summed over the snapshots
+    bytes: int = 0  # all but the map
+    map_bytes: int = 0
+    error: float = 0.0
+    compared: int = 0
+
+
+@define
+class Shared:
+    roads: Roads = Factory(Roads)
+    chunks: set[int] = Factory(set)  # hashes of the messages that are in `roads`
+    tally: Tally = Factory(Tally)
+
+
+class Skimmer(Replica):
+    """Reads a snapshot's header alone, and a chunk only if no other player has."""
+
+    def __init__(self, shared: Shared) -> None:
+        super().__init__()
+        self._shared, self._visible = shared, 0
+
+    def feed(self, data: bytes, now: float) -> Any:
+        shared, tally = self._shared, self._shared.tally
+        if data[0] == records.Kind.SNAPSHOT:
+            header = self._take_snapshot(data, now)
+            self._visible = (0 if header.reset else self._visible) + header.enters - header.leaves
+            tally.snapshots += 1
+            tally.visible += self._visible
+            tally.bytes += len(data)
+            return header
+        message = None if hash(data) in shared.chunks else super().feed(data, now)
+        if isinstance(message, Chunk):
+            shared.chunks.add(hash(data))
+            shared.roads.add(self.chunks.pop(message.key))
+        if isinstance(message, Chunk | None):
+            tally.map_bytes += len(data)
+        elif not _is_truth(message):
+            tally.bytes += len(data)
+        return message
+
+    def _take_snapshot(self, data: bytes, now: float) -> records.Header:
+        header = records.read_header(data)
+        self.sequence = header.sequence
+        return header
+
+
+def _is_truth(message: Any) -> bool:
+    return isinstance(message, Event) and message.name == "truth"
+
+
+class Auditor(Skimmer):
+    """Reconstructs every snapshot, and compares it with the kernel's poses that come beside it."""
+
+    def feed(self, data: bytes, now: float) -> Any:
+        if _is_truth(message := super().feed(data, now)):
+            self._compare(message)
+        return message
+
+    def _take_snapshot(self, data: bytes, now: float) -> records.Header:
+        return self._apply_snapshot(data, now)
+
+    def _compare(self, truth: Event) -> None:
+        agents, ids = self.agents_at(truth.tick), np.frombuffer(truth.data["id"], "<i8")
+        agents, order = agents[np.argsort(agents["id"])], np.argsort(ids)
+        if truth.tick != self.tick or not np.array_equal(agents["id"], ids[order]):
+            raise AssertionError(f"a client and the server disagree on who is visible at tick {truth.tick}")
+        misses = np.sqrt(
+            sum((agents[axis] - np.frombuffer(truth.data[axis], "<f8")[order]) ** 2 for axis in "xyz")
+        )
+        on_ground = np.array([each.motion != "fly" for each in self.catalog.classes])[agents["agent_class"]]
+        tally = self._shared.tally
+        tally.error = max(tally.error, float(misses[on_ground].max(initial=0)))
+        tally.compared += int(on_ground.sum())
+
+
+class Player:
+    def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
+        replica = Auditor(shared) if audits else Skimmer(shared)
+        self.client = Client(invite, name=f"Load {number}", pos=start, replica=replica)
+        self.driving, self.audits = False, audits
+        self._tour, self._number = Tour(shared.roads, start, number), number
+        self._body: Pending | None = None
+
+    def update(self, seconds: float) -> None:
+        client, tour = self.client, self._tour
+        if self.driving:
+            moving = tour.advance(SPEED * seconds)
+            client.move(tour.pos, tour.heading)
+            client.move_body(tour.pos, tour.heading, SPEED if moving else 0.0)
+        elif client.link is Link.CONNECTED:
+            self._get_in()
+        client.poll()
+        if not client.is_open:
+            raise InputError(f"the server refused a player: {client.refusal}")
+
+    def _get_in(self) -> None:
+        if self._body is None and (types := car_types(self.client.replica.catalog)):
+            self._body = self.client.command("observer.body", {"type": types[self._number % len(types)]})
+            if self.audits:
+                self.client.command("server.audit")
+        elif self._body is not None and self._body.done:
+            if self._body.refusal is not None:
+                raise InputError(f"the server refused a player's body: {self._body.refusal}")
+            self.driving = True

@@ -1,0 +1,1 @@
+"""What an operator watches: logs, figures, metrics and health."""

@@ -1,0 +1,96 @@
+"""Prometheus metrics at /metrics and health at /health, served by a thread from the last status."""
+
+import json
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+REQUEST_SECONDS = 5
+STOP_POLL_SECONDS = 0.2
+
+Status = Callable[[], dict[str, Any]]
+
+# Metric name, its key in the status, its label if that holds a map, and its help. A total is a counter.
+_METRICS = (
+    ("tick", "tick", None, "The world's tick"),
+    ("beats_total", "beats", None, "Turns of the server's loop"),
+    ("late_beats_total", "late_beats", None, "Beats that ended after the next was due"),
+    ("skipped_beats_total", "skipped_beats", None, "Beats given up because the loop was too far behind"),
+    ("lateness_seconds_total", "lateness_seconds", None, "Time by which beats were late"),
+    ("phase_seconds_total", "phase_seconds", "phase", "Time spent in each phase of the loop"),
+    ("mod_seconds_total", "mod_seconds", "mod", "Time spent in each mod's handlers"),
+    ("agents", "agents", "class", "Agents in the world"),
+    ("clients", "clients", "kind", "Sessions"),
+    ("half_open_connections", "half_open", None, "Connections that have not been admitted"),
+    ("snapshots_total", "snapshots", None, "Snapshots sent"),
+    ("bytes_total", "bytes", "direction", "Bytes of messages"),
+    ("refusals_total", "refusals", "reason", "Messages, commands and joins refused"),
+    ("overload_level", "overload", None, "0 when nothing is thinned"),
+    ("saved_tick", "saved_tick", None, "The last tick that is on the disk"),
+)
+
+
+class _StatusCollector(Collector):
+    def __init__(self, status: Status) -> None:
+        self._status = status
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._status()
+        for name, key, label, text in _METRICS:
+            if (value := status.get(key)) is not None:
+                kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+                family = kind(f"lanelife_{name}", text, labels=[label] if label else [])
+                for label_value, number in value.items() if label else [(None, value)]:
+                    family.add_metric([label_value] if label else [], number)
+                yield family
+
+
+@contextmanager
+def serving_metrics(host: str, port: int, status: Status, problems: Callable[[], list[str]]) -> Iterator[int]:
+    """Yields the port. Both callbacks are called from other threads."""
+    registry = CollectorRegistry()
+    registry.register(_StatusCollector(status))
+    ProcessCollector(registry=registry)
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = REQUEST_SECONDS
+
+        def do_GET(self) -> None:
+            path = self.path.partition("?")[0]
+            if path == "/metrics":
+                self._answer(HTTPStatus.OK, CONTENT_TYPE_LATEST, generate_latest(registry))
+            elif path == "/health":
+                found = problems()
+                body = json.dumps({"healthy": not found, "problems": found}).encode()
+                self._answer(
+                    HTTPStatus.SERVICE_UNAVAILABLE if found else HTTPStatus.OK, "application/json", body
+                )
+            else:
+                self.send_error(HTTPStatus.NOT_FOUND)
+
+        def _answer(self, code: HTTPStatus, content_type: str, body: bytes) -> None:
+            self.send_response(code)
+            self.send_header("Content-Type", content_type)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: Any) -> None:
+            """A line for each scrape would drown the log."""
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+    with Server((host, port), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(STOP_POLL_SECONDS,), daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()

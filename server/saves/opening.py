@@ -1,0 +1,121 @@
+"""Starting a save, or resuming the world in one."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from lanelife.kernel.commands import Command, RemoveObserver, SetCatalog, SetPolicy
+from lanelife.kernel.documents.files import collector_paused
+from lanelife.kernel.documents.schema import structure, unstructure
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.errors import InputError
+from lanelife.mods.scripting.reloading import policy_edit
+from lanelife.server.saves.database import SaveError, SaveFile
+from lanelife.server.saves.identity import Identity
+from lanelife.server.saves.packing import pack
+from lanelife.server.saves.playback import Playback
+from lanelife.server.saves.recorder import Recorder, StoredSetup
+from lanelife.server.saves.watched import WatchedWorld
+
+SUFFIX = ".lanelife"
+IDENTITY = "identity"
+
+
+@frozen
+class Opened:
+    world: WatchedWorld
+    recorder: Recorder
+    identity: Identity
+    previous: Setup | None  # what the save was last run with; None for a new one
+
+
+def saved_identity(save: SaveFile) -> Identity:
+    return structure(save.notes().get(IDENTITY), Identity, str(save.path))
+
+
+def default_save(folder: Path, identity: Identity) -> SaveFile:
+    """This world's save in `folder`. Worlds whose files have one name are numbered."""
+    stem = Path(identity.source).name.partition(".")[0] or "world"
+    for number in itertools.count(1):
+        save = SaveFile(folder / (f"{stem}-{number}{SUFFIX}" if number > 1 else stem + SUFFIX), write=True)
+        if save.is_new or identity.continues(saved_identity(save)):
+            break
+        save.close()
+    return save
+
+
+def open_world(
+    save: SaveFile, setup: Setup, identity: Identity, notify: Callable[[str], None], **recording: float
+) -> Opened:
+    """`recording` is for the Recorder."""
+    stored, previous = store_setup(setup), None
+    if save.is_new:
+        world = WatchedWorld(setup)
+    else:
+        if not identity.continues(saved := saved_identity(save)):
+            raise SaveError(
+                f"{save.path}: this is the save of another world, {saved.name!r} from {saved.source}. "
+                "It was left as it is: choose another file"
+            )
+        identity, world = identity.as_successor_of(saved), _replayed_to_the_end(save, setup, stored, notify)
+        previous = world.setup
+        if previous is not setup:
+            world = _carried_over(world, setup, notify)
+            notify("the scene, its mods or its policy have changed since the save: carrying the world over")
+    recorder = Recorder(save, world, stored, save.notes() | {IDENTITY: unstructure(identity)}, **recording)
+    return Opened(world, recorder, identity, previous)
+
+
+@contextmanager
+def new_save(path: Path, setup: Setup, source: Path) -> Iterator[tuple[WatchedWorld, Recorder]]:
+    """For a run from the start, which must not replace an earlier history."""
+    with closing(SaveFile(path, write=True)) as save:
+        if not save.is_new:
+            raise SaveError(
+                f"{path}: this save has a history already, and was left as it is: choose a new file"
+            )
+        opened = open_world(save, setup, Identity.of(setup, source), lambda notice: None)
+        with closing(opened.recorder):
+            yield opened.world, opened.recorder
+
+
+def store_setup(setup: Setup) -> StoredSetup:
+    with collector_paused():
+        data = pack(unstructure(evolve(setup, notices=())))
+    return StoredSetup(hashlib.sha256(data).hexdigest(), data)
+
+
+def _replayed_to_the_end(
+    save: SaveFile, setup: Setup, stored: StoredSetup, notify: Callable[[str], None]
+) -> WatchedWorld:
+    playback = Playback(save, notify, {stored.digest: setup})
+    playback.start_at(playback.keyframes[-1])
+    playback.run_to(playback.last_tick)
+    if playback.difference:
+        notify(f"{save.path}: {playback.difference}; every recorded command was applied all the same")
+    return playback.world
+
+
+def _carried_over(old: WatchedWorld, setup: Setup, notify: Callable[[str], None]) -> WatchedWorld:
+    world = WatchedWorld(setup)
+    world.restore(old.keyframe())
+    reloaded = [SetCatalog(setup.catalog)] if world.catalog != setup.catalog else []
+    for command in (*reloaded, *_edits(old.setup, setup)):
+        try:
+            world.submit(command)
+        except InputError as error:
+            notify(f"a change to the scene does not fit the saved world: {error}")
+        world.step(0)
+    return world
+
+
+def _edits(before: Setup, after: Setup) -> Iterator[Command]:
+    """Only what the scene itself changed, so that an admin's other changes stand."""
+    if patch := policy_edit(before.policy.for_catalog(after.catalog).as_patch(), after.policy.as_patch()):
+        yield SetPolicy(patch)
+    yield from (RemoveObserver(each.observer) for each in before.observers if each not in after.observers)
+    yield from (each for each in after.observers if each not in before.observers)

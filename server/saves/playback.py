@@ -1,0 +1,136 @@
+"""A save's history, run again on a bare World: mods' handlers do not run, their commands do."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+import lanelife.kernel
+from lanelife.kernel.documents.commands import command_from_data
+from lanelife.kernel.documents.files import collector_paused
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.jit.cache import fingerprint
+from lanelife.server.saves.database import Entry, SaveFile
+from lanelife.server.saves.watched import WatchedWorld
+
+
+@cache
+def current_rules() -> str:
+    return fingerprint([Path(lanelife.kernel.__file__).parent])
+
+
+@frozen
+class Difference:
+    """The state was as recorded at tick `agreed`, and not at `tick`."""
+
+    agreed: int
+    tick: int
+
+    def __str__(self) -> str:
+        if self.tick - self.agreed <= 1:
+            return f"the replay first differs from the recording at tick {self.tick}"
+        return f"the replay first differs from the recording between ticks {self.agreed + 1} and {self.tick}"
+
+
+class Playback:
+    """Call `start_at` first. `setups` are those that the caller holds already, by digest."""
+
+    world: WatchedWorld
+
+    def __init__(
+        self, save: SaveFile, notify: Callable[[str], None], setups: dict[str | None, Setup] | None = None
+    ) -> None:
+        self.keyframes, self.last_tick = save.keyframes(), save.last_tick()
+        self.difference: Difference | None = None  # the first, under the rules that were recorded with
+        self.resynchronised = 0
+        self.strayed = False  # under any rules
+        self.checked = 0  # hashes that agreed
+        self._save, self._notify, self._setups = save, notify, setups or {}
+        self._keyframe: Entry | None = None
+        self._next: tuple[int, Any] | None = None
+        self._agreed, self._astray = 0, False
+
+    def start_at(self, keyframe: Entry) -> None:
+        self._restore(keyframe)
+        self._items = self._history_after(keyframe)
+        self._next = next(self._items, None)
+
+    def keyframe_before(self, tick: int) -> Entry:
+        return next((each for each in reversed(self.keyframes) if each.tick <= tick), self.keyframes[0])
+
+    def run_to(self, goal: int) -> None:
+        while self._next is not None:
+            tick, item = self._next
+            if not (isinstance(item, Entry) and item.fresh):  # time may jump at a fresh keyframe
+                if (ticks := min(tick, goal) - self.world.tick) > 0:
+                    self.world.step(ticks)
+                    self.world.events()
+                if tick > goal:
+                    return
+            self._play(item)
+            self._next = next(self._items, None)
+
+    def _history_after(self, start: Entry) -> Iterator[tuple[int, Any]]:
+        entry = start
+        while following := self._save.entry_after(entry):
+            entry = following
+            yield from () if entry.setup else self._save.read(entry)
+            yield entry.tick, entry
+
+    def _play(self, item: Entry | dict[str, Any] | str | None) -> None:
+        match item:
+            case Entry(fresh=True):
+                self._restore(item)
+            case Entry(setup=str()):
+                self._check_against(item)
+            case str():
+                self._compare(self.world.hash(), item)
+            case dict():
+                try:
+                    self.world.submit(command_from_data(item))
+                except InputError:  # it was applied when it was recorded
+                    self._note_difference(self.world.tick + 1)
+            case None:
+                self.world.step(0)
+
+    def _compare(self, reached: str, recorded: str) -> None:
+        if not self._astray and reached == recorded:
+            self._agreed, self.checked = self.world.tick, self.checked + 1
+        else:
+            self._note_difference(self.world.tick)
+
+    @property
+    def rules_changed(self) -> bool:
+        return self._keyframe is not None and self._keyframe.rules != current_rules()
+
+    def _note_difference(self, tick: int) -> None:
+        if self.rules_changed and not self.strayed:
+            self._notify(
+                "the simulation rules have changed since this was recorded: resynchronising at each keyframe"
+            )
+        self._astray = self.strayed = True
+        if self.difference is None and not self.rules_changed:
+            self.difference = Difference(self._agreed, tick)
+
+    def _check_against(self, keyframe: Entry) -> None:
+        """Carries on from the keyframe, whether or not it agrees."""
+        reached = self.world.hash()
+        self.world.restore(self._save.read(keyframe))
+        self._compare(reached, self.world.hash())
+        self.resynchronised += self._astray
+        self._keyframe, self._astray = keyframe, False
+
+    def _restore(self, keyframe: Entry) -> None:
+        if self._keyframe is None or self._keyframe.setup != keyframe.setup:
+            self.world = WatchedWorld(self._setups.get(keyframe.setup) or read_setup(self._save, keyframe))
+        self.world.restore(self._save.read(keyframe))
+        self._keyframe, self._agreed, self._astray = keyframe, keyframe.tick, False
+
+
+def read_setup(save: SaveFile, keyframe: Entry) -> Setup:
+    with collector_paused():
+        return structure(save.read_setup(keyframe.setup), Setup, str(save.path))

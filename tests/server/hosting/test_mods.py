@@ -1,0 +1,72 @@
+import json
+
+from support.serving import admin_of, ask, do, joined, lanelife, refusal, serving, until
+
+SCRIPT = """
+from lanelife.mods import Mod
+
+mod = Mod()
+
+
+@mod.command(role="player")
+def honk(ctx):
+    ctx.state["honks"] = ctx.state.get("honks", 0) + {step}
+    ctx.spawn("base.van", (75, 0))
+    return {{"honks": ctx.state["honks"], "by": ctx.player}}
+
+
+@mod.command()
+def hush(ctx):
+    ctx.state["honks"] = 0
+"""
+
+
+def write_mod(folder, step, *names):
+    folder.mkdir(exist_ok=True)
+    (folder / "mod.toml").write_text('name = "horn"\nversion = "1.0"\nscript = "script.py"\n')
+    (folder / "script.py").write_text(SCRIPT.format(step=step))
+    (folder / "horn.wav").write_bytes(b"RIFF" + bytes(range(256)) * 600)
+    types = {
+        name: {"extends": "base.van", "components": {"audioSource": {"sound": "horn.wav"}}} for name in names
+    }
+    (folder / "horn.types.json").write_text(
+        json.dumps({"format": "molen/types@1", "namespace": "horn", "types": types})
+    )
+
+
+def types_of(client):
+    return {each.name: each for each in client.replica.catalog.types}
+
+
+def test_a_mod_is_served_reloaded_resumed_and_replayed(tmp_path, monkeypatch):
+    write_mod(mod := tmp_path / "horn", 1, "horn.van")
+    options = {"arguments": ["--mod", mod], "save": tmp_path / "save"}
+    with serving(tmp_path, **options) as server, admin_of(server) as admin, monkeypatch.context() as patch:
+        patch.setenv("LANELIFE_CACHE", str(tmp_path / "cache"))
+        with joined(server.guest_invite) as player:
+            assert do(player, "horn.honk") == {"honks": 1, "by": player.replica.welcome.player}
+            assert "needs the role admin" in refusal(player, "horn.hush")
+            sound = types_of(player)["horn.van"].components["audioSource"]["sound"]
+            until(lambda: player.asset(sound), player)
+            assert player.asset(sound).read_bytes() == (mod / "horn.wav").read_bytes()
+            assert player.asset("../script.py") is None and refusal(
+                player, "asset", query=True, name="script.py"
+            )
+
+            write_mod(mod, "(", "horn.van")
+            assert "script.py" in refusal(admin, "server.reload")
+            assert do(player, "horn.honk")["honks"] == 2
+            write_mod(mod, 10, "horn.van", "horn.lorry")
+            do(admin, "server.reload")
+            until(lambda: "horn.lorry" in types_of(player), player)
+            assert do(player, "horn.honk")["honks"] == 12
+        assert ask(admin, "status")["mod_seconds"]["horn"] > 0
+        server.process.kill()
+    write_mod(mod, 100, "horn.bus")
+    with serving(tmp_path, **options) as server, admin_of(server) as admin:
+        assert do(admin, "horn.honk")["honks"] == 112
+        assert [name for name in types_of(admin) if name.startswith("horn")] == ["horn.bus"]
+    (mod / "script.py").unlink()
+    assert json.loads(lanelife("replay", tmp_path / "save", "--verify", "--json", data=tmp_path).stdout)[
+        "verified"
+    ]

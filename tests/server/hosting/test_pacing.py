@@ -1,0 +1,60 @@
+from types import SimpleNamespace
+
+import pytest
+
+from lanelife.kernel.policy import Policy
+from lanelife.mods.loading.scenes import base_catalog
+from lanelife.server.hosting.config import Config
+from lanelife.server.hosting.overload import Overload
+from lanelife.server.hosting.pacing import MAX_CATCH_UP_SECONDS, Metronome, Pace, beat_rate
+
+
+def test_late_beats_leave_no_drift():
+    metronome = Metronome(30, 100.0)
+    for _ in range(30 * 3600):
+        assert metronome.advance(metronome.due + 0.05) == 0
+    assert metronome.due == 3700.0
+
+
+def test_a_long_stall_is_skipped_but_for_a_bounded_catch_up():
+    metronome = Metronome(30, 0.0)
+    assert metronome.advance(10.0) == 292
+    assert 0 < 10.0 - metronome.due <= MAX_CATCH_UP_SECONDS
+
+
+@pytest.mark.parametrize("tick_rate", [1, 5, 7, 30, 240])
+@pytest.mark.parametrize("speed", [0.25, 1, 3])
+def test_ticks_come_at_the_worlds_rate_whatever_the_beat(tick_rate, speed):
+    beats = beat_rate(tick_rate, 20)
+    pace = Pace(beats // tick_rate)
+    pace.speed = speed
+    assert beats >= 20
+    assert sum(pace.ticks_due() for _ in range(beats * 8)) == 8 * tick_rate * speed
+
+
+def test_overload_thins_in_steps_and_gives_the_spawn_budget_back():
+    world, notes = SimpleNamespace(policy=Policy.default(base_catalog())), {}
+    server = SimpleNamespace(
+        world=world,
+        config=Config(),
+        pace=Pace(1),
+        stage=SimpleNamespace(notes=notes, note=notes.__setitem__),
+        submit_quietly=lambda command: setattr(world, "policy", world.policy.patched(command.patch)),
+    )
+
+    def run(overload, seconds, load):
+        for _ in range(30 * seconds):
+            overload.observe(load / 30)
+        return overload.level.far_every, world.policy.spawn_budget, overload.level.snapshot_every
+
+    overload = Overload(server, 30)
+    assert [run(overload, 1, load) for load in (0.8, 0.9, 0.9, 0.9, 0.6)] == [
+        (1, 4, 1),
+        (4, 4, 1),
+        (4, 1, 1),
+        (4, 1, 2),
+        (4, 1, 2),
+    ]
+    assert run(overload, 15, 0.2) == (1, 4, 1)
+    assert run(overload, 2, 1.5) == (4, 1, 1)
+    assert run(Overload(server, 30), 1, 0.2) == (1, 4, 1), "also after a restart"

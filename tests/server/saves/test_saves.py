@@ -1,0 +1,181 @@
+import json
+import random
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from attrs import evolve
+
+from lanelife.kernel.commands import AddObserver, SetPolicy, SpawnAgent
+from lanelife.server.saves import playback as playback_module
+from lanelife.server.saves.database import Entry, SaveError, SaveFile
+from lanelife.server.saves.identity import Identity
+from lanelife.server.saves.opening import default_save, open_world
+from lanelife.server.saves.packing import pack, unpack
+from lanelife.server.saves.playback import Playback
+from lanelife.server.worlds import load_setup
+from support.serving import FAR, write_scene
+
+
+def opened(scene, file, notices=None, **recording):
+    setup, save = load_setup(scene), SaveFile(file, write=True)
+    try:
+        return open_world(
+            save, setup, Identity.of(setup, scene), ([] if notices is None else notices).append, **recording
+        )
+    except SaveError:
+        save.close()
+        raise
+
+
+def play(game, ticks, *commands):
+    for command in commands:
+        game.world.submit(command)
+    for _ in range(ticks):
+        game.world.step()
+    game.recorder.when_saved(lambda failure: None, keyframe=True)
+    game.recorder.poll()
+
+
+def replayed(file, notices=None):
+    with closing(SaveFile(file)) as save:
+        playback = Playback(save, ([] if notices is None else notices).append)
+        playback.start_at(playback.keyframes[0])
+        playback.run_to(playback.last_tick)
+    return playback
+
+
+@pytest.fixture
+def recorded(tmp_path, monkeypatch):
+    monkeypatch.setattr("lanelife.server.saves.recorder.HASH_SHARE", 1000)
+    game = opened(write_scene(tmp_path), tmp_path / "save")
+    play(game, 20)
+    play(game, 20, SpawnAgent("base.van", (FAR + 75, 0)), SetPolicy({"spawnBudget": 9}))
+    play(game, 20, AddObserver(5, (FAR, 0, 0)))
+    game.recorder.close()
+    return game
+
+
+def drop_the_spawn(file):
+    with closing(sqlite3.connect(file)) as database, database:
+        for number, data in database.execute("SELECT id, data FROM history WHERE setup IS NULL").fetchall():
+            kept = [item for item in unpack(data) if "agent.spawn" not in str(item)]
+            database.execute("UPDATE history SET data = ? WHERE id = ?", (pack(kept), number))
+
+
+def test_a_save_replays_and_resumes_to_the_same_hash(recorded, tmp_path):
+    playback = replayed(tmp_path / "save")
+    assert (playback.world.hash(), playback.difference) == (recorded.world.hash(), None)
+    assert playback.checked >= 60
+    again = opened(tmp_path / "grids.json", tmp_path / "save")
+    assert (again.world.hash(), again.identity.id) == (recorded.world.hash(), recorded.identity.id)
+    play(again, 10)
+    again.recorder.close()
+    assert replayed(tmp_path / "save").world.hash() == again.world.hash()
+
+
+def test_the_first_tick_that_differs_is_named(recorded, tmp_path):
+    drop_the_spawn(tmp_path / "save")
+    assert str(replayed(tmp_path / "save").difference).endswith("at tick 21")
+
+
+def test_under_other_rules_a_replay_resynchronises_and_says_so(recorded, tmp_path, monkeypatch):
+    drop_the_spawn(tmp_path / "save")
+    monkeypatch.setattr(playback_module, "current_rules", lambda: "newer")
+    playback = replayed(tmp_path / "save", notices := [])
+    assert (playback.difference, playback.resynchronised, playback.world.hash()) == (
+        None,
+        1,
+        recorded.world.hash(),
+    )
+    assert len(notices) == 1 and "rules have changed" in notices[0]
+
+
+def test_an_edited_scene_resumes_with_its_edits_and_the_admins(recorded, tmp_path):
+    scene = write_scene(tmp_path, xs=(0, FAR, 2 * FAR), policy={"car": {"max": 55}})
+    game = opened(scene, tmp_path / "save")
+    assert (game.world.tick, game.identity.id) == (60, recorded.identity.id)
+    assert (game.world.policy.rings["car"].max, game.world.policy.spawn_budget) == (55, 9)
+    assert set(game.world.poses()["id"]) == set(recorded.world.poses()["id"])
+    assert game.world.stats()["lanes"] > recorded.world.stats()["lanes"]
+    play(game, 5)
+    game.recorder.close()
+    assert replayed(tmp_path / "save").world.hash() == game.world.hash()
+
+
+@pytest.mark.parametrize("other", [{"name": "other"}, {"xs": (999,)}])
+def test_another_worlds_save_is_left_alone(recorded, tmp_path, other):
+    before, scene = (tmp_path / "save").read_bytes(), write_scene(tmp_path, **other)
+    with pytest.raises(SaveError, match="another world, 'grids'"):
+        opened(scene, tmp_path / "save")
+    assert (tmp_path / "save").read_bytes() == before
+
+
+def test_worlds_with_one_file_name_get_a_default_save_each(tmp_path):
+    names = []
+    for xs in (0,), (999,), (0,):
+        setup = load_setup(scene := write_scene(tmp_path, xs=xs))
+        save = default_save(tmp_path / "worlds", identity := Identity.of(setup, scene))
+        open_world(save, setup, identity, print).recorder.close()
+        names.append(save.path.name)
+    assert names == ["grids.lanelife", "grids-2.lanelife", "grids.lanelife"]
+    assert evolve(identity, name="renamed").continues(identity)
+    assert evolve(identity, source="moved").continues(identity)
+
+
+def test_two_servers_cannot_open_one_save(recorded, tmp_path):
+    with closing(SaveFile(tmp_path / "save", write=True)), pytest.raises(SaveError, match="in use"):
+        SaveFile(tmp_path / "save", write=True)
+
+
+def test_a_damaged_save_is_refused_or_harmless_and_never_changed(recorded, tmp_path):
+    whole, chooser, refused = (tmp_path / "save").read_bytes(), random.Random(1), 0
+    with closing(sqlite3.connect(tmp_path / "foreign")) as database:
+        database.execute("CREATE TABLE theirs (x)")
+    spoilt = [
+        whole[: len(whole) // 2],
+        json.dumps({"not": "a save"}).encode() * 99,
+        (tmp_path / "foreign").read_bytes(),
+    ]
+    spoilt += [
+        whole[:at] + chooser.randbytes(50) + whole[at + 50 :] for at in range(0, len(whole), len(whole) // 30)
+    ]
+    for number, data in enumerate(spoilt):
+        (file := tmp_path / f"spoilt-{number}").write_bytes(data)
+        try:
+            game = opened(tmp_path / "grids.json", file)
+        except SaveError:
+            refused += 1
+            assert file.read_bytes() == data
+        else:
+            assert game.world.hash() == recorded.world.hash()
+            game.recorder.close()
+    assert refused > 3
+
+
+def test_history_is_trimmed_to_its_cap_and_still_replays(tmp_path):
+    game = opened(write_scene(tmp_path), tmp_path / "save", history_megabytes=0.1)
+    for _ in range(60):
+        play(game, 10)
+    game.recorder.close()
+    playback = replayed(tmp_path / "save")
+    assert 0 < playback.keyframes[0].tick < 600 and (tmp_path / "save").stat().st_size < 150_000
+    assert playback.world.hash() == game.world.hash()
+
+
+def test_a_backup_holds_what_was_written_while_it_ran(recorded, tmp_path, monkeypatch):
+    monkeypatch.setattr("lanelife.server.saves.database.BACKUP_PAGES", 2)
+    writes = [[(Entry(None, 61), [])]]
+    with closing(SaveFile(tmp_path / "save", write=True)) as save:
+        save.backup(tmp_path / "copy", lambda: save.write(writes.pop(), {}, {}) if writes else None)
+    with closing(SaveFile(tmp_path / "copy")) as copy:
+        assert copy.last_tick() == 61
+
+
+def test_arrays_keep_their_named_fields():
+    table = np.zeros(3, np.dtype([("flag", "?"), ("place", "f8", 3), ("key", "u8")], align=True))
+    table["place"], table["key"] = 1.5, 2**63 + 1
+    back = unpack(pack({"table": table, 7: np.arange(6).reshape(2, 3)}))
+    assert back["table"].dtype.names == table.dtype.names and (back["table"] == table).all()
+    assert back[7].shape == (2, 3)

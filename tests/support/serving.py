@@ -1,0 +1,154 @@
+"""Real servers and clients, on loopback."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import msgpack
+import zmq
+
+from lanelife.clients.library import Client, View
+from lanelife.clients.library.sockets import open_dealer
+from lanelife.server.hosting.spawn import server_process
+
+FAR = 5000  # where the second grid lies
+NOTHING = View(range=0, map_reach=0)
+PATIENCE = 20
+QUIET = "thinWhenOverloaded = false\nmetrics.enabled = false\n"
+
+
+def grid(x):
+    lines = [[[x - 300, at], [x + 300, at]] for at in (-150, 0, 150)]
+    lines += [[[x + at, -300], [x + at, 300]] for at in (-150, 0, 150)]
+    return [{"id": f"{x}/{index}", "class": "road", "points": points} for index, points in enumerate(lines)]
+
+
+def write_scene(folder, name="grids", xs=(0, FAR), **ambient):
+    network = {"format": "molen/transport-network@1", "ways": [way for x in xs for way in grid(x)]}
+    scene = {
+        "format": "molen/scene@3",
+        "name": name,
+        "entities": [{"id": "eye", "components": {"transform": {"pos": [20, 0, 20]}}}],
+        "ambient": {"network": network, "observer": "eye", **ambient},
+    }
+    (path := folder / f"{name}.json").write_text(json.dumps(scene))
+    return path
+
+
+@contextmanager
+def serving(folder, config="", world=None, base=QUIET, arguments=(), **options):
+    """A server whose keys and log are in `folder`."""
+    (folder / "server.toml").write_text(base + config)
+    arguments = ["--config", folder / "server.toml", *arguments]
+    world = write_scene(folder) if world is None else world
+    with (
+        (folder / "log").open("ab") as log,
+        server_process(world, arguments=arguments, data=folder / "data", stderr=log, **options) as server,
+    ):
+        yield server
+    assert "Traceback" not in (text := (folder / "log").read_text()), text
+
+
+@contextmanager
+def joined(invite, **options):
+    with Client(invite, **options) as client:
+        client.wait(timeout=PATIENCE)
+        yield client
+
+
+def admin_of(server):
+    return joined(server.invite, spectate=True, view=NOTHING)
+
+
+def do(client, name, /, **payload):
+    return client.wait(client.command(name, payload))
+
+
+def ask(client, name, /, **payload):
+    return client.wait(client.query(name, payload))
+
+
+def refusal(client, name, /, query=False, **payload):
+    pending = (client.query if query else client.command)(name, payload)
+    until(lambda: pending.done, client)
+    return pending.refusal
+
+
+def until(condition, *clients):
+    """Polls the clients until the condition holds, and returns their events."""
+    deadline, events = time.monotonic() + PATIENCE, []
+    while True:
+        events += [event for client in clients for event in client.poll()]
+        if condition():
+            return events
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+
+
+def idle(seconds, *clients):
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        slice_end = time.monotonic() + min(left, 1)
+        until(lambda slice_end=slice_end: time.monotonic() > slice_end, *clients)
+
+
+def snapshots(count, *clients):
+    goals = [client.snapshots + count for client in clients]
+    return until(lambda: all(c.snapshots >= goal for c, goal in zip(clients, goals, strict=True)), *clients)
+
+
+def ids(client):
+    return set(client.replica.agents_at(client.replica.tick)["id"].tolist())
+
+
+def lanelife(*arguments, data):
+    command = [sys.executable, "-m", "lanelife.server.cli", *map(str, arguments)]
+    environment = os.environ | {"LANELIFE_DATA": str(data)}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+class Raw:
+    """A client that sends just what it is told to."""
+
+    def __init__(self, invite, session=None):
+        self.socket, self.token = open_dealer(invite), invite.token
+        self.session = session or secrets.token_bytes(16)
+        self.socket.rcvtimeo = self.socket.sndtimeo = PATIENCE * 1000
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
+
+    def send(self, kind, **fields):
+        self.socket.send(b"\0" + msgpack.packb({"type": kind, **fields}))
+
+    def hello(self, **fields):
+        view = {"range": 0, "map_reach": 0}
+        self.send(
+            "hello", **{"version": 1, "session": self.session, "token": self.token, "view": view} | fields
+        )
+        return self.expect("welcome", "refused")
+
+    def command(self, number, name, **payload):
+        self.send("command", session=self.session, id=number, name=name, payload=payload)
+
+    def expect(self, *kinds):
+        while True:
+            data = self.socket.recv()
+            if data[0] == 0 and (message := msgpack.unpackb(data[1:]))["type"] in kinds:
+                return message
+
+    def drain(self):
+        messages = []
+        while self.socket.poll(0, zmq.POLLIN):
+            data = self.socket.recv()
+            messages += [msgpack.unpackb(data[1:])] if data[0] == 0 else []
+        return messages

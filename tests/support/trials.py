@@ -1,0 +1,207 @@
+"""Hardships for a real server. The tests run them briefly, and benchmarks/operating.py at full size."""
+
+import itertools
+import json
+import multiprocessing
+import random
+import signal
+import time
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+import zmq
+from attrs import evolve
+
+from lanelife.clients.bots import bots_in_background
+from lanelife.clients.library import Client
+from support.bad_messages import bad_messages
+from support.delay import delaying_proxy
+from support.serving import Raw, admin_of, ask, do, idle, joined, lanelife, serving, snapshots, until
+
+ROOMY = """
+limits.messagesPerSecond = 1_000_000
+limits.commandsPerSecond = 1e6
+limits.teleportSeconds = 1e-6
+limits.handshakeSeconds = 60
+"""
+
+
+def kills(folder, times, seed=1):
+    """Each run adds observers until SIGKILL comes, and the next must have every one that was confirmed."""
+    chooser, numbers = random.Random(seed), itertools.count(-1000, -1)
+    confirmed, last_tick, behind, lost = set(), 0, [], 0
+    for _ in range(times + 1):
+        with (
+            serving(folder, "save.keyframeSeconds = 1\n", save=folder / "save") as server,
+            admin_of(server) as admin,
+        ):
+            status = ask(admin, "server")
+            behind.append((last_tick - (status["tick"] - status["beats"])) / status["tick_rate"])
+            lost += len(confirmed - {each["id"] for each in ask(admin, "observers")})
+            pendings, end = {}, time.monotonic() + chooser.uniform(0.3, 1.5)
+            quiet = chooser.choice([0, 0, 0, 2.5]) if times > 5 else 0  # then only the timer saves
+            while time.monotonic() < end:
+                observer = {
+                    "observer": next(numbers),
+                    "pos": [chooser.uniform(-200, 200), 0, 0],
+                    "density": 0,
+                }
+                pendings[observer["observer"]] = admin.command("observer.add", observer)
+                idle(chooser.uniform(0, 0.1), admin)
+            idle(quiet, admin)
+            server.process.kill()
+            idle(0.05, admin)
+            confirmed |= {number for number, each in pendings.items() if each.done and each.refusal is None}
+            last_tick = admin.replica.tick
+    replay = lanelife("replay", folder / "save", "--verify", data=folder / "data")
+    return {
+        "confirmed": len(confirmed),
+        "lost": lost,
+        "most_behind_s": max(behind),
+        "replays": not replay.returncode,
+    }
+
+
+@contextmanager
+def in_process(function, *arguments):
+    process = multiprocessing.get_context("spawn").Process(target=function, args=arguments, daemon=True)
+    process.start()
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.join()
+
+
+def watch(invite, tick):
+    with Client(invite, name="Watcher") as client:
+        while True:
+            client.poll()
+            tick.value = client.replica.tick if client.replica.sequence else 0
+            time.sleep(0.005)
+
+
+def flood(invite, seconds):
+    """It comes back each time that it is thrown out."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        with Raw(invite) as raw, suppress(zmq.Again):
+            raw.hello()
+            raw.socket.sndtimeo = 100
+            for number in itertools.count():
+                raw.command(number, "player.ring")
+                if number % 1000 == 0 and (
+                    time.monotonic() > end or any(m.get("final") for m in raw.drain())
+                ):
+                    break
+
+
+def churn(invite, cycles):
+    for _ in range(cycles):
+        with joined(invite):
+            pass
+
+
+def _rate(client, wait):
+    count, began = client.snapshots, time.monotonic()
+    wait()
+    return round((client.snapshots - count) / (time.monotonic() - began), 2)
+
+
+def frozen(server, seconds):
+    tick = multiprocessing.get_context("spawn").Value("q", 0, lock=False)
+    with joined(server.guest_invite) as other, in_process(watch, server.guest_invite, tick) as process:
+        until(lambda: tick.value, other)
+        psutil.Process(process.pid).send_signal(signal.SIGSTOP)
+        rate = _rate(other, lambda: idle(seconds, other))
+        psutil.Process(process.pid).send_signal(signal.SIGCONT)
+        thawed = time.monotonic()
+        until(lambda: tick.value >= other.replica.tick, other)
+        return {"others_rate": rate, "current_after_s": round(time.monotonic() - thawed, 3)}
+
+
+def beside(server, nuisance=None, amount=0):
+    """The snapshot rate of a steady player, and the server's memory, while a nuisance runs to its end."""
+    with joined(server.guest_invite) as other, admin_of(server) as admin:
+        before = ask(admin, "server")["rss_mb"]
+        with in_process(
+            nuisance or time.sleep, *([server.guest_invite] if nuisance else []), amount
+        ) as process:
+
+            def wait():
+                while process.is_alive():
+                    idle(0.05, other, admin)
+
+            rate = _rate(other, wait)
+            assert process.exitcode == 0
+        return {"others_rate": rate, "rss_mb": (before, ask(admin, "server")["rss_mb"])}
+
+
+def delayed(server, seconds):
+    with (
+        delaying_proxy(server.invite.port, delay=0.15, jitter=0.05) as port,
+        joined(evolve(server.guest_invite, port=port)) as client,
+    ):
+        snapshots(5, client)
+        first = client.snapshots, client.replica.tick
+        rate = _rate(client, lambda: idle(seconds, client))
+        ticks = client.replica.tick - first[1]
+        return {"snapshot_rate": rate, "per_30_ticks": round((client.snapshots - first[0]) * 30 / ticks, 2)}
+
+
+def bad_input(server, count, seed=1):
+    """From an admin, a player and a stranger in turn, to a paused server whose config is ROOMY."""
+    with admin_of(server) as admin, ExitStack() as cleanup:
+        senders = [cleanup.enter_context(Raw(each)) for each in (server.invite, *[server.guest_invite] * 2)]
+        for sender in senders[:2]:
+            sender.hello()
+        do(admin, "server.pause")
+        before, answers = ask(admin, "hash"), []
+        streams = [bad_messages(sender.session, seed + index) for index, sender in enumerate(senders)]
+        for number in range(count):
+            senders[number % 3].socket.send_multipart(next(streams[number % 3]))
+            if number % 600 == 599 or number == count - 1:
+                answers += _answers(senders)
+                admin.poll()
+        unchanged = ask(admin, "hash") == before
+        faults = ask(admin, "server")["refusals"].get("fault", 0)
+        do(admin, "server.pause", paused=False)
+    accepted = [each for each in answers if each["type"] == "reply" and each["refusal"] is None]
+    return {
+        "sent": count,
+        "answered": len(answers),
+        "accepted": accepted[:5],
+        "faults": faults,
+        "unchanged": unchanged,
+    }
+
+
+def _answers(senders):
+    """A report of this length draws a refusal that nothing else does, and so marks the end of the batch."""
+    answers = []
+    for sender in senders:
+        sender.socket.send(b"\2" + bytes(999))
+    for sender in senders:
+        with suppress(zmq.Again):
+            while "not 1000" not in (answer := sender.expect("reply", "refused", "rejoin")).get("reason", ""):
+                answers.append(answer)
+    return answers
+
+
+def game(folder, bots, seconds, world=None):
+    """Bots drive while spectators come and go. Then the save is replayed."""
+    with serving(folder, world=world, save=folder / "game") as server, admin_of(server) as admin:
+        with bots_in_background(server.guest_invite, bots):
+            end, visits = time.monotonic() + seconds, 0
+            while time.monotonic() < end:
+                with joined(server.guest_invite, spectate=True) as spectator:
+                    idle(0.3, spectator, admin)
+                visits += 1
+            do(admin, "server.pause")
+            bodies = sum(each["body"] is not None for each in ask(admin, "observers"))
+        until(lambda: not ask(admin, "server")["players"])
+        live = ask(admin, "hash")
+    replayed = json.loads(
+        lanelife("replay", folder / "game", "--verify", "--json", data=folder / "data").stdout
+    )
+    return {"bodies": bodies, "spectator_visits": visits, "live": live, "replayed": replayed}
