@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.saves.packing import pack, unpack
@@ -47,7 +47,8 @@ class Entry:
     tick: int
     setup: str | None = None
     rules: str | None = None
-    fresh: bool = False  # what came before need not lead to this keyframe: a restart, or a gap
+    # What came before need not lead to this keyframe: a restart, or a gap.
+    fresh: bool = field(default=False, converter=bool)
 
 
 class SaveFile:
