@@ -25,6 +25,7 @@ from lanelife.kernel.traffic.legs import drop_all_legs
 
 COUPLING = 1.0
 WALKERS_REACH = 1.2  # the length of lane that a walker takes up, which also smooths its corners
+WALKERS_GAP, WALKERS_HEADWAY = 0.5, 0.3
 SPREADS = (0.0, 0.12, 0.04, 0.18, 0.05)  # of desired speeds, by kind
 TEMPER_SPREAD = 0.12  # of acceleration and headway
 
@@ -80,6 +81,8 @@ def set_manner(sim: Sim, agent: Row) -> None:
     boldness = 1 + (TEMPER_SPREAD * temper if driver.motion == DRIVE else 0.0)
     agent.max_accel, agent.headway = driver.accel * boldness, driver.headway / boldness
     agent.brake, agent.gap = driver.brake, driver.gap
+    if driver.motion == WALK:
+        agent.gap, agent.headway = WALKERS_GAP, WALKERS_HEADWAY
     agent.closing = 0.5 / np.sqrt(driver.accel * boldness * driver.brake)
 
 

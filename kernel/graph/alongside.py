@@ -21,7 +21,7 @@ SEARCH = 14.0
 
 
 @frozen(eq=False)
-class _Beside:
+class Beside:
     """Points that lie in a dart's width and run its way."""
 
     point: Array
@@ -31,7 +31,7 @@ class _Beside:
     y: Array
 
 
-def _beside(darts: Darts, chosen: Array, xyz: Array, heading: Array, clearance: float) -> _Beside:
+def beside(darts: Darts, chosen: Array, xyz: Array, heading: Array, clearance: float) -> Beside:
     lines = darts.lines.take(chosen)
     near = feet(lines, xyz, SEARCH)
     dart, along = chosen[near.line], lines.heading(near.segment)
@@ -40,7 +40,7 @@ def _beside(darts: Darts, chosen: Array, xyz: Array, heading: Array, clearance: 
     inside &= np.abs(near.xyz[:, 1] - xyz[near.point, 1]) < SAME_LEVEL
     inside &= near.distance < np.abs(near.rightwards) + 1.0
     best = np.flatnonzero(inside)[least(near.point[inside], -depth[inside])]
-    return _Beside(
+    return Beside(
         near.point[best], dart[best], near.rightwards[best], right_of(along[best]), near.xyz[best, 1]
     )
 
@@ -54,7 +54,7 @@ def single_tracks(darts: Darts) -> Array:
     single = (darts.profile["way_class"] == RAIL) & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)
     trams = np.flatnonzero(single & darts.profile["light_rail"])
     lines = darts.lines.take(trams).densified(TRACK_SPACING)
-    near = _beside(darts, _roads(darts), lines.xyz, lines.sides()[1], 0.0)
+    near = beside(darts, _roads(darts), lines.xyz, lines.sides()[1], 0.0)
     two_way = (darts.lanes[near.dart] > 0) & (darts.lanes[darts.twin[near.dart]] > 0)
     in_street = trams[np.bincount(lines.owner[near.point[two_way]], minlength=len(trams)) * 4 > lines.counts]
     single[in_street] = single[darts.twin[in_street]] = False
@@ -64,7 +64,7 @@ def single_tracks(darts: Darts) -> Array:
 def tracks_in_lanes(darts: Darts, tracks: Lines) -> Lines:
     """Moves one-way tracks onto the nearest lane that runs their way, or else out of the road."""
     tracks = tracks.densified(TRACK_SPACING)
-    near = _beside(darts, _roads(darts), tracks.xyz, tracks.sides()[1], TRAM_CLEARANCE)
+    near = beside(darts, _roads(darts), tracks.xyz, tracks.sides()[1], TRAM_CLEARANCE)
     profile, lanes = darts.profile[near.dart], darts.lanes[near.dart]
     side, half = np.where(profile["left_hand"], -1.0, 1.0), profile["width"] / 2
     place = np.clip(np.floor((half - near.rightwards * side) / profile["lane_width"]), 0, lanes - 1)
@@ -88,7 +88,7 @@ def paths_off_roads(darts: Darts, paths: Lines) -> Lines:
     point = np.r_[paths.segments, paths.segments + 1]
     heading = np.tile(unit(paths.xyz[paths.segments + 1] - paths.xyz[paths.segments]), (2, 1))
     ground = np.flatnonzero(np.isin(darts.profile["way_class"], (ROAD, RAIL)))
-    near = _beside(darts, ground, paths.xyz[point], heading, PATH_CLEARANCE)
+    near = beside(darts, ground, paths.xyz[point], heading, PATH_CLEARANCE)
     push = (
         np.copysign(darts.profile["width"][near.dart] / 2 + PATH_CLEARANCE, near.rightwards) - near.rightwards
     )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.alongside import paths_off_roads
-from lanelife.kernel.graph.arrays import Array, dot, group_any, matches, mix, norm, run_starts
+from lanelife.kernel.graph.alongside import beside, paths_off_roads
+from lanelife.kernel.graph.arrays import Array, dot, group_any, matches, mix, norm, right_of, run_starts
 from lanelife.kernel.graph.darts import Darts, find_darts
 from lanelife.kernel.graph.junctions import Junctions
 from lanelife.kernel.graph.lanes import Lanes, flag, new_table
@@ -14,7 +14,7 @@ from lanelife.kernel.graph.noding import join_crossings
 from lanelife.kernel.graph.profiles import CROSSING, PRIMARY_RANK, SIDEWALK, Ways
 
 BEYOND_KERB, BEYOND_BUS_KERB = 1.1, 1.5
-MAPPED_REACH = 4.0
+MAPPED_REACH, MEDIAN_REACH = 4.0, 3.5
 LONGEST_CORNER = 45.0
 
 
@@ -55,6 +55,12 @@ def _inferred(ways: Ways, paths: Lines, darts: Darts, junctions: Junctions) -> L
     # Nobody walks round the island of a roundabout.
     wanted = ~profile["roundabout"][dart] | ((darts.lanes[dart] > 0) != profile["left_hand"][dart])
     wanted &= ~_has_path_beside(walks, paths)
+    # Nor on the median of a dual carriageway.
+    one_way = np.flatnonzero((darts.lanes[dart] == 0) | (darts.lanes[darts.twin[dart]] == 0))
+    middle = walks.length[one_way] / 2
+    heading = walks.heading(walks.segment_at(one_way, middle))
+    beyond = walks.at(one_way, middle) + right_of(heading) * MEDIAN_REACH
+    wanted[one_way[beside(darts, np.arange(len(darts)), beyond, heading, MEDIAN_REACH * 0.9).point]] = False
     walk_of = np.full(len(darts), r.NONE)
     walk_of[dart[wanted]] = np.flatnonzero(wanted)
     # Every dart's sidewalk is on its right, so an arm has its own going out and its twin's coming in.

@@ -45,6 +45,8 @@ SHORTEST_REST = 4.0
 CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
 AT_THE_LINE = 1.5
 SPARE_LEGS = 1024
+RUNS_AT_ONCE = 16
+EARLY_SECONDS = 0.1  # it asks now, to save thinking again at once
 
 
 @jit.inner
@@ -155,7 +157,7 @@ def _ask(sim: Sim, slot: int) -> int:
         run.clear_at = min(run.clear_at, run.authority - agent.length)
     agent.turn = run.turn
     if run.yields and not run.rolling:
-        if agent.authority - agent.odometer > GIVE_WAY_HORIZON:
+        if agent.odometer < agent.authority - GIVE_WAY_HORIZON:
             agent.ask_at = agent.authority - GIVE_WAY_HORIZON
             return UNHELD
         if green_age < LATE_START:
@@ -189,10 +191,12 @@ def _ask(sim: Sim, slot: int) -> int:
 def ask_for_way(sim: Sim, slot: int) -> None:
     """Claims runs until its authority reaches its horizon, or it is refused."""
     agent, clock, hold = sim.agents[slot], sim.clock, UNHELD
-    while hold == UNHELD and agent.dwell_ticks == 0:
-        ask_at = max(agent.authority - horizon(agent), agent.ask_at)
-        if agent.odometer < ask_at - (0.0 if ask_at == agent.ask_at else 0.1 * agent.speed):
-            agent.wake_at = min(agent.wake_at, ask_at)
+    for _ in range(RUNS_AT_ONCE):
+        if hold != UNHELD or agent.dwell_ticks:
+            break
+        due_at = agent.authority - horizon(agent)
+        if agent.odometer < max(due_at - EARLY_SECONDS * agent.speed, agent.ask_at):
+            agent.wake_at = min(agent.wake_at, max(due_at, agent.ask_at))
             break
         hold = _ask(sim, slot)
     agent.hold = hold
@@ -203,7 +207,8 @@ def ask_for_way(sim: Sim, slot: int) -> None:
         if hold != QUEUE:  # which ends when the one ahead is granted its run, and wakes it
             agent.wake_tick = min(agent.wake_tick, clock.tick + max(clock.rate // 4, 1))
         waited = clock.tick - agent.waiting_tick
-        if hold == NO_WAY or (hold == NO_ROOM and (agent.kind == RAIL or waited > DETOUR_AFTER * clock.rate)):
+        patience = DETOUR_AFTER * clock.rate if agent.goal == NONE else 2 * clock.deadlock_ticks
+        if hold == NO_WAY or (hold == NO_ROOM and (agent.kind == RAIL or waited > patience)):
             agent.attempt = agent.attempt % 60_000 + 1
         if hold == NO_WAY and agent.speed == 0 and waited > 2 * clock.rate:
             agent.flags |= STRANDED if sim.lanes[sim.legs[agent.last_leg].lane].next_count == 0 else 0

@@ -42,7 +42,9 @@ def _acceleration(sim: Sim, agent: Row, tick: int, dt: float) -> float:
         return -speed / dt
     left, faster = agent.authority - agent.standoff - odometer, max(speed + accel * dt, 0.0)
     if faster * faster > 2 * EASY_SHARE * agent.brake * (left - (speed + faster) / 2 * dt):
-        accel = min(accel, -speed * speed / (2 * max(left, 0.001)))
+        accel = min(
+            accel, -speed * speed / (2 * max(left, 0.001)), -speed / dt if speed < CREEP_SPEED else 0.0
+        )
     return max(accel, -HARDEST_BRAKING)
 
 

@@ -73,7 +73,7 @@ def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source:
 
 @jit.inner
 def _block(agent: Row, start: float, end: float, speed: float, until: int) -> None:
-    start += agent.gap if agent.kind == WALK else -PULL_OUT_ROOM
+    start -= 0.0 if agent.kind == WALK else PULL_OUT_ROOM
     if agent.block_until < until or start < agent.block_at - ONE_OBSTACLE:
         agent.block_at, agent.block_end, agent.block_speed, agent.block_until = start, end, speed, until
     elif start < agent.block_end + ONE_OBSTACLE:

@@ -17,7 +17,8 @@ from lanelife.kernel.traffic.lights import light_phase
 
 BID_SECONDS = 0.7  # a bid lapses unless it is renewed
 STALLED_SECONDS = 3  # waiting on someone who has stood this long is no reason to hold others up
-STEP_OFF_SECONDS = 4.0  # a walker starts across only if the traffic's red lasts this much longer
+STEP_OFF_SECONDS = 8.0  # a walker starts across only if the traffic's red lasts this much longer
+WALKERS_LEAD = 6.0  # on a long crossing, a vehicle may go ahead of a walker who is further off than this
 
 
 @jit.inner
@@ -45,6 +46,7 @@ def holder_of(sim: Sim, slot: int, conflict: Row) -> int:
         if (
             other.authority - leg.origin > conflict.other_start - 0.1
             and other.odometer - other.length - leg.origin < conflict.other_end + 0.1
+            and (other.kind != WALK or other.odometer - leg.origin > conflict.other_start - WALKERS_LEAD)
             and leg.kind == ROUTE
             and leg.agent != slot
             and (any_size or other.flags & LARGE)

@@ -32,7 +32,7 @@ from lanelife.kernel.traffic.pace import set_pace
 from lanelife.kernel.traffic.parking import consider_passing, go_on_passing, heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.turns import cost_to_goal
-from lanelife.kernel.traffic.walkers import step_aside
+from lanelife.kernel.traffic.walkers import mind_traffic, step_aside
 
 MOVING = 0.3
 ARRIVED = 0.6
@@ -105,6 +105,8 @@ def _think(sim: Sim, slot: int) -> None:
         heed_lights(sim, slot)
     if agent.kind == RAIL:
         consider_turning_back(sim, slot)
+    elif agent.kind == WALK:
+        mind_traffic(sim, slot)
     if find_leader(sim, slot) > 1:
         agent.wake_tick = min(agent.wake_tick, tick + max(sim.clock.rate // 3, 1))
     set_pace(sim, agent)
