@@ -167,6 +167,17 @@ class SetTile(Command):
     network: Network | None = None
 
 
+@frozen(eq=False)
+class SetTiles(Command):
+    """Several tiles at once, for the price of building the lanes once."""
+
+    name = "network.tiles"
+    tiles: tuple[SetTile, ...]
+
+
+NetworkEdit = EditWays | SetTile | SetTiles
+
+
 @frozen
 class Outcome:
     """What became of a command: applied at the start of `tick`, or refused with a reason."""

@@ -29,6 +29,7 @@ def load_setup(
     standing_observer: bool = False,
     progress: Progress = lambda step: None,
     notify: Callable[[str], None] = notice,
+    network_reader: Callable[[Path, Progress], Network] | None = None,
 ) -> Setup:
     """Read a world and its mods.
 
@@ -36,10 +37,9 @@ def load_setup(
     network or map gets an observer at its centre. `notify` is told each of the Setup's notices.
     """
     patch = parse_json(policy, "--policy") if isinstance(policy, str) else {} if policy is None else policy
+    classes, read = list(patch) if isinstance(patch, dict) else [], network_reader or read_any_network
     with collector_paused():
-        setup = _read(
-            Path(path), mods, list(patch) if isinstance(patch, dict) else [], standing_observer, progress
-        )
+        setup = _read(Path(path), mods, classes, standing_observer, lambda file: read(file, progress))
     setup = evolve(
         setup, policy=setup.policy.patched(patch, "--policy" if isinstance(policy, str) else "policy")
     )
@@ -48,23 +48,23 @@ def load_setup(
     return setup if seed is None else evolve(setup, seed=_seed(seed))
 
 
-def _read(path: Path, mods: Mods, classes: list[str], standing_observer: bool, progress: Progress) -> Setup:
+def _read(
+    path: Path, mods: Mods, classes: list[str], standing_observer: bool, read: Callable[[Path], Network]
+) -> Setup:
     a_map = is_map(path)
     data = None if a_map else read_json(path)
     kind = "map" if a_map else document_kind(data, str(path))
     if kind == "scene":
-        return scene_setup(
-            data, path, mods=mods, classes=classes, read_network=lambda at: _network(at, progress)
-        )
+        return scene_setup(data, path, mods=mods, classes=classes, read_network=read)
     if kind not in ("map", "network"):
         raise file_error(path, f"expected a scene, a network or a map, but this is a {kind}")
     content = load_content(mods, classes)  # before a long bake, in case a mod is wrong
-    network = _network(path, progress) if kind == "map" else structure_network(data, str(path))
+    network = read(path) if kind == "map" else structure_network(data, str(path))
     setup = network_setup(network, content, name=path.name.partition(".")[0])
     return evolve(setup, observers=(central_observer(network),)) if standing_observer else setup
 
 
-def _network(path: Path, progress: Progress) -> Network:
+def read_any_network(path: Path, progress: Progress) -> Network:
     if not is_map(path):
         return read_network(path)
     from lanelife.server.maps import bake_map

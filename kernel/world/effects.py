@@ -187,7 +187,7 @@ def _set_catalog(command: c.SetCatalog, core: Core) -> None:
 
 
 @apply.register
-def _edit_network(command: c.EditWays | c.SetTile, core: Core) -> None:
+def _edit_network(command: c.NetworkEdit, core: Core) -> None:
     core.rebuild(core.layout.edited(command), core.catalog)
 
 

@@ -1,13 +1,13 @@
 """A world's ways as they stand: the network that it began with, later edits and tiles, and their graph."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain
 from typing import Any
 
 from attrs import evolve, field, frozen
 
 from lanelife.kernel.catalog import Catalog
-from lanelife.kernel.commands import EditWays, SetTile
+from lanelife.kernel.commands import NetworkEdit, SetTile, SetTiles
 from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph.build import CAR_SIZE, Gauges, LaneGraph, Size, build_graph
@@ -45,7 +45,9 @@ class Layout:
     def graph(self) -> LaneGraph:
         return build_graph(self.network, self.gauges, drawn=len(self.edits.added))
 
-    def edited(self, command: EditWays | SetTile) -> "Layout":
+    def edited(self, command: NetworkEdit) -> "Layout":
+        if isinstance(command, SetTiles):
+            return reduce(Layout.edited, command.tiles, self)
         edits = self.edits
         if isinstance(command, SetTile):
             tiles = {name: tile for name, tile in edits.tiles.items() if name != command.tile}

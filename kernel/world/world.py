@@ -31,7 +31,7 @@ PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 class PreparedEdit(c.Command):
     """A network edit whose slow part is done. Its outcome names the plain command."""
 
-    command: c.EditWays | c.SetTile
+    command: c.NetworkEdit
     before: Layout
     after: Layout
     drawing: Drawing
@@ -121,7 +121,7 @@ class World(Shortcuts[int]):
     def prepare(self, command: c.Command) -> c.Command:
         """Does the slow part of a network edit. It changes nothing, so another thread may run it."""
         command = self.validate(command)
-        if not isinstance(command, c.EditWays | c.SetTile):
+        if not isinstance(command, c.NetworkEdit):
             return command
         before = self._core.layout
         after = before.edited(command)

@@ -14,6 +14,7 @@ from lanelife.kernel.documents.files import read_toml
 from lanelife.kernel.documents.problems import expected
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.values import Number, Whole, positive, read_text
+from lanelife.server.maps.streaming.opening import Streaming
 
 MAX_SPEED = 200  # the kernel takes no faster body
 LOOPBACK = "127.0.0.1"
@@ -106,6 +107,7 @@ class Config:
     guests: Literal["none", "spectator", "player"] | None = None  # the role of a client with no token
     thin_when_overloaded: bool = True
     save: Saving = Saving()
+    stream: Streaming = field(factory=Streaming)
     limits: Limits = Limits()
     metrics: Metrics = Metrics()
     log: Log = Log()

@@ -64,7 +64,10 @@ class Gate:
 
     def open_rings(self, most: int) -> None:
         """Filling a ring takes time, so a crowd comes in over several ticks."""
+        streamer = self._server.stage.streamer
         while self._queue and most:
+            if streamer and not streamer.covers(self._server.world, self._queue[0][1].pos[::2]):
+                break
             session, command = self._queue.popleft()
             if not session.ended:
                 most -= 1
@@ -72,6 +75,10 @@ class Gate:
                     self._server.stage.submit(command, partial(self._ring_opened, session))
                 except InputError as error:
                     self._sessions.end(session, str(error))
+
+    def arrivals(self) -> list[tuple[float, float]]:
+        """Where the players who are waiting for a ring will appear."""
+        return [command.pos[::2] for _, command in self._queue]
 
     def _authenticate(self, secret: str | None) -> tuple[Token | None, Role]:
         if secret is not None:

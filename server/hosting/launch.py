@@ -14,6 +14,7 @@ from attrs import evolve
 
 from lanelife.clients.protocol.invites import data_folder
 from lanelife.kernel.commands import SetCatalog
+from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import World
 from lanelife.server.access.keyring import Keyring
@@ -29,14 +30,15 @@ from lanelife.server.hosting.open_files import allow_open_files
 from lanelife.server.hosting.server import Server
 from lanelife.server.hosting.stage import LiveStage, Stage
 from lanelife.server.hosting.status import health_problems
+from lanelife.server.hosting.tiles import reopened_source, start_streaming, stream_tiles
 from lanelife.server.hosting.transport import Transport
+from lanelife.server.maps.streaming.opening import load_streamed
 from lanelife.server.monitoring.endpoint import serving_metrics
 from lanelife.server.monitoring.logs import log, logging_to_stderr, warn
 from lanelife.server.saves.database import SaveFile
 from lanelife.server.saves.identity import Identity
 from lanelife.server.saves.opening import default_save, open_world, saved_identity
 from lanelife.server.saves.playback import read_setup
-from lanelife.server.worlds import load_setup
 
 # A send gives up the GIL, and must not wait Python's usual 5 ms for a background thread to hand it back.
 SWITCH_SECONDS = 0.0001
@@ -65,10 +67,12 @@ def _load(
                 f"to change the mods or the seed of {save.path}, name its WORLD too ({identity.source})"
             )
         setup = evolve(setup, policy=setup.policy.patched(config.policy))
+        tiles = reopened_source(setup, Path(identity.source), step)
     else:
         source = Path(config.world) if config.world else bundled_town()
-        setup = load_setup(
+        setup, tiles = load_streamed(
             source,
+            config.stream,
             mods=config.mods,
             policy=config.policy,
             seed=config.seed,
@@ -76,7 +80,17 @@ def _load(
             progress=step,
         )
         identity = Identity.of(setup, source)
+    if tiles is not None:
+        cleanup.callback(tiles.close)
     step("building lanes")
+    stage = _open(config, save, setup, identity, cleanup)
+    start_streaming(stage, tiles)
+    return stage
+
+
+def _open(
+    config: Config, save: SaveFile | None, setup: Setup, identity: Identity, cleanup: ExitStack
+) -> LiveStage:
     if not config.save.enabled:
         return LiveStage(World(setup), identity.id, None)
     save = save or cleanup.enter_context(closing(default_save(data_folder() / "worlds", identity)))
@@ -134,7 +148,7 @@ async def _run(server: Server, metrics: str | None, services: tuple[Service, ...
             metrics=metrics,
         )
         print(server.invite, flush=True)
-        await server.run(stop_at_signal, *services)
+        await server.run(stop_at_signal, stream_tiles, *services)
         log("stopping", tick=server.world.tick)
         server.stage.step(0)
         # The last save is not to be broken off by a second signal.

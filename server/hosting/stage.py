@@ -8,6 +8,7 @@ from lanelife.kernel.errors import CommandError
 from lanelife.kernel.events import Event
 from lanelife.kernel.world import World
 from lanelife.mods.scripting.runner import ModRunner
+from lanelife.server.maps.streaming.streamer import Streamer
 from lanelife.server.monitoring.logs import warn
 from lanelife.server.saves.playback import Playback
 from lanelife.server.saves.recorder import Recorder
@@ -21,6 +22,7 @@ class LiveStage:
     def __init__(self, world: World, world_id: str, recorder: Recorder | None) -> None:
         self.world, self.world_id, self.recorder = world, world_id, recorder
         self.runner = ModRunner(world, report=lambda text: warn("mod", message=text))
+        self.streamer: Streamer | None = None
         self._expected: dict[int, Then] = {}
 
     @property
@@ -52,7 +54,7 @@ class LiveStage:
 
 
 class ReplayStage:
-    recorder = runner = None
+    recorder = runner = streamer = None
 
     def __init__(self, playback: Playback, world_id: str) -> None:
         self.playback, self.world_id = playback, world_id

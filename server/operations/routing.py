@@ -3,14 +3,13 @@
 from functools import partial
 from typing import Any
 
-from lanelife.kernel.commands import EditWays, SetTile
+from lanelife.kernel.commands import NetworkEdit
 from lanelife.kernel.documents.commands import command_from_data, command_types
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
 from lanelife.server.access.roles import allows
 from lanelife.server.operations.registry import COMMANDS, QUERIES, Call, Forbidden, Operation, Ticket
 
-SLOW_COMMANDS = (EditWays, SetTile)
 RUNNER_ONLY = ("mod.state", "mod.command", "mod.changed", "catalog.set")  # made by the mod runner alone
 
 
@@ -42,7 +41,7 @@ def all_commands(call: Call) -> dict[str, Operation]:
 def _submit(name: str, call: Call, payload: dict[str, Any]) -> Any:
     _insist_on_saving(call)
     command = command_from_data({"type": name, "payload": payload}, name)
-    if isinstance(command, SLOW_COMMANDS):
+    if isinstance(command, NetworkEdit):
         return call.server.edit(command)
     return command
 

@@ -51,7 +51,7 @@ def _with_sides(lines: list[Line]) -> tuple[DrivingSide, list[Line]]:
 
 def assemble(features: Features, lines: list[Line], options: BakeOptions, frame: Frame) -> Network:
     side, projection = options.driving_side, frame.projection
-    if side is None and frame.on_earth:
+    if side is None and frame.on_earth and lines:
         side, lines = _with_sides(lines)
     ways = make_ways([line for line in lines if line.style.way_class != "air"], projection)
     places = [p for p in features.places if options.area is None or options.area.holds(np.array(p.at))]

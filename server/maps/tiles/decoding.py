@@ -1,6 +1,7 @@
 """One tile's features, in tile units counted from the north-west corner of the world."""
 
 from collections.abc import Iterator, Set
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -61,17 +62,21 @@ def decode_traffic(store: Store, tile: Tile) -> Features:
 
 def decode_scenery(store: Store, tile: Tile) -> list[Shape]:
     """Shapes cut at the border."""
-    looks, polygons = [], []
+    shapes, looks, polygons, bounds = [], [], [], bounds_of(tile)
+    look_for = cache(lambda layer, attributes: schemas.look(layer, dict(attributes)))
     for item in _decode(store, tile, store.get(tile), _POLYGON, schemas.SCENERY_LAYERS):
-        if look := schemas.look(item.layer, item.attributes):
-            whole = [rings for rings in item.parts if rings and min(map(len, rings)) >= RING_POINTS]
-            looks += [look] * len(whole)
-            polygons += [shapely.Polygon(rings[0], rings[1:]) for rings in whole]
+        if look := look_for(item.layer, tuple(item.attributes.items())):
+            for rings in (rings for rings in item.parts if min(map(len, rings)) >= RING_POINTS):
+                if ((rings[0] > bounds[:2]) & (rings[0] < bounds[2:])).all():
+                    shapes.append(Shape(look, rings))
+                else:
+                    looks.append(look)
+                    polygons.append(shapely.Polygon(rings[0], rings[1:]))
     valid = shapely.make_valid(np.array(polygons, object), method="structure", keep_collapsed=False)
-    cut, owners = shapely.get_parts(shapely.clip_by_rect(valid, *bounds_of(tile)), return_index=True)
+    cut, owners = shapely.get_parts(shapely.clip_by_rect(valid, *bounds), return_index=True)
     rings, parts = shapely.get_rings(cut, return_index=True)
     by_part = groupby(zip(parts.tolist(), from_geometries(rings), strict=True), itemgetter(0))
-    return [Shape(looks[owners[part]], [ring for _, ring in group]) for part, group in by_part]
+    return shapes + [Shape(looks[owners[part]], [ring for _, ring in group]) for part, group in by_part]
 
 
 def _decode(

@@ -13,6 +13,7 @@ from lanelife.server.maps.features import OSM_CREDIT, Features, Line, Shape
 from lanelife.server.maps.options import Floats, Tile, to_degrees
 from lanelife.server.maps.polylines import cross, flatten, from_geometries, to_geometries, unflatten
 from lanelife.server.maps.projection import EARTH_RADIUS
+from lanelife.server.maps.tags.places import AIRFIELD
 from lanelife.server.maps.tags.ways import Style
 from lanelife.server.maps.tiles.decoding import bounds_of, decode_scenery, decode_traffic
 from lanelife.server.maps.tiles.stitching import UNITS, is_sliver, stitch
@@ -49,6 +50,11 @@ class TileReader:
         placed = zip(lines, self._degrees([line.points for line in lines]), strict=True)
         lines = [line._replace(points=points) for line, points in placed]
         features.lines += map(_as_roundabout, lines) if self.store.on_earth else lines
+
+    def has_airfield(self, tile: Tile) -> bool:
+        decoded = self._decoded(tile)
+        runways = (line.style.way_class == "air" for line in decoded.lines)
+        return any(runways) or any(place.kind == AIRFIELD for place in decoded.places)
 
     def _degrees(self, lines: Sequence[Floats]) -> list[Floats]:
         points, owners = flatten(lines)

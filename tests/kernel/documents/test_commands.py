@@ -27,6 +27,7 @@ SAMPLES = [
     commands.DespawnAll(),
     commands.EditWays(add=NETWORK.ways, remove=("old",)),
     commands.SetTile("1/2/3", NETWORK),
+    commands.SetTiles((commands.SetTile("1/2/3", NETWORK), commands.SetTile("1/2/4"))),
     SetModState("x", {"seen": [1, None]}, ("old",)),
 ]
 

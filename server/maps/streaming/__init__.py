@@ -1,0 +1,1 @@
+"""Keeps only the part of a map that is near the observers in a world."""

@@ -1,0 +1,171 @@
+"""A tile archive, baked a tile at a time in a process of its own: baking is Python, and holds the GIL."""
+
+import math
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from attrs import evolve
+
+from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.documents.network import Aerodrome, Network
+from lanelife.kernel.documents.setup import central_observer
+from lanelife.kernel.errors import InputError
+from lanelife.server.maps.assembly.network import assemble
+from lanelife.server.maps.features import Features
+from lanelife.server.maps.formats import format_of
+from lanelife.server.maps.options import BakeOptions, Box, Floats, Tile, to_square
+from lanelife.server.maps.sources.tiles import open_store
+from lanelife.server.maps.streaming.source import PREFIX
+from lanelife.server.maps.tiles.reader import TileReader
+
+Centre = tuple[float, float] | None  # latitude and longitude
+
+_CACHED_TILES = 64
+_SEARCHED_RINGS = 12  # of tiles around the centre, for a road to start on
+_WIDEST_SEARCH = 16  # tiles on each side of a place
+_FARTHEST = 3e6  # metres from the origin; the projection is 11% too large there
+_WORKER_NICENESS = 5
+
+
+class _Baker:
+    def __init__(self, path: Path, centre: Centre) -> None:
+        self.store = open_store(format_of(path) or "pmtiles", [path])
+        self._reader = TileReader(self.store, _CACHED_TILES)
+        area = self.store.extent if centre is None else Box(*centre[::-1], *centre[::-1])
+        self.frame = self.store.frame(area)
+
+    def bake(self, tile: Tile) -> Network | None:
+        features = Features(extent=tile.box())
+        self._reader.read([tile], features, scenery=True)
+        lines = [line for line in features.lines if line.style.way_class != "air"]
+        network = assemble(features, lines, BakeOptions(), self.frame)
+        network = evolve(
+            network, aerodromes=self._aerodromes(tile) if self._reader.has_airfield(tile) else ()
+        )
+        if not (network.ways or network.areas or network.buildings or network.aerodromes):
+            return None
+        return evolve(
+            network,
+            ways=tuple(
+                evolve(way, id=f"{tile}/{way.id}", driving_side=way.driving_side or network.driving_side)
+                for way in network.ways
+            ),
+            stations=tuple(evolve(station, id=f"{tile}/{station.id}") for station in network.stations),
+        )
+
+    def _aerodromes(self, tile: Tile) -> tuple[Aerodrome, ...]:
+        """A runway runs through several tiles, and belongs to the one that holds its middle."""
+        tiles = [tile]
+        for known in tiles:
+            around = (Tile(known.z, known.x + dx, known.y + dy) for dx, dy in product((-1, 0, 1), repeat=2))
+            near = (t for t in around if max(abs(t.x - tile.x), abs(t.y - tile.y)) <= _WIDEST_SEARCH)
+            tiles += [other for other in near if other not in tiles and self._reader.has_airfield(other)]
+        features = Features()
+        self._reader.read(sorted(tiles), features, scenery=False)
+        runways = [line for line in features.lines if line.style.way_class == "air"]
+        found = assemble(features, runways, BakeOptions(classes=frozenset({"air"})), self.frame).aerodromes
+        mine = (each for each in found if (self.tile_units(np.array([each.at])) // 1 == tile[1:]).all())
+        return tuple(evolve(each, id=f"{tile}/{each.id}") for each in mine)
+
+    def tile_units(self, places: Floats) -> Floats:
+        latitude, longitude = self.frame.projection.to_degrees(places[:, 0], places[:, 1])
+        return to_square(np.column_stack([longitude, latitude])) * (1 << self.store.zoom)
+
+
+class ArchiveTiles:
+    def __init__(self, path: Path, centre: Centre = None) -> None:
+        self._opening = (path.absolute(), centre)
+        self._baker = baker = _Baker(path, centre)
+        self._listed = None if baker.store.listed is None else {_name(tile) for tile in baker.store.listed}
+        self._first = self._first_roads()
+        self.base = Network(
+            ways=(),
+            name=path.name.partition(".")[0] or None,
+            origin=baker.frame.origin,
+            driving_side=self._first.driving_side,
+            sidewalks=True,
+            joins="shared-points",
+            infer_lights=self._first.infer_lights,
+            projection=self._first.projection,
+            attribution=self._first.attribution,
+        )
+        self._pool = _start_worker()
+
+    def centre(self) -> AddObserver:
+        return central_observer(self._first)
+
+    def near(self, places: Floats, reach: float) -> dict[str, float]:
+        places = places[np.hypot(*places.T) < _FARTHEST]
+        if not len(places):
+            return {}
+        at = self._baker.tile_units(places)
+        sizes = 1 / np.hypot(*(self._baker.tile_units(places + np.array([1, 0])) - at).T).clip(1e-9)
+        span = min(math.ceil(reach / sizes.min()), _WIDEST_SEARCH)
+        cells = at[:, None] // 1 + np.array(list(product(range(-span, span + 1), repeat=2)))
+        gaps = np.maximum(np.abs(cells + 0.5 - at[:, None]) - 0.5, 0)
+        distances = np.hypot(gaps[..., 0], gaps[..., 1]) * sizes[:, None]
+        cells, distances = cells[distances <= reach], distances[distances <= reach]
+        order = np.argsort(distances, kind="stable")
+        nearest = order[np.unique(cells[order] @ (1, 1j), return_index=True)[1]]
+        tiles = (Tile(self._baker.store.zoom, x, y) for x, y in cells[nearest].astype(int).tolist())
+        found = zip(map(_name, tiles), distances[nearest].tolist(), strict=True)
+        return {name: distance for name, distance in found if self._listed is None or name in self._listed}
+
+    def fetch(self, name: str) -> Future[Network | None]:
+        job = (_bake, self._opening, Tile(*map(int, name.removeprefix(PREFIX).split("/"))))
+        try:
+            return self._pool.submit(*job)
+        except BrokenProcessPool:
+            self._pool = _start_worker()
+            return self._pool.submit(*job)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _first_roads(self) -> Network:
+        store, [middle] = self._baker.store, self._baker.tile_units(np.zeros((1, 2)))
+        rings = range(-_SEARCHED_RINGS, _SEARCHED_RINGS + 1)
+        x, y = (middle // 1).astype(int).tolist()
+        tiles = store.listed or [Tile(store.zoom, x + dx, y + dy) for dx, dy in product(rings, repeat=2)]
+        for tile in sorted(tiles, key=lambda tile: math.dist((tile.x + 0.5, tile.y + 0.5), middle)):
+            network = self._baker.bake(tile)
+            if network and any(way.way_class == "road" for way in network.ways):
+                return network
+        raise InputError(
+            f"{store.name}: no roads near its centre; set stream.centre to [latitude, longitude]"
+        )
+
+
+def _name(tile: Tile) -> str:
+    return f"{PREFIX}{tile}"
+
+
+def _start_worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_worker)
+
+
+def _become_worker() -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is the parent's
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(_WORKER_NICENESS)
+
+
+_baker_for = cache(_Baker)
+
+
+def _bake(opening: tuple[Path, Centre], tile: Tile) -> Network | None:
+    return _baker_for(*opening).bake(tile)

@@ -1,0 +1,54 @@
+"""Reading a world so that its map streams, where that is worth it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from attrs import evolve, frozen
+
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.documents.values import Number
+from lanelife.server.maps.formats import format_of
+from lanelife.server.maps.streaming.source import TileSource
+from lanelife.server.worlds import Progress, load_setup, read_any_network
+
+LARGE_MAP_WAYS = 100_000
+
+
+@frozen
+class Streaming:
+    mode: Literal["auto", "on", "off"] = "auto"
+    # Of a tile archive, as latitude and longitude: the origin, and where players start.
+    centre: tuple[Annotated[float, Number(-85, 85)], Annotated[float, Number(-180, 180)]] | None = None
+
+
+_AUTO = Streaming()
+
+
+def load_streamed(
+    path: str | Path, streaming: Streaming = _AUTO, **options: Any
+) -> tuple[Setup, TileSource | None]:
+    """Like `load_setup`. With a source, the setup's network is empty, and a Streamer fills it."""
+    source: TileSource | None = None
+    bare = False
+
+    def read(file: Path, progress: Progress) -> Network:
+        nonlocal source, bare
+        if streaming.mode == "off" or format_of(file) not in ("pmtiles", "mbtiles", "package"):
+            return read_any_network(file, progress)
+        from lanelife.server.maps.streaming.archive import ArchiveTiles
+
+        progress(f"opening {file.name}")
+        source, bare = ArchiveTiles(file, streaming.centre), file == Path(path)
+        return source.base
+
+    setup = load_setup(path, network_reader=read, **options)
+    if source is not None:
+        return evolve(setup, observers=(source.centre(),)) if bare and setup.observers else setup, source
+    ways = len(setup.network.ways)
+    if streaming.mode == "off" or ways < (1 if streaming.mode == "on" else LARGE_MAP_WAYS):
+        return setup, None
+    from lanelife.server.maps.streaming.partition import NetworkTiles
+
+    source = NetworkTiles(setup.network)
+    return evolve(setup, network=source.base), source

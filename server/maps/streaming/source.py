@@ -1,0 +1,25 @@
+"""What the streamer needs of a map."""
+
+from concurrent.futures import Future
+from typing import Protocol
+
+from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.documents.network import Network
+from lanelife.server.maps.options import Floats
+
+PREFIX = "map/"  # of the names of streamed tiles, which sets them apart from a game's own
+
+
+class TileSource(Protocol):
+    base: Network  # what the world starts with: no ways
+
+    def centre(self) -> AddObserver:
+        """An observer on a road in the middle of the map."""
+
+    def near(self, places: Floats, reach: float) -> dict[str, float]:
+        """The tiles within reach of any [x, z] row, with their distance from the nearest."""
+
+    def fetch(self, name: str) -> Future[Network | None]:
+        """None for a tile with nothing in it."""
+
+    def close(self) -> None: ...

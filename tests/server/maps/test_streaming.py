@@ -1,0 +1,158 @@
+import json
+from contextlib import closing
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import shapely
+from attrs import evolve
+
+from lanelife.kernel.commands import AddObserver, MoveObservers, RemoveObserver, SetTile
+from lanelife.kernel.documents.network import Network, Restriction, Way
+from lanelife.kernel.views import OBSERVER_POSE
+from lanelife.kernel.world import World
+from lanelife.server.maps import bake_map
+from lanelife.server.maps.report import summarise
+from lanelife.server.maps.streaming.opening import Streaming, load_streamed
+from lanelife.server.maps.streaming.partition import NetworkTiles
+from lanelife.server.maps.streaming.streamer import Streamer
+from support.maps import HOME, UNITS, block, cut_tiles, street_grid, write_crossroads, write_pmtiles
+from support.serving import admin_of, ask, ids, joined, lanelife, serving, snapshots, until
+
+COLUMNS = 14  # 10.4 km
+CARS_ONLY = {name: {"enabled": False} for name in ("pedestrian", "train", "aircraft")}
+
+
+@pytest.fixture(scope="module")
+def strip_tiles():
+    runway = (shapely.LineString([(6.5 * UNITS, 90), (8.2 * UNITS, 90)]), {"kind_detail": "runway"})
+    return cut_tiles([*street_grid(COLUMNS, 1, step=2048), runway], block(COLUMNS, 1))
+
+
+@pytest.fixture
+def strip(tmp_path, strip_tiles):
+    return write_pmtiles(tmp_path / "strip.pmtiles", strip_tiles)
+
+
+def catch_up(world, streamer):
+    commands = []
+    for command in streamer.catch_up(world):
+        commands.append(command)
+        world.submit(command)
+        assert world.step(0)[-1].refusal is None
+    return commands
+
+
+def move(world, x):
+    pose = np.zeros(1, OBSERVER_POSE)
+    pose["observer"], pose["x"] = 1, x
+    world.submit(MoveObservers(pose))
+
+
+def span(world):
+    xs = np.concatenate([way.points[:, 0] for way in world.network.ways])
+    return xs.min(), xs.max()
+
+
+def test_tiles_baked_apart_make_the_same_streets_as_one_bake(strip):
+    setup, source = load_streamed(strip)
+    with closing(source):
+        tiles = [source.fetch(name).result() for name in source.near(np.zeros((1, 2)), 9000)]
+    ways = tuple(way for tile in tiles for way in tile.ways)
+    streamed, whole = (
+        summarise(evolve(setup.network, ways=ways), {}),
+        summarise(network := bake_map(strip), {}),
+    )
+    assert all(streamed[key] == whole[key] for key in ("km", "junctions", "round_trip_share", "origin"))
+    assert len({way.id for way in ways}) == len(ways)
+    assert [(a.at, a.length) for tile in tiles for a in tile.aerodromes] == [
+        (a.at, a.length) for a in network.aerodromes
+    ]
+
+
+def test_roads_load_ahead_of_a_traveller_and_drop_behind(strip):
+    setup, source = load_streamed(strip, policy=CARS_ONLY)
+    world, streamer = World(setup), Streamer(source)
+    world.submit(SetTile("the game's own", Network(())))
+    world.submit(AddObserver(1, (-4000, 0, 0)))
+    world.step(0)
+    with closing(source):
+        assert not streamer.covers(world, (-4000, 0))
+        assert len(catch_up(world, streamer)) <= 2
+        assert streamer.covers(world, (-4000, 0))
+        for x in range(-4000, 2000, 400):  # at 100 m/s
+            move(world, x)
+            world.step(4 * world.tick_rate)
+            catch_up(world, streamer)
+            assert len(world.tiles) < 10
+        west, east = span(world)
+        assert x - 2400 < west < x - 1200 and east > x + 2700
+        assert world.stats()["agents"]["car"] > 10
+        assert world.stats()["removed"]["road_removed"] == 0
+        world.submit(RemoveObserver(1))
+        world.step(0)
+        catch_up(world, streamer)
+    assert world.tiles == ("the game's own",)
+
+
+def test_a_damaged_tile_is_reported_once_and_the_rest_load(tmp_path, strip_tiles):
+    path = write_pmtiles(tmp_path / "a.pmtiles", strip_tiles | {HOME: b"not a tile"})
+    (setup, source), reports = load_streamed(path, policy=CARS_ONLY), []
+    world, streamer = (
+        World(evolve(setup, observers=(AddObserver(0, (-4500, 0, 0)),))),
+        Streamer(source, reports.append),
+    )
+    with closing(source):
+        catch_up(world, streamer)
+        catch_up(world, streamer)
+    assert world.network.ways and streamer.covers(world, (-4500, 0))
+    assert len(set(reports)) == len(reports) > 0
+    assert all(f"tile {HOME} is cut short" in report for report in reports)
+
+
+def test_a_network_is_dealt_out_whole_with_restricted_ways_together():
+    ends = [0, 900, 1800, 2700, 30_000]
+    ways = [Way("road", np.array([[a, 0], [b, 0]], float), id=str(a)) for a, b in pairwise(ends)]
+    rule = Restriction("no", "0", "900", (900, 0))
+    source = NetworkTiles(Network(tuple(ways), restrictions=(rule,)))
+
+    def around(x, reach):
+        return [source.fetch(name).result() for name in source.near(np.array([[x, 0.0]]), reach)]
+
+    [first], [long] = around(0, 10), around(29_000, 10)
+    assert ([way.id for way in first.ways], first.restrictions) == (["0", "900"], (rule,))
+    assert [way.id for way in long.ways] == ["2700"]
+    assert sum(len(tile.ways) for tile in around(0, 5000)) == len(ways)
+
+
+def test_a_small_map_streams_only_when_asked_and_an_archive_unless_told(tmp_path, strip):
+    town = write_crossroads(tmp_path / "town.osm")
+    assert load_streamed(town)[1] is None and load_streamed(strip, Streaming("off"))[1] is None
+    setup, source = load_streamed(town, Streaming("on"), standing_observer=True)
+    catch_up(world := World(setup), Streamer(source))
+    assert (len(setup.network.ways), len(world.network.ways), len(world.network.signals)) == (0, 2, 1)
+
+
+def test_a_served_archive_meets_a_far_player_with_traffic_then_replays_and_resumes(tmp_path, strip):
+    save = tmp_path / "save.lanelife"
+    with (
+        serving(tmp_path, world=strip, save=save) as server,
+        joined(server.invite, pos=(4500, 0, 0)) as player,
+    ):
+        snapshots(2, player)
+        assert len(ids(player)) > 10
+        until(
+            lambda: any(
+                chunk.corner[0] > 4000 and len(chunk.strips) for chunk in player.replica.chunks.values()
+            ),
+            player,
+        )
+    assert json.loads(lanelife("replay", save, "--verify", "--json", data=tmp_path).stdout)["verified"]
+    with serving(tmp_path, world="", save=save) as server, joined(server.invite, pos=(-4500, 0, 0)) as player:
+        snapshots(2, player)
+        assert len(ids(player)) > 10
+    with serving(tmp_path, 'stream.mode = "off"', strip, save=save) as server, admin_of(server) as admin:
+        assert (
+            ask(admin, "status")["world"]["lanes"]
+            == World(load_streamed(strip, Streaming("off"))[0]).stats()["lanes"]
+        )
