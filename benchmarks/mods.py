@@ -22,18 +22,26 @@ from lanelife.mods import Mod
 mod = Mod()
 
 @mod.behaviour(type="fleet.car", every=0.1)
-def pace(ctx, cars):
-    cars.set_speed(9 + cars.distance_to(0, 0) / 1000)
+def behave(ctx, cars):
+    {}
 """
+BEHAVIOURS = {
+    "stops at the kerb by turns": """
+    due = (ctx.time + cars.luck() * 600) % 600 < 10
+    cars[due & ~cars.kerb].stop_at_kerb()
+    cars[~due & cars.kerb].drive_on()""",
+    "a slow zone, by position": "cars[cars.distance_to(0, 0) < 1000].set_speed(8)",
+    "a new speed for each car at each call": "cars.set_speed(9 + cars.distance_to(0, 0) / 1000)",
+}
 
 
-def write_mod(folder: Path) -> None:
-    weight = BASE_CARS_WEIGHT * STEERED_SHARE / (1 - STEERED_SHARE)
+def write_mod(folder: Path, behaviour: str, share: float = STEERED_SHARE) -> None:
+    weight = BASE_CARS_WEIGHT * share / (1 - share)
     car = {"extends": "base.sedan", "components": {"ambientRole": {"weight": weight}}}
     pack = {"format": "molen/types@1", "namespace": "fleet", "types": {"fleet.car": car}}
     (folder / "fleet.types.json").write_text(json.dumps(pack))
     (folder / "mod.toml").write_text('name = "fleet"\nversion = "1"\nscript = "script.py"\n')
-    (folder / "script.py").write_text(SCRIPT)
+    (folder / "script.py").write_text(SCRIPT.format(behaviour))
 
 
 def city(mod: Path) -> World:
@@ -63,28 +71,30 @@ def timed(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def measure(mod: Path) -> None:
-    world = city(mod)
-    runner = ModRunner(world)
+def measure(name: str, runner: ModRunner) -> None:
+    world = runner.world
     runner.step(WARM_SECONDS * TICK_RATE)
     # One world takes turns, so that both sides simulate the same traffic on the same busy machine.
-    rounds = [
-        (timed(lambda: world.step(TICK_RATE)), timed(lambda: runner.step(TICK_RATE))) for _ in range(ROUNDS)
-    ]
+    rounds = [(timed(lambda: world.step(TICK_RATE)), timed(lambda: runner.step(TICK_RATE))) for _ in range(ROUNDS)]
     bare = statistics.median(without for without, _ in rounds)
     added = statistics.median(steered / without - 1 for without, steered in rounds)
     stats = world.stats()
-    print(f"{stats['agents']['car']:,} cars, {stats['types']['fleet.car']:,} of them steered at 10 Hz")
-    print(f"{bare * 1000:.1f} ms a simulated second without the behaviour, which adds {added:.1%}")
-    prepared = []
-    reading = timed(lambda: prepared.append(runner.prepare_reload()))
-    runner.reload(prepared[0])
-    print(
-        f"reload: {reading * 1000:.1f} ms off the tick, {timed(lambda: runner.step(0)) * 1000:.1f} ms on it"
-    )
+    size = f"{stats['types']['fleet.car']:,} of {stats['agents']['car']:,} cars"
+    print(f"{name}, over {size}: adds {added:.1%} to {bare * 1000:.1f} ms a simulated second")
+
+
+def measure_reload(runner: ModRunner, folder: Path) -> None:
+    for what, share in (("script", STEERED_SHARE), ("type", 2 * STEERED_SHARE)):
+        write_mod(folder, "pass", share)
+        reading = timed(lambda: runner.reload(runner.prepare_reload()))
+        swapping = timed(lambda: runner.step(0))
+        print(f"reload of a {what}: {reading * 1000:.1f} ms off the tick, {swapping * 1000:.1f} ms on it")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        write_mod(Path(folder))
-        measure(Path(folder))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, behaviour in BEHAVIOURS.items():
+            write_mod(Path(scratch), behaviour)
+            runner = ModRunner(city(Path(scratch)))
+            measure(name, runner)
+        measure_reload(runner, Path(scratch))

@@ -2,14 +2,19 @@
 
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanelife.kernel.commands import Command, SteerAgents
 from lanelife.kernel.documents.problems import unknown
+from lanelife.kernel.views import AGENT_VIEW
 
+if TYPE_CHECKING:
+    from lanelife.mods.scripting.selection import Selection
+
+FIELDS = dict.fromkeys(AGENT_VIEW.names or ())
 # SplitMix64's constants, which spread consecutive numbers evenly over 64 bits.
 STEP, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
@@ -20,25 +25,29 @@ class Agents:
     An order holds until it is taken back, so a behaviour need not repeat it.
     """
 
-    __slots__ = ("_rows", "_submit")
+    __slots__ = ("_picked", "_selection", "_submit")
 
-    def __init__(self, rows: NDArray[np.void], submit: Callable[[Command], None]) -> None:
-        self._rows = rows
+    def __init__(
+        self, selection: "Selection", submit: Callable[[Command], None], picked: NDArray[np.intp] | None = None
+    ) -> None:
+        self._selection = selection
         self._submit = submit
+        self._picked = picked
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._selection if self._picked is None else self._picked)
 
     def __getattr__(self, name: str) -> NDArray[Any]:
-        fields = () if name.startswith("_") else self._rows.dtype.names or ()
-        if name not in fields:
-            raise AttributeError(unknown("field", name, fields))
-        column = self._rows[name]
+        if name not in FIELDS:
+            raise AttributeError(unknown("field", name, FIELDS))
+        column = self._selection.column(name)
+        column = column if self._picked is None else column[self._picked]
         column.flags.writeable = False  # writing would steer nothing
         return column
 
     def __getitem__(self, which: Any) -> "Agents":
-        return Agents(np.atleast_1d(self._rows[which]), self._submit)
+        rows = np.arange(len(self._selection)) if self._picked is None else self._picked
+        return Agents(self._selection, self._submit, rows[which].reshape(-1))
 
     def distance_to(self, x: float, z: float) -> NDArray[np.float64]:
         across, down = self.x - x, self.z - z
@@ -53,9 +62,7 @@ class Agents:
 
     def set_speed(self, speed: ArrayLike | None) -> None:
         """The speed that they want, in m/s: one for all, or one each. None or NaN gives it back to them."""
-        speeds = np.empty(len(self))
-        speeds[:] = np.nan if speed is None else speed
-        self._steer(speed=speeds)
+        self._steer(speed=np.nan if speed is None else speed)
 
     def stop_at_kerb(self) -> None:
         """Pull to the side and stop, so that others pass."""
@@ -73,8 +80,8 @@ class Agents:
 
     def release(self) -> None:
         """Take back the speed, the stop and the asking of way."""
-        self._steer(speed=np.full(len(self), np.nan), kerb=False, give_way=False)
+        self._steer(speed=np.nan, kerb=False, give_way=False)
 
     def _steer(self, **orders: Any) -> None:
         if len(self):
-            self._submit(SteerAgents(self._rows["id"].astype(np.int64), **orders))
+            self._submit(SteerAgents(self.id, **orders))

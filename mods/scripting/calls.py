@@ -10,9 +10,11 @@ from attrs import frozen
 from lanelife.kernel.commands import Outcome
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import CommandError, InputError
+from lanelife.mods.scripting.agents import Agents
 from lanelife.mods.scripting.context import Context
 from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Timer
 from lanelife.mods.scripting.scripts import SCRIPT_FAULTS, Script
+from lanelife.mods.scripting.selection import Selector
 from lanelife.mods.scripting.state import PendingState
 from lanelife.mods.scripting.watchdog import Hung, Watchdog
 
@@ -37,6 +39,7 @@ class Caller:
     def __init__(self, world: "World", report: Callable[[str], None]) -> None:
         self._world = world
         self._report = report
+        self._selector = Selector(world)
         self._watchdog = Watchdog()
         self._strikes: dict[Handler, float] = {}
         self._states: dict[str, PendingState] = {}
@@ -56,8 +59,8 @@ class Caller:
         context = self._context(script.mod, player)
         started, used = time.perf_counter(), time.thread_time()
         try:
-            if isinstance(handler, Timer) and handler.selection is not None:
-                if not len(agents := context.agents(**handler.selection)):
+            if isinstance(handler, Timer) and handler.query:
+                if not len(agents := Agents(self._selector.select(handler.query), context.submit)):
                     return Answer()
                 arguments = (agents,)
             result = self._watchdog.run(handler.function, context, *arguments)
@@ -76,7 +79,7 @@ class Caller:
             self._counted_tick = self._world.tick
             self._calls.clear()
         self._calls[mod] += 1
-        return Context(self._world, mod, lambda: self._state(mod), self._calls[mod], player)
+        return Context(self._world, self._selector, mod, lambda: self._state(mod), self._calls[mod], player)
 
     def _state(self, mod: str) -> PendingState:
         if mod not in self._states:
@@ -135,9 +138,9 @@ class Caller:
 
     def release(self, script: Script, handler: Handler) -> None:
         """A behaviour that ends must not leave its agents parked for ever."""
-        if isinstance(handler, Timer) and handler.selection is not None:
+        if isinstance(handler, Timer) and handler.query:
             context = self._context(script.mod, None)
-            context.agents(**handler.selection).release()
+            Agents(self._selector.select(handler.query), context.submit).release()
             self._commit(script.mod, context)
 
     def forget_handlers(self) -> None:

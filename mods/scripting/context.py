@@ -18,6 +18,7 @@ from lanelife.mods.scripting.state import PendingState
 
 if TYPE_CHECKING:
     from lanelife.kernel.world import World
+    from lanelife.mods.scripting.selection import Selector
 
 MAX_COMMANDS = 10_000  # from one call
 READABLE = (
@@ -43,9 +44,10 @@ class Context(Shortcuts[None]):
     """One call of one handler. What it asks for happens before the next tick, unless it raises."""
 
     def __init__(
-        self, world: "World", mod: str, pending: Callable[[], PendingState], call: int, player: int | None
+        self, world: "World", selector: "Selector", mod: str, pending: Callable[[], PendingState], call: int, player: int | None
     ) -> None:
         self._world = world
+        self._selector = selector
         self._pending = pending
         self._call = call
         self.mod = mod
@@ -74,7 +76,7 @@ class Context(Shortcuts[None]):
     def agents(
         self, *, role: str | None = None, agent_class: str | None = None, type: str | None = None
     ) -> Agents:
-        return Agents(self._world.agents(role=role, agent_class=agent_class, type=type), self.submit)
+        return Agents(self._selector.select((role, agent_class, type)), self.submit)
 
     def submit(self, command: Command) -> None:
         """Ask for any kernel command. A wrong one raises here, at the script's own line."""

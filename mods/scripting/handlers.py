@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_type_hints
 
 import attrs
 from attrs import define, field, frozen
@@ -13,6 +13,9 @@ from lanelife.kernel.documents.problems import shown, unknown
 from lanelife.kernel.documents.values import positive
 from lanelife.kernel.errors import CommandError
 from lanelife.mods.loading.manifest import NAME
+
+if TYPE_CHECKING:
+    from lanelife.mods.scripting.selection import Query
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Role = Literal["spectator", "player", "admin"]
@@ -55,7 +58,7 @@ class Timer:
     function: Callable[..., Any]
     seconds: float | None
     ticks: int | None = None
-    selection: dict[str, str] | None = None  # makes it a behaviour: the arguments of `World.agents`
+    query: "Query | None" = None  # makes it a behaviour
 
     def period(self, tick_rate: int) -> int:
         return self.ticks or max(1, round((self.seconds or 0) * tick_rate))
@@ -106,11 +109,9 @@ class Mod:
         every: float = 0.5,
     ) -> Callable[[Function], Function]:
         """Call `handler(ctx, agents)` every so many seconds with all such agents, if there are any."""
-        given = {"role": role, "agent_class": agent_class, "type": type}
-        selection = {key: value for key, value in given.items() if value is not None}
-        seconds = read_interval(every)
+        query, seconds = (role, agent_class, type), read_interval(every)
         return self._adding(
-            lambda function: Timer(_taking(function, "ctx", "agents"), seconds, None, selection)
+            lambda function: Timer(_taking(function, "ctx", "agents"), seconds, None, query)
         )
 
     def on(self, event: str) -> Callable[[Function], Function]:

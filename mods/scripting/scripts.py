@@ -13,9 +13,11 @@ from attrs import frozen
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.commands import command_types
 from lanelife.kernel.documents.files import file_error
-from lanelife.kernel.documents.problems import Problem, refuse, shown, unknown
+from lanelife.kernel.documents.problems import Problem, refuse, shown
+from lanelife.kernel.errors import InputError
 from lanelife.mods.loading.reading import LoadedMod
 from lanelife.mods.scripting.handlers import CommandHandler, Handler, Mod, Timer
+from lanelife.mods.scripting.selection import wanted_types
 from lanelife.mods.scripting.watchdog import Hung
 
 MODULE_PREFIX = "lanelife_mod_"
@@ -85,12 +87,8 @@ def _fresh_module(name: str, file: Path) -> ModuleType:
 def _faults(handler: Handler, mod: str, catalog: Catalog) -> Iterator[str]:
     if isinstance(handler, CommandHandler) and (name := f"{mod}.{handler.name}") in command_types():
         yield f"the command {shown(name)} is one of Lanelife's own"
-    if isinstance(handler, Timer):
-        known = {
-            "role": dict.fromkeys(each.role for each in catalog.types),
-            "agent_class": dict.fromkeys(each.name for each in catalog.classes),
-            "type": dict.fromkeys(each.name for each in catalog.types),
-        }
-        for key, name in (handler.selection or {}).items():
-            if name not in known[key]:
-                yield unknown(key, name, known[key])
+    if isinstance(handler, Timer) and handler.query:
+        try:
+            wanted_types(catalog, handler.query)
+        except InputError as error:
+            yield str(error)

@@ -1,12 +1,15 @@
+import numpy as np
 import pytest
 
-from lanelife.kernel.commands import AddObserver, RemoveObserver
+from lanelife.kernel.commands import AddObserver, RemoveObserver, SetBody
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import World
+from lanelife.mods import Agents
 from lanelife.mods.authoring.trial import replay
 from lanelife.mods.scripting import calls, watchdog
 from lanelife.mods.scripting.runner import ModRunner
-from support.documents import pack, role, scene, write_mod
+from lanelife.mods.scripting.selection import Selector
+from support.documents import network, pack, role, scene, write_mod
 from support.mods import answer, running, state_of
 
 BUSY = """
@@ -185,6 +188,7 @@ def test_a_failing_handler_is_named_dropped_and_switched_off(scripted, tmp_path)
         ("ctx.world.submit(None)", "use ctx.submit"),
         ("ctx.submit('stop')", "script.py:5"),
         ("ctx.spawn('base.sedn', (0, 0))", "base.sedan"),
+        ("ctx.agents(role='cra')", 'did you mean "car"'),
         ("ctx.agents().sped", 'did you mean "speed"'),
         ("raise SystemExit(3)", "SystemExit"),
     ],
@@ -193,6 +197,20 @@ def test_a_scripts_mistakes_are_explained(scripted, line, cause):
     runner, reports = scripted(f"@mod.every(ticks=1)\ndef f(ctx):\n    {line}")
     runner.step()
     assert cause in reports[0] and state_of(runner) == {}
+
+
+def test_a_behaviour_reads_what_the_world_would_say():
+    ways = [*network()["ways"], {"class": "rail", "points": [[-900, 60], [900, 60]]}]
+    classes = ["car", "pedestrian", "train", "aircraft"]
+    ambient = {"network": network(ways=ways, sidewalks=True), "classes": classes, "density": {"train": 2}}
+    world = running(document=scene(ambient))[0].world
+    world.submit(SetBody(0, "base.van"))
+    world.step(600)
+    agents, rows = Agents(Selector(world).select((None, None, None)), world.submit), world.agents()
+    assert len(set(rows["agent_class"])) == len(classes)
+    for name in rows.dtype.names:
+        np.testing.assert_allclose(getattr(agents, name), rows[name], atol=1.5 if name in ("x", "z") else 0)
+    assert agents[agents.speed > 5][1].id.tolist() == [rows["id"][rows["speed"] > 5][1]]
 
 
 def test_a_slow_behaviour_is_switched_off_and_lets_its_agents_go(scripted, monkeypatch):
