@@ -75,7 +75,9 @@ def measure(name: str, runner: ModRunner) -> None:
     world = runner.world
     runner.step(WARM_SECONDS * TICK_RATE)
     # One world takes turns, so that both sides simulate the same traffic on the same busy machine.
-    rounds = [(timed(lambda: world.step(TICK_RATE)), timed(lambda: runner.step(TICK_RATE))) for _ in range(ROUNDS)]
+    rounds = [
+        (timed(lambda: world.step(TICK_RATE)), timed(lambda: runner.step(TICK_RATE))) for _ in range(ROUNDS)
+    ]
     bare = statistics.median(without for without, _ in rounds)
     added = statistics.median(steered / without - 1 for without, steered in rounds)
     stats = world.stats()
@@ -85,6 +87,7 @@ def measure(name: str, runner: ModRunner) -> None:
 
 def measure_reload(runner: ModRunner, folder: Path) -> None:
     for what, share in (("script", STEERED_SHARE), ("type", 2 * STEERED_SHARE)):
+        runner.events()
         write_mod(folder, "pass", share)
         reading = timed(lambda: runner.reload(runner.prepare_reload()))
         swapping = timed(lambda: runner.step(0))

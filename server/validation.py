@@ -9,7 +9,7 @@ from lanelife.kernel.documents.commands import read_commands
 from lanelife.kernel.documents.files import collector_paused, read_json
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.network_io import structure_network
-from lanelife.kernel.documents.problems import DocumentError
+from lanelife.kernel.documents.problems import DocumentError, Problem
 from lanelife.kernel.documents.sniff import document_kind
 from lanelife.kernel.errors import InputError
 from lanelife.mods.loading.manifest import MANIFEST
@@ -56,7 +56,8 @@ def _summary(path: Path, mods: Mods, notify: Notify) -> str:
             in_a_mod = (path.parent / MANIFEST).is_file()
             return _mod_summary(path.parent if in_a_mod else path, mods, notify)
         case "command file":
-            return f"a command file with {_count(len(read_commands(path, notify)), 'command')}"
+            scripted = [mod.name for mod in load_content(mods).mods if mod.manifest.script]
+            return f"a command file with {_count(len(read_commands(path, notify, scripted)), 'command')}"
         case "scene":
             setup = load_setup(path, mods=mods, notify=notify)
             classes = (
@@ -68,9 +69,14 @@ def _summary(path: Path, mods: Mods, notify: Notify) -> str:
 
 def _config_summary(path: Path, mods: Mods, notify: Notify) -> str:
     config = read_config(path)
-    setup = load_setup(
-        config.world or bundled_town(), mods=[*config.mods, *mods], policy=config.policy, notify=notify
-    )
+    world = config.world or bundled_town()
+    try:
+        setup = load_setup(world, mods=[*config.mods, *mods], policy=config.policy, notify=notify)
+    except DocumentError as error:
+        raise DocumentError(
+            Problem(("policy", *each.place), each.message, str(path)) if each.source == "policy" else each
+            for each in error.problems
+        ) from None
     clients = _count(config.limits.clients, "client")
     return f"a server config for {setup.name} on {config.bind}, with up to {clients}"
 

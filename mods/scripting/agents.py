@@ -1,6 +1,5 @@
 """A set of agents as arrays, with the verbs that steer them."""
 
-import zlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from lanelife.mods.scripting.selection import Selection
 
 FIELDS = dict.fromkeys(AGENT_VIEW.names or ())
-# SplitMix64's constants, which spread consecutive numbers evenly over 64 bits.
-STEP, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 
 class Agents:
@@ -28,7 +25,10 @@ class Agents:
     __slots__ = ("_picked", "_selection", "_submit")
 
     def __init__(
-        self, selection: "Selection", submit: Callable[[Command], None], picked: NDArray[np.intp] | None = None
+        self,
+        selection: "Selection",
+        submit: Callable[[Command], None],
+        picked: NDArray[np.intp] | None = None,
     ) -> None:
         self._selection = selection
         self._submit = submit
@@ -40,10 +40,12 @@ class Agents:
     def __getattr__(self, name: str) -> NDArray[Any]:
         if name not in FIELDS:
             raise AttributeError(unknown("field", name, FIELDS))
-        column = self._selection.column(name)
-        column = column if self._picked is None else column[self._picked]
+        column = self._mine(self._selection.column(name))
         column.flags.writeable = False  # writing would steer nothing
         return column
+
+    def _mine(self, column: NDArray[Any]) -> NDArray[Any]:
+        return column if self._picked is None else column[self._picked]
 
     def __getitem__(self, which: Any) -> "Agents":
         rows = np.arange(len(self._selection)) if self._picked is None else self._picked
@@ -55,10 +57,7 @@ class Agents:
 
     def luck(self, purpose: str = "") -> NDArray[np.float64]:
         """A number in [0, 1) for each agent, which stays the same all its life, for this purpose."""
-        bits = (self.seed.astype(np.uint64) ^ np.uint64(zlib.crc32(purpose.encode()))) * STEP
-        bits = (bits ^ (bits >> 30)) * FIRST_MIX
-        bits = (bits ^ (bits >> 27)) * SECOND_MIX
-        return np.asarray((bits >> 11) / 2.0**53)
+        return self._mine(self._selection.luck(purpose))
 
     def set_speed(self, speed: ArrayLike | None) -> None:
         """The speed that they want, in m/s: one for all, or one each. None or NaN gives it back to them."""

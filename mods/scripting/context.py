@@ -44,7 +44,13 @@ class Context(Shortcuts[None]):
     """One call of one handler. What it asks for happens before the next tick, unless it raises."""
 
     def __init__(
-        self, world: "World", selector: "Selector", mod: str, pending: Callable[[], PendingState], call: int, player: int | None
+        self,
+        world: "World",
+        selector: "Selector",
+        mod: str,
+        pending: Callable[[], PendingState],
+        call: int,
+        player: int | None,
     ) -> None:
         self._world = world
         self._selector = selector

@@ -110,9 +110,7 @@ class Mod:
     ) -> Callable[[Function], Function]:
         """Call `handler(ctx, agents)` every so many seconds with all such agents, if there are any."""
         query, seconds = (role, agent_class, type), read_interval(every)
-        return self._adding(
-            lambda function: Timer(_taking(function, "ctx", "agents"), seconds, None, query)
-        )
+        return self._adding(lambda function: Timer(_taking(function, "ctx", "agents"), seconds, None, query))
 
     def on(self, event: str) -> Callable[[Function], Function]:
         """Call `handler(ctx, event)` on spawn, remove, contact, join, leave or "a_mod.its_event"."""

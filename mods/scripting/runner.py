@@ -3,7 +3,6 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
@@ -13,11 +12,11 @@ from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.mod_state import ModCommand, ModsChanged
-from lanelife.mods.loading.reading import read_mod
 from lanelife.mods.scripting.calls import Answer, Caller
 from lanelife.mods.scripting.handlers import ROLES, CommandHandler, Listener, Presence, Role, Timer
-from lanelife.mods.scripting.reloading import Reload, policy_edit, read_again
-from lanelife.mods.scripting.scripts import Script, import_script
+from lanelife.mods.scripting.reloading import Reload, policy_edit, read_again, scripts_of
+from lanelife.mods.scripting.scripts import Script
+from lanelife.mods.scripting.selection import Selector
 
 if TYPE_CHECKING:
     from lanelife.kernel.events import Event
@@ -50,8 +49,9 @@ class ModRunner:
         self._undelivered: list[Event] = []
         self._unread: deque[Event] = deque(maxlen=MAX_UNREAD_EVENTS)
         self._staged: Reload | None = None
-        scripted = (read_mod(Path(mod.path)) for mod in self.mods if mod.scripted)
-        self._install(import_script(mod, world.setup.catalog) for mod in scripted)
+        self._install(scripts_of(world.setup, report))
+        if self._scripted:
+            Selector(world).warm_up()
 
     def _install(self, scripts: Iterable[Script]) -> None:
         handlers = [(script, handler) for script in scripts for handler in script.handlers]
@@ -199,11 +199,12 @@ class ModRunner:
         self.world.policy.for_catalog(prepared.catalog).patched(
             policy_edit(self._mod_policy, prepared.mod_policy)
         )
-        return prepared
+        if prepared.catalog == self.world.catalog:
+            return prepared
+        return evolve(prepared, set_catalog=self.world.prepare(SetCatalog(prepared.catalog)))
 
     def reload(self, prepared: Reload) -> None:
         """Change over at the start of the next `step`. Mods keep their state."""
-        self.world.validate(SetCatalog(prepared.catalog))
         self._staged = prepared
         self.mods, self.assets = prepared.mods, prepared.assets
         for notice in prepared.notices:
@@ -215,7 +216,7 @@ class ModRunner:
         for _, script, timer in self._timers:
             self._caller.release(script, timer)
         if prepared.catalog != self.world.catalog:
-            self.world.submit(SetCatalog(prepared.catalog))
+            self.world.submit(prepared.set_catalog or SetCatalog(prepared.catalog))
         outcomes += self._advance(0)  # the policy can name a new class only after this
         if patch := policy_edit(self._mod_policy, prepared.mod_policy):
             self.world.submit(SetPolicy(patch))

@@ -3,18 +3,22 @@
 A behaviour runs many times a second and reads two or three fields. A whole row costs five times as much.
 """
 
+import zlib
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.commands import SteerAgents
 from lanelife.kernel.documents.problems import unknown
+from lanelife.kernel.engine.draws import draw
 from lanelife.kernel.engine.places import body_pose, route_point, shift_at
 from lanelife.kernel.engine.state import BODY, CARRIAGE, DRIVE, FLIPPED, FREE, KERB, SIREN, SOURCES, Sim
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.jit import Compiler
 from lanelife.kernel.views import AGENT_VIEW
+from lanelife.kernel.world.effects import apply
 
 if TYPE_CHECKING:
     from lanelife.kernel.world import World
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
 jit = Compiler(*SOURCES, __file__)
 
 Query = tuple[str | None, str | None, str | None]  # a role, a class and a type; None is any
+LUCK = 255  # a purpose of draws that the kernel does not use
 QUERIED = {"role": "role", "class": "agent_class", "type": "name"}
 BRIEF_FIELDS = ("id", "seed", "speed", "slot", "type", "kerb", "give_way")
 BRIEF = np.dtype([(name, AGENT_VIEW[name]) for name in BRIEF_FIELDS], align=True)
@@ -54,6 +59,12 @@ def _place(sim: Sim, rows: Array, xs: Array, zs: Array) -> None:
             xs[row], _, zs[row], _, _, _, _ = body_pose(sim, rows[row].slot)
 
 
+@jit.entry
+def _draw_each(rows: Array, purpose: int, out: Array) -> None:
+    for row in range(len(rows)):
+        out[row] = draw(rows[row].seed, LUCK, purpose)
+
+
 class Selection:
     """The rows that `World.agents` would give, by column. It holds until the world's next step."""
 
@@ -67,6 +78,11 @@ class Selection:
 
     def __len__(self) -> int:
         return len(self._brief)
+
+    def luck(self, purpose: str) -> Array:
+        out = np.empty(len(self))
+        _draw_each(self._brief, zlib.crc32(purpose.encode()), out)
+        return out
 
     def column(self, name: str) -> Array:
         if name in BRIEF_FIELDS:
@@ -88,6 +104,14 @@ class Selector:
         self._world = world
         self._catalog = world.catalog
         self._wanted: dict[Query, Array] = {}
+
+    def warm_up(self) -> None:
+        """Compile or load what behaviours call, which would otherwise hold up a tick. It changes nothing."""
+        everyone = self.select((None, None, None))
+        everyone.luck("")
+        for name in ("x", "lane"):
+            everyone.column(name)
+        apply(SteerAgents(np.zeros(0, np.int64)), self._world.core)
 
     def select(self, query: Query) -> Selection:
         if self._catalog is not self._world.catalog:

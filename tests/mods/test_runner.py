@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from attrs import evolve
 
 from lanelife.kernel.commands import AddObserver, RemoveObserver, SetBody
 from lanelife.kernel.errors import InputError
@@ -210,6 +211,9 @@ def test_a_behaviour_reads_what_the_world_would_say():
     assert len(set(rows["agent_class"])) == len(classes)
     for name in rows.dtype.names:
         np.testing.assert_allclose(getattr(agents, name), rows[name], atol=1.5 if name in ("x", "z") else 0)
+    luck = agents.luck("a")
+    assert 0 <= luck.min() < 0.2 and 0.8 < luck.max() < 1 and (luck != agents.luck("b")).all()
+    assert agents[3:5].luck("a").tolist() == luck[3:5].tolist()
     assert agents[agents.speed > 5][1].id.tolist() == [rows["id"][rows["speed"] > 5][1]]
 
 
@@ -257,6 +261,14 @@ def test_a_wrong_script_is_refused_at_the_start(scripted, script, cause):
     with pytest.raises(InputError) as caught:
         scripted(script)
     assert cause in str(caught.value)
+
+
+def test_a_saved_setup_runs_on_when_its_mods_have_moved(tmp_path):
+    setup = running("emergency", write_mod(tmp_path, "x", script=SHOP))[0].world.setup
+    moved = evolve(setup, mods=tuple(evolve(mod, path=str(tmp_path / "gone")) for mod in setup.mods))
+    reports = []
+    assert list(ModRunner(World(moved), reports.append).commands) == ["emergency.dispatch"]
+    assert len(reports) == 1 and "without its script" in reports[0]
 
 
 def telling(word):

@@ -36,3 +36,14 @@ def test_a_bad_file_does_not_hide_the_next(tmp_path):
     assert (result.exit_code, report["valid"]) == (1, False)
     assert [len(file["errors"]) for file in report["files"]] == [2, 1, 0]
     assert f'{bad}: sead: unknown key "sead"; did you mean "seed"?' in result.stderr
+
+
+def test_a_config_is_checked_with_its_world_and_policy(tmp_path):
+    write_json(tmp_path / "town.json", scene())
+    config = tmp_path / "server.toml"
+    config.write_text('world = "town.json"\npolicy.boat.max = 3')
+    assert "ok, a server config for cross" in validate(config).stdout
+    config.write_text('world = "town.json"\npolicy.car.maks = 3')
+    assert f"{config}: policy.car.maks: unknown key" in validate(config).stderr
+    config.write_text('world = "lost.json"')
+    assert "lost.json: cannot read it" in validate(config).stderr
