@@ -19,9 +19,10 @@ EAST_ROAD_X, TERMINAL_X, RUNWAY_X = 510, 680, 860
 RAIL_Z, SUBURB_Z = -350, -480
 TUNNEL_X, LEVEL_CROSSING_X = -300, 60
 BRIDGE = (295, 395)
-CARRIAGEWAY_Z, TRACK_Z, TRAM_LOOP = 8.0, 1.8, 20.0
+CARRIAGEWAY_Z, TRACK_Z, TREE_LINE, TRAM_LOOP = 8.0, 1.8, 15.0, 20.0
 ROUNDABOUT, ROUNDABOUT_RADIUS = (-60.0, 220.0), 20.0
 CENTRE = (-20.0, 0.0)
+FACING_EAST = [0, 0.7071, 0, 0.7071]
 # Rows of (x, z, half width). It widens into a basin for the ferry.
 RIVER = (
     (250, -2600, 30), (420, -1500, 32), (310, -700, 30), (345, -350, 32), (325, -170, 34), (345, 0, 36),
@@ -30,7 +31,7 @@ RIVER = (
 PIERS = ((282.0, 165.0), (432.0, 300.0))
 PARKS = ((-180, 0, -60, 110), (60, -220, 180, -110))
 WOODS = ((-640, -230, 150), (-620, 230, 130), (-120, 470, 110), (-120, -610, 110), (600, 330, 80))
-STREET_CLEARANCE, AVENUE_CLEARANCE = 9.5, 18.0  # from the centre line to the house fronts
+STREET_CLEARANCE, AVENUE_CLEARANCE = 9.5, 20.0  # from the centre line to the house fronts
 
 
 def rounded(points: Iterable[Sequence[float]]) -> list[list[float]]:
@@ -96,7 +97,7 @@ def streets() -> Iterator[Document]:
                 spans = [(low, ring_along - ROUNDABOUT_RADIUS), (ring_along + ROUNDABOUT_RADIUS, high)]
             subclass = "tertiary" if at == ring_at else "residential"
             for part, span in zip("ab", spans, strict=False):
-                points = [(at, along) if axis == "ns" else (along, at) for along in span]
+                points: list[Point] = [(at, along) if axis == "ns" else (along, at) for along in span]
                 yield way(f"{axis}{number}{part}", "road", subclass, points, width=7)
     for quarter in range(4):
         points = arc(ROUNDABOUT, ROUNDABOUT_RADIUS, 90 * quarter, 90 * quarter + 90, 6)
@@ -226,6 +227,9 @@ def greens(built: list[shapely.Polygon], rng: random.Random) -> Iterator[shapely
         yard = block if is_park(block) else block.buffer(-22, join_style="mitre")
         if not any(yard.intersects(house) for house in built):
             yield yard
+    for west, east in pairwise(STREETS_X[1:]):
+        beds = ((x, z) for x in range(west + 20, east - 10, 20) for z in (-TREE_LINE, TREE_LINE))
+        yield from (shapely.box(x - 1, z - 1, x + 1, z + 1) for x, z in beds)
     for x, z, radius in WOODS:
         rim = arc((0, 0), radius, 0, 330, 11)
         yield shapely.Polygon(
@@ -250,7 +254,9 @@ def scene() -> Document:
         "inferLights": False,
         "ways": ways(),
         "signals": [
-            {"at": [x, z], "kind": "light"} for x in STREETS_X[1:] for z in (-CARRIAGEWAY_Z, CARRIAGEWAY_Z)
+            {"at": [x, z], "kind": "light"}
+            for x in (*STREETS_X, EAST_ROAD_X)
+            for z in (-CARRIAGEWAY_Z, CARRIAGEWAY_Z)
         ],
         "stations": stations(),
         "aerodromes": [{"id": "airfield", "at": [RUNWAY_X, -50], "heading": 0, "length": 1500}],
@@ -261,15 +267,18 @@ def scene() -> Document:
     ambient = {
         "classes": ["car", "pedestrian", "train", "aircraft", "boat"],
         "policy": {
-            "car": {"perLaneKm": 16, "max": 320},
-            "pedestrian": {"perLaneKm": 45, "max": 220, "far": 200, "keep": 260},
+            "car": {"perLaneKm": 12, "max": 260},
+            "pedestrian": {"perLaneKm": 22, "max": 110, "far": 180, "keep": 230},
             "train": {"perLaneKm": 1.2, "max": 5},
         },
         "network": network,
     }
     posts = {"square": (60, 0), "west-end": (-260, -110), "quay": (400, 100)}
     entities = [
-        {"id": name, "components": {"transform": {"pos": [x, 0, z]}, "ambientObserver": {}}}
+        {
+            "id": name,
+            "components": {"transform": {"pos": [x, 0, z], "rot": FACING_EAST}, "ambientObserver": {}},
+        }
         for name, (x, z) in posts.items()
     ]
     return {

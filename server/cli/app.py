@@ -12,6 +12,7 @@ from lanelife.server.cli.mod import mod
 from lanelife.server.cli.run import run
 from lanelife.server.cli.serve import replay, serve
 from lanelife.server.cli.validate import validate
+from lanelife.server.cli.viewing import demo, shot, view
 
 app = typer.Typer(
     help="One living traffic world that many players share.",
@@ -20,6 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
+app.command()(view)
+app.command()(shot)
 app.command()(run)
 app.command()(validate)
 app.add_typer(mod, name="mod")

@@ -1,0 +1,1 @@
+"""What agents look and sound like."""

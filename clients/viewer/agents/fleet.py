@@ -1,0 +1,130 @@
+"""Sorts the agents in view by shape, so that each shape is one instanced draw."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from lanelife.clients.protocol.messages import Catalog, TypeInfo
+from lanelife.clients.protocol.records import Show
+from lanelife.clients.viewer.agents.models import ModelError, read_model
+from lanelife.clients.viewer.agents.proxies import component, proxy
+from lanelife.clients.viewer.camera import Lens
+from lanelife.clients.viewer.graphics.gpu import Mesh, Program
+from lanelife.clients.viewer.mesh import Array, places
+from lanelife.clients.viewer.tiers import Tier
+
+Assets = Callable[[str], Path | None]
+"""The file that a name in a type's components stands for, once it has arrived."""
+
+INSTANCE = np.dtype([("place", "f4", 4), ("motion", "f4", 4), ("paint", "u1", 4), ("status", "u1", 4)])
+FINE_PIXELS = 22  # an agent that is smaller on the screen gets its coarse proxy
+SHADOW_MARGIN = 6.0  # m outside the view from which a shadow may still fall into it
+FREE_FLOW = 9.0  # m/s at which a car is coolest on the thermal map
+GEAR_HEIGHT = 150.0  # m above the camera's ground
+WHEELBASE_SHARE = 0.6
+SEED_MIXER = 157
+
+
+class Detail(IntEnum):
+    COARSE = 0
+    FINE = 1
+    MODEL = 2
+
+
+class Fleet:
+    def __init__(self, assets: Assets, notify: Callable[[str], None]) -> None:
+        self._assets, self._notify = assets, notify
+        self._meshes: dict[int, Mesh] = {}  # by type * len(Detail) + detail
+        self._batches: list[tuple[int, int]] = []  # mesh and count
+        self.adopt(Catalog())
+
+    def adopt(self, catalog: Catalog) -> None:
+        for mesh in self._meshes.values():
+            mesh.delete()
+        self.catalog, self._meshes, self._batches = catalog, {}, []
+        self.sizes = np.array(
+            [(kind.length, kind.width, kind.height) for kind in catalog.types] or [(1, 1, 1)]
+        )
+        self._extents = self.sizes.max(axis=1)
+        self._modelled = np.zeros(len(self.sizes), bool)
+        refs = {index: component(kind, "renderable", "ref") for index, kind in enumerate(catalog.types)}
+        self._awaited = {
+            index: ref for index, ref in refs.items() if isinstance(ref, str) and ref.endswith(".glb")
+        }
+
+    def drawn(self, detail: Detail | None = None) -> int:
+        return sum(count for key, count in self._batches if detail in (None, key % len(Detail)))
+
+    def fill(self, agents: Array, lens: Lens, tier: Tier, selected: int) -> None:
+        """`selected` is an agent's id, or a consist's."""
+        self._load_models()
+        self._batches = []
+        if not self.catalog.types:
+            return
+        offsets = (places(agents) - lens.eye).astype(np.float32)
+        extent = self._extents[agents["type"]]
+        shown = np.flatnonzero(
+            lens.sees(offsets, extent + SHADOW_MARGIN) & (agents["show"] & Show.HIDDEN == 0)
+        )
+        kinds, distance = agents["type"][shown], np.sqrt(np.einsum("ij,ij->i", offsets, offsets))[shown]
+        detail = (extent[shown] > distance * lens.pixel * FINE_PIXELS).astype(np.uint16)
+        modelled = np.flatnonzero(detail & self._modelled[kinds])
+        detail[modelled[np.argsort(distance[modelled])[: tier.models]]] = Detail.MODEL
+        keys = kinds * np.uint16(len(Detail)) + detail
+        instances = _instances(agents, offsets, selected).view(f"V{INSTANCE.itemsize}")[
+            shown[np.argsort(keys, kind="stable")]
+        ]
+        counts, start = np.bincount(keys), 0
+        for key in np.flatnonzero(counts).tolist():
+            count = int(counts[key])
+            self._mesh(key).buffers[1].fill(instances[start : start + count])
+            self._batches.append((key, count))
+            start += count
+
+    def draw(self, program: Program, ground: float) -> None:
+        program.use()
+        for key, count in self._batches:
+            kind = self.catalog.types[key // len(Detail)]
+            is_traffic = self._motion(kind) in ("drive", "rail")
+            program.place(kind.length, kind.length * WHEELBASE_SHARE, ground + GEAR_HEIGHT, is_traffic)
+            self._meshes[key].draw_copies(count)
+
+    def _motion(self, kind: TypeInfo) -> str:
+        return self.catalog.classes[kind.agent_class].motion
+
+    def _mesh(self, key: int) -> Mesh:
+        if key not in self._meshes:
+            kind = self.catalog.types[key // len(Detail)]
+            self._meshes[key] = Mesh(
+                proxy(kind, self._motion(kind), fine=key % len(Detail) == Detail.FINE), INSTANCE
+            )
+        return self._meshes[key]
+
+    def _load_models(self) -> None:
+        for index, ref in list(self._awaited.items()):
+            if file := self._assets(ref):
+                del self._awaited[index]
+                try:
+                    vertices = read_model(file, self.catalog.types[index])
+                except ModelError as error:
+                    self._notify(str(error))
+                else:
+                    self._meshes[index * len(Detail) + Detail.MODEL] = Mesh(vertices, INSTANCE)
+                    self._modelled[index] = True
+
+
+def _instances(agents: Array, offsets: Array, selected: int) -> Array:
+    rows = np.empty(len(agents), INSTANCE)
+    place, motion, status = rows["place"], rows["motion"], rows["status"]
+    place[:, :3], place[:, 3] = offsets, agents["heading"]
+    for column, name in enumerate(("pitch", "speed", "curvature", "odometer")):
+        motion[:, column] = agents[name]
+    rows["paint"] = (
+        (agents["color"] | (agents["id"] * SEED_MIXER << 24)).astype("<u4").view("u1").reshape(-1, 4)
+    )
+    status[:, 0], status[:, 1] = agents["alpha"] * 255, agents["show"]
+    status[:, 2] = ((agents["id"] == selected) | (agents["consist"] == (selected or -1))) * 255
+    status[:, 3] = np.clip(1 - abs(agents["speed"]) / FREE_FLOW, 0, 1) * 255
+    return rows

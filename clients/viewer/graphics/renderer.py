@@ -1,0 +1,220 @@
+"""The passes of a frame: land cover, shadows, the scene, and overlays."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import define, field
+from pyglet import gl
+
+from lanelife.clients.viewer.agents.fleet import Fleet
+from lanelife.clients.viewer.camera import Camera, Lens, axes
+from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Target, Texture
+from lanelife.clients.viewer.graphics.programs import (
+    CLOCK_PERIOD,
+    FRAME,
+    NOISE_PERIOD,
+    NOISE_SIDE,
+    SUN,
+    Programs,
+)
+from lanelife.clients.viewer.mesh import UP, Array, faces, forward
+from lanelife.clients.viewer.scenery import land
+from lanelife.clients.viewer.scenery.atlas import Atlas
+from lanelife.clients.viewer.tiers import Tier
+
+HAZE = 1 / 4500  # per metre
+SHADOW_SPANS = (70.0, 1100.0)  # the least and most half width of the shadow map, in metres
+SHADOW_DEPTH = 1500.0
+SHADOW_STEP = 1.25  # it grows in steps, or its edges would crawl as the camera zooms
+COVER_MARGIN = 1.2  # times the reach, so that the camera can move before the cover is painted again
+COVER_SECONDS = 0.25  # between repaints while chunks are arriving
+SIGNAL_REACH, ROOFTOPS, MARKER_LIFT = 500.0, 40.0, 0.15  # m
+Marker = tuple[Mesh, Array, float]  # with its place and heading
+
+
+@define
+class Look:
+    """What a frame shows, apart from the world."""
+
+    tier: Tier
+    thermal: float = 0.0  # 0 to 1, as is the spotlight
+    spotlight: float = 0.0
+    time: float = 0.0  # s, for what blinks, spins and ripples
+    tick: int = 0
+    markers: Sequence[Marker] = field(factory=list)
+
+
+class Renderer:
+    def __init__(self, atlas: Atlas, fleet: Fleet) -> None:
+        self.programs = Programs()
+        self.lane_table = Texture("lane_table")
+        self._atlas, self._fleet = atlas, fleet
+        self._frame, self._uniforms = np.zeros((), FRAME), Buffer(gl.GL_UNIFORM_BUFFER)
+        noise = Texture("noise_map", gl.GL_REPEAT)
+        noise.fill(np.random.default_rng(0).integers(256, size=(NOISE_SIDE, NOISE_SIDE, 4), dtype=np.uint8))
+        noise.make_mipmaps()
+        self._shadow_map, self._cover_map = Texture("shadow_map"), Texture("cover_map")
+        self._shadows, self._cover, self._scene, self._resolved = Target(), Target(), Target(), Target()
+        self._sky, self._plain = Mesh(faces([[(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]], 0)), Mesh(land.plain())
+        self._allocated: tuple[Tier, tuple[int, int]] | None = None
+        self._painted = (np.zeros(3), -1, -math.inf)  # the cover's middle, revision and time
+        self._placements: list[list[float]] = []
+
+    def draw(self, camera: Camera, lens: Lens, look: Look, framebuffer: int) -> None:
+        atlas, tier = self._atlas, look.tier
+        self._allocate(tier, lens.size)
+        self._describe(camera, lens, look)
+        self._placements = np.c_[atlas.survey.corners - lens.eye, atlas.first_lanes].tolist()
+        self._paint_cover(camera.focus, lens, look)
+        gl.glEnable(gl.GL_DEPTH_TEST)
+        gl.glDepthFunc(gl.GL_LEQUAL)
+        gl.glEnable(gl.GL_CULL_FACE)
+        if tier.shadow_side and look.thermal < 1:
+            self._cast_shadows(camera, lens, tier)
+        self._upload(lens.matrix)
+        self._scene.bind()
+        gl.glClear(gl.GL_DEPTH_BUFFER_BIT)
+        distances = atlas.survey.distances(lens.eye)
+        order = np.argsort(distances)
+        shown = order[
+            (lens.sees_boxes(atlas.survey.boxes) & (atlas.survey.distances(camera.focus) < tier.reach))[order]
+        ]
+        self._draw_scene(camera, look, shown, distances[shown])
+        self._draw_overlays(lens, look, shown, from_above=camera.height > ROOFTOPS)
+        self._present(lens.size, framebuffer)
+
+    def _allocate(self, tier: Tier, size: tuple[int, int]) -> None:
+        if self._allocated == (tier, size):
+            return
+        if not self._allocated or self._allocated[0] != tier:
+            self._shadow_map.make_depth(tier.shadow_side or 1)
+            self._shadows.into(self._shadow_map, tier.shadow_side or 1, gl.GL_DEPTH_ATTACHMENT)
+            side = 2 ** math.ceil(math.log2(2 * tier.reach * COVER_MARGIN / (land.FEATHER * 0.6)))
+            self._cover_map.fill(np.zeros((side, side, 4), np.uint8))
+            self._cover.into(self._cover_map, side, gl.GL_COLOR_ATTACHMENT0)
+            self._painted = (np.zeros(3), -1, -math.inf)
+        scale = min(1.0, math.sqrt((tier.most_pixels or math.inf) / (size[0] * size[1])))
+        inner, most = (max(1, round(size[0] * scale)), max(1, round(size[1] * scale))), gl.GLint()
+        gl.glGetIntegerv(gl.GL_MAX_SAMPLES, most)
+        self._scene.allocate(inner, min(tier.samples, most.value))
+        self._resolved.allocate(inner if tier.samples else (1, 1))
+        self._allocated = tier, size
+
+    def _describe(self, camera: Camera, lens: Lens, look: Look) -> None:
+        frame = self._frame
+        frame["to_ray"][:3, :3] = lens.to_ray.T
+        frame["eye"] = lens.eye[0] % NOISE_PERIOD, lens.eye[1], lens.eye[2] % NOISE_PERIOD
+        frame["focus"], frame["reach"] = (camera.focus - lens.eye)[::2], look.tier.reach
+        frame["haze"] = HAZE / (1 + camera.height * HAZE * 10)  # the air is thinner from above
+        frame["time"], frame["tick"], frame["pixel"] = look.time % CLOCK_PERIOD, look.tick % 2**30, lens.pixel
+        frame["plain"] = self._atlas.survey.floor - lens.eye[1]
+        frame["thermal"], frame["spotlight"] = look.thermal, look.spotlight
+
+    def _upload(self, projection: Array) -> None:
+        self._frame["projection"] = projection.T
+        self._uniforms.fill(self._frame)
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, 0, self._uniforms.id)  # pyglet takes it on a resize
+
+    def _tiles(self, program: Program, part: str, which: Array) -> None:
+        for index in which.tolist():
+            if mesh := self._atlas.tiles[index].meshes.get(part):
+                program.place(*self._placements[index])
+                mesh.draw()
+
+    def _paint_cover(self, focus: Array, lens: Lens, look: Look) -> None:
+        middle, revision, time = self._painted
+        half = look.tier.reach * COVER_MARGIN
+        outdated = revision != self._atlas.cover_revision and (
+            self._atlas.complete or look.time - time > COVER_SECONDS
+        )
+        repaint = outdated or abs(focus - middle)[::2].max() > half - look.tier.reach
+        if repaint:
+            texel = 2 * half / self._cover.size[0]
+            middle = np.round(focus / texel) * texel
+            self._painted = middle, self._atlas.cover_revision, look.time
+        self._frame["cover_corner"], self._frame["cover_scale"] = (middle - lens.eye)[::2] - half, 0.5 / half
+        if repaint:
+            self._upload(lens.matrix)
+            self._cover.bind()
+            gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+            gl.glEnable(gl.GL_BLEND)
+            gl.glBlendEquation(gl.GL_MAX)
+            self._tiles(self.programs.use("cover", look.tier), "cover", np.arange(len(self._atlas.tiles)))
+            gl.glBlendEquation(gl.GL_FUNC_ADD)
+            gl.glDisable(gl.GL_BLEND)
+
+    def _cast_shadows(self, camera: Camera, lens: Lens, tier: Tier) -> None:
+        wanted = np.clip(
+            (camera.height * 2 + math.dist(camera.focus, lens.eye)) * tier.shadow_side / 2048, *SHADOW_SPANS
+        )
+        half = SHADOW_STEP ** math.ceil(math.log(max(wanted, tier.shadow_side / 20), SHADOW_STEP))
+        texel, light = 2 * half / tier.shadow_side, axes(-SUN)
+        middle = camera.focus + forward(camera.facing) * half * 0.4 * math.hypot(*lens.ahead[::2])
+        snapped = np.round(light @ middle / texel) * texel - light @ lens.eye
+        matrix = np.identity(4)
+        matrix[:3] = np.c_[light, -snapped] / np.array([[half], [half], [-SHADOW_DEPTH]])
+        self._frame["to_shadow"], self._frame["shadow_texel"] = matrix.T, texel
+        self._upload(matrix)
+        self._shadows.bind()
+        gl.glClear(gl.GL_DEPTH_BUFFER_BIT)
+        gl.glEnable(gl.GL_POLYGON_OFFSET_FILL)
+        gl.glPolygonOffset(1.0, 2.0)
+        near, solid = (
+            np.flatnonzero(self._atlas.survey.distances(middle) < half * 1.3),
+            self.programs.use("solid", tier, depth=True),
+        )
+        for part in ("buildings", "structures", "furniture", "trees"):
+            self._tiles(solid, part, near)
+        self._fleet.draw(self.programs.use("agent", tier, depth=True), camera.ground)
+        gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)
+
+    def _draw_scene(self, camera: Camera, look: Look, shown: Array, distances: Array) -> None:
+        """Front to back, so that little is shaded twice."""
+        tier, use = look.tier, self.programs.use
+        self._fleet.draw(use("agent", tier), camera.ground)
+        self._tiles(use("building", tier), "buildings", shown)
+        solid = use("solid", tier)
+        self._tiles(solid, "structures", shown)
+        if look.thermal < 1:
+            signalled = shown[distances < min(tier.detail_reach, SIGNAL_REACH)]
+            self._tiles(solid, "trees", shown[distances < tier.detail_reach])
+            self._tiles(solid, "furniture", signalled)
+            self._tiles(use("lamp", tier), "lenses", signalled)
+        self._tiles(use("surface", tier), "surfaces", shown)
+        gl.glColorMask(False, False, False, False)
+        self._tiles(use("solid", tier, depth=True), "lids", shown)
+        gl.glColorMask(True, True, True, True)
+        ground = use("ground", tier)
+        self._tiles(ground, "terrain", shown)
+        ground.place(0, self._atlas.survey.floor - camera.eye[1], 0, -1)
+        self._plain.draw()
+        use("sky", tier)
+        self._sky.draw()
+
+    def _draw_overlays(self, lens: Lens, look: Look, shown: Array, *, from_above: bool) -> None:
+        """Seen from the street, markers lie on the ground. From above they show through the houses."""
+        gl.glDisable(gl.GL_DEPTH_TEST)
+        gl.glDisable(gl.GL_CULL_FACE)
+        gl.glEnable(gl.GL_BLEND)
+        if look.thermal:
+            gl.glBlendFunc(gl.GL_ONE_MINUS_DST_COLOR, gl.GL_ONE)
+            self._tiles(self.programs.use("glow", look.tier), "glows", shown)
+        gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
+        if not from_above:
+            gl.glEnable(gl.GL_DEPTH_TEST)
+        gl.glDepthMask(False)
+        for mesh, place, heading in look.markers:
+            x, y, z = place + UP * MARKER_LIFT - lens.eye
+            self.programs.use("marker", look.tier).place(x, y, z, heading)
+            mesh.draw()
+        gl.glDepthMask(True)
+        gl.glDisable(gl.GL_DEPTH_TEST)
+        gl.glDisable(gl.GL_BLEND)
+
+    def _present(self, size: tuple[int, int], framebuffer: int) -> None:
+        source = self._scene
+        if self._resolved.size == self._scene.size:  # samples are merged only between like buffers
+            source.copy_to(self._resolved.id, source.size)
+            source = self._resolved
+        source.copy_to(framebuffer, size)

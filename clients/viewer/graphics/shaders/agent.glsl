@@ -1,0 +1,83 @@
+// One instance an agent. uv is (finish, motion). extra is a moving part's pivot, and a wheel's radius or a limb's swing.
+
+varying vec3 at;
+varying vec3 facing;
+varying vec3 albedo;
+varying vec3 glow;
+flat varying vec3 look;  // gloss, opacity, selected
+
+#ifdef VERTEX
+layout(location = 5) in vec4 place;   // x, y, z, heading
+layout(location = 6) in vec4 motion;  // pitch, speed, curvature, metres travelled
+layout(location = 7) in vec4 paint;   // blue, green, red, a seed
+layout(location = 8) in vec4 status;  // opacity, show flags, selected, heat
+
+const float STRIDE = 1.5;
+const float SMALLEST_PIXELS = 11.0;
+
+vec2 turned(vec2 v, float angle) { return v * cos(angle) + vec2(-v.y, v.x) * sin(angle); }
+
+// placement is the type's (length, wheelbase, height above which its gear is up, may grow).
+vec3 animated(vec3 v, int part) {
+    if (part == MOTION_WHEEL || part == MOTION_STEERED) v.yz = turned(v.yz, motion.w / extra.w);
+    if (part == MOTION_STEERED) v.zx = turned(v.zx, clamp(atan(placement.y * motion.z), -0.6, 0.6));
+    if (part == MOTION_ROTOR_X) v.yz = turned(v.yz, time * 41.0);
+    if (part == MOTION_ROTOR_Y) v.zx = turned(v.zx, time * 23.0);
+    if (part == MOTION_ROTOR_Z) v.xy = turned(v.xy, time * 37.0);
+    if (part == MOTION_LIMB) v.yz = turned(v.yz, extra.w * min(abs(motion.y), 1.0) * sin(motion.w * 6.2832 / STRIDE));
+    return v;
+}
+
+vec3 posed(vec3 v) {
+    v.zy = turned(v.zy, motion.x);
+    v.zx = turned(v.zx, place.w);
+    return v;
+}
+
+void main() {
+    int finish = int(uv.x), part = int(uv.y), show = int(status.y * 255.0 + 0.5);
+    vec3 local = animated(position - extra.xyz, part) + extra.xyz;
+    if (part == MOTION_GEAR && place.y + eye.y > placement.z) local = extra.xyz;
+    // On the thermal map a far car grows, so that it stays easy to pick out.
+    float grown = clamp(SMALLEST_PIXELS * pixel * length(place.xyz) / placement.x, 1.0, 2.2);
+    at = place.xyz + posed(local * mix(1.0, grown, thermal * placement.w));
+    facing = posed(animated(normal.xyz, part));
+
+    bool blink = fract(time * 1.5 + paint.a) < 0.5;
+    bool lit = finish == FINISH_BRAKE && (show & SHOW_BRAKING) != 0
+        || blink && (finish == FINISH_LEFT && (show & SHOW_LEFT) != 0 || finish == FINISH_RIGHT && (show & SHOW_RIGHT) != 0);
+    albedo = linear(color.rgb);
+    glow = lit ? albedo * 1.6 + 0.02 : finish == FINISH_LAMP ? albedo * 0.5 : vec3(0.0);
+    if (finish == FINISH_PAINT) albedo *= linear(paint.bgr);
+    if (finish == FINISH_BRAKE || finish == FINISH_LEFT || finish == FINISH_RIGHT) albedo *= 0.18;
+    if (finish == FINISH_SKIN) albedo *= mix(vec3(1.0), vec3(0.2, 0.15, 0.12), paint.a);
+    if (finish == FINISH_CLOTH) albedo *= 0.25 + 1.5 * fract(paint.a * vec3(7.0, 7.3, 7.9));
+
+    // There it is also a bright body with a white nose and dark sides.
+    vec3 warm = mix(heat_color(status.w), vec3(1.0), position.z > placement.x * 0.22 ? 0.9 : 0.3);
+    warm *= normal.y > 0.3 && position.y > 0.1 ? 1.0 : 0.04;
+    glow = mix(glow, warm * mix(0.25, 1.0, placement.w), thermal);
+    albedo *= 1.0 - thermal;
+    look = vec3((finish == FINISH_GLASS ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z);
+    gl_Position = project(at, 0.0);
+}
+#else
+// Fading drops pixels in an even pattern, which needs no sorting.
+void fade() {
+    if (fract(52.9829 * fract(dot(gl_FragCoord.xy, vec2(0.06711, 0.005837)))) >= look.y) discard;
+}
+
+#if DEPTH
+void main() { fade(); fragment = vec4(0.0); }
+#else
+void main() {
+    vec3 outward = normalize(facing), mirrored = reflect(normalize(at), outward);
+    float sun = sunlit(at, outward);
+    fade();
+    float glancing = pow(1.0 - abs(dot(mirrored, outward)), 3.0);
+    vec3 sheen = sky(mirrored) * smoothstep(-0.4, 0.1, mirrored.y) * (0.1 + 0.4 * glancing);
+    sheen += SUNLIGHT * pow(max(dot(mirrored, SUN), 0.0), 40.0) * sun * 0.6;
+    fragment = hazed(receded(albedo * daylight(outward, sun) + sheen * look.x + glow, look.z), at);
+}
+#endif
+#endif

@@ -1,0 +1,153 @@
+// Shared by every shader. Positions are relative to the eye, so they stay exact far from the origin.
+
+layout(std140) uniform Frame {
+    mat4 projection;
+    mat4 to_shadow;
+    mat4 to_ray;         // from the screen to a direction
+    vec3 eye;            // wrapped to the noise's period
+    float time;
+    vec2 focus;          // the middle of the loaded map
+    float reach;         // where scenery ends
+    float haze;          // per metre
+    vec2 cover_corner;
+    float cover_scale;
+    float shadow_texel;  // metres
+    float thermal;       // 0 to 1
+    float spotlight;     // how far the unselected recede
+    float pixel;         // metres across a pixel, at a distance of one metre
+    int tick;
+    float plain;         // the height of the land beyond the map
+};
+
+uniform vec4 placement;
+uniform sampler2DShadow shadow_map;
+uniform sampler2D noise_map;
+uniform sampler2D lane_table;
+
+// Light is added in linear space, taken as the square of a stored colour.
+const vec3 SUNLIGHT = vec3(1.00, 0.90, 0.72) * 0.98;
+const vec3 SKYLIGHT = vec3(0.40, 0.47, 0.62);
+const vec3 BOUNCE = vec3(0.40, 0.36, 0.31);
+const vec3 HORIZON = vec3(0.66, 0.76, 0.86);
+const vec3 ZENITH = vec3(0.10, 0.27, 0.68);
+const vec3 GRASS = vec3(0.205, 0.285, 0.105);
+const vec3 NIGHT = vec3(0.003, 0.004, 0.008);
+const vec3 SELECTED = vec3(0.15, 0.85, 1.0);
+const vec3 LUMA = vec3(0.3, 0.55, 0.15);
+
+vec3 linear(vec3 color) { return color * color; }
+
+float hash(vec2 p) {
+    vec3 q = fract(p.xyx * 0.1031);
+    q += dot(q, q.yzx + 33.33);
+    return fract((q.x + q.y) * q.z);
+}
+
+// Flowing at 0, congested at 1. Brightness rises all the way, so the scale reads without hue.
+vec3 heat_color(float heat) {
+    const vec3 stops[5] = HEAT_SCALE;
+    vec3 color = stops[0];
+    for (int i = 1; i < 5; i++) color = mix(color, stops[i], clamp(heat * 4.0 - float(i - 1), 0.0, 1.0));
+    return linear(color);
+}
+
+// 0 within the loaded map, rising to 1 where it ends.
+float outside(vec3 at) { return smoothstep(0.8, 1.0, length(at.xz - focus) / reach); }
+
+#ifdef VERTEX
+layout(location = 0) in vec3 position;
+layout(location = 1) in vec4 normal;
+layout(location = 2) in vec4 color;
+layout(location = 3) in vec2 uv;
+layout(location = 4) in vec4 extra;
+
+// Scenery sinks into the plain where the loaded map ends, so that nothing pops in.
+vec3 placed(vec3 local) {
+    vec3 at = local + placement.xyz;
+    at.y = mix(at.y, min(at.y, plain - 0.1), outside(at));
+    return at;
+}
+
+// Surfaces that share a plane are kept apart by sinking each layer a fraction of a pixel.
+vec4 project(vec3 at, float layer) {
+    float depth = (projection * vec4(at, 1.0)).w;
+    vec4 clip = projection * vec4(at - vec3(0.0, layer * (0.008 + depth * 4e-5), 0.0), 1.0);
+    clip.z += layer * 6e-7 * clip.w;
+    return clip;
+}
+
+// Red is heat, green is whether anything is on the lane, and blue is whether it is selected.
+vec4 lane_state(float lane) {
+    int index = int(lane + placement.w + 0.5);
+    ivec2 cell = ivec2(index % TABLE_WIDTH, index / TABLE_WIDTH);
+    return cell.y < textureSize(lane_table, 0).y ? texelFetch(lane_table, cell, 0) : vec4(0.0);
+}
+#else
+out vec4 fragment;
+
+// Smooth values from 0 to 1, in cells of `size` metres.
+vec4 noise(vec2 at, float size) {
+#if FINE
+    return texture(noise_map, at / (size * NOISE_SIDE));
+#else
+    return vec4(0.5);
+#endif
+}
+
+// How much of this pixel lies within `half_width` of zero.
+float band(float x, float half_width, float blur) {
+    return clamp((min(x + blur * 0.5, half_width) - max(x - blur * 0.5, -half_width)) / blur, 0.0, 1.0);
+}
+
+// Bands that repeat at each half unit, and melt into their mean when too fine to see.
+float stripes(float x, float share) {
+    float blur = max(fwidth(x), 1e-4);
+    return mix(band(fract(x) - 0.5, share * 0.5, blur), share, smoothstep(0.25, 0.7, blur));
+}
+
+float sunlit(vec3 at, vec3 facing) {
+#if SHADOWS
+    vec3 p = (to_shadow * vec4(at + facing * shadow_texel * 1.8, 1.0)).xyz;
+    float edge = smoothstep(0.85, 1.0, max(abs(p.x), abs(p.y)));
+    p = p * 0.5 + 0.5;
+    float step = 0.6 / float(SHADOWS);
+    float lit = texture(shadow_map, p + vec3(step, step * 0.4, 0)) + texture(shadow_map, p - vec3(step, step * 0.4, 0))
+        + texture(shadow_map, p + vec3(-step * 0.4, step, 0)) + texture(shadow_map, p - vec3(-step * 0.4, step, 0));
+    return mix(lit * 0.25, 1.0, edge);
+#else
+    return 1.0;
+#endif
+}
+
+vec3 daylight(vec3 facing, float sun) {
+    return mix(BOUNCE, SKYLIGHT, facing.y * 0.35 + 0.65) + SUNLIGHT * max(dot(facing, SUN), 0.0) * sun;
+}
+
+vec3 sky(vec3 ray) {
+    float height = max(ray.y, 0.0);
+    return mix(HORIZON, ZENITH, height * 1.3 / (height + 0.3));
+}
+
+// On the thermal map, everything but traffic goes dark.
+vec3 dimmed(vec3 color) {
+    return mix(color, NIGHT + dot(color, LUMA) * vec3(0.018, 0.026, 0.045), thermal);
+}
+
+vec3 receded(vec3 color, float selected) {
+    return mix(color, mix(color, vec3(dot(color, LUMA)), 0.6) * 0.42, spotlight * (1.0 - selected));
+}
+
+// Scenery melts into open country where the loaded map ends.
+vec3 edged(vec3 color, vec3 at) {
+    vec3 country = receded(dimmed(GRASS * daylight(vec3(0, 1, 0), 1.0)), 0.0);
+    return mix(color, country, outside(at));
+}
+
+vec4 hazed(vec3 color, vec3 at) {
+    float depth = length(at.xz) * haze;
+    vec3 air = receded(mix(HORIZON, NIGHT, thermal), 0.0);
+    return vec4(sqrt(mix(air, color, exp(-depth * depth / (depth + 0.25)))), 1.0);
+}
+
+vec4 scenery(vec3 color, vec3 at) { return hazed(edged(receded(dimmed(color), 0.0), at), at); }
+#endif

@@ -1,0 +1,52 @@
+// The land and its water, coloured from the cover map. placement.w is -1 for the plain.
+
+uniform sampler2D cover_map;
+varying vec3 at;
+varying vec3 facing;
+
+#ifdef VERTEX
+void main() {
+    at = placement.w < 0.0 ? position + placement.xyz : placed(position);
+    facing = normal.xyz;
+    gl_Position = project(at, color.a * 255.0);
+}
+#else
+const vec3 PAVING = vec3(0.36, 0.345, 0.315);
+const vec3 LAWN = vec3(0.15, 0.27, 0.08);
+const vec3 SHORE = vec3(0.42, 0.37, 0.25);
+const vec3 WATER = vec3(0.02, 0.115, 0.17);
+const float RIVER = 120.0;  // metres
+
+float water_at(vec2 spot) { return textureLod(cover_map, (spot - cover_corner) * cover_scale, 0.0).b; }
+
+// Water at the edge of the loaded map goes on to the horizon, if it is wider than a river.
+float open_sea() {
+    vec2 outward = normalize(at.xz - focus), edge = focus + outward * reach * 0.8;
+    vec2 aside = vec2(-outward.y, outward.x) * RIVER;
+    float wet = min(min(water_at(edge + aside), water_at(edge - aside)), water_at(edge - outward * RIVER * 1.5));
+    return wet * min(outside(at) * 20.0, 1.0);
+}
+
+void main() {
+    vec2 world = at.xz + eye.xz;
+    float mapped = 1.0 - outside(at);
+    vec3 cover = texture(cover_map, (at.xz - cover_corner) * cover_scale).rgb;
+    vec4 broad = noise(world, 64.0), fine = noise(world + time * step(0.5, cover.b) * 0.4, 1.0);
+    vec3 crisp = clamp((cover - 0.5) / (fwidth(cover) + 0.03) + 0.5, 0.0, 1.0) * mapped;
+    if (mapped < 1.0) crisp.b = max(crisp.b, open_sea());
+    vec3 land = mix(GRASS * (0.8 + 0.4 * broad.r) + (broad.g - 0.5) * vec3(0.06, 0.015, 0.0), PAVING, crisp.r);
+    land = mix(land, LAWN * (0.85 + 0.3 * broad.b), crisp.g) * (0.95 + 0.1 * fine.r);
+    land = mix(land, SHORE, smoothstep(0.0, 0.3, cover.b) * mapped);
+    vec3 up = normalize(mix(vec3(0, 1, 0), facing, mapped));
+    float sun = sunlit(at, up);
+
+    vec3 ripple = normalize(vec3(fine.g - 0.5, 22.0, fine.b - 0.5));
+    vec3 mirrored = reflect(normalize(at), ripple);
+    float glancing = pow(1.0 - clamp(mirrored.y, 0.0, 1.0), 4.0);
+    vec3 water = mix(WATER * daylight(up, sun), sky(mirrored), 0.07 + 0.55 * glancing);
+    water += SUNLIGHT * pow(max(dot(mirrored, SUN), 0.0), 200.0) * sun * 0.5;
+
+    vec3 color = dimmed(mix(land * daylight(up, sun), water, crisp.b)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
+    fragment = hazed(receded(color, 0.0), at);
+}
+#endif

@@ -1,0 +1,18 @@
+// Plain scenery: bridges, walls, poles, trees. With DEPTH it only casts shadows or masks the ground.
+
+varying vec3 at;
+varying vec3 facing;
+varying vec3 albedo;
+
+#ifdef VERTEX
+void main() {
+    at = placed(position);
+    facing = normal.xyz;
+    albedo = linear(color.rgb);
+    gl_Position = project(at, color.a * 255.0);
+}
+#elif DEPTH
+void main() { fragment = vec4(0.0); }
+#else
+void main() { fragment = scenery(albedo * daylight(facing, sunlit(at, facing)), at); }
+#endif

@@ -1,0 +1,1 @@
+"""Text and controls, on Dear ImGui."""

@@ -1,0 +1,117 @@
+"""Joins Dear ImGui to pyglet. The bundled backend needs PyOpenGL, which cannot share a windowless context."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+
+import numpy as np
+from imgui_bundle import imgui
+from pyglet import gl
+from pyglet.window import mouse
+
+from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Texture
+from lanelife.clients.viewer.panels import style
+
+_VERTEX = np.dtype([("position", "f4", 2), ("uv", "f4", 2), ("color", "u1", 4)])
+_INDEX_TYPE = {2: gl.GL_UNSIGNED_SHORT, 4: gl.GL_UNSIGNED_INT}[imgui.INDEX_SIZE]
+_BUTTONS = {mouse.LEFT: 0, mouse.RIGHT: 1, mouse.MIDDLE: 2}
+_FONT = "assets/fonts/Roboto/Roboto-Regular.ttf"
+
+
+class Backend:
+    """Its mouse handlers swallow what lands on a panel."""
+
+    def __init__(self) -> None:
+        self._context = imgui.create_context()
+        imgui.set_current_context(self._context)
+        self._io = imgui.get_io()
+        self._io.set_ini_filename("")
+        self._io.backend_flags |= imgui.BackendFlags_.renderer_has_textures
+        self._io.fonts.add_font_from_file_ttf(str(files("imgui_bundle") / _FONT), style.TEXT)
+        style.apply()
+        self._mesh = Mesh(np.zeros(0, _VERTEX))
+        self._indices = Buffer(gl.GL_ELEMENT_ARRAY_BUFFER)
+        self._textures: dict[int, Texture] = {}
+
+    @contextmanager
+    def frame(
+        self, program: Program, points: tuple[int, int], pixels: tuple[int, int], seconds: float
+    ) -> Iterator[None]:
+        """Draws the widgets that are made inside it."""
+        imgui.set_current_context(self._context)
+        scale = pixels[0] / points[0]
+        self._io.display_size, self._io.display_framebuffer_scale = (
+            imgui.ImVec2(*points),
+            imgui.ImVec2(scale, scale),
+        )
+        self._io.delta_time = max(seconds, 1e-4)
+        imgui.new_frame()
+        yield
+        imgui.render()
+        self._update_textures()
+        program.use()
+        program.place(*points, 0)
+        gl.glEnable(gl.GL_BLEND)
+        gl.glEnable(gl.GL_SCISSOR_TEST)
+        self._mesh.bind()
+        for commands in imgui.get_draw_data().cmd_lists:
+            self._draw(commands, scale, pixels[1])
+        gl.glDisable(gl.GL_SCISSOR_TEST)
+        gl.glDisable(gl.GL_BLEND)
+
+    def _draw(self, commands: imgui.ImDrawList, scale: float, height: int) -> None:
+        vertices, indices = commands.vtx_buffer, commands.idx_buffer
+        self._mesh.buffers[0].fill_from(vertices.data_address(), vertices.size() * imgui.VERTEX_SIZE)
+        self._indices.fill_from(indices.data_address(), indices.size() * imgui.INDEX_SIZE)
+        for command in commands.cmd_buffer:
+            clip = command.clip_rect
+            left, top, right, bottom = (int(edge * scale) for edge in (clip.x, clip.y, clip.z, clip.w))
+            gl.glScissor(left, height - bottom, max(right - left, 0), max(bottom - top, 0))
+            self._textures[command.get_tex_id()].bind()
+            gl.glDrawElements(
+                gl.GL_TRIANGLES,
+                command.elem_count,
+                _INDEX_TYPE,
+                ctypes.c_void_p(command.idx_offset * imgui.INDEX_SIZE),
+            )
+
+    def _update_textures(self) -> None:
+        status = imgui.ImTextureStatus
+        for image in imgui.get_platform_io().textures:
+            if image.status == status.want_create:
+                texture = Texture("image")
+                self._textures[texture.id] = texture
+                image.set_tex_id(texture.id)
+            if image.status in (status.want_create, status.want_updates):
+                self._textures[image.tex_id].fill(
+                    image.get_pixels_array().reshape(image.height, image.width, 4)
+                )
+                image.status = status.ok
+            elif image.status == status.want_destroy:
+                self._textures.pop(image.tex_id).delete()
+                image.set_tex_id(0)
+                image.status = status.destroyed
+
+    def close(self) -> None:
+        imgui.destroy_context(self._context)
+
+    def on_mouse_motion(self, x: float, y: float, dx: float, dy: float) -> None:
+        self._io.add_mouse_pos_event(x, self._io.display_size.y - y)
+
+    def on_mouse_drag(self, x: float, y: float, dx: float, dy: float, buttons: int, modifiers: int) -> bool:
+        self.on_mouse_motion(x, y, dx, dy)
+        return self._io.want_capture_mouse
+
+    def on_mouse_press(self, x: float, y: float, button: int, modifiers: int) -> bool:
+        if button in _BUTTONS:
+            self._io.add_mouse_button_event(_BUTTONS[button], True)
+        return self._io.want_capture_mouse
+
+    def on_mouse_release(self, x: float, y: float, button: int, modifiers: int) -> None:
+        if button in _BUTTONS:
+            self._io.add_mouse_button_event(_BUTTONS[button], False)
+
+    def on_mouse_scroll(self, x: float, y: float, scroll_x: float, scroll_y: float) -> bool:
+        self._io.add_mouse_wheel_event(0, scroll_y)
+        return self._io.want_capture_mouse

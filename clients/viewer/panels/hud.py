@@ -1,0 +1,222 @@
+"""Everything that is written over the picture."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from imgui_bundle import imgui
+
+from lanelife.clients.library import Link
+from lanelife.clients.protocol.records import Show
+from lanelife.clients.viewer.camera import Mode
+from lanelife.clients.viewer.mesh import UP, Array, places
+from lanelife.clients.viewer.panels import captions, inspector
+from lanelife.clients.viewer.panels.meters import KMH, Meters
+from lanelife.clients.viewer.panels.style import (
+    ACCENT,
+    GLASS,
+    INK,
+    LARGE,
+    MUTED,
+    SMALL,
+    WARNING,
+    figures,
+    packed,
+    panel,
+    switch,
+    text,
+)
+from lanelife.clients.viewer.session import Session
+from lanelife.clients.viewer.tiers import TIERS
+
+HELP = (
+    ("W A S D, arrows", "Move the camera, or drive. Shift is faster"),
+    ("Drag, right drag, wheel", "Turn, pan, zoom"),
+    ("Click", "Select a road, a junction or an agent. Esc clears"),
+    ("E", "Drive the selected or nearest car, or get out"),
+    ("1  2  3  4", "Orbit, fly (Space and C: up and down), follow, map"),
+    ("F, M", "Follow, map"),
+    ("Tab", "Watch the next player"),
+    ("T", "Thermal map"),
+    ("R", "Rings (near white, far blue, keep orange) and view cones"),
+    ("Q", "Next quality tier"),
+    ("N, U, F11", "Mute, hide the panels, full screen"),
+    ("H, F1", "This help"),
+    ("Ctrl+Q", "Quit"),
+)
+SPARKLINE = imgui.ImVec2(196, 26)
+TOOLBAR_LIFT, ABOVE_TOOLBAR = 12.0, 62.0
+TAG_REACH, MOST_TAGS = 900.0, 40
+WRAP = 460.0
+
+
+class Hud:
+    def __init__(self, session: Session) -> None:
+        self.session, self.meters = session, Meters()
+        self.visible, self.show_help = True, False
+        self.tags: list[str] = []  # the names on the screen
+        self.extras: list[Callable[[], None]] = []  # further panels, such as an admin's
+
+    def show(self, seconds: float) -> None:
+        session = self.session
+        self.meters.update(session, seconds)
+        if welcome := session.replica.welcome:
+            captions.credit(welcome.attribution)
+            if self.visible:
+                self._name_tags()
+                self._readings(welcome.name, welcome.role, welcome.tick_rate)
+                self._toolbar()
+                self._selection()
+                for extra in self.extras:
+                    extra()
+            if session.thermal:
+                captions.legend(ABOVE_TOOLBAR)
+        self._notices()
+        if self.show_help:
+            with panel("help", 0.5, 0.5):
+                text("Controls", size=LARGE)
+                figures(HELP, 190)
+        self._link()
+
+    def _readings(self, name: str, role: str, tick_rate: int) -> None:
+        session, meters = self.session, self.meters
+        minutes, seconds = divmod(session.replica.tick // tick_rate, 60)
+        pace = (
+            ""
+            if session.replica.pace == 1
+            else f" · {session.replica.pace:g}x"
+            if session.replica.pace
+            else " · paused"
+        )
+        with panel("readings", 0, 0):
+            text(name, size=LARGE, wrap=SPARKLINE.x)
+            text(
+                f"{role} · {len(session.replica.players)} playing · {minutes}:{seconds:02}{pace}",
+                MUTED,
+                SMALL,
+            )
+            _sparkline("Speed", meters.speed, "km/h")
+            _sparkline("Throughput", meters.throughput, "km/min")
+            for kind, count in meters.counts.items():
+                hidden = kind in session.client.view.hide
+                if imgui.checkbox(f"{kind.capitalize()}###class {kind}", not hidden)[0]:
+                    session.toggle_class(kind)
+                _right_aligned("" if hidden else f"{count:,}")
+            tick = meters.status.get("tick_ms", 0)
+            text(
+                f"tick {tick:.1f} ms · {meters.bandwidth / 1000:.1f} kB/s · {meters.frame_rate:.0f} fps",
+                MUTED,
+                SMALL,
+            )
+
+    def _toolbar(self) -> None:
+        session = self.session
+        with panel("toolbar", 0.5, 1, TOOLBAR_LIFT):
+            for mode in Mode:
+                if switch(mode.value.capitalize(), session.camera.mode is mode):
+                    session.set_mode(mode)
+                imgui.same_line(spacing=18 if mode is Mode.MAP else -1)
+            if session.replica.welcome and session.replica.welcome.player is not None:
+                if switch("Drive", bool(session.seat.car)):
+                    session.toggle_driving()
+            elif imgui.button("Next player"):
+                session.watch_next_player(1)
+            imgui.same_line()
+            session.thermal ^= switch("Thermal", session.thermal)
+            imgui.same_line()
+            session.show_rings ^= switch("Rings", session.show_rings)
+            imgui.same_line(spacing=18)
+            imgui.set_next_item_width(108)
+            changed, index = imgui.combo(
+                "##tier", list(TIERS).index(session.look.tier.name), [name.capitalize() for name in TIERS]
+            )
+            if changed:
+                session.set_tier(list(TIERS.values())[index])
+            imgui.same_line()
+            self.show_help ^= switch("Help", self.show_help)
+        if car := session.seat.car:
+            with panel("speedometer", 1, 1, ABOVE_TOOLBAR):
+                text(f"{abs(car.speed) * KMH:3.0f} km/h", size=LARGE * 1.5)
+                text("W A S D to drive, E to get out", MUTED, SMALL)
+
+    def _selection(self) -> None:
+        if self.session.selection:
+            title, rows = inspector.describe(self.session)
+            with panel("inspector", 1, 0):
+                text(title, ACCENT, LARGE)
+                figures(rows, 104)
+                text(
+                    "F to follow, E to drive, Esc to close"
+                    if self.session.selection.agent
+                    else "Esc to close",
+                    MUTED,
+                    SMALL,
+                )
+
+    def _name_tags(self) -> None:
+        session, canvas, screen = self.session, imgui.get_background_draw_list(), imgui.get_io().display_size
+        agents = session.agents
+        bodies = agents[
+            np.flatnonzero(
+                (agents["owner"] != 0)
+                & (agents["id"] != session.seat.agent)
+                & (agents["show"] & Show.HIDDEN == 0)
+            )
+        ]
+        spots, depth = session.lens.to_screen(
+            places(bodies) + UP * (session.stage.fleet.sizes[bodies["type"], 2:] + 0.5)
+        )
+        shown = np.flatnonzero(
+            (depth > 0) & (depth < TAG_REACH + session.camera.height) & (abs(spots - 0.5) < 0.5).all(axis=1)
+        )
+        self.tags = []
+        for index in shown[np.argsort(depth[shown])][:MOST_TAGS][::-1]:
+            if name := session.replica.players.get(int(bodies["owner"][index])):
+                size, opacity = imgui.calc_text_size(name), float(bodies["alpha"][index])
+                x, y = (
+                    round(spots[index, 0] * screen.x - size.x / 2),
+                    round(spots[index, 1] * screen.y - size.y - 8),
+                )
+                canvas.add_rect_filled(
+                    (x - 7, y - 2), (x + size.x + 7, y + size.y + 3), packed(GLASS, 0.8 * opacity), 9
+                )
+                canvas.add_text((x, y), packed(INK, opacity), name)
+                self.tags.append(name)
+
+    def _notices(self) -> None:
+        session, now = self.session, time.monotonic()
+        lines = [(words, WARNING) for ends, words in session.notices if ends > now]
+        if session.watched in session.replica.players and self.visible:
+            lines.insert(0, (f"Watching {session.replica.players[session.watched]}", INK))
+        if lines:
+            with panel("notices", 0.5, 0):
+                for words, color in lines:
+                    text(words, color, wrap=WRAP)
+
+    def _link(self) -> None:
+        client = self.session.client
+        if client.link is Link.CONNECTED:
+            return
+        title, detail = {
+            Link.CONNECTING: ("Connecting", f"Waiting for a server at {client.invite.address}"),
+            Link.RECONNECTING: ("Connection lost", f"Reconnecting to {client.invite.address}"),
+        }.get(client.link, ("Refused", client.refusal or ""))
+        imgui.get_background_draw_list().add_rect_filled(
+            (0, 0), imgui.get_io().display_size, packed(GLASS, 0.55)
+        )
+        with panel("link", 0.5, 0.45):
+            text(title, ACCENT if client.link is Link.CONNECTING else WARNING, LARGE)
+            text(detail, wrap=WRAP)
+
+
+def _right_aligned(words: str) -> None:
+    imgui.same_line(imgui.get_style().window_padding.x + SPARKLINE.x - imgui.calc_text_size(words).x)
+    imgui.text_unformatted(words)
+
+
+def _sparkline(name: str, history: Array, unit: str) -> None:
+    text(name, MUTED)
+    _right_aligned(f"{history[-1]:.0f} {unit}" if len(history) else "-")
+    imgui.plot_lines(
+        f"##{name}", history, scale_min=0, scale_max=float(history.max(initial=1)) * 1.2, graph_size=SPARKLINE
+    )

@@ -1,0 +1,1 @@
+"""Map chunks turned into triangles."""

@@ -1,0 +1,102 @@
+"""The window, and its loop."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pyglet
+from pyglet import gl
+
+from lanelife.clients.library import Client
+from lanelife.clients.viewer.controls import Controls
+from lanelife.clients.viewer.panels.backend import Backend
+from lanelife.clients.viewer.panels.hud import Hud
+from lanelife.clients.viewer.session import Session
+from lanelife.clients.viewer.tiers import Tier, default_tier
+
+FRAME_SECONDS = 1 / 144  # the fastest that it draws where the display does not pace it
+LONGEST_FRAME = 0.5  # s that the camera and the car move after a stall
+SMALLEST = (640, 400)
+
+
+class Viewer:
+    """Draws in a window from `graphics.context.open_window`."""
+
+    def __init__(
+        self, window: Any, client: Client, tier: Tier | None = None, at: tuple[float, float] | None = None
+    ) -> None:
+        self.window = window
+        self.session = Session(client, tier or default_tier(gl.gl_info.get_renderer()), self._pixels(), at)
+        self.hud, self._backend = Hud(self.session), Backend()
+        self._controls = Controls(self.session, self.hud, window)
+        self._chosen_tier = tier
+        self.frames, self._last_frame = 0, time.monotonic()
+        window.set_minimum_size(*SMALLEST)
+        window.push_handlers(self._controls)
+        window.push_handlers(self._backend, on_close=self._on_close)
+
+    def _pixels(self) -> tuple[int, int]:
+        width, height = self.window.get_framebuffer_size()
+        return max(width, 1), max(height, 1)
+
+    def _on_close(self) -> bool:
+        pyglet.app.exit()
+        return pyglet.event.EVENT_HANDLED
+
+    def draw(self) -> None:
+        """Leaves a finished frame in the back buffer."""
+        now, session, pixels = time.monotonic(), self.session, self._pixels()
+        seconds, self._last_frame = now - self._last_frame, now
+        self.window.switch_to()
+        session.update(self._controls.wishes(), min(seconds, LONGEST_FRAME), pixels)
+        if self._chosen_tier and session.replica.welcome:
+            session.set_tier(self._chosen_tier)
+            self._chosen_tier = None
+        session.draw()
+        points = max(self.window.width, 1), max(self.window.height, 1)
+        with self._backend.frame(
+            session.stage.renderer.programs.use("panel", session.look.tier), points, pixels, seconds
+        ):
+            self.hud.show(seconds)
+        self.frames += 1
+
+    def run(self, seconds: float | None = None) -> None:
+        """Until the window is closed, or for this long."""
+
+        def frame(_: float) -> None:
+            self.draw()
+            self.window.flip()
+
+        def stop(_: float) -> None:
+            pyglet.app.exit()
+
+        pyglet.clock.tick()
+        pyglet.clock.schedule_interval(frame, FRAME_SECONDS)
+        if seconds is not None:
+            pyglet.clock.schedule_once(stop, seconds)
+        pyglet.app.run(None)
+
+    def report(self) -> dict[str, Any]:
+        """What it shows now."""
+        session = self.session
+        agents = session.agents[np.isinf(session.agents["left"])]
+        classes = session.replica.catalog.classes
+        return {
+            "link": session.client.link.value,
+            "tick": session.replica.tick,
+            "frames": self.frames,
+            "tier": session.look.tier.name,
+            "at": session.camera.focus[::2].round(2).tolist(),
+            "chunks": len(session.replica.chunks),
+            "drawn": session.stage.fleet.drawn(),
+            "bytes_received": session.client.bytes_received,
+            "agents": {
+                kind.name: np.sort(agents["id"][agents["agent_class"] == index]).tolist()
+                for index, kind in enumerate(classes)
+            },
+        }
+
+    def close(self) -> None:
+        self.session.sound.close()
+        self._backend.close()
+        self.window.close()

@@ -1,0 +1,191 @@
+"""`view`, `shot` and `demo`."""
+
+import json
+import math
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lanelife.kernel.errors import InputError
+from lanelife.server.cli.progress import bar, compile_notice, notice, status
+
+if TYPE_CHECKING:
+    from lanelife.clients.library import Client
+    from lanelife.clients.viewer.tiers import Tier
+
+WINDOW = "1280x720"
+SIDES = (64, 8192)  # the least and most pixels
+FARTHEST = 2e7  # m from the origin
+DEMO_BOTS = 3
+DEMO_REPORT_SECONDS = 5.0
+
+Quality = Annotated[
+    str | None, typer.Option(metavar="TIER", help="minimum, low, medium, balanced, high or ultra.")
+]
+Size = Annotated[str, typer.Option(metavar="WxH", help="In pixels.")]
+Seconds = Annotated[float | None, typer.Option(help="Stop after this long.")]
+Thermal = Annotated[bool, typer.Option("--thermal", help="Show the thermal map.")]
+
+
+def view(
+    invite: Annotated[str | None, typer.Argument(help="By default, this user's local server.")] = None,
+    spectate: Annotated[bool, typer.Option("--spectate", help="Watch without changing the world.")] = False,
+    name: Annotated[str, typer.Option(help="What other players see over your car.")] = "",
+    at: Annotated[str | None, typer.Option(metavar="X,Z", help="Where to start, in metres.")] = None,
+    quality: Quality = None,
+    size: Size = WINDOW,
+    thermal: Thermal = False,
+    seconds: Seconds = None,
+    as_json: Annotated[bool, typer.Option("--json", help="On leaving, print what was in view.")] = False,
+) -> None:
+    """Open a window on a server's world."""
+    from lanelife.clients.library import Client, InviteError
+    from lanelife.clients.protocol.invites import find_invite
+    from lanelife.clients.viewer.graphics.context import NoGraphicsError, open_window
+
+    start, tier = _place("--at", at, "X,Z") if at else None, _tier(quality)
+    _check_seconds(seconds)
+    try:
+        found = find_invite(invite)
+        window = open_window(_size(size), windowless=False)
+    except (InviteError, NoGraphicsError) as error:
+        raise InputError(str(error)) from None
+    with Client(
+        found, name=name, spectate=spectate, pos=(start[0], 0, start[1]) if start else None
+    ) as client:
+        report = _show(window, client, tier, seconds, start=start, thermal=thermal)
+        if as_json:
+            print(json.dumps(report))
+        if client.refusal:
+            raise InputError(f"the server refused: {client.refusal}")
+        if not client.replica.welcome and seconds is not None:
+            raise InputError(f"no answer from {found.address} in {seconds:g} s")
+
+
+def shot(
+    world: Annotated[Path, typer.Argument(help="A scene, a network or a map.")],
+    out: Annotated[Path, typer.Option(metavar="F.png", help="A .png or .jpg file.")],
+    ticks: Annotated[int, typer.Option(min=0, help="How long the world runs first.")] = 300,
+    camera: Annotated[str | None, typer.Option(metavar="X,Y,Z", help="Where the camera is.")] = None,
+    look: Annotated[str | None, typer.Option(metavar="X,Y,Z", help="What it points at.")] = None,
+    size: Size = WINDOW,
+    quality: Quality = None,
+    thermal: Thermal = False,
+    seed: Annotated[str | None, typer.Option(help="Replaces the scene's.")] = None,
+    mod: Annotated[list[str] | None, typer.Option(metavar="DIR", help="A folder, a pack or a name.")] = None,
+    policy: Annotated[str | None, typer.Option(metavar="JSON", help="A patch of the policy.")] = None,
+) -> None:
+    """Take a picture of a world, with no window and no display."""
+    from lanelife.clients.viewer.tiers import TIERS
+    from lanelife.server.pictures import Framing, picture_format, save_picture, take_shot
+    from lanelife.server.worlds import load_setup
+
+    picture_format(out)
+    eye, target = (
+        _place(flag, text, "X,Y,Z") if text else None
+        for flag, text in (("--camera", camera), ("--look", look))
+    )
+    framing = Framing(eye, target, _size(size), _tier(quality) or TIERS["high"], thermal)
+    with compile_notice():
+        with status(f"loading {world}") as step:
+            setup = load_setup(world, mods=mod or (), policy=policy, seed=seed, progress=step)
+        with bar(f"running {ticks} ticks", ticks) as advance:
+            pixels = take_shot(setup, ticks, framing, advance, notice)
+    save_picture(pixels, out)
+    notice(f"wrote {out}")
+
+
+def demo(
+    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    seconds: Seconds = None,
+    quality: Quality = None,
+    size: Size = WINDOW,
+) -> None:
+    """Run the bundled town: a server, a few bots and a viewer."""
+    from lanelife.clients.library import Client, View
+    from lanelife.clients.viewer.graphics.context import NoGraphicsError, open_window
+    from lanelife.server.hosting.config import bundled_town
+    from lanelife.server.hosting.spawn import server_process
+
+    tier, pixels, window = _tier(quality), _size(size), None
+    _check_seconds(seconds)
+    with server_process(bundled_town(), bots=DEMO_BOTS) as server:
+        try:
+            window = None if headless else open_window(pixels, windowless=False)
+        except NoGraphicsError as error:
+            notice(f"running headless, because {error}")
+        if window:
+            with Client(server.invite, name="You") as client:
+                _show(window, client, tier, seconds)
+        else:
+            with Client(server.invite, spectate=True, view=View(map_reach=0)) as client:
+                _narrate(client, seconds)
+
+
+def _show(
+    window: Any,
+    client: "Client",
+    tier: "Tier | None",
+    seconds: float | None,
+    *,
+    start: Any = None,
+    thermal: bool = False,
+) -> dict[str, Any]:
+    from lanelife.clients.viewer.window import Viewer
+
+    viewer = Viewer(window, client, tier, start)
+    viewer.session.thermal = thermal
+    try:
+        viewer.run(seconds)
+        return viewer.report()
+    finally:
+        viewer.close()
+
+
+def _narrate(client: "Client", seconds: float | None) -> None:
+    client.wait()
+    notice("the town is running; Ctrl-C stops it" if seconds is None else f"the town runs for {seconds:g} s")
+    end = time.monotonic() + (math.inf if seconds is None else seconds)
+    while time.monotonic() < end:
+        pause = min(time.monotonic() + DEMO_REPORT_SECONDS, end)
+        while time.monotonic() < pause:
+            client.wait(client.query("observers"))
+        figures = client.wait(client.query("status"))
+        counts = ", ".join(f"{name} {count}" for name, count in figures["world"]["agents"].items())
+        print(f"tick {figures['tick']}: players {figures['players']}, {counts}", flush=True)
+
+
+def _place(flag: str, text: str, form: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(map(float, text.split(",")))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != len(form.split(",")) or not all(abs(number) < FARTHEST for number in numbers):
+        raise InputError(
+            f"{flag}: expected {form} in metres, each within {FARTHEST:,.0f} of zero, but got {text!r}"
+        )
+    return numbers
+
+
+def _size(text: str) -> tuple[int, int]:
+    width, _, height = (part.strip() for part in text.lower().partition("x"))
+    if not all(side.isdecimal() and SIDES[0] <= float(side) <= SIDES[1] for side in (width, height)):
+        raise InputError(
+            f"--size: expected WxH, such as {WINDOW}, each from {SIDES[0]} to {SIDES[1]}, but got {text!r}"
+        )
+    return int(width), int(height)
+
+
+def _tier(name: str | None) -> "Tier | None":
+    from lanelife.clients.viewer.tiers import TIERS
+
+    if name is not None and name.strip().lower() not in TIERS:
+        raise InputError(f"--quality: expected one of {', '.join(TIERS)}, but got {name!r}")
+    return None if name is None else TIERS[name.strip().lower()]
+
+
+def _check_seconds(seconds: float | None) -> None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise InputError(f"--seconds: expected a number above zero, but got {seconds}")

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from lanelife.clients.viewer.camera import EYE_HEIGHT, Camera, Mode
+
+SIZE = (800, 600)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_ray_leads_back_to_its_pixel_far_from_the_origin(seed):
+    rng = np.random.default_rng(seed)
+    eye, spot = rng.uniform(-9e5, 9e5, 3), rng.random(2)
+    lens = Camera.looking(eye, eye + rng.uniform(-50, 50, 3)).lens(SIZE)
+    offset = lens.ray(*spot) * 80
+    screen, depth = lens.to_screen((eye + offset)[None])
+    assert (*screen[0], depth[0]) == pytest.approx((*spot, 80), abs=1e-3)
+    assert lens.sees(np.array([offset, -offset]), np.ones(2)).tolist() == [True, False]
+
+
+def test_the_map_has_north_up_and_east_to_the_right():
+    camera = Camera(heading=1.0, mode=Mode.MAP)
+    (north, east), _ = camera.lens(SIZE).to_screen(np.array([[0, 0, -10], [10, 0, 0]]))
+    assert north[1] < 0.45 < 0.55 < east[0]
+    assert (north[0], east[1]) == pytest.approx((0.5, 0.5), abs=1e-3)
+
+
+def test_orbiting_keeps_the_target_and_flying_keeps_the_eye():
+    orbit, fly = Camera(), Camera(mode=Mode.FLY)
+    eye = fly.eye
+    orbit.turn(0.5, 0.2)
+    fly.turn(0.5, 0.2)
+    assert orbit.target == pytest.approx([0, 0, 0])
+    assert orbit.eye != pytest.approx(eye)
+    assert fly.eye == pytest.approx(eye)
+
+
+@pytest.mark.parametrize("mode", [Mode.ORBIT, Mode.FLY])
+def test_the_eye_stays_out_of_a_hill(mode):
+    camera = Camera(mode=mode)
+    camera.keep_above(60)
+    assert camera.eye[1] == pytest.approx(60 + EYE_HEIGHT)

@@ -1,0 +1,139 @@
+"""A real X server, and a real viewer in it that is worked with real keys and clicks."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import cache
+
+import numpy as np
+import pytest
+
+from lanelife.clients.library import Client
+from lanelife.clients.viewer.graphics.context import open_window
+from lanelife.clients.viewer.tiers import TIERS
+
+SIZE = (720, 450)
+PATIENCE = 20
+PROBE = "from lanelife.clients.viewer.graphics.context import open_window; open_window((9, 9), windowless={})"
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("LANELIFE_REQUIRE_GL") == "1" else pytest.skip)(reason)
+
+
+@cache
+def _failure(windowless):
+    done = subprocess.run([sys.executable, "-c", PROBE.format(windowless)], capture_output=True, text=True)
+    return done.stderr.strip().rpartition("\n")[2] if done.returncode else None
+
+
+def need_opengl(*, windowless):
+    if reason := _failure(windowless):
+        unavailable(reason)
+
+
+@cache
+def _display():
+    """One for the whole run, because pyglet keeps its connection. It ends when its last client does."""
+    options = ["-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-terminate"]
+    server = subprocess.Popen(
+        ["Xvfb", *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
+    os.environ["DISPLAY"] = f":{server.stdout.readline().strip()}"
+    import pyglet.display
+
+    return server, pyglet.display.get_display()
+
+
+def need_display():
+    if sys.platform != "linux" or not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        unavailable("window tests need Linux with Xvfb and xdotool")
+    _display()
+    need_opengl(windowless=False)
+
+
+class Desk:
+    """Draws frames until something holds. `others` are clients to keep polled meanwhile."""
+
+    def __init__(self, viewer):
+        self.viewer, self.session, self.hud, self.others = viewer, viewer.session, viewer.hud, []
+
+    def frame(self):
+        """Its pixels."""
+        from lanelife.clients.viewer.graphics.gpu import read_pixels
+
+        for client in self.others:
+            client.poll()
+        self.viewer.window.dispatch_events()
+        self.viewer.draw()
+        pixels = read_pixels(self.session.lens.size).astype(int)
+        self.viewer.window.flip()
+        return pixels
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        self.frame()
+        while not condition():
+            assert time.monotonic() < deadline, f"it never held; notices: {list(self.session.notices)}"
+            self.frame()
+        return self.frame()
+
+    def settle(self):
+        session = self.session
+        return self.until(
+            lambda: (
+                session.replica.chunks
+                and session.stage.atlas.complete
+                and session.stage.atlas.tiles
+                and session.agents["alpha"].max(initial=0) == 1
+            )
+        )
+
+    def xdotool(self, *words):
+        subprocess.run(["xdotool", *map(str, words)], check=True)
+
+    def point_at(self, x, y):
+        self.xdotool("mousemove", "--window", self.viewer.window._window, round(x), round(y))
+        self.frame()
+        self.frame()
+
+    def click(self, x, y):
+        self.point_at(x, y)
+        self.xdotool("click", 1)
+
+    def pixel_of(self, point):
+        """Where a place in the world is in the window: x, then y."""
+        spots, _ = self.session.lens.to_screen(np.array([point], float))
+        return (spots[0] * self.session.lens.size).astype(int)
+
+    @contextmanager
+    def holding(self, key):
+        self.xdotool("keydown", key)
+        try:
+            yield
+        finally:
+            self.xdotool("keyup", key)
+
+
+@contextmanager
+def desk(invite, tier=None, **options):
+    need_display()
+    window = open_window(SIZE, windowless=False)
+    from lanelife.clients.viewer.window import Viewer
+
+    with Client(invite, **options) as client:
+        viewer = Viewer(window, client, TIERS.get(tier))
+        try:
+            seat = Desk(viewer)
+            seat.frame()
+            seat.point_at(SIZE[0] / 2, SIZE[1] / 3)  # with no window manager, keys go to the window under it
+            yield seat
+        finally:
+            viewer.close()
+
+
+def share_near(pixels, color, within=40):
+    return (abs(pixels - color).max(axis=-1) <= within).mean()

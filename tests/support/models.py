@@ -1,0 +1,30 @@
+"""A small glTF model."""
+
+import trimesh
+from trimesh.transformations import translation_matrix
+from trimesh.visual.material import PBRMaterial
+
+VISUAL = {
+    "paintMaterial": "paint",
+    "wheelNodes": ["front", "rear"],
+    "frontWheelNodes": ["front"],
+    "rotors": ["fan"],
+}
+
+
+def cart_glb():
+    """A painted box on two wheels, under a magenta rotor that hangs from a node of its own."""
+    scene = trimesh.Scene()
+    scene.graph.update("fan", matrix=translation_matrix((0, 2, 0)))
+    for name, parent, size, at, material, color in (
+        ("body", None, (1.8, 1, 4), (0, 0.9, 0), "paint", (90, 90, 90)),
+        ("front", None, (0.2, 0.8, 0.8), (0.9, 0.4, 1.4), "rubber", (9, 9, 9)),
+        ("rear", None, (0.2, 0.8, 0.8), (0.9, 0.4, -1.4), "rubber", (9, 9, 9)),
+        ("blade", "fan", (3, 0.1, 3), (0, 0, 0), "magenta", (255, 0, 255)),
+    ):
+        mesh = trimesh.creation.box(size)
+        mesh.visual = trimesh.visual.TextureVisuals(
+            material=PBRMaterial(material, baseColorFactor=(*color, 255))
+        )
+        scene.add_geometry(mesh, name, name, parent, translation_matrix(at))
+    return scene.export(file_type="glb")
