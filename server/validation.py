@@ -7,6 +7,7 @@ from attrs import frozen
 
 from lanelife.kernel.documents.commands import read_commands
 from lanelife.kernel.documents.files import collector_paused, read_json
+from lanelife.kernel.documents.interventions import structure_interventions
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.network_io import structure_network
 from lanelife.kernel.documents.problems import DocumentError, Problem
@@ -58,6 +59,8 @@ def _summary(path: Path, mods: Mods, notify: Notify) -> str:
         case "command file":
             scripted = [mod.name for mod in load_content(mods).mods if mod.manifest.script]
             return f"a command file with {_count(len(read_commands(path, notify, scripted)), 'command')}"
+        case "set of interventions":
+            return f"a set of {_count(len(structure_interventions(data, str(path))), 'intervention')}"
         case "scene":
             setup = load_setup(path, mods=mods, notify=notify)
             classes = (

@@ -8,9 +8,11 @@ from attrs import fields, frozen
 
 from lanelife.kernel.commands import Command, SetObserver, SetPolicy
 from lanelife.kernel.documents.files import read_json
+from lanelife.kernel.documents.interventions import structure_interventions
 from lanelife.kernel.documents.problems import DocumentError, Problem, nearest, refuse, shown, unknown
 from lanelife.kernel.documents.schema import key_of, salvage, structure, unstructure
 from lanelife.kernel.documents.values import Count, Keyword, Unread
+from lanelife.kernel.interventions.commands import ApplyInterventions
 from lanelife.kernel.mod_state import ModCommand
 
 
@@ -93,6 +95,8 @@ def read_commands(
     A command "<mod>.<name>" of one of `mods` is a ModCommand, for the mod runner to check.
     """
     data = read_json(Path(path))
+    if isinstance(data, dict) and "interventions" in data:
+        return [(0, ApplyInterventions(structure_interventions(data, str(path))))]
     bare = isinstance(data, list)
     file, problems = salvage({"commands": data} if bare else data, _File, str(path))
     entries = [(index, entry) for index, entry in enumerate(file.commands or ()) if entry.type is not None]

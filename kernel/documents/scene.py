@@ -12,10 +12,12 @@ from lanelife.kernel.documents.components import (
     lineage,
     merged,
 )
+from lanelife.kernel.documents.demand import Demand, too_many
 from lanelife.kernel.documents.network import DrivingSide, Network
 from lanelife.kernel.documents.network_io import structure_network
 from lanelife.kernel.documents.problems import DocumentError, Problem, expected, repeated, unknown
 from lanelife.kernel.documents.values import Keyword, Matching, Unread, Whole, read_relative_path
+from lanelife.kernel.interventions.commands import MAX_INTERVENTIONS, InterventionData
 from lanelife.kernel.policy import Density, KeepRadius, Radius
 
 MAX_TICK_RATE = 240
@@ -81,6 +83,8 @@ class Scene:
     entities: tuple[Entity, ...] = ()
     ambient: Ambient = field(factory=Ambient)
     mods: tuple[str, ...] = ()  # bundled or installed mods' names, or paths from the scene's folder
+    demand: Demand | None = None
+    interventions: tuple[InterventionData, ...] = ()
     commands: Unread = None
     components: Unread = None
     scripts: Unread = None
@@ -92,6 +96,7 @@ class Scene:
     def problems(self) -> Iterator[Problem]:
         ids = [entity.id for entity in self.entities]
         yield from repeated(ids, "entities")
+        yield from too_many("interventions", self.interventions, MAX_INTERVENTIONS)
         if self.ambient.observer is not None and self.ambient.observer not in ids:
             yield Problem(
                 ("ambient", "observer"), unknown("entity", self.ambient.observer, filter(None, ids))

@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import AddObserver, Position
 from lanelife.kernel.documents.components import AmbientObserver, Components, Transform
+from lanelife.kernel.documents.demand import Demand
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.problems import DocumentError, Problem, refuse, unknown
 from lanelife.kernel.documents.scene import DEFAULT_SALT, DEFAULT_TICK_RATE, Ambient, Scene
@@ -45,6 +46,8 @@ class Setup:
     tick_rate: int = DEFAULT_TICK_RATE
     observers: tuple[AddObserver, ...] = ()  # with ids 0, -1, -2 and so on
     entities: dict[str, Placement] = field(factory=dict)
+    demand: Demand | None = None
+    interventions: tuple[dict[str, Any], ...] = ()  # as in documents
     # The rest is for hosts.
     mods: tuple[ModIdentity, ...] = ()  # in load order
     mod_policy: dict[str, Any] = field(factory=dict, repr=False)  # as the mods alone have it, for reloads
@@ -80,6 +83,9 @@ def setup_from_scene(
             observers.append(_observer(-len(observers), components[index], placements[index]))
         except DocumentError as error:
             problems += [problem.under("entities", index, "components") for problem in error.problems]
+    drivers = [each.name for each in catalog.classes if (each.motion, each.ways) == ("drive", "road")]
+    if scene.demand and scene.demand.agent_class not in drivers:
+        problems.append(Problem(("demand", "class"), unknown("class", scene.demand.agent_class, drivers)))
     refuse(problems, source)
     foreign = scene.foreign_parts(types)
     return Setup(
@@ -92,6 +98,8 @@ def setup_from_scene(
         tick_rate=scene.tick_rate,
         observers=tuple(observers),
         entities={name: place for name, place in zip(ids, placements, strict=True) if name and place},
+        demand=scene.demand,
+        interventions=scene.interventions,
         notices=(f"{source}: Lanelife does not use this scene's {', '.join(foreign)}",) if foreign else (),
     )
 

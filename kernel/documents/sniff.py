@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from lanelife.kernel.documents.problems import DocumentError, Problem, shown, unknown
 
-Kind = Literal["scene", "network", "types pack", "command file"]
+Kind = Literal["scene", "network", "types pack", "command file", "set of interventions"]
 FORMATS: dict[str, Kind] = {
     "molen/scene@3": "scene",
     "molen/transport-network@1": "network",
     "lanelife/network@1": "network",
     "molen/types@1": "types pack",
+    "lanelife/interventions@1": "set of interventions",
 }
 # Where the format is missing or misspelt these tell, so that the other errors are reported along with that.
 TELLING_KEYS: dict[str, Kind] = {
@@ -18,6 +19,7 @@ TELLING_KEYS: dict[str, Kind] = {
     "ways": "network",
     "types": "types pack",
     "commands": "command file",
+    "interventions": "set of interventions",
 }
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanelife.kernel.demand.trips import end_trip
 from lanelife.kernel.engine.places import body_pose
 from lanelife.kernel.engine.roster import has_slots, new_agent, welcome
 from lanelife.kernel.engine.state import BODY, FAR, Sim, jit
@@ -60,6 +61,7 @@ def give_body(sim: Sim, row: int, type_index: int, slot: int) -> int:
     if slot != NONE:
         body = sim.agents[slot]
         body.x, body.y, body.z, body.dx, body.dz, _, _ = body_pose(sim, slot)
+        end_trip(sim, body, False)
         drop_all_legs(sim, body)
         body.kind = BODY
         sim.clock.alive -= 1

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from lanelife.kernel.demand.trips import end_trip
 from lanelife.kernel.engine import draws
 from lanelife.kernel.engine.draws import draw, mixed
 from lanelife.kernel.engine.state import (
     BODY,
     CARRIAGE,
     DRIVE,
+    EXITED,
     FAR,
     FREE,
     LARGE,
@@ -134,6 +136,7 @@ def remove(sim: Sim, slot: int, reason: int) -> None:
         sim.clock.alive -= 1
         sim.removed[reason] += 1
         report(sim, REMOVED, agent, reason, 0)
+        end_trip(sim, agent, reason == EXITED)
     drop_all_legs(sim, agent)
     while slot != NONE:
         free_slot(sim, slot)

@@ -18,6 +18,7 @@ _KERNEL = Path(__file__).parents[1]
 SOURCES = (
     *(_KERNEL / folder for folder in ("engine", "traffic", "population")),
     *(_KERNEL / "graph" / f"{name}.py" for name in ("records", "index", "sweeps")),
+    *(_KERNEL / "demand" / f"{name}.py" for name in ("arrivals", "trips")),
     _KERNEL / "views.py",
 )
 jit = Compiler(*SOURCES)
@@ -50,6 +51,9 @@ UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)
 REMOVALS = ("out_of_range", "exit", "stuck", "dead_end", "over_cap", "command", "road_removed")
 OUT_OF_RANGE, EXITED, STUCK, DEAD_END, OVER_CAP, COMMANDED, ROAD_REMOVED = range(len(REMOVALS))
 SPAWNED, REMOVED, CONTACT = range(3)
+
+# How a routed trip stands.
+NO_TRIP, MOVING_TRIP, HALTED_TRIP, ARRIVED_TRIP = range(4)
 
 # Kinds of leg.
 ROUTE, SHARED_TRACK, OLD_LANE = range(3)
@@ -102,6 +106,8 @@ AGENT = np.dtype(
         ("owner", "i8"),  # a body's observer
         ("lead", "i4"),  # a carriage's train
         ("next_carriage", "i4"),
+        ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
+        ("trip", "u1"),
     ],
     align=True,
 )
@@ -170,6 +176,27 @@ EVENT = np.dtype(
     [*_fields("i8", "tick agent other"), ("type", "u2"), *_fields("u1", "kind reason")], align=True
 )
 
+INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])
+ENTRY = np.dtype(
+    [
+        *_fields("f8", "rate s"),
+        *_fields("i8", "key lane first_choice choice_count waiting sent"),
+        ("inside", "?"),  # not at the map's edge, so nobody may see a car appear
+    ],
+    align=True,
+)
+CHOICE = np.dtype([("seconds", "f8"), ("goal", "i4"), ("reachable", "?")], align=True)
+TALLY = np.dtype(
+    [
+        *_fields("i8", "started_tick offered trips abandoned unreachable on_road stops cap"),
+        ("stranded", "i8"),  # trips that a closure has cut off: they count as waiting until it is lifted
+        *_fields("i8", "waiting_ticks road_ticks travel_ticks queued_seconds"),
+        *_fields("f8", "metres free_seconds"),
+        ("cut_off", "?"),  # some destination is out of reach
+    ],
+    align=True,
+)
+
 CLOCK = np.dtype(
     [
         *_fields("i8", "tick rate next_id spawned agent_steps events"),
@@ -204,6 +231,11 @@ class Sim(Tables):
     removed = Table("i8")
     events = Table(EVENT)  # a ring of the latest
     costs = Table("f4")  # seconds to each goal: by goal, then lane
+    incidents = Table(INCIDENT)
+    entries = Table(ENTRY)
+    choices = Table(CHOICE)  # each entry's destinations
+    trip_types = Table("i8")  # a deck to draw from
+    tally = Table(TALLY, single=True)
 
     classes = Table(CLASS)
     types = Table(TYPE)

@@ -1,7 +1,9 @@
 """The tick."""
 
+from lanelife.kernel.demand.arrivals import serve_demand
 from lanelife.kernel.engine.state import Sim, jit
 from lanelife.kernel.population.rings import keep_rings
+from lanelife.kernel.traffic.incidents import show_incidents
 from lanelife.kernel.traffic.motion import accelerate, move
 from lanelife.kernel.traffic.thinking import think_where_due
 
@@ -14,6 +16,9 @@ def advance(sim: Sim, ticks: int) -> None:
         if clock.filling or (tick < ticks and clock.tick % clock.spawn_every == 0):
             keep_rings(sim)
         if tick < ticks:
+            show_incidents(sim)
+            if len(sim.entries) or sim.tally.offered:
+                serve_demand(sim)
             think_where_due(sim)
             accelerate(sim)
             move(sim)

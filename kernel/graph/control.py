@@ -121,7 +121,7 @@ def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines
         control.controller[control.controller >= 0], junctions["key"][control.controller >= 0], len(junctions)
     )
     time_lights(lanes, lines, stretches, last[lit], controller[lit], keys)
-    _light_trams(lanes, lines, stretches)
+    light_trams(lanes, lines, stretches)
 
 
 def time_lights(
@@ -159,7 +159,7 @@ def _set_lights(
         stretches[name][stretch] = value
 
 
-def _light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
+def light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
     """A tram obeys the light of the road lane that stops beside it, facing the same way."""
     lit = np.flatnonzero(stretches["control"] == r.LIGHT)
     tracks = np.flatnonzero(lanes["flags"][stretches["lane"]] & r.LIGHT_RAIL)

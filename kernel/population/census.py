@@ -6,6 +6,7 @@ from lanelife.kernel.engine.state import (
     DEAD_END,
     FLY,
     FREE,
+    NO_TRIP,
     OUT_OF_RANGE,
     OVER_CAP,
     PINNED,
@@ -72,7 +73,7 @@ def take_census(sim: Sim) -> None:
             and sim.clock.tick - agent.moved_tick > sim.clock.stuck_ticks
         ):
             reason = STUCK
-        if reason != NONE:
+        if reason != NONE and agent.trip == NO_TRIP:
             _remove_unseen(sim, slot, x, z, reason)
 
 

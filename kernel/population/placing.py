@@ -5,7 +5,7 @@ import numpy as np
 from lanelife.kernel.engine.places import stretch_around
 from lanelife.kernel.engine.roster import free_slot, full_length, has_slots, new_agent, welcome
 from lanelife.kernel.engine.state import RAIL, ROUTE, UNHELD, WALK, Sim, jit
-from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE
+from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE, SHUT
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import where
 from lanelife.kernel.traffic.claims import SPARE_LEGS, settle, take_run
@@ -30,30 +30,40 @@ def suits(sim: Sim, type_index: int, lane: Row, by_choice: bool) -> bool:
         return False
     if (kind.large and not lane.flags & LARGE) or (kind.heavy if lane.flags & LIGHT_RAIL else kind.light):
         return False
-    return not by_choice or uses(sim, type_index, lane)
+    return not by_choice or (uses(sim, type_index, lane) and not lane.flags & SHUT)
 
 
 @jit.inner
 def place(sim: Sim, type_index: int, index: int, s: float, speed: float, spacing: float) -> int:
     """With its nose at `s`, and at most at `speed`. Returns its slot, or NONE."""
-    lane, length = sim.lanes[index], full_length(sim, type_index)
-    if stretch_around(sim, lane, s - length, s) == NONE or not has_slots(sim, type_index):
-        return NONE
-    if sim.clock.legs_used + SPARE_LEGS > len(sim.legs) or not _is_vacant(
-        sim, index, s - length - spacing, s + spacing
-    ):
+    if not has_room(sim, type_index, index, s, spacing):
         return NONE
     slot = new_agent(sim, type_index)
+    return slot if admit(sim, slot, index, s, speed) else NONE
+
+
+@jit.inner
+def has_room(sim: Sim, type_index: int, index: int, s: float, spacing: float) -> bool:
+    length = full_length(sim, type_index)
+    if stretch_around(sim, sim.lanes[index], s - length, s) == NONE or not has_slots(sim, type_index):
+        return False
+    has_legs = sim.clock.legs_used + SPARE_LEGS <= len(sim.legs)
+    return has_legs and _is_vacant(sim, index, s - length - spacing, s + spacing)
+
+
+@jit.inner
+def admit(sim: Sim, slot: int, index: int, s: float, speed: float) -> bool:
+    """Puts a new agent on a lane, or else frees its slot."""
     agent = sim.agents[slot]
     agent.odometer, agent.authority = s, s
     if put_on_lane(sim, slot, index, s, speed) != UNHELD:
         drop_all_legs(sim, agent)
         free_slot(sim, slot)
-        return NONE
+        return False
     if agent.kind == WALK:
-        agent.shift_to = own_side(lane, USUAL_SIDE)
+        agent.shift_to = own_side(sim.lanes[index], USUAL_SIDE)
     welcome(sim, slot)
-    return slot
+    return True
 
 
 @jit.inner

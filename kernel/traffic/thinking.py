@@ -1,5 +1,6 @@
 """Decisions. An agent thinks when it reaches a place or a tick that it noted, or when another wakes it."""
 
+from lanelife.kernel.demand.trips import reach_goal
 from lanelife.kernel.engine.roster import remove
 from lanelife.kernel.engine.state import (
     BODY,
@@ -94,7 +95,7 @@ def _think(sim: Sim, slot: int) -> None:
     if agent.speed > MOVING or agent.flags & PARKED or tick < agent.dwell_until:
         agent.moved_tick = tick
     if agent.goal != NONE and cost_to_goal(sim, agent, sim.legs[agent.first_leg].lane) == 0:
-        agent.goal = NONE
+        reach_goal(sim, agent)
     if agent.kind == DRIVE:
         _manoeuvre(sim, slot)
     elif agent.kind == WALK:

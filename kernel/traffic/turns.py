@@ -2,12 +2,13 @@
 
 from lanelife.kernel.engine import draws
 from lanelife.kernel.engine.draws import draw
-from lanelife.kernel.engine.state import LARGE, Sim, jit
+from lanelife.kernel.engine.state import FAR, LARGE, Sim, jit
 from lanelife.kernel.graph import records
-from lanelife.kernel.graph.records import CLOSED, NONE
+from lanelife.kernel.graph.records import CLOSED, NONE, SHUT
 from lanelife.kernel.jit import Row
 
 LAST_RESORT = 1e-6  # a way that is not for its type, or a walker turning back
+GIVE_UP_SECONDS = 300  # standing this long, it takes even a way that never leads to its goal
 
 
 @jit.inner
@@ -17,18 +18,25 @@ def uses(sim: Sim, type_index: int, lane: Row) -> bool:
 
 @jit.inner
 def may_enter(agent: Row, lane: Row) -> bool:
+    return _fits(agent, lane) and not lane.flags & SHUT
+
+
+@jit.inner
+def _fits(agent: Row, lane: Row) -> bool:
     return not lane.flags & CLOSED and bool(lane.flags & records.LARGE or not agent.flags & LARGE)
 
 
 @jit.inner
 def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited: int) -> float:
     option = sim.lanes[index]
-    if not may_enter(agent, option) or (option.not_from != NONE and option.not_from == came_from):
+    if not _fits(agent, option) or (option.not_from != NONE and option.not_from == came_from):
         return 0.0
     onto = index if option.after == NONE else option.after
     for step in range(1, visited):
         if sim.steps[step].lane == onto:
             return 0.0
+    if option.flags & SHUT:
+        return LAST_RESORT * LAST_RESORT
     return option.weight * (1.0 if index != lane.twin and uses(sim, agent.type, option) else LAST_RESORT)
 
 
@@ -38,27 +46,43 @@ def cost_to_goal(sim: Sim, agent: Row, index: int) -> float:
 
 
 @jit.inner
+def _towards_goal(sim: Sim, agent: Row, step: Row, visited: int) -> int:
+    """The quickest way. One that is refused tries others too, if they lose no more than it has stood for."""
+    lane = sim.lanes[step.lane]
+    cheapest, best, other = FAR, NONE, NONE
+    tried = int(draw(agent.seed, draws.TURN, int(step.origin) << 16 ^ agent.attempt) * lane.next_count)
+    for place in range(lane.next_count):
+        index = sim.following[lane.first_next + place]
+        if (
+            not sim.lanes[index].flags & SHUT
+            and _appeal(sim, agent, lane, index, step.came_from, visited) > 0
+        ):
+            other = index if place == tried and agent.attempt else other
+            if cost_to_goal(sim, agent, index) < cheapest:
+                cheapest, best = cost_to_goal(sim, agent, index), index
+    if best == NONE or other == NONE:
+        return best
+    stood = (sim.clock.tick - agent.moved_tick) * sim.clock.dt
+    return other if cost_to_goal(sim, agent, other) - cheapest <= stood or stood > GIVE_UP_SECONDS else best
+
+
+@jit.inner
 def choose_next(sim: Sim, agent: Row, step: Row, visited: int) -> int:
     """The lane after a step of the run that is being planned. A run never doubles back on itself."""
     lane = sim.lanes[step.lane]
     first, end = lane.first_next, lane.first_next + lane.next_count
     if lane.after != NONE:
         return lane.after
-    total, cheapest, best = 0.0, 1e30, NONE
+    total, best = 0.0, NONE if agent.goal == NONE else _towards_goal(sim, agent, step, visited)
+    if best != NONE:
+        return best
     for row in range(first, end):
         index = sim.following[row]
         appeal = _appeal(sim, agent, lane, index, step.came_from, visited)
         total += appeal
-        if appeal > 0 and agent.attempt == 0:
-            if agent.goal != NONE:
-                if cost_to_goal(sim, agent, index) < cheapest:
-                    cheapest, best = cost_to_goal(sim, agent, index), index
-            elif (
-                agent.wish_link == lane.link_key and sim.lanes[index].link_key == agent.wish and best == NONE
-            ):
-                best = index
-    if best != NONE:
-        return best
+        wished = agent.wish_link == lane.link_key and sim.lanes[index].link_key == agent.wish
+        if wished and appeal > 0 and agent.attempt == 0 and not sim.lanes[index].flags & SHUT:
+            return index
     total *= draw(agent.seed, draws.TURN, int(step.origin) << 16 ^ agent.attempt)
     for row in range(first, end):
         appeal = _appeal(sim, agent, lane, sim.following[row], step.came_from, visited)
@@ -82,7 +106,7 @@ def make_wish(sim: Sim, agent: Row, leg: Row) -> None:
             appeal = _appeal(sim, agent, beside, option, leg.came_from, 0)
             total += appeal
             if appeal > 0 and agent.goal != NONE:
-                if cost_to_goal(sim, agent, option) < cheapest:
+                if cost_to_goal(sim, agent, option) < cheapest and not sim.lanes[option].flags & SHUT:
                     cheapest, agent.wish = cost_to_goal(sim, agent, option), sim.lanes[option].link_key
             elif (
                 draw(

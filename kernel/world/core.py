@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from attrs import evolve
 
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.demand.goals import Goals
 from lanelife.kernel.documents.schema import structure, unstructure
 from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.engine.orders import retune
@@ -16,10 +19,10 @@ from lanelife.kernel.engine.queries import find_slots
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.interventions.overlay import Overlay
 from lanelife.kernel.mod_state import ModStates
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world import tables
-from lanelife.kernel.world.goals import Goals
 from lanelife.kernel.world.layout import Edits, Layout, gauges_for
 from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.snapshots import export_state, import_state
@@ -33,10 +36,15 @@ class Core:
         self.layout = Layout(setup.network, gauges_for(setup.catalog))
         self.revision = 0
         self.sim = tables.new_sim(setup)
-        self.observers, self.goals, self.mod_states = Observers(self.sim), Goals(self.sim), ModStates()
+        self.observers, self.goals, self.mod_states = (
+            Observers(self.sim),
+            Goals(self.sim, self.layout.graph),
+            ModStates(),
+        )
         self.zones: dict[str, list[float]] = {}
         self._load_tables()
         self.observers.set_rings(self.observers.rings_under(self.policy))
+        self.overlay = Overlay(self.sim, self.goals, setup.demand, self.layout.graph, self.catalog)
 
     def _load_tables(self) -> None:
         tables.load_layout(self.sim, self.layout)
@@ -64,10 +72,18 @@ class Core:
     def rebuild(self, layout: Layout, catalog: Catalog) -> None:
         """A change of network or catalog is a restore of the present onto the new ones."""
         saved = export_state(self.sim, self.catalog)
-        self._install(layout, catalog, self.policy.for_catalog(catalog), saved, self.goals.places)
+        self._install(
+            layout, catalog, self.policy.for_catalog(catalog), saved, self.goals.places, self.overlay.dump()
+        )
 
     def _install(
-        self, layout: Layout, catalog: Catalog, policy: Policy, saved: dict[str, Any], goals: list[Any]
+        self,
+        layout: Layout,
+        catalog: Catalog,
+        policy: Policy,
+        saved: dict[str, Any],
+        goals: list[Any],
+        overlay: dict[str, Any],
     ) -> None:
         if layout.gauges != gauges_for(catalog):
             layout = evolve(layout, gauges=gauges_for(catalog))
@@ -75,9 +91,18 @@ class Core:
         self.revision += layout is not self.layout
         self.layout, self.catalog, self.policy = layout, catalog, policy
         self._load_tables()
-        self.goals.load(goals)
+        self.goals.load(goals, graph)
         import_state(self.sim, saved, graph, catalog)
         self.observers.set_rings(rings)
+        with self.watching_controls():
+            self.overlay.load(overlay, graph, catalog)
+
+    @contextmanager
+    def watching_controls(self) -> Iterator[None]:
+        """Lights and signs are part of the drawing."""
+        before = self.overlay.controls
+        yield
+        self.revision += self.overlay.controls != before
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -87,6 +112,7 @@ class Core:
             ],
             "zones": dict(self.zones),
             "goals": [list(place) for place in self.goals.places],
+            "overlay": self.overlay.dump(),
             "mods": self.mod_states.dump(),
         }
 
@@ -124,7 +150,8 @@ class Core:
             layout = evolve(layout, edits=structure(frame["edits"], Edits, "keyframe"))
         requests = structure(frame["requests"], tuple[AddObserver, ...], "keyframe")
         self.observers.requests = {request.observer: request for request in requests}
-        self._install(layout, catalog, policy, frame["state"], [tuple(place) for place in frame["goals"]])
+        goals = [tuple(place) for place in frame["goals"]]
+        self._install(layout, catalog, policy, frame["state"], goals, frame["overlay"])
         self.set_zones({name: list(zone) for name, zone in frame["zones"].items()})
         self.mod_states = ModStates.load(frame["mods"])
 

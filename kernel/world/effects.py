@@ -11,6 +11,7 @@ from lanelife.kernel.engine import orders, state
 from lanelife.kernel.engine.bodies import direction, give_body, move_observers
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention, parts_of
 from lanelife.kernel.mod_state import ModCommand, ModsChanged, SetModState
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.reading import heading_of, touching
@@ -189,6 +190,12 @@ def _set_catalog(command: c.SetCatalog, core: Core) -> None:
 @apply.register
 def _edit_network(command: c.NetworkEdit, core: Core) -> None:
     core.rebuild(core.layout.edited(command), core.catalog)
+
+
+@apply.register
+def _intervene(command: Intervention | ApplyInterventions, core: Core) -> dict[str, Any]:
+    with core.watching_controls():
+        return core.overlay.apply(parts_of(command))
 
 
 @apply.register

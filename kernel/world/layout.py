@@ -12,6 +12,7 @@ from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph.build import CAR_SIZE, Gauges, LaneGraph, Size, build_graph
 
+BASE_TILE = "base"  # a tile of this name stands in for the network that the world began with
 _FEATURES = ("ways", "stations", "signals", "aerodromes", "restrictions", "buildings", "areas")
 
 
@@ -33,13 +34,14 @@ class Layout:
         edits = self.edits
         if not (edits.added or edits.removed or edits.tiles):
             return self.base
-        parts = [self.base, *(edits.tiles[name] for name in sorted(edits.tiles))]
+        base = edits.tiles.get(BASE_TILE, self.base)
+        parts = [base, *(edits.tiles[name] for name in sorted(edits.tiles) if name != BASE_TILE)]
         merged: dict[str, Any] = {
             name: tuple(chain.from_iterable(getattr(part, name) for part in parts)) for name in _FEATURES
         }
         removed = set(edits.removed)
         merged["ways"] = tuple(way for way in merged["ways"] if way.id not in removed) + edits.added
-        return evolve(self.base, **merged)
+        return evolve(base, **merged)
 
     @cached_property
     def graph(self) -> LaneGraph:

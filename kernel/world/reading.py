@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lanelife.kernel.commands import Position
+from lanelife.kernel.demand.metrics import has_demand
 from lanelife.kernel.documents.values import MAX_COORDINATE
 from lanelife.kernel.engine import queries, state
 from lanelife.kernel.engine.bodies import direction
@@ -199,7 +200,7 @@ def stats(core: Core) -> dict[str, Any]:
         "spawned": int(clock["spawned"]),
         "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
         "agent_steps": int(clock["agent_steps"]),
-    }
+    } | ({"trips": int(sim.tally["trips"][0])} if has_demand(sim) else {})
 
 
 def events(core: Core, first: int) -> list[Event]:

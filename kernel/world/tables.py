@@ -25,6 +25,7 @@ _SHARED_WITH_GRAPH = (
     "points",
     "following",
     "conflicts",
+    "stretches",
     "paces",
     "stops",
     "cells",
@@ -53,7 +54,6 @@ def load_layout(sim: Sim, layout: Layout) -> None:
     graph = layout.graph
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(graph, name))
-    sim.stretches = graph.stretches.copy()  # a world may retime its own lights
     sim.lane_states = np.zeros(len(graph.lanes), state.LANE_STATE)
     sim.lane_states["last"] = r.NONE
     fields = layout.network.aerodromes

@@ -1,5 +1,6 @@
 """`World`: the one object that a game, a server or an experiment holds."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from attrs import frozen
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.demand.metrics import live_metrics
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.engine.tick import advance
@@ -14,6 +16,8 @@ from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.events import Event
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.drawing import draw_graph
+from lanelife.kernel.interventions import reading as lab
+from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention, parts_of
 from lanelife.kernel.mod_state import ModStates
 from lanelife.kernel.policy import Policy, observer_rings
 from lanelife.kernel.shortcuts import Shortcuts
@@ -48,6 +52,8 @@ class World(Shortcuts[int]):
         self._drawing: tuple[int, Drawing] | None = None
         for observer in setup.observers:
             apply(self.validate(observer), core)
+        if setup.interventions:
+            apply(ApplyInterventions(setup.interventions), core)
         self._set_density()
         advance(core.sim, 0)
 
@@ -119,8 +125,11 @@ class World(Shortcuts[int]):
         return self._tickets
 
     def prepare(self, command: c.Command) -> c.Command:
-        """Does the slow part of a network edit. It changes nothing, so another thread may run it."""
+        """Does the slow part of a network edit or a closure. It changes nothing, so any thread may run it."""
         command = self.validate(command)
+        if isinstance(command, Intervention | ApplyInterventions):
+            with suppress(CommandError):  # its outcome will say so
+                self._core.overlay.prepare(parts_of(command))
         if not isinstance(command, c.NetworkEdit):
             return command
         before = self._core.layout
@@ -153,7 +162,7 @@ class World(Shortcuts[int]):
             edit, command = command, command.command
             if edit.before is core.layout:
                 core.rebuild(edit.after, core.catalog)
-                self._drawing = core.revision, edit.drawing
+                self._drawing = None if core.overlay.controls else (core.revision, edit.drawing)
                 return c.Outcome(ticket, command, self.tick)
         try:
             return c.Outcome(ticket, command, self.tick, result=apply(command, core))
@@ -222,6 +231,23 @@ class World(Shortcuts[int]):
 
     def stats(self) -> dict[str, Any]:
         return reading.stats(self._core)
+
+    def metrics(self) -> dict[str, Any] | None:
+        """Trips, throughput, speed, travel time, delay and queues; None in a world with no demand."""
+        return live_metrics(self._core.sim, self._core.goals)
+
+    def demand(self) -> dict[str, Any]:
+        """The entries, the exits, and the pairs of them between which there is no way."""
+        return lab.demand(self._core.sim, self._core.overlay)
+
+    def interventions(self) -> list[dict[str, Any]]:
+        """Those in force, each with an id, a label and its place."""
+        return lab.staged(self._core.overlay)
+
+    def route(self, agent: int) -> Array:
+        """Rows of x, y, z from an agent to its destination, or none."""
+        slot = self._core.slots_of(np.array([agent if 0 < agent < 2**63 else 0]))[0]
+        return np.zeros((0, 3)) if slot < 0 else lab.route(self._core.sim, self._core.overlay, slot)
 
     def lane_at(
         self, x: float, z: float, way_class: str | None = None, radius: float = 20.0

@@ -54,7 +54,7 @@ def run(
         setup = load_setup(world, mods=mod or (), policy=policy, seed=seed, progress=step)
     scripted = [each.name for each in setup.mods if each.scripted]
     timed = read_commands(commands, progress.notice, scripted) if commands else []
-    if not (bots or setup.observers or timed):
+    if not (bots or setup.observers or setup.demand or timed):
         progress.notice("this world has no observer, so nothing will spawn: add one, or pass --bots")
     length = round((seconds or 0) * setup.tick_rate) if ticks is None else ticks
     with progress.compile_notice(), progress.bar(f"running {length:,} ticks", length) as advance:
@@ -71,4 +71,5 @@ def _summary(result: dict[str, Any]) -> str:
     agents = ", ".join(f"{count} {name}" for name, count in result["agents"].items()) or "none"
     turnover = f"{result['spawned']} spawned, {sum(result['removed'].values())} removed"
     population = f"{agents} on {result['lanes']} lanes ({turnover})"
-    return f"tick: {result['tick']}\nhash: {result['hash']}\nagents: {population}"
+    trips = f"\ntrips: {result['trips']}" if "trips" in result else ""
+    return f"tick: {result['tick']}\nhash: {result['hash']}\nagents: {population}{trips}"

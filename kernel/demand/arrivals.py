@@ -1,0 +1,116 @@
+"""Offers cars at the entries, lets in those that there is room for, and keeps the tally.
+
+The nth car of an entry arrives at the same tick, with the same type, temper and destination, whatever
+happens on the roads. That is what makes paired experiments sharp.
+"""
+
+import numpy as np
+
+from lanelife.kernel.engine import draws
+from lanelife.kernel.engine.draws import draw, mixed
+from lanelife.kernel.engine.roster import new_agent, remove, set_manner
+from lanelife.kernel.engine.state import (
+    ARRIVED_TRIP,
+    DRIVE,
+    ENTERED,
+    EXITED,
+    FAR,
+    HALTED_TRIP,
+    MOVING_TRIP,
+    NO_TRIP,
+    PINNED,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.records import NONE, SHUT
+from lanelife.kernel.graph.sweeps import lane_point
+from lanelife.kernel.jit import Row
+from lanelife.kernel.population.census import where
+from lanelife.kernel.population.placing import admit, has_room
+from lanelife.kernel.population.sight import index_observers, is_seen
+
+SPACING, INSET = 8.0, 0.1
+HALTED, MOVING_AGAIN = 1.0, 3.0  # m/s; apart, so that creeping up a queue is one stop
+
+
+@jit.inner
+def serve_demand(sim: Sim) -> None:
+    tally, clock = sim.tally, sim.clock
+    age = clock.tick - tally.started_tick
+    on_the_second = age % clock.rate == 0
+    if on_the_second:
+        index_observers(sim)
+        _survey(sim)
+    # When the roads are at their cap, each entry in turn has the first pick.
+    for turn in range(len(sim.entries)):
+        entry = sim.entries[(age + turn) % len(sim.entries)]
+        seed = mixed(clock.seed, entry.key)
+        offered = int(entry.rate * clock.dt + draw(seed, draws.SPOT, age))
+        entry.waiting += offered
+        tally.offered += offered
+        has_turn = on_the_second or not entry.inside
+        if entry.waiting and has_turn and tally.on_road < tally.cap and clock.alive < clock.max_agents:
+            _send(sim, entry, mixed(seed, entry.sent << 8 | draws.IDENTITY))
+        tally.waiting_ticks += entry.waiting
+    tally.waiting_ticks += tally.stranded
+    tally.road_ticks += tally.on_road
+
+
+@jit.inner
+def _send(sim: Sim, entry: Row, seed: np.uint64) -> None:
+    if sim.lanes[entry.lane].flags & SHUT and sim.lanes[entry.lane].inner == NONE:
+        return
+    choice = sim.choices[entry.first_choice + int(draw(seed, draws.WISH, 0) * entry.choice_count)]
+    if not choice.reachable:
+        sim.tally.unreachable += 1
+        sim.tally.stranded += 1
+    elif not _enter(sim, entry, choice, seed):
+        return
+    entry.waiting -= 1
+    entry.sent += 1
+
+
+@jit.inner
+def _enter(sim: Sim, entry: Row, choice: Row, seed: np.uint64) -> bool:
+    type_index = sim.trip_types[int(draw(seed, draws.KIND, 0) * len(sim.trip_types))]
+    kind, index = sim.types[type_index], entry.lane
+    s = entry.s + kind.length + INSET
+    while index != NONE:
+        lane = sim.lanes[index]
+        leads_there = sim.costs[choice.goal * len(sim.lanes) + index] < FAR and not lane.flags & SHUT
+        if leads_there and has_room(sim, type_index, index, s, SPACING):
+            x, _, z, _, _ = lane_point(lane, sim.points, s - kind.length / 2)
+            if entry.inside and is_seen(sim, kind.agent_class, x, z, kind.length):
+                return False
+            slot = new_agent(sim, type_index)
+            agent = sim.agents[slot]
+            agent.seed, agent.goal = seed, choice.goal
+            set_manner(sim, agent)
+            if admit(sim, slot, index, s, FAR):
+                agent.flags |= PINNED | (0 if entry.inside else ENTERED)
+                agent.trip, agent.trip_seconds = MOVING_TRIP, choice.seconds - s / lane.speed
+                sim.tally.on_road += 1
+                sim.tally.metres -= s
+                return True
+        index = lane.inner
+    return False
+
+
+@jit.inner
+def _survey(sim: Sim) -> None:
+    """Counts queues and stops, and takes away the cars that have arrived once nobody sees them."""
+    tally = sim.tally
+    for slot in range(sim.clock.slots):
+        agent = sim.agents[slot]
+        if agent.kind != DRIVE or agent.trip == NO_TRIP:
+            continue
+        if agent.trip == ARRIVED_TRIP:
+            x, z = where(sim, agent)
+            if not is_seen(sim, agent.agent_class, x, z, agent.length):
+                remove(sim, slot, EXITED)
+        elif agent.speed < HALTED:
+            tally.queued_seconds += 1
+            tally.stops += agent.trip == MOVING_TRIP
+            agent.trip = HALTED_TRIP
+        elif agent.speed > MOVING_AGAIN:
+            agent.trip = MOVING_TRIP

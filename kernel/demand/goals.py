@@ -1,0 +1,97 @@
+"""Destinations. Each has a table of the seconds from every lane to it, which all who go there share."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from lanelife.kernel.demand.routes import TABLES_KEPT, Routes
+from lanelife.kernel.documents.network import Point
+from lanelife.kernel.engine.queries import nearest_lane
+from lanelife.kernel.engine.state import FREE, Sim
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.build import LaneGraph
+
+MAX_GOALS = TABLES_KEPT
+REACH = 200.0
+
+Goal = tuple[float, float, bool]  # x, z, and whether it is for roads alone
+
+
+class Goals:
+    def __init__(self, sim: Sim, graph: LaneGraph) -> None:
+        self._sim = sim
+        self.places: list[Goal] = []
+        self._held: set[int] = set()
+        self._use(graph)
+
+    def _use(self, graph: LaneGraph) -> None:
+        self.open_routes = self.routes = self._detours = Routes(graph)
+        self.links_of = lru_cache(MAX_GOALS)(self._links_of)
+        self._links: list[tuple[int, ...]] = []
+
+    def index(self, place: Point) -> int:
+        return self._indices([(*place, False)])[0]
+
+    def hold(self, places: list[Point]) -> list[int]:
+        """The demand's destinations, which stay while nobody is bound for them, until the next call."""
+        self._held = set()
+        indices = self._indices([(*place, True) for place in places])
+        self._held = set(indices)
+        if self.places and self.places[-1][2] and len(self.places) - 1 not in self._held:
+            busy = self._busy()
+            while self.places and self.places[-1][2] and len(self.places) - 1 not in busy:
+                self.places.pop()
+            self._write()
+        return indices
+
+    def _busy(self) -> set[int]:
+        agents = self._sim.agents[: self._sim.clock["slots"][0]]
+        return self._held | set(agents["goal"][agents["kind"] != FREE].tolist())
+
+    def _indices(self, goals: list[Goal]) -> list[int]:
+        if new := [goal for goal in dict.fromkeys(goals) if goal not in self.places]:
+            busy = self._busy() | {self.places.index(goal) for goal in goals if goal in self.places}
+            free = [index for index in range(MAX_GOALS) if index not in busy]
+            if len(new) > len(free):
+                raise CommandError(f"agents can be bound for at most {MAX_GOALS} places at once")
+            for index, goal in zip(free, new, strict=False):
+                self.places[index : index + 1] = [goal]
+            self._write()
+        return [self.places.index(goal) for goal in goals]
+
+    def load(self, places: list[Goal], graph: LaneGraph) -> None:
+        if graph is not self.routes.graph:
+            self._use(graph)
+        self.places, self.routes = places, self.open_routes
+        self._write()
+
+    def avoid(self, shut: Array, blocked: Array) -> None:
+        if not self.routes.avoids(shut, blocked):
+            self.routes = self._avoiding(shut, blocked)
+            self._write()
+
+    def prepare(self, shut: Array, blocked: Array) -> None:
+        """Works out the tables that `avoid` will need."""
+        routes = self._avoiding(shut, blocked)
+        for links in self._links:
+            routes.to(links)
+
+    def _avoiding(self, shut: Array, blocked: Array) -> Routes:
+        for routes in (self.open_routes, self.routes, self._detours):
+            if routes.graph is self.open_routes.graph and routes.avoids(shut, blocked):
+                return routes
+        self._detours = routes = Routes(self.open_routes.graph, shut, blocked)
+        return routes
+
+    def _write(self) -> None:
+        self._links = [self.links_of(place) for place in self.places]
+        tables = map(self.routes.to, self._links)
+        self._sim.costs = np.concatenate([np.zeros(0, np.float32), *tables])
+
+    def _links_of(self, goal: Goal) -> tuple[int, ...]:
+        x, z, roads_alone = goal
+        classes = [r.ROAD] if roads_alone else r.WAY_CLASSES.values()
+        found = [nearest_lane(self._sim, kind, r.NONE, x, z, 0.0, 0.0, REACH)[0] for kind in classes]
+        return tuple(int(self._sim.lanes["link"][lane]) for lane in found if lane != r.NONE)

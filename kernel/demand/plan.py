@@ -1,0 +1,200 @@
+"""Turns a scene's demand, and the commands that change it, into the tables that `arrivals` reads."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.demand.gates import Gates
+from lanelife.kernel.demand.goals import Goals
+from lanelife.kernel.documents.demand import MAX_ENTRIES, MAX_RATE, Demand
+from lanelife.kernel.documents.network import Point
+from lanelife.kernel.engine import state
+from lanelife.kernel.engine.orders import remove_slots
+from lanelife.kernel.engine.state import Sim
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array, starts
+from lanelife.kernel.interventions.commands import SetDemand
+
+DECK = 256
+FEWEST_CARS = 20  # the cap on a very small network
+KEY_BITS = np.uint64(1)  # dropped, so that a key fits a signed number
+
+
+@frozen
+class Wanted:
+    rate: float = 0.0
+    destinations: tuple[Point, ...] = ()
+    insisted: bool = False  # they were chosen for this entry, so one that it can never reach is reported
+
+
+def wanted_entries(
+    demand: Demand, changes: Sequence[tuple[int, SetDemand]], gates: Gates, strict: bool
+) -> dict[int, Wanted]:
+    """By link. Commands go over the scene, and within each an entry's own settings go over the general."""
+    layers = [(r.NONE, SetDemand(None, demand.rate, None, demand.destinations))]
+    for index, entry in enumerate(demand.entries):
+        try:
+            layers.append((gates.entry_at(entry.at), SetDemand(None, entry.rate, None, entry.destinations)))
+        except CommandError as error:
+            if strict:
+                raise CommandError(f"demand.entries[{index}].at: {error}") from None
+    layers += sorted(changes, key=lambda change: change[0])
+    for place in [place for _, layer in layers for place in layer.destinations or ()] if strict else ():
+        gates.exit_at(place)
+    if not any(layer.rate for _, layer in layers):
+        return {}
+    links = dict.fromkeys([*gates.entries, *(link for link, _ in layers if link != r.NONE)])
+    if len(links) > MAX_ENTRIES:
+        raise CommandError(f"a world has at most {MAX_ENTRIES} entries")
+    return {link: _merged([each for each in layers if each[0] in (r.NONE, link)]) for link in links}
+
+
+def _merged(layers: list[tuple[int, SetDemand]]) -> Wanted:
+    wanted, scale = Wanted(), 1.0
+    for link, layer in layers:
+        wanted = wanted if layer.rate is None else evolve(wanted, rate=layer.rate)
+        scale *= 1.0 if layer.scale is None else layer.scale
+        if layer.destinations is not None:
+            wanted = evolve(wanted, destinations=layer.destinations, insisted=link != r.NONE)
+    return evolve(wanted, rate=min(wanted.rate * scale, MAX_RATE))
+
+
+def live_trips(sim: Sim) -> Array:
+    """The slots of the cars that are on their way."""
+    agents = sim.agents[: sim.clock["slots"][0]]
+    on_trip = (agents["trip"] > state.NO_TRIP) & (agents["trip"] < state.ARRIVED_TRIP)
+    return np.flatnonzero(on_trip & (agents["kind"] == state.DRIVE))
+
+
+@frozen(eq=False, slots=False)
+class Pairs:
+    """Every entry with each of its destinations, as they are on open roads."""
+
+    gates: Gates
+    wanted: dict[int, Wanted]
+    entries: Array  # state.ENTRY
+    exits: list[int]
+    exit_of: Array  # for each choice, an index into `exits`
+    seconds: Array
+
+    @cached_property
+    def origin(self) -> Array:
+        return np.repeat(self.entries["lane"], self.entries["choice_count"])
+
+    @cached_property
+    def goals(self) -> list[Point]:
+        return [self.gates.streets.spot(link)[0] for link in self.exits]
+
+
+class Plan:
+    def __init__(self, sim: Sim, goals: Goals, demand: Demand, catalog: Catalog) -> None:
+        self._sim, self._goals, self._demand = sim, goals, demand
+        self._queues: dict[int, tuple[int, int]] = {}
+        self._deck = _deck(sim, catalog, demand.agent_class)
+        self.pairs: Pairs | None = None
+        self.unreachable: list[tuple[int, int]] = []  # the links of an entry and a destination
+
+    def write(self, gates: Gates, wanted: dict[int, Wanted]) -> None:
+        sim, tally = self._sim, self._sim.tally
+        wanted = wanted if len(self._deck) else {}
+        if self.pairs is None or (self.pairs.gates, self.pairs.wanted) != (gates, wanted):
+            self.pairs = self._pair(gates, wanted)
+        pairs, queues = self.pairs, self._known_queues()
+        goals = np.array(self._goals.hold(pairs.goals), np.int64)[pairs.exit_of]
+        choices = np.zeros(len(goals), state.CHOICE)
+        choices["goal"], choices["seconds"] = goals, pairs.seconds
+        choices["reachable"] = np.isfinite(sim.costs[goals * len(sim.lanes) + pairs.origin])
+        entries = pairs.entries.copy()
+        counts = [queues.get(key, (0, 0)) for key in entries["key"].tolist()]
+        entries["waiting"], entries["sent"] = np.array(counts, np.int64).reshape(-1, 2).T
+        sim.entries, sim.choices, sim.trip_types, self._queues = entries, choices, self._deck, {}
+        cut = np.flatnonzero(~choices["reachable"] | (sim.lanes["flags"][pairs.origin] & r.SHUT != 0))
+        self.unreachable = [(int(pairs.origin[row]), pairs.exits[pairs.exit_of[row]]) for row in cut]
+        tally["cut_off"] = bool(self.unreachable)
+        tally["stranded"] *= bool(self.unreachable)
+        metres = gates.streets.lanes["length"][gates.streets.roads].sum() if len(entries) else 0.0
+        tally["cap"] = max(int(metres / 1000 * self._demand.max_per_lane_km), FEWEST_CARS) * bool(
+            len(entries)
+        )
+
+    def _pair(self, gates: Gates, wanted: dict[int, Wanted]) -> Pairs:
+        lanes = gates.streets.lanes
+        places = {place for each in wanted.values() for place in each.destinations}
+        link_of = {place: link for place in places if (link := _exit_or_none(gates, place)) != r.NONE}
+        rows, exits, exit_of, seconds = [], dict[int, int](), [], list[float]()
+        for link in sorted(wanted, key=lambda link: lanes["key"][link]):
+            chosen = [link_of[place] for place in wanted[link].destinations if place in link_of]
+            found = self._destinations(gates, link, chosen, wanted[link].insisted)
+            exit_of += [exits.setdefault(end, len(exits)) for end in found]
+            seconds += found.values()
+            key, inside = int(lanes["key"][link] >> KEY_BITS), not gates.is_at_edge(link)
+            row = (wanted[link].rate, gates.start_of[link], key, link, 0, len(found), 0, 0, inside)
+            rows += [row] if found else []
+        entries = np.array(rows, state.ENTRY)
+        entries["first_choice"] = starts(entries["choice_count"])[:-1]
+        return Pairs(gates, wanted, entries, list(exits), np.array(exit_of, np.int64), np.array(seconds))
+
+    def _destinations(self, gates: Gates, link: int, chosen: list[int], insisted: bool) -> dict[int, float]:
+        """With the seconds that each takes on empty roads."""
+        lanes, back = gates.streets.lanes, gates.streets.opposite(link)
+        seconds = {}
+        for end in chosen or gates.exits:
+            leaves = bool(lanes["flags"][end] & r.EXIT)
+            if leaves or end != link:
+                last = leaves * float(lanes["length"][end] / lanes["speed"][end])
+                seconds[end] = float(self._goals.open_routes.to((end,))[link]) + last
+        reachable = {end: each for end, each in seconds.items() if np.isfinite(each)}
+        if chosen:
+            return seconds if insisted or not reachable else reachable
+        return {end: each for end, each in reachable.items() if end != back} or reachable
+
+    def _known_queues(self) -> dict[int, tuple[int, int]]:
+        rows = self._sim.entries[["key", "waiting", "sent"]].tolist()
+        return self._queues | {key: (waiting, sent) for key, waiting, sent in rows}
+
+    def restart(self) -> None:
+        sim = self._sim
+        agents = sim.agents[: sim.clock["slots"][0]]
+        remove_slots(sim, np.flatnonzero(agents["trip"] != state.NO_TRIP), state.COMMANDED)
+        kept = {name: sim.tally[name][0] for name in ("cap", "cut_off")}
+        sim.tally = np.zeros(1, state.TALLY)
+        for name, value in (kept | {"started_tick": sim.clock["tick"][0]}).items():
+            sim.tally[name] = value
+        sim.entries["waiting"] = sim.entries["sent"] = 0
+
+    def dump(self) -> dict[str, Any]:
+        tally = dict(zip(state.TALLY.names or (), self._sim.tally[0].item(), strict=True))
+        return {"tally": tally, "queues": [[key, *counts] for key, counts in self._known_queues().items()]}
+
+    def load(self, saved: dict[str, Any], catalog: Catalog) -> None:
+        sim = self._sim
+        for name, value in saved["tally"].items():
+            sim.tally[name] = value
+        on_road = len(live_trips(sim))  # a network edit may have taken some with their roads
+        sim.tally["abandoned"] += sim.tally["on_road"] - on_road
+        sim.tally["on_road"], sim.entries = on_road, []
+        self._queues = {key: (waiting, sent) for key, waiting, sent in saved["queues"]}
+        self._deck = _deck(sim, catalog, self._demand.agent_class)
+
+
+def _exit_or_none(gates: Gates, place: Point) -> int:
+    try:
+        return gates.exit_at(place)
+    except CommandError:  # its road has been removed since
+        return r.NONE
+
+
+def _deck(sim: Sim, catalog: Catalog, agent_class: str) -> Array:
+    """The class's types in proportion to their weights. Buses do not fit every street, so they stay out."""
+    types = sim.types
+    on_roads = sim.classes["way_class"][types["agent_class"]] == r.ROAD
+    named = np.array([each.agent_class == agent_class for each in catalog.types])
+    running = np.cumsum(types["weight"] * (named & on_roads & ~types["large"]))
+    if not running[-1]:
+        return np.zeros(0, np.int64)
+    return np.searchsorted(running, (np.arange(DECK) + 0.5) / DECK * running[-1])

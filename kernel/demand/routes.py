@@ -1,0 +1,57 @@
+"""Quickest ways over the lane graph."""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array, on_grid
+from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.reach import steps
+
+TABLES_KEPT = 128
+LANE_CHANGE_SECONDS, ROOM_TO_CHANGE = 3.0, 30.0
+INCIDENT_SECONDS = 120.0
+RESTRICTED_SECONDS = 60.0  # a table cannot say who may make a turn, so a turn that some may not is avoided
+_NO_LANES = np.zeros(0, np.int64)
+
+
+class Routes:
+    """For a graph with some lanes shut, and some blocked by incidents."""
+
+    def __init__(self, graph: LaneGraph, shut: Array = _NO_LANES, blocked: Array = _NO_LANES) -> None:
+        self.graph, self._shut, self._blocked = graph, shut, blocked
+        self.to = lru_cache(TABLES_KEPT)(self._to)
+
+    def avoids(self, shut: Array, blocked: Array) -> bool:
+        return np.array_equal(shut, self._shut) and np.array_equal(blocked, self._blocked)
+
+    def _to(self, links: tuple[int, ...]) -> Array:
+        """The seconds from the start of every lane to the start of the nearest of these links."""
+        lanes = self.graph.lanes
+        if not links:
+            return np.full(len(lanes), np.inf, np.float32)
+        goals = np.flatnonzero(np.isin(self._link, links))
+        return dijkstra(self._backwards, indices=goals, min_only=True).astype(np.float32)
+
+    @cached_property
+    def _link(self) -> Array:
+        lanes = self.graph.lanes
+        return np.where(lanes["after"] == r.NONE, lanes["link"], r.NONE)
+
+    @cached_property
+    def _backwards(self) -> Any:
+        lanes = self.graph.lanes
+        through = lanes["length"] / lanes["speed"] + RESTRICTED_SECONDS * (lanes["not_from"] != r.NONE)
+        through[self._blocked] += INCIDENT_SECONDS
+        a, b = steps(lanes, self.graph.following)
+        beside = np.flatnonzero((lanes["inner"] != r.NONE) & (lanes["length"] >= ROOM_TO_CHANGE))
+        seconds = np.r_[through[a], np.full(2 * len(beside), LANE_CHANGE_SECONDS)]
+        a, b = np.r_[a, beside, lanes["inner"][beside]], np.r_[b, lanes["inner"][beside], beside]
+        is_open = lanes["flags"] & r.CLOSED == 0
+        is_open[self._shut] = False
+        kept, size = is_open[b], len(lanes)
+        return coo_array((on_grid(seconds[kept]), (b[kept], a[kept])), shape=(size, size)).tocsr()

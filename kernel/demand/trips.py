@@ -1,0 +1,33 @@
+"""How a trip ends."""
+
+from lanelife.kernel.engine.state import ARRIVED_TRIP, NO_TRIP, Sim, jit
+from lanelife.kernel.graph.records import EXIT, NONE
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.turns import cost_to_goal
+
+
+@jit.inner
+def end_trip(sim: Sim, agent: Row, left_the_map: bool) -> None:
+    """One that ends anywhere but at its destination earns nothing, so all its time is delay."""
+    if not NO_TRIP < agent.trip < ARRIVED_TRIP:
+        return
+    tally = sim.tally
+    tally.on_road -= 1
+    tally.metres += agent.odometer
+    if left_the_map and (agent.goal == NONE or cost_to_goal(sim, agent, sim.legs[agent.last_leg].lane) == 0):
+        tally.trips += 1
+        tally.travel_ticks += sim.clock.tick - agent.spawned_tick
+        tally.free_seconds += agent.trip_seconds
+    else:
+        tally.abandoned += 1
+        tally.stranded += tally.cut_off
+    agent.trip = NO_TRIP
+
+
+@jit.inner
+def reach_goal(sim: Sim, agent: Row) -> None:
+    """A trip to an exit lasts until the car is off the map. Any other ends here, and the car roams on."""
+    agent.goal = NONE
+    if agent.trip != NO_TRIP and not sim.lanes[sim.legs[agent.first_leg].lane].flags & EXIT:
+        end_trip(sim, agent, True)
+        agent.trip = ARRIVED_TRIP

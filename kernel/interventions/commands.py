@@ -1,0 +1,181 @@
+"""The interventions. Each names a place, so it can be shared, and giving it twice changes nothing more."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, get_args
+
+from attrs import frozen
+
+from lanelife.kernel.commands import Command
+from lanelife.kernel.documents.demand import MAX_DESTINATIONS, Rate, too_many
+from lanelife.kernel.documents.network import MAX_HEADING, Point
+from lanelife.kernel.documents.problems import DocumentError, Problem, unknown
+from lanelife.kernel.documents.schema import structure, unstructure
+from lanelife.kernel.documents.values import Keyword, Number, Unread
+
+MAX_INTERVENTIONS = 2000
+SHORTEST_CYCLE, LONGEST_CYCLE = 20, 300
+
+Heading = Annotated[float, Number(-MAX_HEADING, MAX_HEADING)]
+Cycle = Annotated[float, Number(SHORTEST_CYCLE, LONGEST_CYCLE)]
+Share = Annotated[float, Number(0.1, 0.9)]
+PresetName = Literal["rush-hour", "close-artery", "signalise-centre", "green-wave"]
+PRESETS: tuple[PresetName, ...] = get_args(PresetName)
+
+
+@frozen
+class Intervention(Command):
+    """The base of the commands that a scene or a file of interventions may hold."""
+
+
+@frozen
+class OnRoad(Intervention):
+    at: Point
+    heading: Heading | None = None  # picks one direction of a two-way road
+
+
+@frozen
+class CloseRoad(OnRoad):
+    """Close a road from one junction to the next; with no heading, in both directions."""
+
+    name = "road.close"
+
+
+@frozen
+class OpenRoad(OnRoad):
+    name = "road.open"
+
+
+@frozen
+class PlaceIncident(OnRoad):
+    """Block one lane at a spot. A lane has one incident at most."""
+
+    name = "incident.place"
+
+
+@frozen
+class ClearIncident(OnRoad):
+    name = "incident.clear"
+
+
+@frozen
+class SetWave(OnRoad):
+    """Time the signals along the corridor through a place, so that a platoon meets green at each."""
+
+    name = "wave.set"
+    cycle: Cycle | None = None
+    share: Share | None = None
+    speed: Annotated[float, Number(1, 50)] | None = None
+
+
+@frozen
+class RemoveWave(OnRoad):
+    name = "wave.remove"
+
+
+@frozen
+class SetPriority(Intervention):
+    """While flipped, a junction's main road gives way to the other."""
+
+    name = "junction.priority"
+    at: Point
+    flipped: bool = True
+
+
+@frozen
+class SetSignal(Intervention):
+    """Add a signal, or retime one. What is left out stays."""
+
+    name = "signal.set"
+    at: Point
+    cycle: Cycle | None = None
+    share: Share | None = None  # of the green time, for the main road
+    offset: Annotated[float, Number(0, LONGEST_CYCLE)] | None = None  # when the main road's green begins
+
+
+@frozen
+class RemoveSignal(Intervention):
+    name = "signal.remove"
+    at: Point
+
+
+@frozen
+class SetDemand(Intervention):
+    """Change one entry, or with no place all of them. What is left out stays."""
+
+    name = "demand.set"
+    at: Point | None = None
+    rate: Rate | None = None
+    scale: Annotated[float, Number(0, 100)] | None = None  # multiplies the rate
+    destinations: tuple[Point, ...] | None = None  # an empty list means every exit
+
+    def problems(self) -> Iterator[Problem]:
+        return too_many("destinations", self.destinations, MAX_DESTINATIONS)
+
+
+@frozen
+class ApplyPreset(Intervention):
+    name = "preset.apply"
+    preset: PresetName
+
+
+@frozen
+class ClearInterventions(Intervention):
+    """Take back the one with an id, or else all of them."""
+
+    name = "interventions.clear"
+    only: str | None = None
+
+
+@frozen
+class RestartDemand(Intervention):
+    """Take the routed cars off the roads, zero the metrics, and offer the same cars again from the first."""
+
+    name = "demand.restart"
+
+
+_KINDS: dict[str, type[Intervention]] = {
+    kind.name: kind
+    for kind in (
+        *(CloseRoad, OpenRoad, PlaceIncident, ClearIncident, SetWave, RemoveWave, SetPriority),
+        *(SetSignal, RemoveSignal, SetDemand, ApplyPreset, ClearInterventions, RestartDemand),
+    )
+}
+
+
+@frozen
+class _Envelope:
+    type: Keyword
+    payload: Unread = None
+
+
+def from_data(data: Any) -> Intervention:
+    envelope = structure(data, _Envelope)
+    if envelope.type not in _KINDS:
+        raise DocumentError([Problem(("type",), unknown("intervention", envelope.type, _KINDS))])
+    try:
+        return structure({} if envelope.payload is None else envelope.payload, _KINDS[envelope.type])
+    except DocumentError as error:
+        raise DocumentError([problem.under("payload") for problem in error.problems]) from None
+
+
+def to_data(intervention: Intervention) -> dict[str, Any]:
+    return {"type": intervention.name, "payload": unstructure(intervention)}
+
+
+InterventionData = Annotated[dict[str, Any], lambda data: to_data(from_data(data))]
+"""An intervention as documents hold it, `{"type": name, "payload": {...}}`, and checked."""
+
+
+@frozen
+class ApplyInterventions(Command):
+    """Apply several in order: all of them, or if one is refused, none."""
+
+    name = "interventions.apply"
+    interventions: tuple[InterventionData, ...]
+
+    def problems(self) -> Iterator[Problem]:
+        return too_many("interventions", self.interventions, MAX_INTERVENTIONS)
+
+
+def parts_of(command: Intervention | ApplyInterventions) -> list[Intervention]:
+    return [command] if isinstance(command, Intervention) else list(map(from_data, command.interventions))

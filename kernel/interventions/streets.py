@@ -1,0 +1,159 @@
+"""A lane graph's roads as people name them: by place.
+
+A link is one direction of a road between two junctions, known by its kerb lane. A site is a junction, or
+several that are too close for a car to stand between them.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from lanelife.kernel.documents.network import Point
+from lanelife.kernel.engine.bodies import direction
+from lanelife.kernel.engine.queries import nearest_lane
+from lanelife.kernel.engine.state import Sim
+from lanelife.kernel.errors import CommandError
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import Array, dot, group_any, least, starts
+from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.control import SAME_AXIS_COS
+from lanelife.kernel.graph.lines import Lines
+from lanelife.kernel.graph.noding import components
+
+HEADING_DIGITS = 2
+_FOR_LOOKING_UP = ("lanes", "points", "cells", "first_piece", "pieces")
+
+
+def shown_place(at: Point) -> str:
+    return f"({at[0]:.0f}, {at[1]:.0f})"
+
+
+def as_place(xyz: Array) -> Point:
+    """To the decimetre, and with no negative zero."""
+    return round(float(xyz[0]), 1) + 0.0, round(float(xyz[2]), 1) + 0.0
+
+
+class Streets:
+    def __init__(self, graph: LaneGraph) -> None:
+        self.graph, self.lanes = graph, graph.lanes
+        # Not the world's own, so that another thread may look a place up while that one changes.
+        self._sim = Sim(**{name: getattr(graph, name) for name in _FOR_LOOKING_UP})
+
+    @cached_property
+    def lines(self) -> Lines:
+        points = self.graph.points
+        xyz = np.stack([points[axis] for axis in "xyz"], axis=1)
+        return Lines(xyz, points["flags"], starts(self.lanes["point_count"]))
+
+    @cached_property
+    def roads(self) -> Array:
+        """The lanes, without connectors, that cars may drive on."""
+        lanes = self.lanes
+        return np.flatnonzero(
+            (lanes["way_class"] == r.ROAD) & (lanes["flags"] & (r.CONNECTOR | r.CLOSED) == 0)
+        )
+
+    @cached_property
+    def links(self) -> Array:
+        return self.roads[self.lanes["link"][self.roads] == self.roads]
+
+    @cached_property
+    def connectors(self) -> Array:
+        lanes = self.lanes
+        is_open = lanes["flags"] & (r.CONNECTOR | r.CLOSED) == r.CONNECTOR
+        return np.flatnonzero((lanes["way_class"] == r.ROAD) & is_open)
+
+    def lane_at(self, at: Point, heading: float | None, reach: float) -> tuple[int, float]:
+        """The nearest road lane and how far along it. Inside a junction, that is a lane that leaves it."""
+        facing = (0.0, 0.0) if heading is None else direction(heading)
+        lane, s, _ = nearest_lane(self._sim, r.ROAD, r.NONE, *at, *facing, reach)
+        if lane == r.NONE:
+            raise CommandError(f"there is no road within {reach:g} m of {shown_place(at)}")
+        after = int(self.lanes["after"][lane])
+        return (lane, s) if after == r.NONE else (after, 0.0)
+
+    def link_at(self, at: Point, heading: float | None, reach: float) -> int:
+        return int(self.lanes["link"][self.lane_at(at, heading, reach)[0]])
+
+    def opposite(self, link: int) -> int:
+        """The other direction of a two-way road, or NONE."""
+        while self.lanes["inner"][link] != r.NONE:
+            link = self.lanes["inner"][link]
+        oncoming = self.lanes["oncoming"][link]
+        return r.NONE if oncoming == r.NONE else int(self.lanes["link"][oncoming])
+
+    def spot(self, lane: int, s: float | None = None) -> tuple[Point, float]:
+        """The place and heading on a lane, by default halfway along."""
+        lanes, along = np.array([lane]), np.array([self.lanes["length"][lane] / 2 if s is None else s])
+        dx, _, dz = self.lines.heading(self.lines.segment_at(lanes, along))[0]
+        return as_place(self.lines.at(lanes, along)[0]), round(
+            float(np.arctan2(dx, dz)), HEADING_DIGITS
+        ) + 0.0
+
+    @cached_property
+    def site_of(self) -> Array:
+        """For each junction."""
+        lanes, into = self.lanes, self.lanes["after"][self.connectors]
+        close = lanes["stretch_count"][into] == 0
+        start, end = lanes["junction"][self.connectors], lanes["junction"][into]
+        return components(start[close], end[close], len(self.graph.junctions))
+
+    @cached_property
+    def approaches(self) -> Array:
+        """The lanes on which cars wait to enter a site."""
+        lanes = self.lanes[self.roads]
+        return self.roads[(lanes["stretch_count"] > 0) & (lanes["next_count"] > 0)]
+
+    @cached_property
+    def approach_sites(self) -> Array:
+        return self.site_of[self.lanes["junction"][self.approaches]]
+
+    def stop_lines(self, lanes: Array) -> Array:
+        """The stretch at whose end each lane's light or sign stands."""
+        return self.lanes["first_stretch"][lanes] + self.lanes["stretch_count"][lanes] - 1
+
+    def arriving(self, lanes: Array) -> Array:
+        return self.lines.heading(self.lines.last[lanes] - 1)
+
+    @cached_property
+    def main_axes(self) -> Array:
+        """For each site, the heading of its main road: one with no sign, then the fastest."""
+        lanes, control = self.lanes[self.approaches], self.graph.stretches["control"]
+        signed = np.isin(control[self.stop_lines(self.approaches)], (r.STOP_SIGN, r.YIELD_SIGN))
+        score = 1e4 * signed - lanes["speed"] - (lanes["key"] % np.uint64(1024)) / 4096
+        lead = least(self.approach_sites, score)
+        axes = np.zeros((len(self.site_of), 3))
+        axes[self.approach_sites[lead]] = self.arriving(self.approaches[lead])
+        return axes
+
+    @cached_property
+    def lit(self) -> Array:
+        """Which sites have lights in the network itself."""
+        is_light = self.graph.stretches["control"][self.stop_lines(self.approaches)] == r.LIGHT
+        return group_any(self.approach_sites, is_light, len(self.site_of))
+
+    @cached_property
+    def crossed(self) -> Array:
+        """Which sites have traffic from two axes."""
+        along = np.abs(dot(self.arriving(self.approaches), self.main_axes[self.approach_sites]))
+        return group_any(self.approach_sites, along <= SAME_AXIS_COS, len(self.site_of))
+
+    @cached_property
+    def site_places(self) -> Array:
+        """Rows of x, y, z: where one of each site's junctions is."""
+        junctions = self.graph.junctions
+        first = least(self.site_of, junctions["key"])
+        places = np.zeros((len(junctions), 3))
+        places[self.site_of[first]] = np.stack([junctions[axis][first] for axis in "xyz"], axis=1)
+        return places
+
+    def site_at(self, at: Point, reach: float) -> int:
+        junctions = self.graph.junctions
+        dx, dz = junctions["x"] - at[0], junctions["z"] - at[1]
+        squared = np.where((self.crossed | self.lit)[self.site_of], dx * dx + dz * dz, np.inf)
+        if not len(squared) or squared.min() > reach * reach:
+            raise CommandError(f"there is no junction within {reach:g} m of {shown_place(at)}")
+        return int(self.site_of[squared.argmin()])
+
+    def site_place(self, site: int) -> Point:
+        return as_place(self.site_places[site])
