@@ -4,7 +4,8 @@ from collections import deque
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lanelife.clients.protocol.messages import SESSION_BYTES, Hello, Position, Role
+from lanelife.clients.protocol import codec
+from lanelife.clients.protocol.messages import SESSION_BYTES, Event, Hello, Position, Role
 from lanelife.kernel.commands import AddObserver, Outcome
 from lanelife.kernel.documents.values import MAX_COORDINATE
 from lanelife.kernel.errors import InputError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 MAX_NAME = 32
 HELLO_COST = 100  # messages, since each one starts the stream afresh
 ADMIN_WEIGHT = 50
+QUEUE_SECONDS = 1.0
 
 
 class JoinError(InputError):
@@ -39,6 +41,7 @@ class Gate:
     def __init__(self, server: "Server") -> None:
         self._server, self._sessions, self._limits = server, server.sessions, server.config.limits
         self._queue: deque[tuple[Session, AddObserver]] = deque()
+        self._next_telling = 0.0
 
     def greet(self, peer: Peer, hello: Hello) -> None:
         peer.allowance -= HELLO_COST
@@ -79,6 +82,16 @@ class Gate:
     def arrivals(self) -> list[tuple[float, float]]:
         """Where the players who are waiting for a ring will appear."""
         return [command.pos[::2] for _, command in self._queue]
+
+    def tell_the_queue(self, now: float) -> None:
+        """So that those who wait do not take the silence for a dead link."""
+        if now >= self._next_telling:
+            self._next_telling = now + QUEUE_SECONDS
+            for place, (session, _) in enumerate(self._queue, start=1):
+                if session.peer is not None:
+                    event = Event("queued", self._server.world.tick, {"place": place})
+                    self._server.transport.send(session.peer, codec.encode(event))
+                    session.peer.heard = now  # it has nothing to report yet
 
     def _authenticate(self, secret: str | None) -> tuple[Token | None, Role]:
         if secret is not None:

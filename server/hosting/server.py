@@ -167,4 +167,5 @@ class Server:
             self._chores_due = now + CHORE_SECONDS
             self.transport.tidy(now)
             self.sessions.tidy(now)
+            self.gate.tell_the_queue(now)
             self.status = gather_status(self)

@@ -32,6 +32,7 @@ SETTLED_GROWTH = 1.01  # of the population, over SETTLE_SECONDS
 JOIN_SECONDS = 300.0
 PROBE_SECONDS = 0.1  # at most, between two timed commands
 SPARE_SOCKETS = 64
+SOCKETS_PER_PLAYER = 3  # ZeroMQ frees a closed one in its own time
 FILES_PER_SOCKET = 2
 NOTHING = View(range=0, map_reach=0)
 
@@ -83,8 +84,8 @@ class Crowd:
 
 
 def run_trial(trial: Trial, progress: Callable[[str], None]) -> dict[str, Any]:
-    allow_open_files(FILES_PER_SOCKET * trial.players)
-    zmq.Context.instance().set(zmq.MAX_SOCKETS, trial.players + SPARE_SOCKETS)
+    allow_open_files(FILES_PER_SOCKET * SOCKETS_PER_PLAYER * trial.players)
+    zmq.Context.instance().set(zmq.MAX_SOCKETS, SOCKETS_PER_PLAYER * trial.players + SPARE_SOCKETS)
     try:
         with (
             _server_for(trial) as server,
