@@ -39,7 +39,9 @@ def join(world: World, players: int) -> Snapshots:
         atlas = Atlas(drawing, world.network)
     snapshots.set_classes(world.policy.rings)
     roads = drawing.strips[(drawing.strips["kind"] == 0) & (drawing.strips["junction"] == 0)]
-    for seat, (x, y, z) in enumerate(drawing.points[np.random.default_rng(0).choice(roads["first"], players)]):
+    for seat, (x, y, z) in enumerate(
+        drawing.points[np.random.default_rng(0).choice(roads["first"], players)]
+    ):
         with timed("add an observer"):
             world.submit(AddObserver(seat + 1, (x, y, z)))
             world.step(0)
@@ -60,10 +62,8 @@ def stream(world: World, snapshots: Snapshots, seconds: int) -> np.ndarray:
             world.step()
         if (tick + 1) * SNAPSHOT_RATE // world.tick_rate > tick * SNAPSHOT_RATE // world.tick_rate:
             watchers["credit"], watchers["acknowledged"] = 1 << 20, watchers["sequence"]
-            with timed("poses"):
-                poses = world.poses()
             with timed("publish"):
-                snapshots.publish(poses, world.slots, world.tick, world.tick_rate)
+                snapshots.publish_world(world)
             with timed("snapshots"):
                 written = list(snapshots.write())
             headers = np.array([records.read_header(data) for _, data in written])
@@ -84,7 +84,9 @@ def main(path: str, players: str = "500", policy: str | None = None) -> None:
         size = len(pack(result))
     with timed("pack the setup"):
         store_setup(world.setup)
-    print(f"{len(world.poses()):,} agents, {snapshots.watchers['visible'].mean():.0f} visible, keyframe {size:,} B")
+    print(
+        f"{len(world.poses()):,} agents, {snapshots.watchers['visible'].mean():.0f} visible, keyframe {size:,} B"
+    )
     parts = zip(("headers", "leaves", "enters", "tracks", "looks"), sent, strict=True)
     print(f"{sent.sum():.1f} bytes per agent and second:", ", ".join(f"{n} {b:.1f}" for n, b in parts))
     for name, samples in times.items():

@@ -33,6 +33,7 @@ from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
 # Shares of a beat, by which each phase must stop taking on more.
 RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.1, 0.7, 0.6
 CHORE_SECONDS = 0.25
+STATUS_SHARE, MOST_STATUS_SECONDS = 0.004, 2.0  # counting a large world is slow, so it is done less often
 JOINS_WHEN_CALM, JOINS_WHEN_BUSY = 4, 1  # in a beat
 CALM_SHARE = 0.5
 
@@ -53,6 +54,7 @@ class Server:
         self.gate, self.requests, self._inbound = Gate(self), Requests(self), Inbound(self)
         self.editing = trio.Lock()  # each slow change is prepared on the result of the last
         self._snapshot_number, self._snapshot_time, self._chores_due, self._last_duration = -1, 0.0, 0.0, 0.0
+        self._status_due = 0.0
         self._save_failure: str | None = None
         transport.on_lost = self.sessions.detach
         self.sessions.restore()
@@ -109,13 +111,14 @@ class Server:
         figures.begin_beat()
         self._receive(began, began + RECEIVE_SHARE * period)
         figures.lap("receive")
-        self._do_chores(began)
-        figures.lap("chores")
         self._simulate(began + SIMULATE_SHARE * period)
         figures.lap("simulate")
         self._save()
         figures.lap("save")
-        self._send_snapshots(metronome, began)
+        sent = self._send_snapshots(metronome, began)
+        if began >= self._chores_due + sent * CHORE_SECONDS:  # they prefer a beat with no snapshots
+            self._do_chores(began)
+        figures.lap("chores")
         self.streams.send_map(began + MAP_SHARE * period)
         figures.lap("map")
         ended = time.monotonic()
@@ -152,20 +155,23 @@ class Server:
                 else:
                     log("saving again", tick=recorder.saved_tick)
 
-    def _send_snapshots(self, metronome: Metronome, now: float) -> None:
+    def _send_snapshots(self, metronome: Metronome, now: float) -> bool:
         level = self.overload.level
         number = metronome.number * SNAPSHOT_RATE // (self.beat_rate * level.snapshot_every)
-        if number != self._snapshot_number and self.streams.by_seat:
+        due = number != self._snapshot_number and bool(self.streams.by_seat)
+        if due:
             self.streams.publish()
             self.figures.lap("publish")
             self.streams.send_snapshots(min(now - self._snapshot_time, 1.0), self.pace.rate, level.far_every)
             self.figures.lap("snapshots")
             self._snapshot_number, self._snapshot_time = number, now
+        return due
 
     def _do_chores(self, now: float) -> None:
-        if now >= self._chores_due:
-            self._chores_due = now + CHORE_SECONDS
-            self.transport.tidy(now)
-            self.sessions.tidy(now)
-            self.gate.tell_the_queue(now)
+        self._chores_due = now + CHORE_SECONDS
+        self.transport.tidy(now)
+        self.sessions.tidy(now)
+        self.gate.tell_the_queue(now)
+        if now >= self._status_due:
             self.status = gather_status(self)
+            self._status_due = now + min((time.monotonic() - now) / STATUS_SHARE, MOST_STATUS_SECONDS)

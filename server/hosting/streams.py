@@ -13,6 +13,7 @@ from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event, View
 from lanelife.server.hosting.sessions import Session
 from lanelife.server.streaming.atlas import Atlas
+from lanelife.server.streaming.coasting import poses_of
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE, describe_catalog, describe_world
 from lanelife.server.streaming.map_feed import MapFeed
 from lanelife.server.streaming.snapshots import WINDOW, Snapshots
@@ -114,9 +115,7 @@ class Streams:
         self._follow_map()
         self.follow_catalog()
         self._tick = world.tick
-        poses = world.poses()
-        self._snapshots.publish(poses, world.slots, world.tick, world.tick_rate)
-        self._poses = poses
+        self._snapshots.publish_world(world)
 
     def send_snapshots(self, seconds: float, pace: float, far_every: int) -> None:
         """`seconds` is the time that these snapshots stand for."""
@@ -179,11 +178,10 @@ class Streams:
             self._redrawing = False
 
     def _send_truth(self) -> None:
-        if self.audited:
-            row_of = np.empty(self._world.slots, np.intp)
-            row_of[self._poses["slot"]] = np.arange(len(self._poses))
-            for seat in list(self.audited):
-                if self.watchers["end"][seat] > self.watchers["start"][seat]:
-                    slots = row_of[self._snapshots.slots_known_to(seat)]
-                    truth = {name: self._poses[name][slots].tobytes() for name in ("id", "x", "y", "z")}
-                    self.send(self.by_seat[seat], Event("truth", self._tick, truth))
+        """Fresh from the kernel, for the agents that each audited client holds."""
+        for seat in list(self.audited):
+            watcher = self.watchers[seat]
+            if watcher["end"] > watcher["start"]:
+                poses = poses_of(self._world, self._snapshots.slots_known_to(seat))
+                truth = {name: poses[name].tobytes() for name in ("id", "x", "y", "z")}
+                self.send(self.by_seat[seat], Event("truth", self._tick, truth))

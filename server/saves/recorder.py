@@ -24,6 +24,7 @@ FLUSH_SECONDS = 0.5
 RETRY_SECONDS = 5.0
 HASH_SHARE = 0.05  # of the time; a small world is hashed at every tick
 MAX_HASHED_SLOTS = 10_000  # in a larger world a hash would make a tick late, and keyframes are the checks
+KEYFRAME_SHARE = 0.001  # of the time, at most; taking one holds up the tick
 MAX_BACKLOG = 120  # jobs; a disk that is this far behind has failed
 MEGABYTE = 1 << 20
 
@@ -63,6 +64,7 @@ class Recorder:
         self._flushed = self._keyframed = time.monotonic()
         self._keyframe_tick = world.tick
         save.write([self._keyframe(fresh=True)], notes, {setup.digest: setup.data})
+        self._keyframe_cost = 0.0  # the first includes loading compiled code
         self._writer = Writer(save, history_megabytes * MEGABYTE)
         world.on_step = self._record
 
@@ -142,7 +144,9 @@ class Recorder:
         world = self._world
         self._keyframed, self._keyframe_tick, self._keyframe_wanted = time.monotonic(), world.tick, False
         entry = Entry(None, world.tick, self._digest, current_rules(), fresh)
-        return entry, world.keyframe()
+        began, keyframe = time.thread_time(), world.keyframe()
+        self._keyframe_cost = time.thread_time() - began
+        return entry, keyframe
 
     def _flush(self, fresh: bool = False) -> None:
         self._flushed, tick = time.monotonic(), self._world.tick
@@ -150,7 +154,9 @@ class Recorder:
         job = Job(notes={name: self.notes.get(name) for name in names})
         if not fresh and (self._log or tick > self.saved_tick):
             job.history.append((Entry(None, tick), self._log))
-        overdue = tick > self._keyframe_tick and self._flushed - self._keyframed >= self._keyframe_seconds
+        overdue = tick > self._keyframe_tick and self._flushed - self._keyframed >= max(
+            self._keyframe_seconds, self._keyframe_cost / KEYFRAME_SHARE
+        )
         if fresh or overdue or self._keyframe_wanted:
             job.history.append(self._keyframe(fresh))
         if job.history or job.notes or self._waiting:

@@ -102,7 +102,7 @@ def _review_known(board: Board, seat: int, far_too: bool) -> None:
 @compiler.inner
 def _scan_layer(board: Board, watcher: Row, index: int) -> None:
     layer = board.layers[index]
-    if layer.count == 0 or layer.enter < 0:
+    if layer.enter < 0:
         return
     radius = math.sqrt(layer.enter)
     for column in range(cell_of(layer, watcher.x - radius), cell_of(layer, watcher.x + radius) + 1):

@@ -21,6 +21,7 @@ from lanelife.kernel.views import Show
 from lanelife.server.streaming.tables import Board, compiler
 
 TOLERANCE = 0.249  # metres between a track and the truth
+RETRACK = 0.17  # a track this far out is replaced at once, so that the agent can coast again
 HEADING_TOLERANCE = 0.15  # radians
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
 MAX_TRACK_AGE = TICK_WRAP // 2
@@ -33,17 +34,16 @@ extrapolate = compiler.inner(tracks.extrapolate)
 
 @compiler.entry
 def publish(board: Board, poses: NDArray[np.void]) -> None:
+    """An agent that is neither among the poses nor marked as seen has gone."""
     now = board.round
     now.number += 1
     for index in range(len(poses)):
         _publish_agent(board, poses[index])
-    for index in range(now.live):
-        slot = board.sorted_slots[index]
-        if board.seen[slot] != now.number:
+    for slot in range(now.slots):
+        if 0 < board.seen[slot] < now.number:
             board.spots[slot].generation += 1
-            board.identities[slot].id = 0
-    now.live = len(poses)
-    _sort_into_grid(board, poses)
+            board.seen[slot] = board.identities[slot].id = 0
+    _sort_into_grid(board)
 
 
 @compiler.inner
@@ -67,24 +67,49 @@ def _publish_agent(board: Board, pose: Row) -> None:
         identity.id, identity.owner, identity.type = pose.id, owner, pose.type
         identity.color, identity.consist = pose.color, pose.consist
         spot.generation += 1
-        _set_track(track, pose, board.round.tick)
-    elif _has_drifted(track, pose, board.round):
+        _retrack(board, pose)
+    elif _has_drifted(board, pose):
         spot.version += 1
-        _set_track(track, pose, board.round.tick)
+        _retrack(board, pose)
     spot.x, spot.z = pose.x, pose.z
     spot.look = (pose.show & SHOW_MASK) | (pose.state << STATE_SHIFT)
     spot.layer = len(board.layers) - 1 if is_body else pose.agent_class
+    layer = board.layers[spot.layer]
+    board.buckets[pose.slot] = bucket_of(board, spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
     board.seen[pose.slot] = board.round.number
 
 
 @compiler.inner
-def _has_drifted(track: Row, pose: Row, now: Row) -> bool:
-    age = (now.tick - track.tick) & (TICK_WRAP - 1)
-    x, y, z, heading, _, _ = extrapolate(track, age / now.tick_rate)
-    miss = (x - pose.x) ** 2 + (y - pose.y) ** 2 + (z - pose.z) ** 2
+def track_seconds(track: Row, now: Row) -> float:
+    return ((now.tick - track.tick) & (TICK_WRAP - 1)) / now.tick_rate
+
+
+@compiler.inner
+def _has_drifted(board: Board, pose: Row) -> bool:
+    track, now = board.published[pose.slot], board.round
+    seconds = track_seconds(track, now)
+    x, y, z, heading, _, tracked = extrapolate(track, seconds)
+    miss = math.sqrt((x - pose.x) ** 2 + (y - pose.y) ** 2 + (z - pose.z) ** 2)
     turns = (heading - pose.heading) / math.tau
     askew = abs(turns - math.floor(turns + 0.5)) * math.tau
-    return miss > TOLERANCE * TOLERANCE or askew > HEADING_TOLERANCE or age > MAX_TRACK_AGE
+    if miss > RETRACK or askew > HEADING_TOLERANCE or seconds * now.tick_rate > MAX_TRACK_AGE:
+        return True
+    _note_fit(board.coasts[pose.slot], track, miss, tracked, heading)
+    return False
+
+
+@compiler.inner
+def _retrack(board: Board, pose: Row) -> None:
+    track = board.published[pose.slot]
+    _set_track(track, pose, board.round.tick)
+    _note_fit(board.coasts[pose.slot], track, PLACE_UNIT, 0.0, track.heading * ANGLE_UNIT)
+
+
+@compiler.inner
+def _note_fit(coast: Row, track: Row, miss: float, tracked: float, heading: float) -> None:
+    coast.miss, coast.tracked, coast.bend = miss, tracked, abs(track.curvature) * CURVATURE_UNIT
+    dx, dz = np.sin(np.float32(heading)) - coast.dx, np.cos(np.float32(heading)) - coast.dz
+    coast.skew += math.sqrt(dx * dx + dz * dz + (track.pitch * ANGLE_UNIT - coast.dy) ** 2)
 
 
 @compiler.inner
@@ -109,20 +134,15 @@ def _steps(value: float, unit: float, most: int) -> int:
 
 
 @compiler.inner
-def _sort_into_grid(board: Board, poses: NDArray[np.void]) -> None:
+def _sort_into_grid(board: Board) -> None:
     starts = board.bucket_starts
     for bucket in range(len(starts)):
         starts[bucket] = 0
-    for index in range(len(board.layers)):
-        board.layers[index].count = 0
-    for index in range(len(poses)):
-        spot = board.spots[poses[index].slot]
-        layer = board.layers[spot.layer]
-        layer.count += 1
-        board.buckets[index] = bucket_of(board, spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
-        starts[board.buckets[index]] += 1
+    for slot in range(board.round.slots):
+        starts[board.buckets[slot]] += board.seen[slot] > 0
     for bucket in range(1, len(starts)):
         starts[bucket] += starts[bucket - 1]
-    for index in range(len(poses)):
-        starts[board.buckets[index]] -= 1
-        board.sorted_slots[starts[board.buckets[index]]] = poses[index].slot
+    for slot in range(board.round.slots):
+        if board.seen[slot]:
+            starts[board.buckets[slot]] -= 1
+            board.sorted_slots[starts[board.buckets[slot]]] = slot

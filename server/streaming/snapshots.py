@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import records
 from lanelife.clients.protocol.messages import View
 from lanelife.kernel.catalog import Ring
+from lanelife.kernel.views import POSE
+from lanelife.kernel.world import World
 from lanelife.server.streaming import tables
+from lanelife.server.streaming.coasting import write_due_poses
 from lanelife.server.streaming.interest import MOST_BYTES_PER_HANDLE, write_snapshots
 from lanelife.server.streaming.publish import publish
 
@@ -37,6 +40,7 @@ class Snapshots:
         self.watchers: NDArray[np.void] = board.watchers
         self._round = board.round[0]
         self._round["window"], self._round["max_visible"] = WINDOW, max_visible
+        self._due, self._revision = np.zeros(0, POSE), 0
         self._classes: list[str] = []
         self._hide: dict[int, tuple[str, ...]] = {}
 
@@ -47,6 +51,7 @@ class Snapshots:
         layers["per_cell"] = CELLS_PER_RADIUS / np.maximum(layers["radius"], 1)
         self._board.layers, self._classes = layers, list(rings)
         self._board.spots["layer"] = 0  # a vacant slot may name a layer that has gone
+        self._stop_coasting()
         self._board.hidden = np.zeros(len(self.watchers) * len(layers), bool)
         for seat in self._hide:
             self._hide_classes(seat)
@@ -69,12 +74,20 @@ class Snapshots:
     def forget_tracks(self) -> None:
         """For a jump in time, or new meanings of the types."""
         self._board.identities["id"] = 0
+        self._stop_coasting()
         self.watchers["behind"] = True
 
+    def publish_world(self, world: World) -> None:
+        self._prepare(world.slots, world.tick, world.tick_rate)
+        if world.revision != self._revision:  # lanes may have moved under their agents
+            self._revision = world.revision
+            self._stop_coasting()
+        count = write_due_poses(world.core.sim, self._board, self._due)
+        publish(self._board, self._due[:count])
+
     def publish(self, poses: NDArray[np.void], slots: int, tick: int, tick_rate: int) -> None:
-        if slots > len(self._board.spots):
-            self._grow(slots)
-        self._round["tick"], self._round["tick_rate"] = tick, tick_rate
+        """`poses` are those of every agent."""
+        self._prepare(slots, tick, tick_rate)
         publish(self._board, poses)
 
     def write(self, pace: float = 1.0, far_every: int = 1) -> Iterator[tuple[int, bytes]]:
@@ -99,15 +112,35 @@ class Snapshots:
     def compile(self) -> None:
         write_snapshots(self._board, 0, 0)
 
+    def _prepare(self, slots: int, tick: int, tick_rate: int) -> None:
+        if slots > len(self._board.spots):
+            self._grow(slots)
+        self._round["slots"] = max(slots, self._round["slots"])
+        self._round["tick"], self._round["tick_rate"] = tick, tick_rate
+
+    def _stop_coasting(self) -> None:
+        self._board.coasts["id"] = 0
+
     def _hide_classes(self, seat: int) -> None:
         row = self._board.hidden.reshape(len(self.watchers), -1)[seat]
         row[:-1] = [name in self._hide[seat] for name in self._classes]
 
     def _grow(self, slots: int) -> None:
         board, size = self._board, 1 << (slots - 1).bit_length()
-        for name in ("spots", "identities", "published", "seen", "marks", "buckets", "sorted_slots"):
+        for name in (
+            "spots",
+            "identities",
+            "published",
+            "coasts",
+            "seen",
+            "marks",
+            "buckets",
+            "sorted_slots",
+        ):
             old = getattr(board, name)
             setattr(board, name, np.zeros(size, old.dtype))
             getattr(board, name)[: len(old)] = old
+        self._stop_coasting()  # every bucket changes
+        self._due = np.zeros(size, POSE)
         board.changes = np.zeros(size, tables.CHANGE)
         board.bucket_starts = np.zeros(max(LEAST_BUCKETS, size // AGENTS_PER_BUCKET) + 1)

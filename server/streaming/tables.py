@@ -9,9 +9,11 @@ from lanelife.kernel import views
 from lanelife.kernel.jit import Compiler, Table, Tables
 
 _HERE = Path(__file__).parent
-compiler = Compiler(
-    __file__, _HERE / "publish.py", _HERE / "interest.py", records.__file__, tracks.__file__, views.__file__
+SOURCES = (
+    *(_HERE / name for name in ("tables.py", "publish.py", "interest.py")),
+    *(Path(str(module.__file__)) for module in (records, tracks, views)),
 )
+compiler = Compiler(*SOURCES)
 
 BANDS = 16  # steps of distance by which a tight budget is shared out
 
@@ -28,12 +30,29 @@ SPOT = np.dtype(
     align=True,
 )
 
+# How an agent stood when its pose was last worked out, in one cache line. See coasting.py.
+COAST = np.dtype(
+    [
+        ("id", "i8"),
+        ("odometer", "f8"),
+        ("tracked", "f8"),  # how far along its track it should have been
+        ("straight", "f4"),  # metres for which it moves in a line
+        ("dx", "f4"),  # that line, per metre
+        ("dy", "f4"),
+        ("dz", "f4"),
+        ("shift", "f4"),  # changes when it starts to move sideways
+        ("miss", "f4"),
+        ("skew", "f4"),  # the most that the line and the track part, per metre
+        ("bend", "f4"),  # the size of the track's curvature
+        ("mood", "i8"),
+    ]
+)
+
 # One layer per class, and a last one for players' bodies.
 LAYER = np.dtype(
     [
         ("radius", "f8"),
         ("per_cell", "f8"),
-        ("count", "i8"),
         ("enter", "f8"),  # squared radii, for the client whose pass is running
         ("leave", "f8"),
     ]
@@ -81,7 +100,7 @@ ROUND = np.dtype(
             "tick_rate",
             "pace",
             "number",  # counts publications
-            "live",
+            "slots",
             "window",
             "max_visible",
             "far_every",  # far agents are updated in one snapshot of this many
@@ -104,10 +123,11 @@ class Board(Tables):
     spots = Table(SPOT)
     identities = Table(records.ENTER)
     published = Table(records.TRACK)
-    seen = Table("i8")  # the last round that had it
+    coasts = Table(COAST)
+    seen = Table("i8")  # the last round that had it; 0 for a vacant slot
     marks = Table("i8")  # the last pass whose client knew it
-    # The grid: slots sorted by bucket.
     buckets = Table("i4")
+    # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
     sorted_slots = Table("i4")
     # By client; `hidden` has a row of layers for each, and `known` a row of handles.

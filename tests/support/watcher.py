@@ -17,7 +17,12 @@ def footprints(poses, lengths, widths):
     along = ahead * np.maximum(lengths / 2 - SKIN, 0.05)[:, None]
     across = ahead[:, ::-1] * [-1, 1] * np.maximum(widths / 2 - SKIN, 0.05)[:, None]
     centre = np.c_[poses["x"], poses["z"]]
-    corners = [centre + along + across, centre + along - across, centre - along - across, centre - along + across]
+    corners = [
+        centre + along + across,
+        centre + along - across,
+        centre - along - across,
+        centre - along + across,
+    ]
     return shapely.polygons(np.stack(corners, axis=1))
 
 
@@ -96,7 +101,9 @@ class Watcher:
         was = self.eyes[np.isin(self.eyes["observer"], eyes["observer"])]
         rings = list(self.world.policy.rings.values())
         for pose in poses[poses["show"] & (excused | Show.PLAYER | Show.HIDDEN) == 0]:
-            if (_sees(eyes, pose, rings[pose["agent_class"]]) & _sees(was, pose, rings[pose["agent_class"]])).any():
+            if (
+                _sees(eyes, pose, rings[pose["agent_class"]]) & _sees(was, pose, rings[pose["agent_class"]])
+            ).any():
                 self.note(kind, pose)
 
 
@@ -104,4 +111,6 @@ def _sees(eyes, pose, ring):
     dx, dz = pose["x"] - eyes["x"], pose["z"] - eyes["z"]
     distance, ahead = np.hypot(dx, dz), dx * np.sin(eyes["heading"]) + dz * np.cos(eyes["heading"])
     slack = 0.2 * abs(pose["speed"])
-    return (distance < ring.near - slack) | ((ahead > 0.82 * distance + slack) & (distance < min(150, 0.6 * ring.far) - slack))
+    return (distance < ring.near - slack) | (
+        (ahead > 0.82 * distance + slack) & (distance < min(150, 0.6 * ring.far) - slack)
+    )
