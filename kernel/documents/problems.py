@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from attrs import frozen
@@ -13,6 +15,7 @@ Place = tuple[str | int, ...]
 SHOWN_PROBLEMS = 200
 SHOWN_CHARACTERS = 60
 SHOWN_CHOICES = 24
+SEARCHED_CHOICES = 300  # for a spelling, so that many errors among many names do not cost the square
 
 
 @frozen
@@ -83,14 +86,19 @@ def shown(value: Any) -> str:
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a misspelling of."""
+    return _nearest(word[: 2 * SHOWN_CHARACTERS].strip().lower(), tuple(islice(choices, SEARCHED_CHOICES)))
+
+
+@lru_cache(SHOWN_PROBLEMS)  # a generated file repeats one mistake on every way
+def _nearest(word: str, choices: tuple[str, ...]) -> str | None:
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word[: 2 * SHOWN_CHARACTERS].strip().lower(), by_lower, n=1)
+    close = get_close_matches(word, by_lower, n=1)
     return by_lower[close[0]] if close else None
 
 
 def unknown(what: str, word: Any, choices: Iterable[str]) -> str:
     """A message for a name that is not among `choices`."""
-    names = list(choices)
+    names = list(islice(choices, SEARCHED_CHOICES))
     if close := nearest(str(word), names):
         return f"unknown {what} {shown(word)}; did you mean {shown(close)}?"
     if not names:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 CPU_BUDGET = 0.05  # seconds a call
 WAIT_BUDGET = 0.5  # by the clock; generous, since a busy machine is not the script's fault
+HUNG_SECONDS = 3.0
 STRIKES = 5
 FORGIVEN_PER_CALL = 0.02  # so a rare fault never adds up, and one in ten calls does
 MAX_WAITING_EVENTS = 100_000
@@ -40,7 +41,7 @@ class Caller:
         self._world = world
         self._report = report
         self._selector = Selector(world)
-        self._watchdog = Watchdog()
+        self._watchdog = Watchdog(HUNG_SECONDS)
         self._strikes: dict[Handler, float] = {}
         self._states: dict[str, PendingState] = {}
         self._calls: Counter[str] = Counter()

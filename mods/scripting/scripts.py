@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from attrs import frozen
 
@@ -18,9 +19,10 @@ from lanelife.kernel.errors import InputError
 from lanelife.mods.loading.reading import LoadedMod
 from lanelife.mods.scripting.handlers import CommandHandler, Handler, Mod, Timer
 from lanelife.mods.scripting.selection import wanted_types
-from lanelife.mods.scripting.watchdog import Hung
+from lanelife.mods.scripting.watchdog import Hung, Watchdog
 
 MODULE_PREFIX = "lanelife_mod_"
+IMPORT_SECONDS = 30.0
 SCRIPT_FAULTS = (Exception, SystemExit, Hung)
 
 
@@ -52,10 +54,8 @@ def import_script(mod: LoadedMod, catalog: Catalog) -> Script:
     file = (mod.path / mod.manifest.script).resolve()
     module = _fresh_module(MODULE_PREFIX + mod.name, file)
     try:
-        exec(
-            compile(mod.sources[Path(mod.manifest.script).name], str(file), "exec", dont_inherit=True),
-            vars(module),
-        )
+        code = compile(mod.sources[Path(mod.manifest.script).name], str(file), "exec", dont_inherit=True)
+        Watchdog(IMPORT_SECONDS).run(exec, code, vars(module))
     except SCRIPT_FAULTS as error:
         raise file_error("", f"the mod {mod.name}: {Script(mod.name, file, ()).blame(error)}") from None
     declared = {id(value): value for value in vars(module).values() if isinstance(value, Mod)}
@@ -81,7 +81,13 @@ def _fresh_module(name: str, file: Path) -> ModuleType:
     invalidate_caches()
     module = sys.modules[name] = ModuleType(name)
     module.__file__, module.__package__, module.__path__ = str(file), name, [str(file.parent)]
+    vars(module)["print"] = _print
     return module
+
+
+def _print(*values: object, **options: Any) -> None:
+    """Standard output is for a command's result, such as the JSON of `run`."""
+    print(*values, **{"file": sys.stderr} | options)
 
 
 def _faults(handler: Handler, mod: str, catalog: Catalog) -> Iterator[str]:

@@ -8,21 +8,21 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-HUNG_SECONDS = 3.0
-LOOKS = 6  # within that time
+LOOKS = 6  # within the time allowed
 
 
 class Hung(BaseException):
     """Not an Exception, so that a script's own `except Exception` cannot swallow it."""
 
     def __str__(self) -> str:
-        return f"still running after {HUNG_SECONDS:g} s"
+        return "interrupted, as it did not return"
 
 
 class Watchdog:
     """Its thread runs only while handlers are being called, so an idle or dropped runner leaves none."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
         self._lock = threading.Lock()
         self._calls = 0
         self._caller: int | None = None
@@ -44,7 +44,7 @@ class Watchdog:
     def _watch(self) -> None:
         seen, looks = 0, 0
         while True:
-            time.sleep(HUNG_SECONDS / LOOKS)
+            time.sleep(self._seconds / LOOKS)
             with self._lock:
                 if self._caller is None and self._calls == seen:
                     self._watching = False

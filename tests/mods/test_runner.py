@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from attrs import evolve
 
-from lanelife.kernel.commands import AddObserver, RemoveObserver, SetBody
+from lanelife.kernel.commands import AddObserver, MoveObservers, RemoveObserver, SetBody
 from lanelife.kernel.errors import InputError
+from lanelife.kernel.views import OBSERVER_POSE
 from lanelife.kernel.world import World
 from lanelife.mods import Agents
 from lanelife.mods.authoring.trial import replay
-from lanelife.mods.scripting import calls, watchdog
+from lanelife.mods.scripting import calls, scripts
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.mods.scripting.selection import Selector
 from support.documents import network, pack, role, scene, write_mod
@@ -232,7 +233,7 @@ def test_a_slow_behaviour_is_switched_off_and_lets_its_agents_go(scripted, monke
 
 
 def test_an_endless_loop_is_interrupted(scripted, monkeypatch):
-    monkeypatch.setattr(watchdog, "HUNG_SECONDS", 0.1)
+    monkeypatch.setattr(calls, "HUNG_SECONDS", 0.1)
     runner, reports = scripted("""
         @mod.every(ticks=1)
         def spin(ctx):
@@ -241,6 +242,29 @@ def test_an_endless_loop_is_interrupted(scripted, monkeypatch):
     runner.step(3)
     assert "script.py:6: Hung" in reports[0]
     assert (runner.switched_off, runner.world.tick) == (["x.spin"], 3)
+    monkeypatch.setattr(scripts, "IMPORT_SECONDS", 0.1)
+    with pytest.raises(InputError, match=r"script\.py:3: Hung"):
+        scripted("while True: pass")
+
+
+def test_what_a_script_prints_stays_out_of_the_result(scripted, capsys):
+    scripted("@mod.every(ticks=9)\ndef f(ctx): print('tick', ctx.tick)")[0].step()
+    assert capsys.readouterr() == ("", "tick 0\n")
+
+
+def test_a_contact_names_the_player_and_the_agent(scripted):
+    runner, _ = scripted(
+        "@mod.on('contact')\ndef f(ctx, event): ctx.state[str(event.agent)] = event.observer"
+    )
+    runner.submit(AddObserver(7, (0.0, 0.0, 0.0)))
+    runner.submit(SetBody(7, "base.van", (50.0, 0.0, 50.0)))
+    runner.step(30)
+    cars = runner.world.agents()
+    car, pose = cars[cars["speed"].argmin()], np.zeros(1, OBSERVER_POSE)
+    pose["observer"], pose["body_x"], pose["body_y"], pose["body_z"] = 7, car["x"], car["y"], car["z"]
+    runner.submit(MoveObservers(pose))
+    runner.step(15)
+    assert state_of(runner)[str(car["id"])] == 7
 
 
 @pytest.mark.parametrize(
