@@ -5,7 +5,7 @@ import sys
 import typer
 
 from lanelife.kernel.errors import InputError
-from lanelife.server.cli import bake
+from lanelife.server.cli import bake, lab
 from lanelife.server.cli.ctl import ctl
 from lanelife.server.cli.load import load
 from lanelife.server.cli.mod import mod
@@ -32,6 +32,9 @@ app.command()(serve)
 app.add_typer(ctl, name="ctl")
 app.command()(replay)
 app.command()(load)
+app.command()(lab.ab)
+app.command()(lab.optimize)
+app.command()(lab.grid)
 
 
 def main() -> None:

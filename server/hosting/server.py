@@ -26,6 +26,7 @@ from lanelife.server.hosting.stage import Stage
 from lanelife.server.hosting.status import gather_status
 from lanelife.server.hosting.streams import Streams
 from lanelife.server.hosting.transport import Transport
+from lanelife.server.lab.jobs import Jobs
 from lanelife.server.monitoring.figures import Figures
 from lanelife.server.monitoring.logs import log, log_fault
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
@@ -52,6 +53,7 @@ class Server:
         seats = config.limits.clients + RESERVED_SEATS
         self.reports, self.streams = Reports(self, seats), Streams(self, seats)
         self.gate, self.requests, self._inbound = Gate(self), Requests(self), Inbound(self)
+        self.jobs = Jobs()
         self.editing = trio.Lock()  # each slow change is prepared on the result of the last
         self._snapshot_number, self._snapshot_time, self._chores_due, self._last_duration = -1, 0.0, 0.0, 0.0
         self._status_due = 0.0

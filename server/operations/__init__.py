@@ -1,6 +1,6 @@
 """What a client can ask for. Each module registers its own with `@command` and `@query`."""
 
-from lanelife.server.operations import admin, moderation, player, queries
+from lanelife.server.operations import admin, lab, moderation, player, queries
 from lanelife.server.operations.registry import Call, Forbidden, Ticket, command, query
 from lanelife.server.operations.routing import find_operation
 
@@ -11,6 +11,7 @@ __all__ = [
     "admin",
     "command",
     "find_operation",
+    "lab",
     "moderation",
     "player",
     "queries",

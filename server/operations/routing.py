@@ -7,6 +7,7 @@ from lanelife.kernel.commands import NetworkEdit
 from lanelife.kernel.documents.commands import command_from_data, command_types
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
+from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention
 from lanelife.server.access.roles import allows
 from lanelife.server.operations.registry import COMMANDS, QUERIES, Call, Forbidden, Operation, Ticket
 
@@ -39,20 +40,20 @@ def all_commands(call: Call) -> dict[str, Operation]:
 
 
 def _submit(name: str, call: Call, payload: dict[str, Any]) -> Any:
-    _insist_on_saving(call)
+    insist_on_saving(call)
     command = command_from_data({"type": name, "payload": payload}, name)
-    if isinstance(command, NetworkEdit):
+    if isinstance(command, NetworkEdit | Intervention | ApplyInterventions):
         return call.server.edit(command)
     return command
 
 
 def _call_mod(name: str, call: Call, payload: dict[str, Any]) -> Ticket:
-    _insist_on_saving(call)
+    insist_on_saving(call)
     runner, session = call.server.stage.runner, call.session
     assert runner is not None
     return Ticket(runner.call(name, payload, role=session.role, player=session.player))
 
 
-def _insist_on_saving(call: Call) -> None:
+def insist_on_saving(call: Call) -> None:
     if (recorder := call.server.stage.recorder) and recorder.failure:
         raise InputError(f"refused, because it could not be saved: {recorder.failure}")

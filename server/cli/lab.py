@@ -1,0 +1,180 @@
+"""`lanelife ab`, `optimize` and `grid`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lanelife.kernel.errors import InputError
+from lanelife.server.cli import progress
+
+MAX_WORKERS = 256
+INTERRUPTED = 130
+
+
+def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
+
+
+def _places(name: str, text: str) -> Any:
+    return _option(name, "X,Z", f"{text} Can be repeated.")
+
+
+WorldFile = Annotated[
+    Path | None, typer.Argument(metavar="WORLD", help="A scene, a network or a map.", show_default=False)
+]
+Live = Annotated[bool, typer.Option("--live", help="Fork a running server's world instead, and run there.")]
+Invite = Annotated[str | None, _option("--invite", "INVITE", "With --live; the local server by default.")]
+Seconds = Annotated[float | None, _option("--seconds", "S", "Simulated time to measure; 300 by default.")]
+Rate = Annotated[float | None, _option("--rate", "R", "Cars a second at every entry.")]
+Seed = Annotated[str | None, _option("--seed", "S", "Replaces the scene's seed, and so all the seeds.")]
+Mods = Annotated[list[str] | None, _option("--mod", "DIR", "A mod's folder or name, or a types pack.")]
+Workers = Annotated[
+    int | None, _option("--workers", "N", "Processes; one a core by default.", min=1, max=MAX_WORKERS)
+]
+Scheduler = Annotated[str | None, _option("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
+Csv = Annotated[Path | None, _option("--csv", "FILE", "Write the table.")]
+Html = Annotated[Path | None, _option("--html", "FILE", "Write a report with plots.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def ab(
+    world: WorldFile = None,
+    change: Annotated[Path | None, _option("--change", "FILE", "A file of interventions to test.")] = None,
+    preset: Annotated[
+        str | None, _option("--preset", "NAME", "rush-hour, close-artery, signalise-centre or green-wave.")
+    ] = None,
+    close: Annotated[list[str] | None, _places("--close", "Close the road there.")] = None,
+    incident: Annotated[list[str] | None, _places("--incident", "Block the lane there.")] = None,
+    signal: Annotated[list[str] | None, _places("--signal", "Add a signal there.")] = None,
+    flip: Annotated[list[str] | None, _places("--flip", "Flip the priority there.")] = None,
+    wave: Annotated[list[str] | None, _places("--wave", "Make that road a green wave.")] = None,
+    baseline: Annotated[Path | None, _option("--baseline", "FILE", "Interventions to compare with.")] = None,
+    seconds: Seconds = None,
+    warm_up: Annotated[float | None, _option("--warm-up", "S", "Time before that; 120 by default.")] = None,
+    seeds: Annotated[int | None, _option("--seeds", "N", "Pairs of runs; 10 by default.")] = None,
+    seed: Seed = None,
+    rate: Rate = None,
+    mod: Mods = None,
+    live: Live = False,
+    invite: Invite = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    csv: Csv = None,
+    html: Html = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare a change with the baseline, on paired seeds.
+
+    With no change given, this compares the world's own interventions with none.
+    """
+    from lanelife.kernel.documents.interventions import read_interventions
+    from lanelife.server.cli.lab_sources import Source
+
+    changes = list(read_interventions(change)) if change else []
+    for flag, kind, places in (
+        ("--close", "road.close", close),
+        ("--incident", "incident.place", incident),
+        ("--signal", "signal.set", signal),
+        ("--flip", "junction.priority", flip),
+        ("--wave", "wave.set", wave),
+    ):
+        changes += [{"type": kind, "payload": {"at": _place(flag, text)}} for text in places or ()]
+    settings = {"seconds": seconds, "warmUp": warm_up, "seeds": seeds, "rate": rate, "preset": preset}
+    arms = {
+        "change": changes if change or changes else None,
+        "baseline": baseline and read_interventions(baseline),
+    }
+    source = Source(world, seed, mod, live, invite, workers, scheduler)
+    _report(*source.run("ab", settings | arms), csv, html, as_json)
+
+
+def optimize(
+    world: WorldFile = None,
+    seconds: Seconds = None,
+    warm_up: Annotated[float | None, _option("--warm-up", "S", "Time before that; 60 by default.")] = None,
+    seeds: Annotated[int | None, _option("--seeds", "N", "Seeds for a full test; 8 by default.")] = None,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Run every candidate in full.")] = False,
+    stack: Annotated[int | None, _option("--stack", "N", "Combine up to N winners.")] = None,
+    objective: Annotated[
+        str | None,
+        _option("--objective", "NAME", "delay (default), throughput, speed, travel_time or stops."),
+    ] = None,
+    most: Annotated[int | None, _option("--max-candidates", "N", "The busiest N; 1,000 by default.")] = None,
+    seed: Seed = None,
+    rate: Rate = None,
+    mod: Mods = None,
+    live: Live = False,
+    invite: Invite = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    best: Annotated[Path | None, _option("--best", "FILE", "Write the winner as interventions.")] = None,
+    csv: Csv = None,
+    html: Html = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search every signal, priority flip and green wave for what helps."""
+    from lanelife.server.cli.lab_sources import Source
+
+    settings = {"seconds": seconds, "warmUp": warm_up, "seeds": seeds, "rate": rate, "stack": stack}
+    search = {"exhaustive": exhaustive, "objective": objective, "maxCandidates": most}
+    source = Source(world, seed, mod, live, invite, workers, scheduler)
+    result, network = source.run("optimize", settings | search)
+    _report(result, network, csv, html, as_json)
+    if not result["complete"]:
+        progress.notice("run the same command again to go on from here")
+        raise typer.Exit(INTERRUPTED)
+    if best:
+        _write_best(result, best)
+
+
+def grid(
+    size: Annotated[int, typer.Argument(metavar="SIZE", help="Streets each way, from 2 to 32.")],
+    out: Annotated[Path, _option("--out", "SCENE.json", "The scene to write.")],
+    rate: Annotated[float, _option("--rate", "R", "Cars a second at every entry; 0.4 by default.")] = 0.4,
+) -> None:
+    """Write a scene with a grid of one-way streets and routed demand."""
+    from lanelife.kernel.documents.demand import Rate
+    from lanelife.kernel.documents.schema import structure
+    from lanelife.kernel.grids import grid_scene, scene_text
+
+    _write(out, scene_text(grid_scene(size, structure(rate, Rate, "--rate"))).encode())
+
+
+def _place(flag: str, text: str) -> list[float]:
+    from lanelife.kernel.documents.network import Point
+    from lanelife.kernel.documents.schema import structure
+
+    try:
+        return list(structure([float(part) for part in text.strip("()[] ").split(",")], Point))
+    except ValueError:
+        raise InputError(f"{flag}: expected a place such as 45,-90, got {text!r}") from None
+
+
+def _write(path: Path, data: bytes) -> None:
+    from lanelife.server.files import atomic_write
+
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def _report(result: dict[str, Any], network: Any, csv: Path | None, html: Path | None, as_json: bool) -> None:
+    """Prints first, so that a file that cannot be written loses nothing."""
+    from lanelife.server.lab import report, tables
+
+    print(json.dumps(result) if as_json else tables.as_text(result), flush=True)
+    if csv:
+        _write(csv, tables.as_csv(result).encode())
+    if html:
+        _write(html, report.as_html(result, network).encode())
+
+
+def _write_best(result: dict[str, Any], path: Path) -> None:
+    from lanelife.kernel.documents.interventions import dump_interventions
+    from lanelife.server.lab.optimizer import best_of
+
+    if winner := best_of(result["leaderboard"]):
+        _write(path, dump_interventions(winner["interventions"], winner["label"]))
+    else:
+        progress.notice(f"{path} is not written, since no candidate is clearly better")

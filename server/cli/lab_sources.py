@@ -1,0 +1,105 @@
+"""Where `ab` and `optimize` get their world: from a file, or from a running server."""
+
+import os
+import re
+import signal
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from lanelife.kernel.documents.problems import DocumentError
+from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.errors import InputError
+from lanelife.server.cli import progress
+from lanelife.server.lab.options import Comparison, Search
+
+if TYPE_CHECKING:
+    from lanelife.clients.library import Client
+    from lanelife.kernel.documents.network import Network
+
+POLL_SECONDS, REPLY_SECONDS = 0.25, 10.0
+
+
+@frozen
+class Source:
+    world: Path | None
+    seed: str | None
+    mods: list[str] | None
+    live: bool
+    invite: str | None
+    workers: int | None
+    scheduler: str | None
+
+    def run(self, kind: str, settings: dict[str, Any]) -> tuple[dict[str, Any], "Network | None"]:
+        """The result, and the network if it is to hand."""
+        payload = {key: value for key, value in settings.items() if value is not None}
+        wanted = _checked(payload, kind)
+        if (self.live or self.invite is not None) == (self.world is not None):
+            raise InputError("say which world to use, with either WORLD or --live")
+        if self.workers and self.scheduler:
+            raise InputError("use either --workers or --scheduler: a cluster has its own workers")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if self.world is not None:
+            return self._run_here(self.world, wanted)
+        if self.seed or self.mods or self.workers or self.scheduler:
+            raise InputError(
+                "--live runs on the server, so --seed, --mod, --workers and --scheduler do not apply"
+            )
+        return self._run_on_server(kind, payload), None
+
+    def _run_here(self, world: Path, wanted: Comparison | Search) -> tuple[dict[str, Any], "Network"]:
+        from lanelife.server.lab.experiments import Means, run_experiment
+        from lanelife.server.worlds import load_setup
+
+        with progress.status(f"reading {world}") as step:
+            setup = load_setup(world, mods=self.mods or (), seed=self.seed, progress=step)
+        means = Means(self.workers, self.scheduler, progress.bar, progress.notice, resumable=True)
+        with progress.compile_notice():
+            return run_experiment(setup, wanted, means), setup.network
+
+    def _run_on_server(self, kind: str, payload: dict[str, Any]) -> dict[str, Any]:
+        from lanelife.clients.library import Client, InviteError, RefusedError, View
+
+        invite = self.invite or os.environ.get("LANELIFE_INVITE")
+        try:
+            with Client(invite, name="lab", spectate=True, view=View(range=0, map_reach=0)) as client:
+                client.wait(timeout=REPLY_SECONDS)
+                number = client.wait(client.command(f"lab.{kind}", payload), timeout=REPLY_SECONDS)["job"]
+                try:
+                    return _follow(client, number)
+                except KeyboardInterrupt:
+                    client.wait(client.command("lab.cancel", {}), timeout=REPLY_SECONDS)
+                    raise
+        except (InviteError, RefusedError, TimeoutError) as error:
+            raise InputError(str(error)) from None
+
+
+def _checked(payload: dict[str, Any], kind: str) -> Comparison | Search:
+    """With each problem named after its flag."""
+    try:
+        return structure(payload, Comparison) if kind == "ab" else structure(payload, Search)
+    except DocumentError as error:
+        flags = [re.sub("[A-Z]", r"-\g<0>", problem.path).lower() for problem in error.problems]
+        lines = [f"--{flag}: {problem.message}" for flag, problem in zip(flags, error.problems, strict=True)]
+        raise InputError("\n".join(lines)) from None
+
+
+def _follow(client: "Client", number: int) -> dict[str, Any]:
+    with progress.status("running on the server") as say:
+        step = None
+        while True:
+            job = client.wait(client.query("lab.job", {}), timeout=REPLY_SECONDS)
+            if job is None or job["job"] != number:
+                raise InputError("the server has started afresh, or has begun another experiment")
+            if job["state"] != "running":
+                break
+            if step != job["step"]:
+                say(step := job["step"])
+            time.sleep(POLL_SECONDS)
+    if job["state"] != "done":
+        raise InputError(job["error"] or "the experiment was cancelled")
+    for text in job["notices"]:
+        progress.notice(text)
+    return job["result"]

@@ -1,0 +1,1 @@
+"""Controlled experiments: A/B comparisons, and the search for interventions that help."""

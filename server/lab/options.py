@@ -1,0 +1,46 @@
+"""An experiment's settings, with their defaults and limits. The command line and the wire share them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from attrs import frozen
+
+from lanelife.kernel.documents.demand import MAX_RATE, too_many
+from lanelife.kernel.documents.problems import Problem
+from lanelife.kernel.documents.values import Number, Whole, positive
+from lanelife.kernel.interventions.commands import MAX_INTERVENTIONS, InterventionData, PresetName
+
+FALLBACK_RATE = 0.03  # cars a second at each entry, for a world that has no demand of its own
+LONGEST_RUN = 86_400
+Seeds = Annotated[int, Whole(1, 1000)]
+WarmUp = Annotated[float, Number(0, LONGEST_RUN)]
+
+
+@frozen
+class Experiment:
+    seconds: Annotated[float, Number(1, LONGEST_RUN)] = 300.0
+    rate: Annotated[float, positive(MAX_RATE)] | None = None
+    fresh: bool = False
+
+
+@frozen
+class Comparison(Experiment):
+    seeds: Seeds = 10
+    warm_up: WarmUp = 120.0
+    baseline: tuple[InterventionData, ...] = ()
+    change: tuple[InterventionData, ...] | None = None
+    preset: PresetName | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        yield from too_many("baseline", self.baseline, MAX_INTERVENTIONS)
+        yield from too_many("change", self.change, MAX_INTERVENTIONS - 1)
+
+
+@frozen
+class Search(Experiment):
+    seeds: Seeds = 8
+    warm_up: WarmUp = 60.0
+    objective: Literal["delay", "throughput", "speed", "travel_time", "stops"] = "delay"
+    exhaustive: bool = False
+    stack: Annotated[int, Whole(1, 10)] = 1
+    max_candidates: Annotated[int, Whole(1, 100_000)] = 1000

@@ -1,0 +1,90 @@
+"""A trial is one run of one change on one seed. Its figures depend on nothing else, wherever it runs."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from attrs import frozen
+
+from lanelife.kernel.commands import Command, SetBody
+from lanelife.kernel.demand.metrics import totals
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.interventions.commands import ApplyInterventions, RestartDemand, SetDemand
+from lanelife.kernel.world import World
+from lanelife.server.lab.options import FALLBACK_RATE
+
+Figures = dict[str, float]
+Change = tuple[dict[str, Any], ...]  # interventions, as in documents
+
+TICKS_AT_ONCE = 500  # so that Ctrl-C is heard
+
+
+@frozen(eq=False)
+class Study:
+    """What all trials of an experiment share."""
+
+    setup: Setup
+    seconds: float
+    warm_up: float
+    keyframe: dict[str, Any] | None = None  # of a live world
+    fresh: bool = False  # takes the routed cars off its roads first
+    rate: float | None = None  # replaces the demand's
+
+
+@frozen
+class Trial:
+    change: str  # JSON
+    seed: int  # 0 is the world's own
+
+    @classmethod
+    def of(cls, change: Change, seed: int) -> "Trial":
+        return cls(json.dumps(change, sort_keys=True), seed)
+
+
+class Bench:
+    """A world that is wound back for each trial."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.world = study, World(study.setup)
+        if study.keyframe is not None:
+            self.world.restore(study.keyframe)
+        # A player's car would stand in the road for the whole trial.
+        self._do(SetBody(observer) for observer in self.world.observers()["observer"].tolist())
+        self._do([RestartDemand()] if study.fresh else [])
+        self.lacked_demand = study.rate is None and not self.world.core.sim.entries["rate"].any()
+        if self.lacked_demand or study.rate is not None:
+            self._do([SetDemand(rate=study.rate or FALLBACK_RATE)])
+        if not len(self.world.core.sim.entries):
+            raise InputError("this world has no road by which cars can enter and reach an exit")
+        self._start = self.world.keyframe()
+
+    def _do(self, commands: Iterable[Command]) -> list[Any]:
+        for command in commands:
+            self.world.submit(command)
+        outcomes = self.world.step(0)
+        if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
+            raise InputError(refusals[0])
+        return [outcome.result for outcome in outcomes]
+
+    def stage(self, change: Change, seed: int = 0) -> None:
+        self.world.restore(self._start)
+        clock = self.world.core.sim.clock
+        if seed:
+            digest = hashlib.blake2b(f"{clock['seed'][0]} {seed}".encode(), digest_size=8).digest()
+            clock["seed"] = int.from_bytes(digest)
+        self._do([ApplyInterventions(change)] if change else [])
+
+    def run(self, trial: Trial) -> Figures:
+        self.stage(tuple(json.loads(trial.change)), trial.seed)
+        core = self.world.core
+        self.advance(self.study.warm_up)
+        before = totals(core.sim, core.goals)
+        self.advance(self.study.seconds)
+        return (totals(core.sim, core.goals) - before).figures()
+
+    def advance(self, seconds: float) -> None:
+        ticks = round(seconds * self.world.tick_rate)
+        for done in range(0, ticks, TICKS_AT_ONCE):
+            self.world.step(min(TICKS_AT_ONCE, ticks - done))
