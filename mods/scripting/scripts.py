@@ -87,7 +87,8 @@ def _fresh_module(name: str, file: Path) -> ModuleType:
 
 def _print(*values: object, **options: Any) -> None:
     """Standard output is for a command's result, such as the JSON of `run`."""
-    print(*values, **{"file": sys.stderr} | options)
+    options.setdefault("file", sys.stderr)
+    print(*values, **options)
 
 
 def _faults(handler: Handler, mod: str, catalog: Catalog) -> Iterator[str]:
