@@ -84,9 +84,8 @@ def main(path: str, players: str = "500", policy: str | None = None) -> None:
         size = len(pack(result))
     with timed("pack the setup"):
         store_setup(world.setup)
-    print(
-        f"{len(world.poses()):,} agents, {snapshots.watchers['visible'].mean():.0f} visible, keyframe {size:,} B"
-    )
+    visible = snapshots.watchers["visible"].mean()
+    print(f"{len(world.poses()):,} agents, {visible:.0f} visible, keyframe {size:,} B")
     parts = zip(("headers", "leaves", "enters", "tracks", "looks"), sent, strict=True)
     print(f"{sent.sum():.1f} bytes per agent and second:", ", ".join(f"{n} {b:.1f}" for n, b in parts))
     for name, samples in times.items():

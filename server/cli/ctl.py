@@ -35,7 +35,7 @@ def _options(context: typer.Context, server: Server = None, as_json: AsJson = Fa
 
 
 def subcommand(function: Callable[..., "_Request"]) -> None:
-    """Gives a function that describes a request the shared options, before or after its name, and sends it."""
+    """Adds the shared options to a function that describes a request, and sends what it returns."""
 
     def run(context: typer.Context, server: str | None, as_json: bool, **arguments: Any) -> None:
         request = function(**arguments)

@@ -90,8 +90,8 @@ class Gate:
             for place, (session, _) in enumerate(self._queue, start=1):
                 if session.peer is not None:
                     event = Event("queued", self._server.world.tick, {"place": place})
-                    self._server.transport.send(session.peer, codec.encode(event))
                     session.peer.heard = now  # it has nothing to report yet
+                    self._server.transport.send(session.peer, codec.encode(event))
 
     def _authenticate(self, secret: str | None) -> tuple[Token | None, Role]:
         if secret is not None:

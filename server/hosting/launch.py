@@ -27,6 +27,7 @@ from lanelife.server.hosting.addresses import (
 )
 from lanelife.server.hosting.config import LOOPBACK, Address, Config, bundled_town
 from lanelife.server.hosting.open_files import allow_open_files
+from lanelife.server.hosting.rehearsal import rehearse
 from lanelife.server.hosting.server import Server
 from lanelife.server.hosting.stage import LiveStage, Stage
 from lanelife.server.hosting.status import health_problems
@@ -122,6 +123,7 @@ def serve(config: Config, staging: Callable[[], AbstractContextManager[Stage]], 
         with compile_notice():
             server = Server(config, stage, keyring, transport, advertised_invite(config, keyring))
             server.streams.warm_up()
+            rehearse(stage.world.setup)
         metrics = _start_metrics(server, cleanup)
         gc.freeze()  # the map is millions of objects that a collection would walk for nothing
         sys.setswitchinterval(SWITCH_SECONDS)

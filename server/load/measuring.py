@@ -57,6 +57,8 @@ class Crowd:
         self._replaced = 0
 
     def run(self, seconds: float, churn: float = 0.0) -> None:
+        if self._server.process.poll() is not None:
+            raise InputError(f"the server stopped (exit status {self._server.process.returncode})")
         began = time.monotonic()
         metronome, replaced = Metronome(round(GROUPS / REPORT_SECONDS), began), self._replaced
         while (now := time.monotonic()) < began + seconds:

@@ -59,7 +59,7 @@ def bucket_of(board: Board, layer: int, column: int, row: int) -> int:
 
 @compiler.inner
 def _publish_agent(board: Board, pose: Row) -> None:
-    spot, identity, track = board.spots[pose.slot], board.identities[pose.slot], board.published[pose.slot]
+    spot, identity = board.spots[pose.slot], board.identities[pose.slot]
     is_body = (pose.show & _PLAYER) != 0
     owner = pose.owner if is_body else 0
     same = identity.id == pose.id and identity.owner == owner and identity.type == pose.type

@@ -1,0 +1,31 @@
+"""Compiled code is loaded, or first compiled, when it is first called. That must not be in a live tick."""
+
+import numpy as np
+
+from lanelife.kernel import commands
+from lanelife.kernel.documents.network import Network, Way
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.world import World
+from lanelife.server.streaming.coasting import poses_of
+
+_STREET = Way("road", np.array([[-200.0, 0.0], [200.0, 0.0]]))
+
+
+def rehearse(setup: Setup) -> None:
+    """Does to a world of one street what players will do to the real one."""
+    network = Network((_STREET,), driving_side="right")
+    world = World(Setup("rehearsal", network, setup.catalog, setup.policy))
+    kind = setup.catalog.types[0].name
+    for command in (
+        commands.AddObserver(1, (0.0, 0.0, 0.0)),
+        commands.SpawnAgent(kind, (0.0, 0.0)),
+        commands.SetBody(1, kind),
+        commands.SetBody(1),
+    ):
+        world.submit(command)
+    world.step()
+    world.agent(1)
+    world.inspect(0.0, 0.0)
+    world.lane_at(0.0, 0.0)
+    world.hash()
+    poses_of(world, np.zeros(0, np.int32))
