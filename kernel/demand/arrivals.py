@@ -28,6 +28,7 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import where
 from lanelife.kernel.population.placing import admit, has_room
 from lanelife.kernel.population.sight import index_observers, is_seen
+from lanelife.kernel.traffic.turns import AS_QUICK
 
 SPACING, INSET = 8.0, 0.1
 HALTED, MOVING_AGAIN = 1.0, 3.0  # m/s; apart, so that creeping up a queue is one stop
@@ -58,8 +59,6 @@ def serve_demand(sim: Sim) -> None:
 
 @jit.inner
 def _send(sim: Sim, entry: Row, seed: np.uint64) -> None:
-    if sim.lanes[entry.lane].flags & SHUT and sim.lanes[entry.lane].inner == NONE:
-        return
     choice = sim.choices[entry.first_choice + int(draw(seed, draws.WISH, 0) * entry.choice_count)]
     if not choice.reachable:
         sim.tally.unreachable += 1
@@ -71,14 +70,22 @@ def _send(sim: Sim, entry: Row, seed: np.uint64) -> None:
 
 
 @jit.inner
+def _cost(sim: Sim, choice: Row, lane: int) -> float:
+    return np.inf if sim.lanes[lane].flags & SHUT else sim.costs[choice.goal * len(sim.lanes) + lane]
+
+
+@jit.inner
 def _enter(sim: Sim, entry: Row, choice: Row, seed: np.uint64) -> bool:
+    """In a lane that it need not leave. At a closed entry there is none, so cars wait."""
     type_index = sim.trip_types[int(draw(seed, draws.KIND, 0) * len(sim.trip_types))]
     kind, index = sim.types[type_index], entry.lane
-    s = entry.s + kind.length + INSET
+    s, quickest = entry.s + kind.length + INSET, FAR
+    while index != NONE:
+        quickest, index = min(quickest, _cost(sim, choice, index)), sim.lanes[index].inner
+    index = entry.lane
     while index != NONE:
         lane = sim.lanes[index]
-        leads_there = sim.costs[choice.goal * len(sim.lanes) + index] < FAR and not lane.flags & SHUT
-        if leads_there and has_room(sim, type_index, index, s, SPACING):
+        if _cost(sim, choice, index) < quickest + AS_QUICK and has_room(sim, type_index, index, s, SPACING):
             x, _, z, _, _ = lane_point(lane, sim.points, s - kind.length / 2)
             if entry.inside and is_seen(sim, kind.agent_class, x, z, kind.length):
                 return False

@@ -17,7 +17,7 @@ from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, starts
+from lanelife.kernel.graph.arrays import Array, group_any, matches, starts
 from lanelife.kernel.interventions.commands import SetDemand
 
 DECK = 256
@@ -87,6 +87,14 @@ class Pairs:
         return np.repeat(self.entries["lane"], self.entries["choice_count"])
 
     @cached_property
+    def starting_lanes(self) -> tuple[Array, Array]:
+        """Each choice, with each lane of its entry."""
+        streets = self.gates.streets
+        roads = streets.roads if len(self.origin) else self.origin
+        choice, row = matches(self.origin, streets.lanes["link"][roads])
+        return choice, roads[row]
+
+    @cached_property
     def goals(self) -> list[Point]:
         return [self.gates.streets.spot(link)[0] for link in self.exits]
 
@@ -100,27 +108,34 @@ class Plan:
         self.unreachable: list[tuple[int, int]] = []  # the links of an entry and a destination
 
     def write(self, gates: Gates, wanted: dict[int, Wanted]) -> None:
-        sim, tally = self._sim, self._sim.tally
-        wanted = wanted if len(self._deck) else {}
+        sim, wanted = self._sim, wanted if len(self._deck) else {}
         if self.pairs is None or (self.pairs.gates, self.pairs.wanted) != (gates, wanted):
             self.pairs = self._pair(gates, wanted)
-        pairs, queues = self.pairs, self._known_queues()
-        goals = np.array(self._goals.hold(pairs.goals), np.int64)[pairs.exit_of]
-        choices = np.zeros(len(goals), state.CHOICE)
-        choices["goal"], choices["seconds"] = goals, pairs.seconds
-        choices["reachable"] = np.isfinite(sim.costs[goals * len(sim.lanes) + pairs.origin])
-        entries = pairs.entries.copy()
+        self._write_choices(self.pairs)
+        entries, queues = self.pairs.entries.copy(), self._known_queues()
         counts = [queues.get(key, (0, 0)) for key in entries["key"].tolist()]
         entries["waiting"], entries["sent"] = np.array(counts, np.int64).reshape(-1, 2).T
-        sim.entries, sim.choices, sim.trip_types, self._queues = entries, choices, self._deck, {}
-        cut = np.flatnonzero(~choices["reachable"] | (sim.lanes["flags"][pairs.origin] & r.SHUT != 0))
-        self.unreachable = [(int(pairs.origin[row]), pairs.exits[pairs.exit_of[row]]) for row in cut]
-        tally["cut_off"] = bool(self.unreachable)
-        tally["stranded"] *= bool(self.unreachable)
-        metres = gates.streets.lanes["length"][gates.streets.roads].sum() if len(entries) else 0.0
-        tally["cap"] = max(int(metres / 1000 * self._demand.max_per_lane_km), FEWEST_CARS) * bool(
-            len(entries)
-        )
+        sim.entries, sim.trip_types, self._queues = entries, self._deck, {}
+        sim.tally["cut_off"] = bool(self.unreachable)
+        sim.tally["stranded"] *= bool(self.unreachable)
+        sim.tally["cap"] = self._cap(gates) if len(entries) else 0
+
+    def _cap(self, gates: Gates) -> int:
+        kilometres = gates.streets.lanes["length"][gates.streets.roads].sum() / 1000
+        return max(int(kilometres * self._demand.max_per_lane_km), FEWEST_CARS)
+
+    def _write_choices(self, pairs: Pairs) -> None:
+        sim, (choice, lane) = self._sim, pairs.starting_lanes
+        goals = np.array(self._goals.hold(pairs.goals), np.int64)[pairs.exit_of]
+        leads_there = np.isfinite(sim.costs[goals[choice] * len(sim.lanes) + lane])
+        choices = np.zeros(len(goals), state.CHOICE)
+        choices["goal"], choices["seconds"] = goals, pairs.seconds
+        choices["reachable"] = group_any(choice, leads_there, len(goals))
+        usable = group_any(choice, leads_there & (sim.lanes["flags"][lane] & r.SHUT == 0), len(goals))
+        sim.choices = choices
+        self.unreachable = [
+            (int(pairs.origin[row]), pairs.exits[pairs.exit_of[row]]) for row in np.flatnonzero(~usable)
+        ]
 
     def _pair(self, gates: Gates, wanted: dict[int, Wanted]) -> Pairs:
         lanes = gates.streets.lanes
@@ -142,12 +157,13 @@ class Plan:
     def _destinations(self, gates: Gates, link: int, chosen: list[int], insisted: bool) -> dict[int, float]:
         """With the seconds that each takes on empty roads."""
         lanes, back = gates.streets.lanes, gates.streets.opposite(link)
-        seconds = {}
+        roads, seconds = gates.streets.roads, {}
+        abreast = roads[lanes["link"][roads] == link]
         for end in chosen or gates.exits:
             leaves = bool(lanes["flags"][end] & r.EXIT)
             if leaves or end != link:
                 last = leaves * float(lanes["length"][end] / lanes["speed"][end])
-                seconds[end] = float(self._goals.open_routes.to((end,))[link]) + last
+                seconds[end] = float(self._goals.open_routes.to((end,))[abreast].min()) + last
         reachable = {end: each for end, each in seconds.items() if np.isfinite(each)}
         if chosen:
             return seconds if insisted or not reachable else reachable

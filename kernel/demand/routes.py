@@ -8,12 +8,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, on_grid
+from lanelife.kernel.graph.arrays import Array, group_max, on_grid
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.reach import steps
 
 TABLES_KEPT = 128
-LANE_CHANGE_SECONDS, ROOM_TO_CHANGE = 3.0, 30.0
+# A change of lane may find no gap, the more so the less room there is. Routes change early, on long lanes.
+LANE_CHANGE_SECONDS, LEAST_ROOM, AMPLE_ROOM = 2.0, 30.0, 120.0
 INCIDENT_SECONDS = 120.0
 RESTRICTED_SECONDS = 60.0  # a table cannot say who may make a turn, so a turn that some may not is avoided
 _NO_LANES = np.zeros(0, np.int64)
@@ -48,8 +49,11 @@ class Routes:
         through = lanes["length"] / lanes["speed"] + RESTRICTED_SECONDS * (lanes["not_from"] != r.NONE)
         through[self._blocked] += INCIDENT_SECONDS
         a, b = steps(lanes, self.graph.following)
-        beside = np.flatnonzero((lanes["inner"] != r.NONE) & (lanes["length"] >= ROOM_TO_CHANGE))
-        seconds = np.r_[through[a], np.full(2 * len(beside), LANE_CHANGE_SECONDS)]
+        stretches = self.graph.stretches
+        room = group_max(stretches["lane"], stretches["end"] - stretches["start"], len(lanes))
+        beside = np.flatnonzero((lanes["inner"] != r.NONE) & (room >= LEAST_ROOM))
+        changing = LANE_CHANGE_SECONDS + np.square(AMPLE_ROOM / room[beside])
+        seconds = np.r_[through[a], changing, changing]
         a, b = np.r_[a, beside, lanes["inner"][beside]], np.r_[b, lanes["inner"][beside], beside]
         is_open = lanes["flags"] & r.CLOSED == 0
         is_open[self._shut] = False

@@ -8,6 +8,7 @@ from lanelife.kernel.graph.records import CLOSED, NONE, SHUT
 from lanelife.kernel.jit import Row
 
 LAST_RESORT = 1e-6  # a way that is not for its type, or a walker turning back
+AS_QUICK = 1.5  # seconds that are not worth changing lane for
 GIVE_UP_SECONDS = 300  # standing this long, it takes even a way that never leads to its goal
 
 
@@ -98,17 +99,14 @@ def make_wish(sim: Sim, agent: Row, leg: Row) -> None:
     """On a road of several lanes, picks the link to leave by, early enough to change lane for it."""
     lane = sim.lanes[leg.lane]
     agent.wish_link, agent.wish = lane.link_key, NONE
-    index, total, cheapest = lane.link, 0.0, 1e30
+    index, total = lane.link, 0.0
     while index != NONE:
         beside = sim.lanes[index]
         for row in range(beside.first_next, beside.first_next + beside.next_count):
             option = sim.following[row]
             appeal = _appeal(sim, agent, beside, option, leg.came_from, 0)
             total += appeal
-            if appeal > 0 and agent.goal != NONE:
-                if cost_to_goal(sim, agent, option) < cheapest and not sim.lanes[option].flags & SHUT:
-                    cheapest, agent.wish = cost_to_goal(sim, agent, option), sim.lanes[option].link_key
-            elif (
+            if (
                 draw(
                     agent.seed,
                     draws.WISH,
@@ -124,11 +122,27 @@ def make_wish(sim: Sim, agent: Row, leg: Row) -> None:
 @jit.inner
 def lanes_from_wish(sim: Sim, agent: Row, index: int) -> int:
     """How many lane changes it is from here to a lane that leads where the agent wishes."""
+    if agent.goal != NONE and cost_to_goal(sim, agent, index) < FAR:
+        return _lanes_from_quickest(sim, agent, index)
     fewest, other = 0 if agent.wish == NONE else 99, sim.lanes[index].link
     while other != NONE:
         beside = sim.lanes[other]
         for row in range(beside.first_next, beside.first_next + beside.next_count):
             if sim.lanes[sim.following[row]].link_key == agent.wish:
                 fewest = min(fewest, abs(other - index))
+        other = beside.inner
+    return fewest
+
+
+@jit.inner
+def _lanes_from_quickest(sim: Sim, agent: Row, index: int) -> int:
+    """The table looks past the next junction, so a car gets into lane while there is room to."""
+    fewest, cheapest, other = 0, FAR, sim.lanes[index].link
+    while other != NONE:
+        beside, changes = sim.lanes[other], abs(other - index)
+        for row in range(beside.first_next, beside.first_next + beside.next_count):
+            cost = cost_to_goal(sim, agent, sim.following[row]) + AS_QUICK * changes
+            if cost < cheapest and may_enter(agent, sim.lanes[sim.following[row]]):
+                fewest, cheapest = changes, cost
         other = beside.inner
     return fewest

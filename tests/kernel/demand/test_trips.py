@@ -158,3 +158,15 @@ def test_a_wrong_demand_block_is_refused(demand, message):
 def test_an_entry_that_is_on_no_road_is_refused():
     with pytest.raises(InputError, match=r"demand.entries\[0\].at: there is no road"):
         grid_world(demand={"entries": [{"at": [5000, 0], "rate": 1}]})
+
+
+def test_cars_get_into_lane_ahead_of_a_block_that_is_too_short_to_change_on():
+    ways = [
+        road("main", [0, 0], [500, 0], oneway=True, lanes=3, width=10),
+        road("first", [300, 0], [300, 150], oneway=True, lanes=1, width=4),
+        road("second", [335, 0], [335, -150], oneway=True, lanes=1, width=4),
+        road("feeder", [80, 150], [80, 0], oneway=True, lanes=1, width=4),
+    ]
+    entry = {"at": [80, 150], "rate": 0.05, "destinations": [[335, -150]]}
+    found = run(World(scene_setup(scene(ways, {"entries": [entry]}))), 900)
+    assert found["trips"] > 30 and found["abandoned"] == 0
