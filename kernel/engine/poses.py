@@ -62,7 +62,7 @@ def _show(sim: Sim, agent: Row) -> int:
     lane = sim.lanes[leg.lane]
     if sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
         show |= _HIDDEN
-    if lane.flags & EXIT:
+    if sim.lanes[sim.legs[agent.last_leg].lane].flags & EXIT:
         show |= _LEAVING
     if agent.kind == DRIVE:
         show |= _indicators(sim, agent, leg) | (

@@ -20,6 +20,7 @@ from lanelife.kernel.jit import Row, Table, Tables
 
 HEADROOM = 3.2
 IN_FILE = 12.0  # lanes this near each other along a route are kept apart by queueing
+SELF_APART = 30.0  # a lane that loops may cross itself
 SAME_WAY_COS = 0.8
 JOIN = 1.0  # pieces of one conflict that lie this close are one
 
@@ -109,7 +110,7 @@ def _meet(search: _Search, boxes: Array, owner: Array, side: int, first_kin: Arr
                 at = bucket(column, row, side)
                 for item in range(search.first_item[at + 1] - 1, search.first_item[at] - 1, -1):
                     j = search.items[item]
-                    if owner[j] <= lane:
+                    if j <= i:
                         break
                     if not boxes_touch(boxes, i, boxes, j) or not is_first_shared_cell(
                         boxes, i, boxes, j, column, row
@@ -117,6 +118,8 @@ def _meet(search: _Search, boxes: Array, owner: Array, side: int, first_kin: Arr
                         continue
                     note, a, b = _note(search, owner[j], lane), search.capsules[i], search.capsules[j]
                     if note.kin == _QUEUED or (way_class == WATER) != (note.way_class == WATER):
+                        continue
+                    if owner[j] == lane and b.s0 - a.s1 < SELF_APART:
                         continue
                     if note.kin == _SAME_WAY and a.dx * b.dx + a.dz * b.dz > 0.5:
                         continue
@@ -172,6 +175,7 @@ def _kin(lanes: Array, following: Array) -> tuple[Array, Array]:
     found.append((track, lanes["twin"][track], np.full(len(track), _QUEUED)))
     a, b, kind = (np.concatenate(column) for column in zip(*found, strict=True))
     a, b = np.minimum(a, b), np.maximum(a, b)
+    kind[(a == b) & ~is_connector[a]] = _SAME_WAY
     order = np.argsort(a, kind="stable")
     return starts(np.bincount(a, minlength=len(lanes))), np.stack([b, kind], axis=1)[order]
 

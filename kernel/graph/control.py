@@ -20,13 +20,15 @@ from lanelife.kernel.graph.darts import Darts
 from lanelife.kernel.graph.junctions import Junctions
 from lanelife.kernel.graph.lanes import kerb_lanes
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.nearby import feet
+from lanelife.kernel.graph.nearby import boxes_around, feet, touching
 from lanelife.kernel.graph.noding import components
 from lanelife.kernel.graph.profiles import MOTORWAY_RANK
 
 REACH = 20.0  # beyond the junction's own radius
 SEARCH = 40.0
 SHARED_CONTROLLER = 20.0  # lights with less lane than this between them switch as one
+IN_STEP = 70.0  # and with less than this they keep the same time, or one's green would meet the other's red
+LONE_APART = 45.0  # a light nearer than this to a junction's is one of its own
 SAME_AXIS_COS = 0.695  # 46 degrees
 SHORTEST_GREEN, LONGEST_GREEN = 18, 30
 WALK_GREEN, PROTECTED_GREEN = 8.0, 7.0
@@ -38,6 +40,7 @@ TRAM_SIGNAL_REACH = 14.0
 @frozen(eq=False)
 class Control:
     controller: Array  # for each junction, the set of lights that it belongs to, or NONE
+    group: Array  # for each junction, the lights that it keeps time with
     sign: Array  # for each link's kerb lane
     lone_lights: Array  # places of lights that are at no junction
 
@@ -82,8 +85,13 @@ def find_control(network: Network, darts: Darts, junctions: Junctions, lanes: Ar
     close = lit[start] & lit[end] & (lanes["length"][after] < SHARED_CONTROLLER)
     lanes["flags"][after[close]] |= r.NO_STANDING
     controller = np.where(lit, components(start[close], end[close], len(arms)), r.NONE)
-    lone = (kind == r.LIGHT) & np.isinf(nearest)
-    return Control(controller, sign, at[lone])
+    # A light's timing passes along short lanes, through junctions that have none.
+    in_step = lanes["length"][after] < np.where(lit[start] & lit[end], IN_STEP, IN_STEP / 2)
+    group = components(start[in_step], end[in_step], len(arms))
+    lone = at[(kind == r.LIGHT) & np.isinf(nearest)]
+    hubs = np.stack([junctions.table[axis][lit] for axis in "xyz"], axis=1)
+    beside_hub, _ = touching(boxes_around(lone, lone, LONE_APART), boxes_around(hubs, hubs, 0.0))
+    return Control(controller, group, sign, np.delete(lone, beside_hub, axis=0))
 
 
 def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
@@ -117,39 +125,56 @@ def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines
     stretches["control"][last[sign != r.NO_CONTROL]] = sign[sign != r.NO_CONTROL]
     controller = control.controller[lanes["junction"][lane]]
     lit = controller != r.NONE
-    keys = group_max(
-        control.controller[control.controller >= 0], junctions["key"][control.controller >= 0], len(junctions)
+    keys = group_max(control.group, junctions["key"], len(junctions))
+    time_lights(
+        lanes, lines, stretches, last[lit], controller[lit], keys, control.group[lanes["junction"][lane[lit]]]
     )
-    time_lights(lanes, lines, stretches, last[lit], controller[lit], keys)
     light_trams(lanes, lines, stretches)
 
 
 def time_lights(
-    lanes: Array, lines: Lines, stretches: Array, stretch: Array, controller: Array, keys: Array
+    lanes: Array,
+    lines: Lines,
+    stretches: Array,
+    stretch: Array,
+    controller: Array,
+    keys: Array,
+    group: Array | None = None,
 ) -> None:
-    """Two phases, one per axis. Lanes that only turn across the main axis get a protected start."""
+    """Two phases, one per axis, timed by the group's key. Lanes that only turn across get a protected start."""
     lane, count = stretches["lane"][stretch], len(keys)
+    group = controller if group is None else group
     heading = lines.heading(lines.last[lane] - 1)
-    lead = least(controller, -(lanes["speed"][lane] + (lanes["key"][lane] % np.uint64(1024)) / 4096))
-    axis = np.zeros((count, 3))
-    axis[controller[lead]] = heading[lead]
-    main = np.abs(dot(heading, axis[controller])) > SAME_AXIS_COS
+    importance = lanes["speed"][lane] + (lanes["key"][lane] % np.uint64(1024)) / 4096
+    own_axis, group_axis = (heading[_leaders(owner, importance, count)] for owner in (controller, group))
+    on_own_axis = np.abs(dot(heading, own_axis)) > SAME_AXIS_COS
+    crossed = group_any(controller, ~on_own_axis, count)[controller]
+    main = on_own_axis == (np.abs(dot(own_axis, group_axis)) > SAME_AXIS_COS)
     connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
     goes_on = group_any(lanes["before"][connector], lanes["turn"][connector] != r.FAR_TURN, len(lanes))
-    turning = main & ~goes_on[lane] & (lanes["outer"][lane] != r.NONE)
+    oncoming = group_any(controller, dot(heading, own_axis) < -SAME_AXIS_COS, count)[controller]
+    turning = main & on_own_axis & oncoming & ~goes_on[lane] & (lanes["outer"][lane] != r.NONE)
 
     choices = np.uint64(LONGEST_GREEN - SHORTEST_GREEN + 1)
     greens = [
         (SHORTEST_GREEN + mix(keys, np.full(count, phase)) % choices).astype(np.float64) for phase in (0, 1)
     ]
-    first = np.maximum(*greens)[controller]
-    second = np.where(group_any(controller, ~main, count), np.minimum(*greens), WALK_GREEN)[controller]
-    protected = PROTECTED_GREEN * group_any(controller, turning, count)[controller]
-    cycle = protected + first + second + 2 * CHANGEOVER
-    begins = np.select([turning, main], [0.0, protected], protected + first + CHANGEOVER)
-    green = np.select([turning, main], [protected + first, first], second)
-    offset = (keys[controller] % cycle.astype(np.uint64) + cycle - begins) % cycle
-    _set_lights(stretches, stretch, cycle, offset, green)
+    first, second = np.maximum(*greens)[group], np.minimum(*greens)[group]
+    cycle = first + second + 2 * CHANGEOVER
+    protected = PROTECTED_GREEN * (group_any(controller, turning, count)[controller] & main & ~turning)
+    begins = np.where(main, protected, first + CHANGEOVER)
+    # With no traffic across it, a light stops its own only for walkers.
+    green = np.where(crossed, np.where(main, first, second), first + second - WALK_GREEN) - protected
+    _set_lights(
+        stretches, stretch, cycle, (keys[group] % cycle.astype(np.uint64) + cycle - begins) % cycle, green
+    )
+
+
+def _leaders(owner: Array, importance: Array, count: int) -> Array:
+    """For each row, the most important row of the same owner."""
+    best, leader = least(owner, -importance), np.zeros(count, np.int64)
+    leader[owner[best]] = best
+    return leader[owner]
 
 
 def _set_lights(

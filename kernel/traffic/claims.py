@@ -28,7 +28,14 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import alert_follower, cut_back, new_leg
 from lanelife.kernel.traffic.lights import light_phase
 from lanelife.kernel.traffic.motion import stopping_distance
-from lanelife.kernel.traffic.right_of_way import bid, lights_allow, obstruction, walkers_light, withdraw_bid
+from lanelife.kernel.traffic.right_of_way import (
+    bid,
+    bid_for_room,
+    lights_allow,
+    obstruction,
+    walkers_light,
+    withdraw_bid,
+)
 from lanelife.kernel.traffic.room import can_clear, fit, is_queued, share_roads
 from lanelife.kernel.traffic.runs import plan_run
 
@@ -45,7 +52,7 @@ SHORTEST_REST = 4.0
 CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
 AT_THE_LINE = 1.5
 SPARE_LEGS = 1024
-RUNS_AT_ONCE = 16
+RUNS_AT_ONCE, ATTEMPTS = 16, 60_000
 EARLY_SECONDS = 0.1  # it asks now, to save thinking again at once
 
 
@@ -181,6 +188,8 @@ def _ask(sim: Sim, slot: int) -> int:
         return UNHELD
     cut_back(sim, agent, last, authority, clear_at)
     if queue_hold == NO_ROOM:
+        if waited > clock.deadlock_ticks and run.steps > 1:
+            bid_for_room(sim, since)
         return NO_ROOM
     if impatient:
         bid(sim, since)
@@ -200,15 +209,15 @@ def ask_for_way(sim: Sim, slot: int) -> None:
             break
         hold = _ask(sim, slot)
     agent.hold = hold
-    if hold == RED_LIGHT:
-        agent.waiting_tick = NEVER
-    elif hold != UNHELD:
+    if hold not in (UNHELD, RED_LIGHT):
         agent.waiting_tick = min(agent.waiting_tick, clock.tick)
         if hold != QUEUE:  # which ends when the one ahead is granted its run, and wakes it
             agent.wake_tick = min(agent.wake_tick, clock.tick + max(clock.rate // 4, 1))
         waited = clock.tick - agent.waiting_tick
         patience = DETOUR_AFTER * clock.rate if agent.goal == NONE else 2 * clock.deadlock_ticks
         if hold == NO_WAY or (hold == NO_ROOM and (agent.kind == RAIL or waited > patience)):
-            agent.attempt = agent.attempt % 60_000 + 1
+            agent.attempt = agent.attempt % ATTEMPTS + 1
+        elif hold == CROSS_TRAFFIC and waited > 2 * clock.deadlock_ticks + patience:
+            agent.attempt = waited // clock.deadlock_ticks % ATTEMPTS
         if hold == NO_WAY and agent.speed == 0 and waited > 2 * clock.rate:
             agent.flags |= STRANDED if sim.lanes[sim.legs[agent.last_leg].lane].next_count == 0 else 0

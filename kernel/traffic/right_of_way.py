@@ -145,15 +145,27 @@ def walkers_light(sim: Sim) -> tuple[int, bool]:
 
 
 @jit.inner
+def _bid_for_step(sim: Sim, index: int, since: int, end: float) -> None:
+    step, tick = sim.steps[index], sim.clock.tick
+    state = sim.lane_states[step.lane]
+    if state.bid_until <= tick or since <= state.bid_since:
+        state.bid_since, state.bid_until = since, tick + int(BID_SECONDS * sim.clock.rate) + 2
+        state.bid_start, state.bid_end, state.bid_via = step.start, end, _via(sim, index)
+
+
+@jit.inner
 def bid(sim: Sim, since: int) -> None:
     """Asks those who came later to leave the planned run free."""
-    tick = sim.clock.tick
     for index in range(sim.run.steps):
-        step = sim.steps[index]
-        state = sim.lane_states[step.lane]
-        if state.bid_until <= tick or since <= state.bid_since:
-            state.bid_since, state.bid_until = since, tick + int(BID_SECONDS * sim.clock.rate) + 2
-            state.bid_start, state.bid_end, state.bid_via = step.start, step.end, _via(sim, index)
+        _bid_for_step(
+            sim, index, since, min(sim.steps[index].end, sim.run.clear_at - sim.steps[index].origin)
+        )
+
+
+@jit.inner
+def bid_for_room(sim: Sim, since: int) -> None:
+    """Asks them only to stay out of the lane at its end, so that the next room there is the agent's."""
+    _bid_for_step(sim, sim.run.steps - 1, since, -0.5)
 
 
 @jit.inner

@@ -1,0 +1,69 @@
+"""Waiting inside a granted run, for crossing traffic that was let go first.
+
+Grants are ordered, and a later one only ever waits for an earlier one, so these waits cannot form a ring.
+"""
+
+from lanelife.kernel.engine.state import DEFERRING, FAR, WALK, Sim, jit
+from lanelife.kernel.graph.records import NONE, SHARES
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.right_of_way import holder_of
+
+WAIT_SHORT = 0.3
+WALKERS_LOOK_OUT = 4.0
+LOOKS_A_SECOND = 5
+SLOT_BITS = 22
+BEFORE_ALL = -1  # a vehicle that defers at all defers to walkers too, so they do not wait for it
+CHAIN = 12  # cars ahead that could be in the same junction
+
+
+@jit.inner
+def grant_order(sim: Sim, slot: int) -> int:
+    return sim.clock.tick << SLOT_BITS | slot
+
+
+@jit.inner
+def _first_held(sim: Sim, slot: int, start: float, end: float, order: int) -> tuple[float, bool]:
+    """The first conflict from `start` that is held, or else the first beyond `end`."""
+    index = sim.agents[slot].first_leg
+    while index != NONE:
+        leg = sim.legs[index]
+        lane, index = sim.lanes[leg.lane], leg.later
+        for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+            conflict = sim.conflicts[row]
+            at = leg.origin + conflict.start
+            if at > end:
+                return at, False
+            if at > start and conflict.kind != SHARES and holder_of(sim, slot, conflict, order, FAR) != NONE:
+                return at, True
+    return FAR, False
+
+
+@jit.inner
+def _waits_ahead(sim: Sim, agent: Row) -> bool:
+    for _ in range(CHAIN):
+        if agent.leader == NONE:
+            return False
+        agent = sim.agents[agent.leader]
+        if agent.wait_at < FAR:
+            return True
+    return False
+
+
+@jit.inner
+def defer(sim: Sim, slot: int) -> None:
+    agent, clock = sim.agents[slot], sim.clock
+    if agent.kind == WALK:
+        end = min(agent.odometer + WALKERS_LOOK_OUT, agent.authority)
+        at, held = _first_held(sim, slot, agent.odometer, end, BEFORE_ALL)
+        if not held and at < agent.authority:
+            agent.wake_at = min(agent.wake_at, at - WALKERS_LOOK_OUT / 2)
+    else:
+        at, held = FAR, False
+        if agent.odometer < agent.defer_end:
+            start = max(agent.odometer, agent.defer_start) - WAIT_SHORT
+            at, held = _first_held(sim, slot, start, agent.defer_end + WAIT_SHORT, agent.defer_order)
+        follows_one = _waits_ahead(sim, agent)
+        agent.flags = agent.flags & ~DEFERRING | (DEFERRING if held or follows_one else 0)
+    agent.wait_at = at - WAIT_SHORT if held else FAR
+    if held:
+        agent.wake_tick = min(agent.wake_tick, clock.tick + max(clock.rate // LOOKS_A_SECOND, 1))
