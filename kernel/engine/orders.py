@@ -102,6 +102,7 @@ def rehome(sim: Sim, slots: Array, noses: Array) -> None:
         agent.clear_at, agent.line_at, agent.ask_at = agent.odometer - agent.length, FAR, agent.odometer
         agent.flags &= ~(PARKED | PULLING_IN | PASSING)
         agent.wake_tick = agent.dwell_ticks = 0
+        agent.wait_at = FAR
         if agent.kind == DRIVE:
             agent.shift_from = agent.shift_to = 0.0
         alert_follower(sim, sim.legs[agent.first_leg])

@@ -44,6 +44,7 @@ PASSING = 512  # on the oncoming lane
 SIREN = 1024
 STRANDED = 2048  # can go no further
 LANDING = 4096
+DEFERRING = 8192  # it, or one that it follows, has yet to wait for an earlier claim
 
 # Why an agent is held, in the order of views.HOLDS.
 UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)
@@ -69,6 +70,7 @@ AGENT = np.dtype(
         *_fields("f8", "odometer speed accel"),
         ("leader_offset", "f8"),  # the leader's odometer plus this is where its tail is, on ours
         ("authority", "f8"),  # how far it may drive
+        ("wait_at", "f8"),  # within that, where it waits for crossing traffic that claimed first
         ("bend_budget", "f8"),  # the speed squared that the next bend allows, at odometer zero
         ("wake_at", "f8"),
         ("wake_tick", "i8"),
@@ -87,6 +89,9 @@ AGENT = np.dtype(
         ("clear_at", "f8"),  # where its tail is out of everyone's way
         ("line_at", "f8"),  # the next traffic light within its authority
         ("ask_at", "f8"),
+        # A run that was granted while others still held part of it, and its place in the order of grants.
+        *_fields("f8", "defer_start defer_end"),
+        ("defer_order", "i8"),
         *_fields("i8", "id waiting_tick moved_tick dwell_until change_tick kerb_until spawned_tick"),
         ("seed", "u8"),
         *_fields("i4", "attempt hops dwell_ticks wish wish_link goal"),
@@ -212,7 +217,7 @@ RUN = np.dtype(
     [
         *_fields("f8", "authority clear_at"),
         *_fields("i8", "steps dwell_ticks"),
-        *_fields("?", "yields rolling"),
+        *_fields("?", "yields rolling defers follows_deferrer passes_walker exposed"),
         ("turn", "u1"),
     ],
     align=True,

@@ -141,7 +141,7 @@ def time_lights(
     keys: Array,
     group: Array | None = None,
 ) -> None:
-    """Two phases, one per axis, timed by the group's key. Lanes that only turn across get a protected start."""
+    """Two phases, one per axis, timed by the group's key. A lane that only turns across starts first."""
     lane, count = stretches["lane"][stretch], len(keys)
     group = controller if group is None else group
     heading = lines.heading(lines.last[lane] - 1)

@@ -15,7 +15,7 @@ from lanelife.kernel.graph.profiles import CROSSING, PRIMARY_RANK, SIDEWALK, Way
 
 BEYOND_KERB, BEYOND_BUS_KERB = 1.1, 1.5
 MAPPED_REACH, MEDIAN_REACH = 4.0, 3.5
-LONGEST_CORNER = 45.0
+LONGEST_CORNER, TAPER = 45.0, 18.0
 
 
 def walking_lanes(
@@ -67,7 +67,7 @@ def _inferred(ways: Ways, paths: Lines, darts: Darts, junctions: Junctions) -> L
     outward, inward = walk_of[dart], walk_of[darts.twin[dart]]
     junction = junctions.of_node[darts.source[dart]]
     crossed = (outward >= 0) & (inward >= 0) & (junctions.table["arms"][junction] != 2)
-    crossed &= ~junctions.at_edge[darts.source[dart]]
+    crossed &= ~junctions.at_edge[darts.source[dart]] & ~_is_fork(darts, junctions)[junction]
     start, end = walks.xyz[walks.last[inward[crossed]]], walks.xyz[walks.first[outward[crossed]]]
     one = np.ones(len(start), np.int64)
     crossings = curves(start, start * 0, end * 0, end, one, ways.made_up(CROSSING, one * 0))
@@ -76,6 +76,12 @@ def _inferred(ways: Ways, paths: Lines, darts: Darts, junctions: Junctions) -> L
     linked = (outward >= 0) & (inward[following] >= 0) & (following != np.arange(len(dart)))
     corners = _corners(walks, inward[following][linked], outward[linked])
     return Lines.joined(walks.take(np.flatnonzero(wanted)), crossings, corners)
+
+
+def _is_fork(darts: Darts, junctions: Junctions) -> Array:
+    """Where roads part or merge at speed, and nobody would cross."""
+    tapers = group_any(junctions.of_node[darts.source], junctions.trim > TAPER, len(junctions.table))
+    return tapers & (junctions.table["arms"] == 3)
 
 
 def _has_path_beside(walks: Lines, paths: Lines) -> Array:

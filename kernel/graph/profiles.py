@@ -32,6 +32,7 @@ _ROADS = {
 MOTORWAY_RANK, PRIMARY_RANK, MAJOR_RANK, STREET_RANK = 7, 5, 3, 2
 MAJOR_WIDTH = 10.0
 LINK_SPEED = 0.7
+SLOWEST_ROAD = 3.5  # what drivers make of a signed walking pace
 USUAL_LANE, NARROWEST_LANE, WIDEST_WAY = 3.3, 2.5, 80.0
 LIGHT_RAILS = frozenset({"tram", "light_rail", "subway", "monorail"})
 SIDEWALK, CROSSING = "sidewalk", "crossing"
@@ -130,7 +131,15 @@ def _profile(way: Way, network: Network, subclass_index: int) -> tuple[object, .
     # Room for a bus sets every stop line back, so a real town's side streets are left to cars.
     large = way_class != ROAD or major or (not surveyed and road.rank >= STREET_RANK)
     return (
-        *(way_class, subclass_index, forward, backward, lane_width, width, way.speed or speed),
+        *(
+            way_class,
+            subclass_index,
+            forward,
+            backward,
+            lane_width,
+            width,
+            max(way.speed or speed, SLOWEST_ROAD if surveyed and way_class == ROAD else 0.0),
+        ),
         road.spawn_weight if way_class == ROAD else 1.0,
         way.layer or int(way.bridge) - int(way.tunnel),
         *(road.rank, way.bridge, way.tunnel, way.points.shape[1] == 3, major, link, large, way.roundabout),

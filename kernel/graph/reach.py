@@ -10,7 +10,7 @@ from lanelife.kernel.graph.noding import components
 
 FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
 LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
-SHORTEST_WALK = 30.0
+SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
 
 
 def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
@@ -67,5 +67,7 @@ def close_paths_in_roads(lanes: Array, following: Array, meetings: Array) -> Non
         stub = ends_in_road & ~group_any(a, ~closed[b] & (b != twin[a]), size)
         closed[stub] = closed[twin[stub]] = True
     network = components(a[~closed[a] & ~closed[b]], b[~closed[a] & ~closed[b]], size)
-    closed |= walked & (np.bincount(network, lanes["length"])[network] < 2 * SHORTEST_WALK)
+    crosses_twice = np.bincount(network[np.unique(m["b"])], minlength=size)[network] > 1
+    shortest = np.where(crosses_twice, SHORTEST_WALK_OVER_ROADS, SHORTEST_WALK)
+    closed |= walked & (np.bincount(network, lanes["length"])[network] < 2 * shortest)
     lanes["flags"][closed] |= r.CLOSED

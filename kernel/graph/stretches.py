@@ -7,7 +7,7 @@ from lanelife.kernel.graph.arrays import GRID, Array, norm, run_starts
 from lanelife.kernel.graph.lines import Lines
 
 CLEARANCE = 0.25
-SHORTEST_STRETCH, SHORTEST_FOOTHOLD = 5.5, 0.7
+SHORTEST_STRETCH, SHORTEST_FOOTHOLD = 5.5, 1.2
 SIDEWAYS_LIMIT = 2.5  # m/s², what a driver accepts in a bend
 SLOWEST_BEND = 2.5
 

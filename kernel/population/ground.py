@@ -16,6 +16,7 @@ from lanelife.kernel.population.sight import first_watch, is_seen, next_watch, r
 
 SPACINGS = (0.0, 10.0, 250.0, 2.5)  # by kind of agent
 EDGE_INSET = 0.1
+QUEUE_SPEED, LONGEST_FED_QUEUE = 0.5, 3
 
 
 @jit.inner
@@ -77,6 +78,17 @@ def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bo
 
 
 @jit.inner
+def _is_queueing(sim: Sim, lane: int) -> bool:
+    """A ring's count would otherwise be made up where cars stay longest, and feed its jams."""
+    index, standing = sim.lane_states[lane].last, 0
+    while index != NONE:
+        leg = sim.legs[index]
+        agent, index = sim.agents[leg.agent], leg.ahead
+        standing += agent.speed < QUEUE_SPEED
+    return standing >= LONGEST_FED_QUEUE
+
+
+@jit.inner
 def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
     observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
     along, found = scan_ring(sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, 0) * ring.metres)
@@ -86,6 +98,8 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
     lane = sim.lanes[piece.lane]
     type_index = pick_type(sim, agent_class, piece.lane, draw(seed, draws.KIND, 0))
     if type_index == NONE or draw(seed, draws.SPOT, 1) > lane.spawn_weight:
+        return NONE
+    if _is_queueing(sim, piece.lane):
         return NONE
     s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
     spacing = SPACINGS[sim.classes[agent_class].motion]

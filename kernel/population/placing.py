@@ -92,6 +92,7 @@ def put_on_lane(sim: Sim, slot: int, index: int, s: float, speed: float) -> int:
     limit = min(agent.wish_squared, 2 * EASY_SHARE * agent.brake * max(room, 0.0))
     limit = min(limit, max(agent.bend_budget - 2 * agent.odometer, agent.bend_squared))
     agent.speed = min(speed, STARTING_SHARE * np.sqrt(limit))
+    sim.run.defers = False
     hold = UNHELD if agent.kind == WALK else fit(sim, agent.first_leg, GENTLE)
     if hold == UNHELD:
         hold = take_run(sim, slot, GENTLE)

@@ -6,6 +6,7 @@ from lanelife.kernel.engine import draws
 from lanelife.kernel.engine.draws import draw
 from lanelife.kernel.engine.state import (
     CROSS_TRAFFIC,
+    DEFERRING,
     FAR,
     HAS_STOPPED,
     NEVER,
@@ -25,12 +26,14 @@ from lanelife.kernel.engine.state import (
 )
 from lanelife.kernel.graph.records import CONNECTOR, EXIT, LIGHT, LIGHT_RAIL, NONE, STOP_SIGN
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.deferring import grant_order
 from lanelife.kernel.traffic.legs import alert_follower, cut_back, new_leg
 from lanelife.kernel.traffic.lights import light_phase
 from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.right_of_way import (
     bid,
     bid_for_room,
+    can_defer,
     lights_allow,
     obstruction,
     walkers_light,
@@ -66,10 +69,21 @@ def horizon(agent: Row) -> float:
 
 
 @jit.inner
+def _would_tangle(sim: Sim, agent: Row, leg: Row, joins: bool) -> bool:
+    """Whether a place in this queue could make an earlier grant wait for a later one."""
+    if leg.ahead != NONE and sim.agents[sim.legs[leg.ahead].agent].flags & DEFERRING:
+        if sim.run.exposed and joins and sim.legs[leg.ahead].agent != agent.leader:
+            return True
+        sim.run.follows_deferrer = True
+    waits = sim.run.defers or sim.run.follows_deferrer or agent.flags & DEFERRING != 0
+    return joins and waits and leg.behind != NONE
+
+
+@jit.inner
 def take_run(sim: Sim, slot: int, imposed: float) -> int:
     """Lists the agent on every lane of the planned run. The caller cuts it back if this refuses."""
     agent, run = sim.agents[slot], sim.run
-    agent.authority, agent.clear_at = run.authority, run.clear_at
+    agent.authority, agent.clear_at, run.follows_deferrer = run.authority, run.clear_at, False
     for index in range(run.steps):
         step, leg = sim.steps[index], sim.legs[agent.last_leg]
         hold = UNHELD
@@ -88,6 +102,8 @@ def take_run(sim: Sim, slot: int, imposed: float) -> int:
             leg.release_at = run.clear_at
         if agent.kind != WALK:
             hold = fit(sim, agent.last_leg, imposed) if index else UNHELD if can_clear(sim, leg) else NO_ROOM
+            if hold == UNHELD and _would_tangle(sim, agent, leg, index > 0):
+                hold = CROSS_TRAFFIC
         if hold == UNHELD and sim.lanes[step.lane].flags & LIGHT_RAIL:
             hold = share_roads(sim, slot, step, imposed)
         if hold != UNHELD:
@@ -101,7 +117,7 @@ def settle(sim: Sim, agent: Row, from_leg: int) -> None:
     run = sim.run
     agent.dwell_ticks, agent.hops = run.dwell_ticks, agent.hops + run.steps - 1
     agent.hold, agent.attempt, agent.waiting_tick, agent.moved_tick = UNHELD, 0, NEVER, sim.clock.tick
-    agent.flags &= ~(HAS_STOPPED | STRANDED)
+    agent.flags = agent.flags & ~(HAS_STOPPED | STRANDED) | (DEFERRING if run.follows_deferrer else 0)
     if agent.kind == WALK:
         spare = max(run.authority - run.clear_at - agent.length, 0.0)
         agent.standoff = min(WALKERS_STANDOFF * draw(agent.seed, draws.STANDOFF, 0), spare)
@@ -157,7 +173,7 @@ def _ask(sim: Sim, slot: int) -> int:
     waited = max(clock.tick - agent.waiting_tick, 0)
     # One that is too long for every stretch within reach settles in the end for sticking out of one.
     desperate = agent.hold == NO_WAY and waited > clock.deadlock_ticks
-    length = 0.0 if agent.kind == WALK else min(agent.length, SHORTEST_REST) if desperate else agent.length
+    length = min(agent.length, SHORTEST_REST) if desperate else agent.length
     if clock.legs_used + SPARE_LEGS > len(sim.legs) or not plan_run(sim, agent, length):
         return NO_WAY
     if desperate:
@@ -176,14 +192,24 @@ def _ask(sim: Sim, slot: int) -> int:
         if hold != UNHELD or not lights_allow(sim):
             return SIGN
     since = min(agent.waiting_tick, clock.tick) + _patience(sim, agent, on_own_light) * clock.rate
+    run.defers, run.passes_walker, run.exposed = False, False, agent.odometer - agent.length < agent.clear_at
     hold, impatient = obstruction(sim, slot, since), since <= clock.tick
     if hold == NO_ROOM or (hold == CROSS_TRAFFIC and not impatient):
         return hold
     last, authority, clear_at = agent.last_leg, agent.authority, agent.clear_at
     queue_hold = take_run(sim, slot, PUSHY if impatient or run.rolling else POLITE)
+    if run.passes_walker and (run.follows_deferrer or agent.flags & DEFERRING):
+        run.defers, hold = True, hold if can_defer(agent) else CROSS_TRAFFIC
     if hold == UNHELD and queue_hold == UNHELD:
         if agent.waiting_tick != NEVER:
             withdraw_bid(sim, since)
+        if run.defers:
+            agent.defer_start, agent.defer_end, agent.defer_order = (
+                authority,
+                run.clear_at,
+                grant_order(sim, slot),
+            )
+            agent.flags |= DEFERRING
         settle(sim, agent, last)
         return UNHELD
     cut_back(sim, agent, last, authority, clear_at)

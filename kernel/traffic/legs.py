@@ -113,6 +113,7 @@ def cut_back(sim: Sim, agent: Row, last: int, authority: float, clear_at: float)
     leg = sim.legs[last]
     index, leg.later, leg.release_at = leg.later, NONE, FAR
     agent.last_leg, agent.authority, agent.clear_at = last, authority, clear_at
+    agent.defer_end = min(agent.defer_end, authority) if agent.defer_start < authority - 0.01 else -FAR
     while index != NONE:
         index = drop_leg(sim, index)
     if agent.first_shadow != NONE:

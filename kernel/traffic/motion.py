@@ -40,7 +40,10 @@ def _acceleration(sim: Sim, agent: Row, tick: int, dt: float) -> float:
     accel -= pressed
     if speed < CREEP_SPEED and accel < CREEP_ACCEL * min(agent.max_accel, 1.0):
         return -speed / dt
-    left, faster = agent.authority - agent.standoff - odometer, max(speed + accel * dt, 0.0)
+    left, faster = (
+        min(agent.authority - agent.standoff, agent.wait_at) - odometer,
+        max(speed + accel * dt, 0.0),
+    )
     if faster * faster > 2 * EASY_SHARE * agent.brake * (left - (speed + faster) / 2 * dt):
         accel = min(
             accel, -speed * speed / (2 * max(left, 0.001)), -speed / dt if speed < CREEP_SPEED else 0.0

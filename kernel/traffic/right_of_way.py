@@ -2,8 +2,12 @@
 
 from lanelife.kernel.engine.state import (
     CROSS_TRAFFIC,
+    DRIVE,
+    FAR,
     LARGE,
+    NEVER,
     NO_ROOM,
+    RAIL,
     RED_LIGHT,
     ROUTE,
     UNHELD,
@@ -18,6 +22,11 @@ from lanelife.kernel.traffic.lights import light_phase
 BID_SECONDS = 0.7  # a bid lapses unless it is renewed
 STALLED_SECONDS = 3  # waiting on someone who has stood this long is no reason to hold others up
 STEP_OFF_SECONDS = 8.0  # a walker starts across only if the traffic's red lasts this much longer
+PULL_AWAY_SPEED, WALKING_SPEED = 3.5, 1.2
+TOLERANCE, TOLERANCE_GROWTH = (
+    1.0,
+    0.7,
+)  # seconds that it will wait inside a junction, and more per second overdue
 WALKERS_LEAD = 6.0  # on a long crossing, a vehicle may go ahead of a walker who is further off than this
 
 
@@ -36,23 +45,44 @@ def lights_allow(sim: Sim) -> bool:
 
 
 @jit.inner
-def holder_of(sim: Sim, slot: int, conflict: Row) -> int:
-    """Who holds the other lane's part of a conflict."""
+def holder_of(sim: Sim, slot: int, conflict: Row, order: int, walkers_lead: float) -> int:
+    """The hindmost leg that holds the other lane's part of a conflict, of those granted before `order`."""
     index = sim.lane_states[conflict.other].last
     any_size = conflict.kind != CROSSES_IF_LARGE or sim.agents[slot].flags & LARGE
     while index != NONE:
         leg = sim.legs[index]
-        other, index = sim.agents[leg.agent], leg.ahead
+        other, start = sim.agents[leg.agent], leg.origin + conflict.other_start
         if (
-            other.authority - leg.origin > conflict.other_start - 0.1
-            and other.odometer - other.length - leg.origin < conflict.other_end + 0.1
-            and (other.kind != WALK or other.odometer - leg.origin > conflict.other_start - WALKERS_LEAD)
+            other.authority > start - 0.1
+            and other.odometer - other.length < leg.origin + conflict.other_end + 0.1
+            and (other.kind != WALK or other.odometer > start - walkers_lead)
             and leg.kind == ROUTE
             and leg.agent != slot
             and (any_size or other.flags & LARGE)
+            and not (other.defer_order > order and other.defer_start - 0.5 < start < other.defer_end + 0.1)
         ):
-            return leg.agent
+            return index
+        index = leg.ahead
     return NONE
+
+
+@jit.inner
+def can_defer(agent: Row) -> bool:
+    return agent.kind == DRIVE and agent.odometer - agent.length >= agent.defer_end
+
+
+@jit.inner
+def _may_go_after(
+    sim: Sim, agent: Row, start_at: float, conflict: Row, holder: Row, tolerance: float
+) -> bool:
+    """Whether a holder will be through within `tolerance` seconds of the agent's getting there."""
+    other = sim.agents[holder.agent]
+    if not can_defer(agent) or other.kind == RAIL:
+        return False
+    through = (holder.origin + conflict.other_end + other.length - other.odometer) / max(
+        other.speed, WALKING_SPEED if other.kind == WALK else PULL_AWAY_SPEED
+    )
+    return through < (start_at - agent.odometer) / max(agent.speed, PULL_AWAY_SPEED) + tolerance
 
 
 @jit.inner
@@ -80,7 +110,8 @@ def _via(sim: Sim, index: int) -> int:
 @jit.inner
 def obstruction(sim: Sim, slot: int, since: int) -> int:
     """What stands in the way of the planned run, for an agent that has waited from the tick `since`."""
-    agent, found = sim.agents[slot], UNHELD
+    agent, clock, found = sim.agents[slot], sim.clock, UNHELD
+    tolerance = TOLERANCE + max(clock.tick - since, 0) * clock.dt * TOLERANCE_GROWTH
     for index in range(sim.run.steps):
         step = sim.steps[index]
         lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
@@ -102,15 +133,17 @@ def obstruction(sim: Sim, slot: int, since: int) -> int:
                 break
             if conflict.end < step.start - 0.1 or conflict.kind == SHARES:
                 continue
-            holder = holder_of(sim, slot, conflict)
-            if (
-                holder != NONE
-                and sim.clock.tick - sim.agents[holder].moved_tick > STALLED_SECONDS * sim.clock.rate
-            ):
-                return NO_ROOM
-            if holder != NONE or _is_bid_for(
-                sim, conflict.other, conflict.other_start - 0.1, conflict.other_end + 0.1, since
-            ):
+            holder = holder_of(sim, slot, conflict, NEVER, FAR)
+            if holder != NONE and sim.agents[sim.legs[holder].agent].kind == WALK:
+                holder, sim.run.passes_walker = holder_of(sim, slot, conflict, NEVER, WALKERS_LEAD), True
+            if holder != NONE:
+                leg = sim.legs[holder]
+                if clock.tick - sim.agents[leg.agent].moved_tick > STALLED_SECONDS * clock.rate:
+                    return NO_ROOM
+                sim.run.defers = True
+                if not _may_go_after(sim, agent, step.origin + conflict.start, conflict, leg, tolerance):
+                    found = CROSS_TRAFFIC
+            if _is_bid_for(sim, conflict.other, conflict.other_start - 0.1, conflict.other_end + 0.1, since):
                 found = CROSS_TRAFFIC
             elif agent.kind == WALK and is_intruded(
                 sim, conflict.other, conflict.other_start - 30, conflict.other_end

@@ -30,6 +30,11 @@ def can_clear(sim: Sim, leg: Row) -> bool:
         # A light ahead may yet take its claim back, unless it is the light that we are to pass ourselves.
         if other.odometer <= other.line_at < authority and other.line_at - ahead.origin >= wanted:
             authority, sure_of = other.line_at, tail
+        if ahead.kind != ROUTE and ahead.release_at - ahead.origin < needed + gap:
+            # It is leaving this lane, and vouches for nobody ahead of it.
+            if authority < ahead.release_at + other.length:
+                return False
+            continue
         needed = min(needed + gap, ahead.release_at - ahead.origin)
         if sure_of - ahead.origin >= needed - 0.01:
             return True

@@ -4,6 +4,7 @@ from lanelife.kernel.demand.trips import reach_goal
 from lanelife.kernel.engine.roster import remove
 from lanelife.kernel.engine.state import (
     BODY,
+    DEFERRING,
     DRIVE,
     EXITED,
     FAR,
@@ -25,6 +26,7 @@ from lanelife.kernel.engine.state import (
 from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.claims import ask_for_way
+from lanelife.kernel.traffic.deferring import defer
 from lanelife.kernel.traffic.lane_changes import consider_lane_change
 from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader
 from lanelife.kernel.traffic.lights import heed_lights
@@ -33,7 +35,7 @@ from lanelife.kernel.traffic.pace import set_pace
 from lanelife.kernel.traffic.parking import consider_passing, go_on_passing, heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.turns import cost_to_goal
-from lanelife.kernel.traffic.walkers import mind_traffic, step_aside
+from lanelife.kernel.traffic.walkers import step_aside
 
 MOVING = 0.3
 ARRIVED = 0.6
@@ -106,8 +108,8 @@ def _think(sim: Sim, slot: int) -> None:
         heed_lights(sim, slot)
     if agent.kind == RAIL:
         consider_turning_back(sim, slot)
-    elif agent.kind == WALK:
-        mind_traffic(sim, slot)
+    elif agent.kind == WALK or agent.flags & DEFERRING:
+        defer(sim, slot)
     if find_leader(sim, slot) > 1:
         agent.wake_tick = min(agent.wake_tick, tick + max(sim.clock.rate // 3, 1))
     set_pace(sim, agent)
