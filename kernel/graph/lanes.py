@@ -11,6 +11,7 @@ from lanelife.kernel.graph.arrays import (
     group_any,
     group_max,
     least,
+    matches,
     mix,
     norm,
     right_of,
@@ -111,7 +112,8 @@ def connectors(ways: Ways, darts: Darts, junctions: Junctions, moves: Movements,
     )
     joins = minor[source] & street_arrives[table["junction"]]
     enters_ring = going["roundabout"] & ~coming["roundabout"]
-    yields = ((joins | ((turn == r.FAR_TURN) & ~gentle)) & ~coming["roundabout"]) | enters_ring
+    across = (turn == r.FAR_TURN) & ~gentle & _is_opposed(darts, junctions)[source]
+    yields = ((joins | across) & ~coming["roundabout"]) | enters_ring
     shared = (
         lanes.table["flags"][before] & lanes.table["flags"][after] & (r.LEFT_HAND | r.LIGHT_RAIL | r.LARGE)
     )
@@ -122,6 +124,15 @@ def connectors(ways: Ways, darts: Darts, junctions: Junctions, moves: Movements,
         | flag(gentle & coming["link"] & (going["rank"] >= PRIMARY_RANK) & ~enters_ring, r.ROLLING_MERGE)
     )
     return Lanes(table, _connector_lines(table, lanes.lines))
+
+
+def _is_opposed(darts: Darts, junctions: Junctions) -> Array:
+    """For each dart, whether traffic comes the other way into the junction that it ends at."""
+    arriving = np.flatnonzero((darts.lanes > 0) & ~junctions.inside)
+    junction = junctions.of_node[darts.target[arriving]]
+    heading = darts.lines.heading(darts.lines.last[arriving] - 1)
+    a, b = matches(junction, junction)
+    return group_any(arriving[a], dot(heading[a], heading[b]) < -0.5, len(darts))
 
 
 def _pair_lanes(ways: Ways, darts: Darts, moves: Movements) -> tuple[Array, Array, Array]:

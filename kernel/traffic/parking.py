@@ -1,7 +1,7 @@
 """Pulling in to the kerb, and passing what stands there by way of the oncoming lane."""
 
 from lanelife.kernel.engine.places import project, route_point, stretch_around
-from lanelife.kernel.engine.state import DRIVE, KERB, PARKED, PASSING, PULLING_IN, SIREN, UNHELD, Sim, jit
+from lanelife.kernel.engine.state import DRIVE, KERB, PARKED, PASSING, PULLING_IN, SIREN, Sim, jit
 from lanelife.kernel.graph.records import LEFT_HAND, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle
@@ -9,9 +9,9 @@ from lanelife.kernel.traffic.legs import alert_follower, delist, enlist, give_ba
 from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.obstacles import intrude, look_ticks, show_obstacle
 from lanelife.kernel.traffic.right_of_way import is_intruded
-from lanelife.kernel.traffic.room import fit
+from lanelife.kernel.traffic.room import pressure_on
 
-ROOM_BEHIND, ROOM_BEYOND = 12.0, 32.0  # of the same stretch, for others to pass in
+ROOM_BEHIND, ROOM_BEYOND = 20.0, 32.0  # of the same stretch, for others to pass in
 PASS_AFTER = 3  # seconds behind a standing obstacle
 PASSING_SECONDS = 2.0  # of oncoming traffic's travel, besides its stopping distance
 SIREN_REACH, SIREN_MEMORY = 90.0, 3
@@ -54,12 +54,27 @@ def heed_kerb(sim: Sim, slot: int) -> None:
 
 
 @jit.inner
+def _is_let_in(sim: Sim, index: int) -> bool:
+    leg = sim.legs[index]
+    if pressure_on(sim, index, leg.ahead)[0] < 1:
+        return False
+    if leg.behind == NONE:
+        return True
+    follower, (gap, braking) = sim.agents[sim.legs[leg.behind].agent], pressure_on(sim, leg.behind, index)
+    if follower.flags & PASSING or gap < 0.5 or (follower.speed > 0.5 and braking > REJOIN_BRAKING):
+        return False
+    # Those behind may have claimed the junction ahead, which is now the agent's to claim first.
+    found = stretch_around(sim, sim.lanes[leg.lane], nose_on(sim, leg), nose_on(sim, leg))
+    if found != NONE:
+        give_back(sim, leg.behind, sim.stretches[found], sim.stretches[found].end)
+    return True
+
+
+@jit.inner
 def _rejoin(sim: Sim, agent: Row) -> bool:
     leg = sim.legs[agent.first_leg]
     enlist(sim, agent.first_leg)
-    if fit(sim, agent.first_leg, REJOIN_BRAKING) != UNHELD or (
-        leg.behind != NONE and sim.agents[sim.legs[leg.behind].agent].flags & PASSING
-    ):
+    if not _is_let_in(sim, agent.first_leg):
         delist(sim, leg)
         return False
     agent.flags &= ~PARKED
