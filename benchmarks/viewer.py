@@ -21,7 +21,7 @@ from lanelife.server.hosting.config import bundled_town
 from lanelife.server.hosting.spawn import server_process
 
 SIZE = (1280, 720)
-CARS, STREETS, BLOCK = 5200, 17, 110
+CARS, STREETS, BLOCK = 5100, 21, 100
 FRAMES, FRAME_SECONDS = 600, 1 / 60
 WARM_UP_SECONDS, RATE_SECONDS = 8, 5
 
@@ -33,7 +33,7 @@ def crowded_scene() -> dict[str, Any]:
     ways = [{"class": "road", "subclass": "primary", "lanes": 4, "points": line} for line in lines]
     ambient = {
         "network": {"format": "molen/transport-network@1", "ways": ways},
-        "policy": {"car": {"near": 0, "far": 1400, "keep": 1600, "perLaneKm": 40, "max": CARS}},
+        "policy": {"car": {"near": 0, "far": 1500, "keep": 1700, "perLaneKm": 40, "max": CARS}},
     }
     eye = {"id": "eye", "components": {"transform": {"pos": [0, 0, 0]}, "ambientObserver": {}}}
     return {"format": "molen/scene@3", "name": "crowd", "entities": [eye], "ambient": ambient}
@@ -78,7 +78,7 @@ def own_work(yard: float) -> None:
         viewer = open_viewer(stack, scene, "high")
         without_pixels(stack)
         run_for(viewer, 1)
-        viewer.session.camera = Camera(distance=2300, mode=Mode.MAP)
+        viewer.session.camera = Camera(distance=2600, mode=Mode.MAP)
         for thermal in (False, True):
             viewer.session.thermal = thermal
             run_for(viewer, WARM_UP_SECONDS)

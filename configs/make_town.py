@@ -134,13 +134,15 @@ def east_bank() -> Iterator[Document]:
 
 
 def footways() -> Iterator[Document]:
+    for x in (street + side * 7.5 for street in STREETS_X[3:5] for side in (-1, 1)):
+        yield way(f"crossing{x:g}", "path", "crossing", [(x, -TREE_LINE), (x, TREE_LINE)])
     for number, (west, north, east, south) in enumerate(PARKS):
         middle = ((west + east) / 2, (north + south) / 2 + 4)
         yield way(f"park{number}", "path", "footway", arc(middle, 27, 0, 360, 20))
 
 
 def ways() -> list[Document]:
-    railway = over_river("railway", "rail", "rail", [(-900, RAIL_Z), (760, RAIL_Z)])
+    railway = over_river("railway", "rail", "rail", [(-900, RAIL_Z), (690, RAIL_Z)])
     ferry = way("ferry", "water", "ferry", [PIERS[0], (325, 195), (385, 270), PIERS[1]], width=24)
     return [*avenue(), *streets(), *suburb(), *east_bank(), *footways(), *railway, ferry]
 
@@ -267,9 +269,9 @@ def scene() -> Document:
     ambient = {
         "classes": ["car", "pedestrian", "train", "aircraft", "boat"],
         "policy": {
-            "car": {"perLaneKm": 12, "max": 260},
-            "pedestrian": {"perLaneKm": 22, "max": 110, "far": 180, "keep": 230},
-            "train": {"perLaneKm": 1.2, "max": 5},
+            "car": {"perLaneKm": 13, "max": 260},
+            "pedestrian": {"perLaneKm": 26, "max": 140, "far": 180, "keep": 230},
+            "train": {"perLaneKm": 1.0, "max": 4},
         },
         "network": network,
     }

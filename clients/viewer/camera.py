@@ -6,10 +6,11 @@ from enum import Enum
 import numpy as np
 from attrs import define, field
 
-from lanelife.clients.viewer.mesh import UP, Array, forward, rightward
+from lanelife.clients.viewer.mesh import UP, Array, forward
 
 FIELD_OF_VIEW = math.radians(45)  # vertical
-FAR = 40_000.0
+NEAR, FAR = 0.3, 40_000.0
+NEAR_SHARE = 0.06  # of the height: a farther near plane keeps depth precise from the air
 NEAREST, FARTHEST = 4.0, 3500.0  # m from the target
 STEEPEST = math.radians(89.9)
 SHALLOWEST = math.radians(2)
@@ -29,8 +30,9 @@ class Mode(Enum):
 
 def axes(ahead: Array) -> Array:
     """Rows: right, up and backward."""
-    right = rightward(ahead)
-    return np.stack([right, np.cross(right, ahead), -ahead])
+    x, y, z = ahead.tolist()
+    level = math.hypot(x, z)
+    return np.array([[-z / level, 0, x / level], [-x * y / level, level, -z * y / level], [-x, -y, -z]])
 
 
 class Lens:
@@ -45,12 +47,13 @@ class Lens:
         self.matrix = np.zeros((4, 4))
         self.matrix[:, :3] = right / wide, up / tall, -back * (FAR + near) / (FAR - near), -back
         self.matrix[2, 3] = -2 * FAR * near / (FAR - near)
-        self.to_ray = np.stack([right * wide, up * tall, ahead], axis=1)
-        sides = np.stack([ahead * wide + right, ahead * wide - right, ahead * tall + up, ahead * tall - up])
+        self.to_ray = np.array([right * wide, up * tall, ahead]).T
+        sides = np.array([ahead * wide + right, ahead * wide - right, ahead * tall + up, ahead * tall - up])
         self._inward = (sides / np.linalg.norm(sides, axis=1, keepdims=True)).astype(np.float32)
 
     def sees(self, offsets: Array, radii: Array) -> Array:
-        return (self._inward @ offsets.T).min(axis=0) > -radii
+        """`offsets` has a row for each of x, y and z."""
+        return np.einsum("ij,jk->ik", self._inward, offsets).min(axis=0) > -radii
 
     def sees_boxes(self, boxes: Array) -> Array:
         """Boxes are in world space, as a least and a greatest corner."""
@@ -96,7 +99,8 @@ class Camera:
     @property
     def ahead(self) -> Array:
         tilt = STEEPEST if self.mode is Mode.MAP else self.tilt
-        return forward(self.facing) * math.cos(tilt) - UP * math.sin(tilt)
+        level = math.cos(tilt)
+        return np.array([math.sin(self.facing) * level, -math.sin(tilt), math.cos(self.facing) * level])
 
     @property
     def eye(self) -> Array:
@@ -120,7 +124,7 @@ class Camera:
         return self.focus - forward(self.facing) * min(math.hypot(*(self.focus - self.eye)[::2]), RING_LAG)
 
     def lens(self, size: tuple[int, int]) -> Lens:
-        near = float(np.clip(min(self.height, self.distance) * 0.06, 0.3, 60))
+        near = max(min(self.height, self.distance) * NEAR_SHARE, NEAR)
         return Lens(self.eye, self.ahead, size, near)
 
     def turn(self, right: float, down: float) -> None:
@@ -134,9 +138,8 @@ class Camera:
 
     def move(self, right: float, up: float, ahead: float) -> None:
         """In metres. Only a flying camera leaves the ground."""
-        level = forward(self.facing)
-        step = self.ahead * ahead + UP * up if self.mode is Mode.FLY else level * ahead
-        self.target = self.target + rightward(level) * right + step
+        step = self.ahead * ahead + UP * up if self.mode is Mode.FLY else forward(self.facing) * ahead
+        self.target = self.target + forward(self.facing - math.pi / 2) * right + step
 
     def zoom(self, factor: float) -> None:
         if self.mode is Mode.FLY:

@@ -15,7 +15,7 @@ TIGHTEST_TURN, GRIP = 5.5, 9.0  # m of radius; m/s² sideways
 STEER_SECONDS = 0.18
 LONGEST_STEP = 1 / 30  # s; a slow frame is cut up, so that no car is passed through
 BUMPER = 0.1  # m kept from other bodies
-SAME_LEVEL, NEARBY = 2.5, 60.0  # m
+SAME_LEVEL = 2.5  # m
 SETTLE_SECONDS = 0.08
 
 
@@ -34,8 +34,7 @@ class Car:
         self, throttle: float, steer: float, seconds: float, others: Array, sizes: Array, survey: Survey
     ) -> None:
         """`throttle` and `steer` run from -1 to 1, forward and left. `others` are rows of AGENT."""
-        gap = places(others) - self.pos
-        others = others[(np.hypot(gap[:, 0], gap[:, 2]) < NEARBY) & (abs(gap[:, 1]) < SAME_LEVEL)]
+        others = others[abs(others["y"] - self.pos[1]) < SAME_LEVEL]
         steps = max(1, math.ceil(seconds / LONGEST_STEP))
         for _ in range(steps):
             self._control(throttle, steer, seconds / steps)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from lanelife.clients.protocol.chunks import STRIP, StripKind
-from lanelife.clients.viewer.mesh import Array
+from lanelife.clients.viewer.mesh import Array, faces
 from lanelife.clients.viewer.scenery.site import Plot
 
 # Blue through purple to yellow. Brightness rises at each step, so it reads with any colour blindness.
 SCALE = (0x2448B4, 0x7A3CB8, 0xCC4C84, 0xF88C40, 0xF8F040)
-CRITICAL = 0.55
+CRITICAL, HALO_RADIUS = 0.55, 48.0
 TABLE_WIDTH = 1024
 FREE_SHARE = 0.8  # of the limit: at this speed a lane is flowing
 CAR_ROOM, LONG_QUEUE = 7.5, 45.0  # m
@@ -50,22 +50,34 @@ class Heat:
         lanes = np.flatnonzero((self.strips["junction"] == 0) & (self.strips["kind"] == StripKind.ROAD))
         self._feeder = lookup(_joint(ends[lanes]), lanes + 1, _joint(starts[self._linking])) - 1
         self._junction = np.unique(self.strips["junction"][self._linking], return_inverse=True)[1]
+        inside = (starts + ends)[self._linking] / 2
+        sums = np.stack([np.bincount(self._junction, column) for column in inside.T], axis=-1)
+        self._middles = sums / np.bincount(self._junction)[:, None]
         self.measurements = 0
         self.measure(None)
 
     def measure(self, traffic: Traffic | None) -> None:
         self.measurements += 1
         keys = np.array([] if traffic is None else traffic["key"], np.uint64)
+        row = lookup(keys, np.arange(1, len(keys) + 1), self.strips["key"])
         self.cars, self.speed, self.queue = (
-            lookup(keys, np.array([] if traffic is None else traffic[name], float), self.strips["key"])
+            np.append(0.0, [] if traffic is None else traffic[name])[row]
             for name in ("cars", "speed", "queue")
         )
         slow = np.clip(1 - self.speed / np.maximum(self.strips["speed"] * FREE_SHARE, 1), 0, 1)
         load = np.clip((self.cars - 1) * CAR_ROOM / np.clip(self._lengths, LONG_QUEUE / 2, LONG_QUEUE), 0, 1)
         self.heat = slow * (LONE_CAR + (1 - LONE_CAR) * load) * (self.cars > 0)
-        worst = np.zeros(len(self._junction))
+        worst = self._worst = np.zeros(len(self._middles))
         np.maximum.at(worst, self._junction, np.where(self._feeder < 0, 0, self.heat[self._feeder]))
         self.heat[self._linking] = worst[self._junction]
+
+    def halos(self) -> tuple[Array, Array]:
+        """A square over each critical junction, and the place that their vertices are relative to."""
+        critical = self._worst > CRITICAL
+        middles, square = self._middles[critical], np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]])
+        origin = middles[0] if len(middles) else np.zeros(3)
+        corners = (middles - origin)[:, None] + np.insert(square, 1, 0, axis=1) * HALO_RADIUS
+        return faces(corners, 0, square, self._worst[critical, None, None]), origin
 
     def members(self, lane: int, junction: int) -> Array:
         """The rows of a lane, or of a junction and the lanes that lead into it."""

@@ -1,5 +1,6 @@
 """Triangles in NumPy arrays. A face is anticlockwise when seen from its front."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +22,8 @@ def unit(vectors: Array) -> Array:
 
 
 def forward(heading: ArrayLike) -> Array:
+    if isinstance(heading, float):  # the camera asks many times a frame
+        return np.array([math.sin(heading), 0.0, math.cos(heading)])
     return np.stack([np.sin(heading), np.zeros_like(heading), np.cos(heading)], axis=-1)
 
 

@@ -11,6 +11,7 @@ from lanelife.clients.viewer.driving import Car
 from lanelife.clients.viewer.mesh import Array, places
 from lanelife.clients.viewer.stage import Stage
 
+NEARBY = 60.0  # m within which an agent may be in the way
 TAKE_REACH = 150.0  # m within which a car is taken over; with none so near, a new one is made
 
 
@@ -74,9 +75,8 @@ class Seat:
             self._asked = None
         welcome, sizes = self._client.replica.welcome, self._stage.fleet.sizes
         player = welcome.player if welcome else None
-        own = np.flatnonzero(
-            (agents["owner"] == (player or -1)) & np.isinf(agents["left"]) & (agents["id"] != self._left)
-        )
+        own = np.flatnonzero(agents["owner"] == (player or -1))
+        own = own[np.isinf(agents["left"][own]) & (agents["id"][own] != self._left)]
         if not len(own):
             self.car, self.agent = None, 0
             return
@@ -85,7 +85,8 @@ class Seat:
             self.agent = int(body["id"])
             self.car = Car(places(body), float(body["heading"]), sizes[body["type"]], float(body["speed"]))
         if self._client.link is Link.CONNECTED:
-            others = agents[np.isinf(agents["left"]) & (agents["id"] != self.agent)]
+            near = np.hypot(agents["x"] - self.car.pos[0], agents["z"] - self.car.pos[2]) < NEARBY
+            others = agents[np.flatnonzero(near & np.isinf(agents["left"]) & (agents["id"] != self.agent))]
             self.car.drive(throttle, steer, seconds, others, sizes, self._stage.survey)
             self._client.move_body(tuple(self.car.pos.tolist()), self.car.heading, self.car.speed)
         self.car.overwrite(agents, own[0])

@@ -188,7 +188,7 @@ class Session:
             self._follow(seconds)
         elif self.seat.car and camera.mode is not Mode.FLY:
             camera.target = self.seat.car.pos.copy()
-        else:
+        elif wishes != Wishes():
             step = camera.scale * wishes.hurry * seconds
             camera.move(wishes.right * step, wishes.up * step, wishes.ahead * step)
         under_target, under_eye = survey.ground(np.array([camera.target, camera.eye])).tolist()

@@ -59,4 +59,4 @@ class Stage:
         heat = self.heat if look.thermal or selection.lane else NO_HEAT
         if self._tabled != (heat, heat.measurements, selection):
             self._tabled = heat, heat.measurements, selection
-            self.renderer.lane_table.fill(heat.table(heat.members(selection.lane, selection.junction)))
+            self.renderer.show_heat(heat, heat.members(selection.lane, selection.junction))

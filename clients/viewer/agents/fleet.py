@@ -12,7 +12,7 @@ from lanelife.clients.viewer.agents.models import ModelError, read_model
 from lanelife.clients.viewer.agents.proxies import component, proxy
 from lanelife.clients.viewer.camera import Lens
 from lanelife.clients.viewer.graphics.gpu import Mesh, Program
-from lanelife.clients.viewer.mesh import Array, places
+from lanelife.clients.viewer.mesh import Array
 from lanelife.clients.viewer.tiers import Tier
 
 Assets = Callable[[str], Path | None]
@@ -21,7 +21,7 @@ Assets = Callable[[str], Path | None]
 INSTANCE = np.dtype([("place", "f4", 4), ("motion", "f4", 4), ("paint", "u1", 4), ("status", "u1", 4)])
 FINE_PIXELS = 22  # an agent that is smaller on the screen gets its coarse proxy
 SHADOW_MARGIN = 6.0  # m outside the view from which a shadow may still fall into it
-FREE_FLOW = 9.0  # m/s at which a car is coolest on the thermal map
+HIDDEN = int(Show.HIDDEN)  # a plain number keeps the test in bytes
 GEAR_HEIGHT = 150.0  # m above the camera's ground
 WHEELBASE_SHARE = 0.6
 SEED_MIXER = 157
@@ -47,7 +47,7 @@ class Fleet:
         self.sizes = np.array(
             [(kind.length, kind.width, kind.height) for kind in catalog.types] or [(1, 1, 1)]
         )
-        self._extents = self.sizes.max(axis=1)
+        self._extents = self.sizes.max(axis=1).astype(np.float32)
         self._modelled = np.zeros(len(self.sizes), bool)
         refs = {index: component(kind, "renderable", "ref") for index, kind in enumerate(catalog.types)}
         self._awaited = {
@@ -63,19 +63,17 @@ class Fleet:
         self._batches = []
         if not self.catalog.types:
             return
-        offsets = (places(agents) - lens.eye).astype(np.float32)
-        extent = self._extents[agents["type"]]
-        shown = np.flatnonzero(
-            lens.sees(offsets, extent + SHADOW_MARGIN) & (agents["show"] & Show.HIDDEN == 0)
-        )
-        kinds, distance = agents["type"][shown], np.sqrt(np.einsum("ij,ij->i", offsets, offsets))[shown]
-        detail = (extent[shown] > distance * lens.pixel * FINE_PIXELS).astype(np.uint16)
-        modelled = np.flatnonzero(detail & self._modelled[kinds])
-        detail[modelled[np.argsort(distance[modelled])[: tier.models]]] = Detail.MODEL
-        keys = kinds * np.uint16(len(Detail)) + detail
-        instances = _instances(agents, offsets, selected).view(f"V{INSTANCE.itemsize}")[
-            shown[np.argsort(keys, kind="stable")]
-        ]
+        offsets = np.array([agents[axis] - at for axis, at in zip("xyz", lens.eye, strict=True)], np.float32)
+        kinds = agents["type"].astype(np.intp)
+        extent, distance = self._extents[kinds], np.sqrt(np.einsum("ij,ij->j", offsets, offsets))
+        shown = np.flatnonzero(lens.sees(offsets, extent + SHADOW_MARGIN) & (agents["show"] & HIDDEN == 0))
+        fine = extent > distance * (lens.pixel * FINE_PIXELS)
+        keys = (kinds * len(Detail) + fine).astype(np.uint16)  # 16 bits are sorted in linear time
+        modelled = shown[(fine & self._modelled[kinds])[shown]]
+        keys[modelled[np.argsort(distance[modelled])[: tier.models]]] += Detail.MODEL - Detail.FINE
+        keys = keys[shown]
+        rows = _instances(agents, offsets, selected).view(f"V{INSTANCE.itemsize}")
+        instances = rows.take(shown[np.argsort(keys, kind="stable")])
         counts, start = np.bincount(keys), 0
         for key in np.flatnonzero(counts).tolist():
             count = int(counts[key])
@@ -116,15 +114,13 @@ class Fleet:
 
 
 def _instances(agents: Array, offsets: Array, selected: int) -> Array:
-    rows = np.empty(len(agents), INSTANCE)
+    rows = np.zeros(len(agents), INSTANCE)
     place, motion, status = rows["place"], rows["motion"], rows["status"]
-    place[:, :3], place[:, 3] = offsets, agents["heading"]
+    place[:, 0], place[:, 1], place[:, 2], place[:, 3] = *offsets, agents["heading"]
     for column, name in enumerate(("pitch", "speed", "curvature", "odometer")):
         motion[:, column] = agents[name]
-    rows["paint"] = (
-        (agents["color"] | (agents["id"] * SEED_MIXER << 24)).astype("<u4").view("u1").reshape(-1, 4)
-    )
+    rows["paint"].view("<u4")[:, 0] = agents["color"] | agents["id"].astype("u4") * SEED_MIXER << 24
     status[:, 0], status[:, 1] = agents["alpha"] * 255, agents["show"]
-    status[:, 2] = ((agents["id"] == selected) | (agents["consist"] == (selected or -1))) * 255
-    status[:, 3] = np.clip(1 - abs(agents["speed"]) / FREE_FLOW, 0, 1) * 255
+    if selected:
+        status[(agents["id"] == selected) | (agents["consist"] == selected), 2] = 255
     return rows

@@ -32,7 +32,10 @@ class Sound:
         self._load(catalog)
         if not self._sources:
             return
-        audible = agents[np.isin(agents["type"], [] if self.muted else list(self._sources))]
+        near = np.hypot(agents["x"] - lens.eye[0], agents["z"] - lens.eye[2]) < EARSHOT
+        audible = agents[
+            np.flatnonzero(near & np.isin(agents["type"], [] if self.muted else list(self._sources)))
+        ]
         offsets = places(audible) - lens.eye
         distance = np.linalg.norm(offsets, axis=1)
         nearest = np.argsort(distance)[: min(VOICES, np.count_nonzero(distance < EARSHOT))]

@@ -18,13 +18,15 @@ from lanelife.clients.viewer.graphics.programs import (
     SUN,
     Programs,
 )
-from lanelife.clients.viewer.mesh import UP, Array, faces, forward
+from lanelife.clients.viewer.heat import Heat
+from lanelife.clients.viewer.mesh import UP, Array, faces, forward, joined
 from lanelife.clients.viewer.scenery import land
 from lanelife.clients.viewer.scenery.atlas import Atlas
 from lanelife.clients.viewer.tiers import Tier
 
 HAZE = 1 / 4500  # per metre
-SHADOW_SPANS = (70.0, 1100.0)  # the least and most half width of the shadow map, in metres
+SUN_AXES = axes(-SUN)
+USUAL_SHADOW_SIDE, FINEST_SHADOW, WIDEST_SHADOW = 2048, 0.05, 1100.0  # texels; m of half width a texel; m
 SHADOW_DEPTH = 1500.0
 SHADOW_STEP = 1.25  # it grows in steps, or its edges would crawl as the camera zooms
 COVER_MARGIN = 1.2  # times the reach, so that the camera can move before the cover is painted again
@@ -48,7 +50,11 @@ class Look:
 class Renderer:
     def __init__(self, atlas: Atlas, fleet: Fleet) -> None:
         self.programs = Programs()
-        self.lane_table = Texture("lane_table")
+        self._lane_table, self._halos, self._halo_origin = (
+            Texture("lane_table"),
+            Mesh(joined([])),
+            np.zeros(3),
+        )
         self._atlas, self._fleet = atlas, fleet
         self._frame, self._uniforms = np.zeros((), FRAME), Buffer(gl.GL_UNIFORM_BUFFER)
         noise = Texture("noise_map", gl.GL_REPEAT)
@@ -59,14 +65,28 @@ class Renderer:
         self._sky, self._plain = Mesh(faces([[(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]], 0)), Mesh(land.plain())
         self._allocated: tuple[Tier, tuple[int, int]] | None = None
         self._painted = (np.zeros(3), -1, -math.inf)  # the cover's middle, revision and time
+        # For each tile, in this frame: its uniform, its turn, and whether it is near enough for small parts.
         self._placements: list[list[float]] = []
+        self._nearest_first = np.zeros(0, int)
+        self._within: dict[str, Array] = {}
+
+    def show_heat(self, heat: Heat, selected: Array) -> None:
+        self._lane_table.fill(heat.table(selected))
+        vertices, self._halo_origin = heat.halos()
+        self._halos.delete()
+        self._halos = Mesh(vertices)
 
     def draw(self, camera: Camera, lens: Lens, look: Look, framebuffer: int) -> None:
-        atlas, tier = self._atlas, look.tier
+        survey, tier, focus = self._atlas.survey, look.tier, camera.focus
         self._allocate(tier, lens.size)
         self._describe(camera, lens, look)
-        self._placements = np.c_[atlas.survey.corners - lens.eye, atlas.first_lanes].tolist()
-        self._paint_cover(camera.focus, lens, look)
+        self._placements = np.column_stack([survey.corners - lens.eye, self._atlas.first_lanes]).tolist()
+        distances = survey.distances(lens.eye)
+        self._nearest_first = np.argsort(distances)
+        detailed = (distances < tier.detail_reach) & (look.thermal < 1)
+        signed = detailed & (np.hypot(distances, camera.height) < SIGNAL_REACH)
+        self._within = {"trees": detailed, "furniture": signed, "lenses": signed}
+        self._paint_cover(focus, lens, look)
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDepthFunc(gl.GL_LEQUAL)
         gl.glEnable(gl.GL_CULL_FACE)
@@ -75,13 +95,9 @@ class Renderer:
         self._upload(lens.matrix)
         self._scene.bind()
         gl.glClear(gl.GL_DEPTH_BUFFER_BIT)
-        distances = atlas.survey.distances(lens.eye)
-        order = np.argsort(distances)
-        shown = order[
-            (lens.sees_boxes(atlas.survey.boxes) & (atlas.survey.distances(camera.focus) < tier.reach))[order]
-        ]
-        self._draw_scene(camera, look, shown, distances[shown])
-        self._draw_overlays(lens, look, shown, from_above=camera.height > ROOFTOPS)
+        shown = lens.sees_boxes(survey.boxes) & (survey.distances(focus) < tier.reach)
+        self._draw_scene(camera, lens, tier, shown)
+        self._draw_overlays(lens, look, from_above=camera.height > ROOFTOPS)
         self._present(lens.size, framebuffer)
 
     def _allocate(self, tier: Tier, size: tuple[int, int]) -> None:
@@ -116,8 +132,10 @@ class Renderer:
         self._uniforms.fill(self._frame)
         gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, 0, self._uniforms.id)  # pyglet takes it on a resize
 
-    def _tiles(self, program: Program, part: str, which: Array) -> None:
-        for index in which.tolist():
+    def _tiles(self, program: Program, part: str, chosen: Array) -> None:
+        """Front to back, so that little is shaded twice."""
+        order = self._nearest_first
+        for index in order[(chosen & self._within.get(part, True))[order]].tolist():
             if mesh := self._atlas.tiles[index].meshes.get(part):
                 program.place(*self._placements[index])
                 mesh.draw()
@@ -140,66 +158,60 @@ class Renderer:
             gl.glClear(gl.GL_COLOR_BUFFER_BIT)
             gl.glEnable(gl.GL_BLEND)
             gl.glBlendEquation(gl.GL_MAX)
-            self._tiles(self.programs.use("cover", look.tier), "cover", np.arange(len(self._atlas.tiles)))
+            self._tiles(self.programs.use("cover", look.tier), "cover", np.ones(len(self._atlas.tiles), bool))
             gl.glBlendEquation(gl.GL_FUNC_ADD)
             gl.glDisable(gl.GL_BLEND)
 
     def _cast_shadows(self, camera: Camera, lens: Lens, tier: Tier) -> None:
-        wanted = np.clip(
-            (camera.height * 2 + math.dist(camera.focus, lens.eye)) * tier.shadow_side / 2048, *SHADOW_SPANS
-        )
-        half = SHADOW_STEP ** math.ceil(math.log(max(wanted, tier.shadow_side / 20), SHADOW_STEP))
-        texel, light = 2 * half / tier.shadow_side, axes(-SUN)
+        seen = (camera.height * 2 + math.dist(camera.focus, lens.eye)) * tier.shadow_side / USUAL_SHADOW_SIDE
+        wanted = min(max(seen, tier.shadow_side * FINEST_SHADOW), WIDEST_SHADOW)
+        half = SHADOW_STEP ** math.ceil(math.log(wanted, SHADOW_STEP))
+        texel, light = 2 * half / tier.shadow_side, SUN_AXES
         middle = camera.focus + forward(camera.facing) * half * 0.4 * math.hypot(*lens.ahead[::2])
         snapped = np.round(light @ middle / texel) * texel - light @ lens.eye
         matrix = np.identity(4)
-        matrix[:3] = np.c_[light, -snapped] / np.array([[half], [half], [-SHADOW_DEPTH]])
+        matrix[:3] = np.column_stack([light, -snapped]) / np.array([[half], [half], [-SHADOW_DEPTH]])
         self._frame["to_shadow"], self._frame["shadow_texel"] = matrix.T, texel
         self._upload(matrix)
         self._shadows.bind()
         gl.glClear(gl.GL_DEPTH_BUFFER_BIT)
         gl.glEnable(gl.GL_POLYGON_OFFSET_FILL)
         gl.glPolygonOffset(1.0, 2.0)
-        near, solid = (
-            np.flatnonzero(self._atlas.survey.distances(middle) < half * 1.3),
-            self.programs.use("solid", tier, depth=True),
-        )
+        near = self._atlas.survey.distances(middle) < half * math.sqrt(2)
+        solid = self.programs.use("solid", tier, depth=True)
         for part in ("buildings", "structures", "furniture", "trees"):
             self._tiles(solid, part, near)
         self._fleet.draw(self.programs.use("agent", tier, depth=True), camera.ground)
         gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)
 
-    def _draw_scene(self, camera: Camera, look: Look, shown: Array, distances: Array) -> None:
-        """Front to back, so that little is shaded twice."""
-        tier, use = look.tier, self.programs.use
+    def _draw_scene(self, camera: Camera, lens: Lens, tier: Tier, shown: Array) -> None:
+        use = self.programs.use
         self._fleet.draw(use("agent", tier), camera.ground)
         self._tiles(use("building", tier), "buildings", shown)
         solid = use("solid", tier)
-        self._tiles(solid, "structures", shown)
-        if look.thermal < 1:
-            signalled = shown[distances < min(tier.detail_reach, SIGNAL_REACH)]
-            self._tiles(solid, "trees", shown[distances < tier.detail_reach])
-            self._tiles(solid, "furniture", signalled)
-            self._tiles(use("lamp", tier), "lenses", signalled)
+        for part in ("structures", "trees", "furniture"):
+            self._tiles(solid, part, shown)
+        self._tiles(use("lamp", tier), "lenses", shown)
         self._tiles(use("surface", tier), "surfaces", shown)
         gl.glColorMask(False, False, False, False)
         self._tiles(use("solid", tier, depth=True), "lids", shown)
         gl.glColorMask(True, True, True, True)
         ground = use("ground", tier)
         self._tiles(ground, "terrain", shown)
-        ground.place(0, self._atlas.survey.floor - camera.eye[1], 0, -1)
+        ground.place(0, self._atlas.survey.floor - lens.eye[1], 0, -1)
         self._plain.draw()
         use("sky", tier)
         self._sky.draw()
 
-    def _draw_overlays(self, lens: Lens, look: Look, shown: Array, *, from_above: bool) -> None:
+    def _draw_overlays(self, lens: Lens, look: Look, *, from_above: bool) -> None:
         """Seen from the street, markers lie on the ground. From above they show through the houses."""
         gl.glDisable(gl.GL_DEPTH_TEST)
         gl.glDisable(gl.GL_CULL_FACE)
         gl.glEnable(gl.GL_BLEND)
         if look.thermal:
             gl.glBlendFunc(gl.GL_ONE_MINUS_DST_COLOR, gl.GL_ONE)
-            self._tiles(self.programs.use("glow", look.tier), "glows", shown)
+            self.programs.use("glow", look.tier).place(*(self._halo_origin - lens.eye))
+            self._halos.draw()
         gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
         if not from_above:
             gl.glEnable(gl.GL_DEPTH_TEST)

@@ -24,6 +24,7 @@ from lanelife.clients.viewer.panels.style import (
     packed,
     panel,
     switch,
+    tag,
     text,
 )
 from lanelife.clients.viewer.session import Session
@@ -46,7 +47,7 @@ HELP = (
 )
 SPARKLINE = imgui.ImVec2(196, 26)
 TOOLBAR_LIFT, ABOVE_TOOLBAR = 12.0, 62.0
-TAG_REACH, MOST_TAGS = 900.0, 40
+TAG_REACH, TAG_LIFT, MOST_TAGS = 900.0, 0.5, 40
 WRAP = 460.0
 
 
@@ -154,33 +155,21 @@ class Hud:
                 )
 
     def _name_tags(self) -> None:
-        session, canvas, screen = self.session, imgui.get_background_draw_list(), imgui.get_io().display_size
-        agents = session.agents
-        bodies = agents[
-            np.flatnonzero(
-                (agents["owner"] != 0)
-                & (agents["id"] != session.seat.agent)
-                & (agents["show"] & Show.HIDDEN == 0)
-            )
-        ]
-        spots, depth = session.lens.to_screen(
-            places(bodies) + UP * (session.stage.fleet.sizes[bodies["type"], 2:] + 0.5)
-        )
-        shown = np.flatnonzero(
+        session, screen = self.session, imgui.get_io().display_size
+        bodies, self.tags = session.agents[np.flatnonzero(session.agents["owner"])], []
+        if not len(bodies):
+            return
+        heights = session.stage.fleet.sizes[bodies["type"], 2:] + TAG_LIFT
+        spots, depth = session.lens.to_screen(places(bodies) + UP * heights)
+        in_view = (
             (depth > 0) & (depth < TAG_REACH + session.camera.height) & (abs(spots - 0.5) < 0.5).all(axis=1)
         )
-        self.tags = []
+        shown = np.flatnonzero(
+            in_view & (bodies["id"] != session.seat.agent) & (bodies["show"] & Show.HIDDEN == 0)
+        )
         for index in shown[np.argsort(depth[shown])][:MOST_TAGS][::-1]:
             if name := session.replica.players.get(int(bodies["owner"][index])):
-                size, opacity = imgui.calc_text_size(name), float(bodies["alpha"][index])
-                x, y = (
-                    round(spots[index, 0] * screen.x - size.x / 2),
-                    round(spots[index, 1] * screen.y - size.y - 8),
-                )
-                canvas.add_rect_filled(
-                    (x - 7, y - 2), (x + size.x + 7, y + size.y + 3), packed(GLASS, 0.8 * opacity), 9
-                )
-                canvas.add_text((x, y), packed(INK, opacity), name)
+                tag(name, *(spots[index] * (screen.x, screen.y)), opacity=float(bodies["alpha"][index]))
                 self.tags.append(name)
 
     def _notices(self) -> None:

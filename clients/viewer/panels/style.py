@@ -75,6 +75,16 @@ def text(words: str, color: int = INK, size: float = TEXT, wrap: float = -1.0) -
     imgui.pop_font()
 
 
+def tag(words: str, x: float, y: float, color: int = INK, opacity: float = 1.0) -> None:
+    """A label that floats over a point of the picture, behind the panels."""
+    canvas, size = imgui.get_background_draw_list(), imgui.calc_text_size(words)
+    left, top = round(x - size.x / 2), round(y - size.y - 8)
+    canvas.add_rect_filled(
+        (left - 7, top - 2), (left + size.x + 7, top + size.y + 3), packed(GLASS, 0.8 * opacity), 9
+    )
+    canvas.add_text((left, top), packed(color, opacity), words)
+
+
 def switch(label: str, on: bool) -> bool:
     """A button that is lit while `on`. Returns whether it was clicked."""
     if not on:

@@ -16,7 +16,6 @@ from lanelife.clients.viewer.scenery.survey import Survey
 BUILDERS: dict[str, Callable[[Site], Array]] = {
     "surfaces": roads.surfaces,
     "lids": structures.lids,
-    "glows": roads.glows,
     "cover": land.cover,
     "terrain": land.terrain,
     "buildings": buildings.buildings,
@@ -25,7 +24,7 @@ BUILDERS: dict[str, Callable[[Site], Array]] = {
     "furniture": furniture.furniture,
     "trees": land.trees,
 }
-SELF_CONTAINED = ("lids", "glows", "buildings")  # these need no rebuilding when a neighbour arrives
+SELF_CONTAINED = ("lids", "buildings")  # these need no rebuilding when a neighbour arrives
 
 
 class Tile:

@@ -37,7 +37,6 @@ KERB_WIDTH, GAUGE, RAIL_WIDTH = 0.3, 1.435, 0.11
 TRAM_SPEED = 14.0  # m/s; slower track is set in paving, not on sleepers
 STOP_LINE, ZEBRA_LENGTH = 0.4, 3.0
 RUNWAY_WIDTH = 40.0
-GLOW_RADIUS = 42.0
 NO_LANE = -1
 
 
@@ -85,15 +84,6 @@ def _junction_middles(lanes: Lanes, linking: Array) -> Array:
     weight, halfway = lanes.length[linking], (lanes.start + lanes.end)[linking] / 2
     sums = np.stack([np.bincount(junction, weight * column) for column in halfway.T], axis=-1)
     return (sums / np.bincount(junction, weight)[:, None])[junction]
-
-
-def glows(site: Site) -> Array:
-    lanes = site.plot.lanes
-    linking = lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] != 0)
-    _, one = np.unique(lanes.strip["junction"][linking], return_index=True)
-    square = np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]])
-    corners = _junction_middles(lanes, linking)[one, None] + np.insert(square, 1, 0, axis=1) * GLOW_RADIUS
-    return faces(corners, 0, square, lanes.line[linking][one, None, None])
 
 
 def _paths(lanes: Lanes) -> Array:

@@ -14,7 +14,7 @@ def test_a_ray_leads_back_to_its_pixel_far_from_the_origin(seed):
     offset = lens.ray(*spot) * 80
     screen, depth = lens.to_screen((eye + offset)[None])
     assert (*screen[0], depth[0]) == pytest.approx((*spot, 80), abs=1e-3)
-    assert lens.sees(np.array([offset, -offset]), np.ones(2)).tolist() == [True, False]
+    assert lens.sees(np.array([offset, -offset]).T, np.ones(2)).tolist() == [True, False]
 
 
 def test_the_map_has_north_up_and_east_to_the_right():

@@ -37,4 +37,5 @@ def test_a_queue_heats_its_lane_and_the_junction_in_the_next_chunk():
     jammed, flowing, lone_car, *junction = heat.heat
     assert flowing == 0 < lone_car < CRITICAL < jammed
     assert junction == [jammed, jammed]
+    assert heat.halos()[1] == pytest.approx([260.75, 0, 9.5])
     assert heat.strips["key"][heat.members(8, 5)].tolist() == [1, 8, 9]

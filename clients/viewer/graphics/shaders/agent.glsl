@@ -10,9 +10,10 @@ flat varying vec3 look;  // gloss, opacity, selected
 layout(location = 5) in vec4 place;   // x, y, z, heading
 layout(location = 6) in vec4 motion;  // pitch, speed, curvature, metres travelled
 layout(location = 7) in vec4 paint;   // blue, green, red, a seed
-layout(location = 8) in vec4 status;  // opacity, show flags, selected, heat
+layout(location = 8) in vec4 status;  // opacity, show flags, selected
 
 const float STRIDE = 1.5;
+const float FREE_FLOW = 9.0;  // m/s at which a car is coolest
 const float SMALLEST_PIXELS = 11.0;
 
 vec2 turned(vec2 v, float angle) { return v * cos(angle) + vec2(-v.y, v.x) * sin(angle); }
@@ -54,7 +55,7 @@ void main() {
     if (finish == FINISH_CLOTH) albedo *= 0.25 + 1.5 * fract(paint.a * vec3(7.0, 7.3, 7.9));
 
     // There it is also a bright body with a white nose and dark sides.
-    vec3 warm = mix(heat_color(status.w), vec3(1.0), position.z > placement.x * 0.22 ? 0.9 : 0.3);
+    vec3 warm = mix(heat_color(1.0 - abs(motion.y) / FREE_FLOW), vec3(1.0), position.z > placement.x * 0.22 ? 0.9 : 0.3);
     warm *= normal.y > 0.3 && position.y > 0.1 ? 1.0 : 0.04;
     glow = mix(glow, warm * mix(0.25, 1.0, placement.w), thermal);
     albedo *= 1.0 - thermal;

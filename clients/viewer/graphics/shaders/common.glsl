@@ -130,7 +130,7 @@ vec3 sky(vec3 ray) {
 
 // On the thermal map, everything but traffic goes dark.
 vec3 dimmed(vec3 color) {
-    return mix(color, NIGHT + dot(color, LUMA) * vec3(0.018, 0.026, 0.045), thermal);
+    return mix(color, NIGHT + dot(color, LUMA) * vec3(0.035, 0.048, 0.075), thermal);
 }
 
 vec3 receded(vec3 color, float selected) {

@@ -46,7 +46,7 @@ void main() {
     vec3 water = mix(WATER * daylight(up, sun), sky(mirrored), 0.07 + 0.55 * glancing);
     water += SUNLIGHT * pow(max(dot(mirrored, SUN), 0.0), 200.0) * sun * 0.5;
 
-    vec3 color = dimmed(mix(land * daylight(up, sun), water, crisp.b)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
+    vec3 color = dimmed(mix(land * daylight(up, sun), water, crisp.b) * (1.0 - 0.8 * thermal)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
     fragment = hazed(receded(color, 0.0), at);
 }
 #endif
