@@ -36,6 +36,7 @@ class Controls:
             key.T: partial(_flip, session, "thermal"),
             key.R: partial(_flip, session, "show_rings"),
             key.N: partial(_flip, session.sound, "muted"),
+            key.L: partial(_flip, hud.lab, "open"),
             key.Q: self._next_tier,
             key.H: partial(_flip, hud, "show_help"),
             key.F1: partial(_flip, hud, "show_help"),

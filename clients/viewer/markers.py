@@ -17,6 +17,7 @@ RING_COLORS = {"near": 0xFFFFFF, "far": 0x58D8FF, "keep": 0xFFB040}
 ACCENT = 0x50E8FF
 CIRCLE = forward(np.linspace(0, math.tau, 97))
 MOST_RINGS = 64
+ROUTE_LAG = 30.0  # m
 
 
 def stroke(points: Array, color: int, pixels: float, opacity: float = 0.9) -> Array:
@@ -57,6 +58,16 @@ class Markers:
             mesh = self._keep("rings", ring, joined([cone, *circles]))
         nearest = sorted(observers, key=lambda observer: math.dist(observer["pos"], focus))[:MOST_RINGS]
         return [(mesh, np.array(observer["pos"]), observer["heading"]) for observer in nearest]
+
+    def route(self, points: list[list[float]], start: Array) -> list[Marker]:
+        """One that does not begin near `start` is an answer about the agent that was selected before."""
+        if len(points) < 2 or math.dist(points[0], start) > ROUTE_LAG:
+            return []
+        origin = np.array(points[0])
+        mesh = self._kept("route", points) or self._keep(
+            "route", points, stroke(points - origin, ACCENT, 5.0, 0.8)
+        )
+        return [(mesh, origin, 0.0)]
 
     def halo(self, place: Array, radius: float) -> Marker:
         return (

@@ -20,6 +20,7 @@ class Selection:
     lane: int = 0
     junction: int = 0
     at: tuple[float, float, float] = (0.0, 0.0, 0.0)  # on the lane
+    heading: float = 0.0  # the lane's, there
 
     def __bool__(self) -> bool:
         return bool(self.agent or self.lane)
@@ -58,5 +59,9 @@ def _lane_on(lens: Lens, ray: Array, survey: Survey) -> Selection:
             rank = (-round(foot[hit, 1]), miss[hit])  # a bridge before the road under it
             if rank < least:
                 strip, (x, y, z) = lanes.strip[segment[hit]], (foot[hit] + lanes.corner).tolist()
-                best, least = Selection(0, int(strip["key"]), int(strip["junction"]), (x, y, z)), rank
+                heading = float(np.arctan2(*lanes.ahead[segment[hit], ::2]))
+                best, least = (
+                    Selection(0, int(strip["key"]), int(strip["junction"]), (x, y, z), heading),
+                    rank,
+                )
     return best

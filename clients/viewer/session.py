@@ -25,6 +25,7 @@ SWITCH_SECONDS = 0.35  # for the thermal map and the spotlight
 CHASE_SECONDS, GLIDE_SECONDS, CLIMB_SECONDS = 0.45, 0.25, 0.3
 CHASE_TILT, CHASE_LENGTHS, CHASE_GAP = math.radians(15), 1.8, 6.0
 MAP_DISTANCE = 700.0
+HALO_SHARE = 0.6  # of the selected agent's length
 NOTICE_SECONDS, MOST_NOTICES = 5.0, 4
 
 
@@ -58,6 +59,7 @@ class Session:
         self.camera, self.look, self.selection = Camera(), Look(tier), Selection()
         self.lens = self.camera.lens(size)
         self.agents: Array = np.zeros(0, AGENT)
+        self.lab_state: dict[str, Any] = {}  # the latest "lab.state"
         self.thermal = self.show_rings = False
         self.followed = 0  # an agent
         self.watched: int | None = None  # a player
@@ -65,6 +67,10 @@ class Session:
         self._glide, self._chase_heading = np.zeros(3), 0.0
         self._commands: list[Pending] = []
         client.set_view(view_for(tier))
+
+    @property
+    def is_admin(self) -> bool:
+        return self.replica.welcome is not None and self.replica.welcome.role == "admin"
 
     def notify(self, text: str) -> None:
         self.notices.append((time.monotonic() + NOTICE_SECONDS, text))
@@ -91,6 +97,7 @@ class Session:
             self.client.move(tuple((car.pos if car else self.camera.standpoint).tolist()), self.camera.facing)
         if self.thermal or self.selection.lane:
             self.stage.traffic = self.client.watch("lane_traffic")
+        self.lab_state = self.client.watch("lab.state", every=1.0) or {}
         self.sound.update(self.replica.catalog, self.agents, self.lens)
         self._update_look(seconds)
 
@@ -232,11 +239,17 @@ class Session:
         look.tick = (
             int(self.replica.tick_at(time.monotonic())) if self.client.link is Link.CONNECTED else look.tick
         )
-        markers: list[Marker] = []
-        if self.show_rings:
-            markers += self._markers.rings(self.replica.catalog, self.observers(), self.camera.focus)
-        if spotlit and (row := self.find(self.selection.agent)) is not None:
-            markers.append(
-                self._markers.halo(places(row), self.stage.fleet.sizes[row["type"], :2].max() * 0.6 + 1)
-            )
-        look.markers = markers
+        look.markers = self._rings() + self._selection_markers(spotlit)
+
+    def _rings(self) -> list[Marker]:
+        if not self.show_rings:
+            return []
+        return self._markers.rings(self.replica.catalog, self.observers(), self.camera.focus)
+
+    def _selection_markers(self, spotlit: bool) -> list[Marker]:
+        if not self.selection.agent or (row := self.find(self.selection.agent)) is None:
+            return []
+        route = self.client.watch("lab.route", {"agent": self.selection.agent}, every=0.25)
+        markers = self._markers.route(route["points"] if route else [], places(row))
+        radius = self.stage.fleet.sizes[row["type"], :2].max() * HALO_SHARE + 1
+        return [*markers, self._markers.halo(places(row), radius)] if spotlit else markers

@@ -2,8 +2,6 @@
 
 from attrs import frozen
 
-SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
-
 
 @frozen
 class Tier:
@@ -29,7 +27,3 @@ TIERS = {
         Tier("ultra", 2000, 2400, 4.0, 16, 4096, 8),
     )
 }
-
-
-def default_tier(renderer: str) -> Tier:
-    return TIERS["minimum" if any(word in renderer.lower() for word in SOFTWARE_RENDERERS) else "high"]

@@ -12,10 +12,11 @@ from lanelife.clients.viewer.controls import Controls
 from lanelife.clients.viewer.panels.backend import Backend
 from lanelife.clients.viewer.panels.hud import Hud
 from lanelife.clients.viewer.session import Session
-from lanelife.clients.viewer.tiers import Tier, default_tier
+from lanelife.clients.viewer.tiers import TIERS, Tier
 
-FRAME_SECONDS = 1 / 144  # the fastest that it draws where the display does not pace it
+FASTEST, FASTEST_IN_SOFTWARE = 144, 30  # frames a second, where the display does not pace it
 LONGEST_FRAME = 0.5  # s that the camera and the car move after a stall
+SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 SMALLEST = (640, 400)
 
 
@@ -26,7 +27,10 @@ class Viewer:
         self, window: Any, client: Client, tier: Tier | None = None, at: tuple[float, float] | None = None
     ) -> None:
         self.window = window
-        self.session = Session(client, tier or default_tier(gl.gl_info.get_renderer()), self._pixels(), at)
+        self._in_software = any(word in gl.gl_info.get_renderer().lower() for word in SOFTWARE_RENDERERS)
+        self.session = Session(
+            client, tier or TIERS["minimum" if self._in_software else "high"], self._pixels(), at
+        )
         self.hud, self._backend = Hud(self.session), Backend()
         self._controls = Controls(self.session, self.hud, window)
         self._chosen_tier = tier
@@ -71,7 +75,7 @@ class Viewer:
             pyglet.app.exit()
 
         pyglet.clock.tick()
-        pyglet.clock.schedule_interval(frame, FRAME_SECONDS)
+        pyglet.clock.schedule_interval(frame, 1 / (FASTEST_IN_SOFTWARE if self._in_software else FASTEST))
         if seconds is not None:
             pyglet.clock.schedule_once(stop, seconds)
         pyglet.app.run(None)

@@ -19,7 +19,7 @@ WINDOW = "1280x720"
 SIDES = (64, 8192)  # the least and most pixels
 FARTHEST = 2e7  # m from the origin
 DEMO_BOTS = 3
-DEMO_REPORT_SECONDS = 5.0
+DEMO_REPORT_SECONDS, POLL_SECONDS = 5.0, 0.05
 
 Quality = Annotated[
     str | None, typer.Option(metavar="TIER", help="minimum, low, medium, balanced, high or ultra.")
@@ -99,6 +99,7 @@ def shot(
 
 def demo(
     headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    tour: Annotated[bool, typer.Option("--tour", help="A guided minute of traffic experiments.")] = False,
     seconds: Seconds = None,
     quality: Quality = None,
     size: Size = WINDOW,
@@ -111,17 +112,20 @@ def demo(
 
     tier, pixels, window = _tier(quality), _size(size), None
     _check_seconds(seconds)
-    with server_process(bundled_town(), bots=DEMO_BOTS) as server:
+    world = bundled_town().with_name("district.json") if tour else bundled_town()
+    flags = ["--config", str(world.with_name("demo.toml"))]
+    with server_process(world, bots=0 if tour else DEMO_BOTS, arguments=flags) as server:
         try:
             window = None if headless else open_window(pixels, windowless=False)
         except NoGraphicsError as error:
             notice(f"running headless, because {error}")
         if window:
-            with Client(server.invite, name="You") as client:
-                _show(window, client, tier, seconds)
+            with Client(server.invite, name="You", spectate=tour) as client:
+                _show(window, client, tier, seconds, tour=tour)
         else:
-            with Client(server.invite, spectate=True, view=View(map_reach=0)) as client:
-                _narrate(client, seconds)
+            with Client(server.invite, spectate=True, view=View(range=0, map_reach=0)) as client:
+                client.wait()
+                (_read_tour if tour else _narrate)(client, time.monotonic() + (seconds or math.inf))
 
 
 def _show(
@@ -132,11 +136,15 @@ def _show(
     *,
     start: Any = None,
     thermal: bool = False,
+    tour: bool = False,
 ) -> dict[str, Any]:
+    from lanelife.clients.viewer.panels.guide import Guide
     from lanelife.clients.viewer.window import Viewer
 
     viewer = Viewer(window, client, tier, start)
     viewer.session.thermal = thermal
+    if tour:
+        Guide(viewer.hud)
     try:
         viewer.run(seconds)
         return viewer.report()
@@ -144,17 +152,32 @@ def _show(
         viewer.close()
 
 
-def _narrate(client: "Client", seconds: float | None) -> None:
-    client.wait()
-    notice("the town is running; Ctrl-C stops it" if seconds is None else f"the town runs for {seconds:g} s")
-    end = time.monotonic() + (math.inf if seconds is None else seconds)
-    while time.monotonic() < end:
-        pause = min(time.monotonic() + DEMO_REPORT_SECONDS, end)
-        while time.monotonic() < pause:
-            client.wait(client.query("observers"))
+def _idle(client: "Client", until: float) -> None:
+    while time.monotonic() < until:
+        client.poll()
+        time.sleep(POLL_SECONDS)
+
+
+def _narrate(client: "Client", end: float) -> None:
+    notice("the town is running; Ctrl-C stops it")
+    while True:
+        _idle(client, min(time.monotonic() + DEMO_REPORT_SECONDS, end))
         figures = client.wait(client.query("status"))
         counts = ", ".join(f"{name} {count}" for name, count in figures["world"]["agents"].items())
         print(f"tick {figures['tick']}: players {figures['players']}, {counts}", flush=True)
+        if time.monotonic() >= end:
+            return
+
+
+def _read_tour(client: "Client", end: float) -> None:
+    from lanelife.clients.viewer.tour import READING_SECONDS, Tour
+
+    tour, told = Tour(client), ""
+    while not tour.finished and time.monotonic() < end:
+        _idle(client, time.monotonic() + POLL_SECONDS)
+        tour.advance(READING_SECONDS)  # printed words stay, so it need not wait for the reader
+        if tour.caption != told:
+            print(told := tour.caption, flush=True)
 
 
 def _place(flag: str, text: str, form: str) -> tuple[float, ...]:

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import contextmanager
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -103,6 +104,27 @@ class Desk:
     def click(self, x, y):
         self.point_at(x, y)
         self.xdotool("click", 1)
+
+    def press(self, label):
+        """Clicks the button or the checkbox with this label, once there is one."""
+        from imgui_bundle import imgui
+
+        found = []
+
+        def spying(widget):
+            def spy(name, *arguments):
+                result = widget(name, *arguments)
+                if name.partition("#")[0] == label:
+                    found.append((imgui.get_item_rect_min() + imgui.get_item_rect_max()) / 2)
+                return result
+
+            return spy
+
+        with patch.multiple(imgui, button=spying(imgui.button), checkbox=spying(imgui.checkbox)):
+            self.until(lambda: len(found) > 2)  # a new panel finds its place in its second frame
+        self.click(*found[-1])
+        self.frame()
+        self.frame()
 
     def pixel_of(self, point):
         """Where a place in the world is in the window: x, then y."""

@@ -11,12 +11,14 @@ from lanelife.clients.protocol.records import Show
 from lanelife.clients.viewer.camera import Mode
 from lanelife.clients.viewer.mesh import UP, Array, places
 from lanelife.clients.viewer.panels import captions, inspector
+from lanelife.clients.viewer.panels.lab import Lab
 from lanelife.clients.viewer.panels.meters import KMH, Meters
 from lanelife.clients.viewer.panels.style import (
     ACCENT,
     GLASS,
     INK,
     LARGE,
+    MARGIN,
     MUTED,
     SMALL,
     WARNING,
@@ -40,11 +42,19 @@ HELP = (
     ("Tab", "Watch the next player"),
     ("T", "Thermal map"),
     ("R", "Rings (near white, far blue, keep orange) and view cones"),
+    ("L", "The lab, for admins"),
     ("Q", "Next quality tier"),
     ("N, U, F11", "Mute, hide the panels, full screen"),
     ("H, F1", "This help"),
     ("Ctrl+Q", "Quit"),
 )
+SIGNS = {
+    "road.close": "Closed",
+    "incident.place": "Incident",
+    "junction.priority": "Priority flipped",
+    "signal.set": "Signal",
+    "wave.set": "Green wave",
+}
 SPARKLINE = imgui.ImVec2(196, 26)
 TOOLBAR_LIFT, ABOVE_TOOLBAR = 12.0, 62.0
 TAG_REACH, TAG_LIFT, MOST_TAGS = 900.0, 0.5, 40
@@ -56,7 +66,8 @@ class Hud:
         self.session, self.meters = session, Meters()
         self.visible, self.show_help = True, False
         self.tags: list[str] = []  # the names on the screen
-        self.extras: list[Callable[[], None]] = []  # further panels, such as an admin's
+        self.lab = Lab(session)
+        self.guide: Callable[[float], None] | None = None  # a tour's captions
 
     def show(self, seconds: float) -> None:
         session = self.session
@@ -67,9 +78,12 @@ class Hud:
                 self._name_tags()
                 self._readings(welcome.name, welcome.role, welcome.tick_rate)
                 self._toolbar()
-                self._selection()
-                for extra in self.extras:
-                    extra()
+                self._intervention_tags()
+                below = self._selection()
+                if session.is_admin:
+                    self.lab.show(below)
+            if self.guide:
+                self.guide(seconds)
             if session.thermal:
                 captions.legend(ABOVE_TOOLBAR)
         self._notices()
@@ -97,7 +111,7 @@ class Hud:
                 SMALL,
             )
             _sparkline("Speed", meters.speed, "km/h")
-            _sparkline("Throughput", meters.throughput, "km/min")
+            _sparkline("Throughput", meters.throughput, meters.throughput_unit)
             for kind, count in meters.counts.items():
                 hidden = kind in session.client.view.hide
                 if imgui.checkbox(f"{kind.capitalize()}###class {kind}", not hidden)[0]:
@@ -126,6 +140,9 @@ class Hud:
             session.thermal ^= switch("Thermal", session.thermal)
             imgui.same_line()
             session.show_rings ^= switch("Rings", session.show_rings)
+            if session.is_admin:
+                imgui.same_line()
+                self.lab.open ^= switch("Lab", self.lab.open)
             imgui.same_line(spacing=18)
             imgui.set_next_item_width(108)
             changed, index = imgui.combo(
@@ -140,19 +157,35 @@ class Hud:
                 text(f"{abs(car.speed) * KMH:3.0f} km/h", size=LARGE * 1.5)
                 text("W A S D to drive, E to get out", MUTED, SMALL)
 
-    def _selection(self) -> None:
-        if self.session.selection:
-            title, rows = inspector.describe(self.session)
-            with panel("inspector", 1, 0):
-                text(title, ACCENT, LARGE)
-                figures(rows, 104)
-                text(
-                    "F to follow, E to drive, Esc to close"
-                    if self.session.selection.agent
-                    else "Esc to close",
-                    MUTED,
-                    SMALL,
-                )
+    def _selection(self) -> float:
+        """Returns the room that it takes."""
+        session = self.session
+        if not session.selection:
+            return 0.0
+        title, rows = inspector.describe(session)
+        with panel("inspector", 1, 0):
+            text(title, ACCENT, LARGE)
+            figures(rows, 104)
+            if session.selection.agent:
+                text("F to follow, E to drive, Esc to close", MUTED, SMALL)
+            elif session.is_admin:
+                self.lab.interventions()
+            height = imgui.get_window_height()
+        return height + MARGIN / 2
+
+    def _intervention_tags(self) -> None:
+        session, screen = self.session, imgui.get_io().display_size
+        staged = [
+            each
+            for each in session.lab_state.get("interventions", ())
+            if each["at"] and each["type"] in SIGNS
+        ]
+        if staged:
+            points = np.insert(np.array([each["at"] for each in staged], float), 1, 0, axis=1)
+            points[:, 1] = session.stage.survey.ground(points)
+            spots, depth = session.lens.to_screen(points)
+            for index in np.flatnonzero((depth > 0) & (abs(spots - 0.5) < 0.5).all(axis=1))[:MOST_TAGS]:
+                tag(SIGNS[staged[index]["type"]], *(spots[index] * (screen.x, screen.y)), color=WARNING)
 
     def _name_tags(self) -> None:
         session, screen = self.session, imgui.get_io().display_size

@@ -30,7 +30,7 @@ def packed(color: int, opacity: float = 1.0) -> int:
 def apply() -> None:
     look, role = imgui.get_style(), imgui.Col_
     look.window_rounding, look.frame_rounding, look.popup_rounding, look.grab_rounding = 8, 5, 6, 4
-    look.window_border_size, look.window_min_size = 0, imgui.ImVec2(1, 1)
+    look.window_border_size, look.window_min_size = 1, imgui.ImVec2(1, 1)
     look.window_padding, look.frame_padding, look.item_spacing = (
         imgui.ImVec2(12, 9),
         imgui.ImVec2(8, 4),
@@ -44,7 +44,9 @@ def apply() -> None:
         ((role.button, role.frame_bg, role.header), rgba(INK, 0.09)),
         ((role.button_hovered, role.frame_bg_hovered, role.header_hovered), rgba(INK, 0.22)),
         ((role.button_active, role.frame_bg_active, role.header_active), rgba(ACCENT, 0.45)),
-        ((role.plot_lines, role.plot_histogram, role.check_mark, role.slider_grab), rgba(ACCENT)),
+        ((role.plot_lines, role.plot_histogram, role.check_mark), rgba(ACCENT)),
+        ((role.slider_grab, role.slider_grab_active), rgba(ACCENT, 0.4)),
+        ((role.border, role.separator), rgba(INK, 0.12)),
     ):
         for each in roles:
             look.set_color_(each, color)

@@ -6,21 +6,21 @@ import wave
 
 import numpy as np
 import pytest
+from attrs import evolve
 
 from lanelife.clients.library import Link
 from lanelife.clients.protocol.chunks import Light, MarkKind, lights
 from lanelife.clients.viewer.camera import Camera, Mode
 from lanelife.clients.viewer.heat import SCALE
-from lanelife.clients.viewer.mesh import UP, forward, places, rgb
+from lanelife.clients.viewer.mesh import UP, forward, places, rgb, unit
 from lanelife.clients.viewer.scenery.furniture import LENSES
 from lanelife.server.hosting.config import bundled_town
 from support.display import SIZE, desk, need_display, share_near
 from support.models import VISUAL, cart_glb
-from support.serving import admin_of, do, joined, serving, write_scene
+from support.serving import admin_of, ask, do, joined, serving, snapshots, write_scene
 
 TOWN = bundled_town()
 BARE = (-500, 0, -100)  # open grass, west of the town
-RED = (220, 30, 30)
 
 
 @pytest.fixture(scope="module")
@@ -121,12 +121,7 @@ def test_a_click_spotlights_a_car_and_f_follows_it(window, paused):
 
     window.xdotool("key", "f")
     do(paused, "server.pause", paused=False)
-    window.until(
-        lambda: (
-            math.dist(places(window.session.find(car["id"])), places(car)) > 1
-            or window.session.camera.mode is Mode.FOLLOW
-        )
-    )
+    window.until(lambda: window.session.camera.mode is Mode.FOLLOW)
     window.until(
         lambda: (
             math.dist(window.session.camera.target[::2], places(window.session.find(car["id"]))[::2]) < 0.1
@@ -139,8 +134,8 @@ def test_a_click_reads_a_road_or_a_junction(window, paused):
     from lanelife.clients.viewer.panels.inspector import describe
 
     window.xdotool("key", "u")  # no panel in the way
-    hidden = window.session.client.view.hide
-    window.session.client.set_view(type(window.session.client.view)(0, window.session.look.tier.reach))
+    view = window.session.client.view
+    window.session.client.set_view(evolve(view, range=0))
     window.until(lambda: not len(window.session.agents))
     window.session.camera = Camera(np.array([75.0, 0, 0]), distance=80, mode=Mode.MAP)
     window.frame()
@@ -156,9 +151,7 @@ def test_a_click_reads_a_road_or_a_junction(window, paused):
     assert title == "Junction"
     assert dict(rows)["From west"].split()[0] in ("red", "amber", "green")
     window.xdotool("key", "u")
-    window.session.client.set_view(
-        type(window.session.client.view)(1, window.session.look.tier.reach, hidden)
-    )
+    window.session.client.set_view(view)
     window.settle()
 
 
@@ -221,15 +214,8 @@ def test_the_thermal_map_has_a_legend_and_rings_can_be_shown(window):
 
 
 def test_a_class_can_be_switched_off_with_the_mouse(window):
-    from imgui_bundle import imgui
-
-    window.until(lambda: window.hud.meters.counts.get("car"))
-    window.frame()
-    panel = imgui.internal.find_window_by_name("readings")
-    rows = len(window.hud.meters.counts)
-    first_class = panel.pos.y + panel.size.y - 28 - (rows - 0.5) * imgui.get_frame_height_with_spacing()
     for expected in (("car",), ()):
-        window.click(40, first_class)
+        window.press("Car")
         window.until(lambda expected=expected: window.session.client.view.hide == expected)
         window.until(
             lambda expected=expected: (window.session.agents["agent_class"] == 0).any() != bool(expected)
@@ -310,3 +296,58 @@ def test_a_mods_model_and_sound_arrive_from_the_server(tmp_path, monkeypatch):
         assert share_near(pixels, (255, 0, 255), 60) > 0.002
         offset = places(window.session.find(cart)) - window.session.lens.eye
         assert window.session.sound.voices[cart].position == pytest.approx(offset)
+
+
+def test_an_admin_closes_a_street_for_everyone_and_runs_an_experiment(tmp_path):
+    need_display()
+    from lanelife.clients.viewer.markers import ACCENT
+
+    with (
+        serving(tmp_path, world=TOWN.with_name("grid-5x5.json")) as server,
+        admin_of(server) as admin,
+        joined(server.guest_invite, spectate=True) as guest,
+        desk(server.invite, spectate=True) as window,
+    ):
+        window.others += [admin, guest]
+        do(admin, "server.step", ticks=400)
+        do(admin, "server.pause", paused=True)
+        window.settle()
+
+        car = a_car(window)
+        look_down_on(window, places(car), 150)
+        window.click(*window.pixel_of(places(car)))
+        lit = window.until(lambda: len(window.session.look.markers) == 2)
+        ahead = np.array(ask(guest, "lab.route", agent=int(car["id"]))["points"])
+        spot = ahead[0] + unit(ahead[1] - ahead[0]) * min(math.dist(*ahead[:2]) / 2, 9)
+        assert color_at(window, lit, spot) == pytest.approx(rgb(ACCENT), abs=60)
+
+        def on_the_street():
+            agents = guest.replica.agents_at(guest.replica.tick)
+            return np.count_nonzero((abs(agents["x"] - 45) < 35) & (abs(agents["z"]) < 3))
+
+        window.session.toggle_class("car")
+        window.until(lambda: not len(window.session.agents))
+        window.session.camera = Camera(np.array([45.0, 0, 0]), distance=150, mode=Mode.MAP)
+        window.frame()
+        window.click(*window.pixel_of((45, 0, 0)))
+        window.press("Close")
+        window.until(lambda: window.session.lab_state["interventions"])
+        do(admin, "server.step", ticks=400)
+        for _ in range(5):
+            do(admin, "server.step", ticks=50)
+            snapshots(2, guest)
+            assert on_the_street() == 0
+        assert len(guest.replica) > 20
+
+        window.xdotool("key", "Escape", "l")
+        window.press("A/B what is staged")
+        window.press("Cancel")
+        window.until(lambda: ask(admin, "lab.job")["state"] == "cancelled")
+        window.press("Undo")
+        window.until(lambda: not window.session.lab_state["interventions"])
+
+        def flows_again():
+            do(admin, "server.step", ticks=25)
+            return on_the_street()
+
+        window.until(flows_again)

@@ -111,6 +111,13 @@ def test_the_demo_runs_headless_where_there_is_no_display(tmp_path):
     assert not (tmp_path / "data").exists()
 
 
+def test_the_tour_reports_the_experiments_that_it_ran(tmp_path):
+    lines = finish(start("demo", "--tour", "--headless", folder=tmp_path))[0].splitlines()
+    measured = [line.partition(".")[0] for line in lines if "95% interval" in line]
+    assert measured == ["One signal", "A green wave"]
+    assert lines[-1].count("s of delay a car") == 2
+
+
 def test_the_demo_opens_a_window(tmp_path):
     need_display()
     demo = start("demo", "--seconds", 2, *SMALL, folder=tmp_path)
