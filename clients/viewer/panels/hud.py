@@ -174,7 +174,7 @@ class Hud:
         return height + MARGIN / 2
 
     def _intervention_tags(self) -> None:
-        session, screen = self.session, imgui.get_io().display_size
+        session = self.session
         staged = [
             each
             for each in session.lab_state.get("interventions", ())
@@ -185,10 +185,10 @@ class Hud:
             points[:, 1] = session.stage.survey.ground(points)
             spots, depth = session.lens.to_screen(points)
             for index in np.flatnonzero((depth > 0) & (abs(spots - 0.5) < 0.5).all(axis=1))[:MOST_TAGS]:
-                tag(SIGNS[staged[index]["type"]], *(spots[index] * (screen.x, screen.y)), color=WARNING)
+                tag(SIGNS[staged[index]["type"]], spots[index], color=WARNING)
 
     def _name_tags(self) -> None:
-        session, screen = self.session, imgui.get_io().display_size
+        session = self.session
         bodies, self.tags = session.agents[np.flatnonzero(session.agents["owner"])], []
         if not len(bodies):
             return
@@ -202,7 +202,7 @@ class Hud:
         )
         for index in shown[np.argsort(depth[shown])][:MOST_TAGS][::-1]:
             if name := session.replica.players.get(int(bodies["owner"][index])):
-                tag(name, *(spots[index] * (screen.x, screen.y)), opacity=float(bodies["alpha"][index]))
+                tag(name, spots[index], opacity=float(bodies["alpha"][index]))
                 self.tags.append(name)
 
     def _notices(self) -> None:

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from imgui_bundle import imgui
 
+from lanelife.clients.viewer.mesh import Array
+
 TEXT, SMALL, LARGE = 16.0, 14.0, 22.0
 MARGIN = 12.0
 INK, MUTED, ACCENT, WARNING, GLASS = 0xF2F5F8, 0xAEB9C6, 0x50D8FF, 0xFFB040, 0x10151C
@@ -77,8 +79,9 @@ def text(words: str, color: int = INK, size: float = TEXT, wrap: float = -1.0) -
     imgui.pop_font()
 
 
-def tag(words: str, x: float, y: float, color: int = INK, opacity: float = 1.0) -> None:
-    """A label that floats over a point of the picture, behind the panels."""
+def tag(words: str, spot: Array, color: int = INK, opacity: float = 1.0) -> None:
+    """A label that floats over a spot, given as shares of the picture, behind the panels."""
+    x, y = spot * tuple(imgui.get_io().display_size)
     canvas, size = imgui.get_background_draw_list(), imgui.calc_text_size(words)
     left, top = round(x - size.x / 2), round(y - size.y - 8)
     canvas.add_rect_filled(
