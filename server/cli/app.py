@@ -8,6 +8,7 @@ from lanelife.kernel.errors import InputError
 from lanelife.server.cli import bake, lab
 from lanelife.server.cli.ctl import ctl
 from lanelife.server.cli.load import load
+from lanelife.server.cli.mcp import mcp
 from lanelife.server.cli.mod import mod
 from lanelife.server.cli.run import run
 from lanelife.server.cli.serve import replay, serve
@@ -28,6 +29,7 @@ app.command()(run)
 app.command()(validate)
 app.add_typer(mod, name="mod")
 app.command(cls=bake.BakeCommand)(bake.bake)
+app.command()(mcp)
 app.command()(serve)
 app.add_typer(ctl, name="ctl")
 app.command()(replay)
