@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+BLOCK = 1 << 14  # rows worked on at a time, so that temporaries stay small and in the cache
 GRID = 1024.0  # geometry is rounded to 1/1024 m, so that sums of lengths are exact
 
 
@@ -25,11 +26,27 @@ def expand(counts: Array) -> tuple[Array, Array]:
     return group, np.arange(len(group)) - starts(counts)[group]
 
 
+def blocks(size: int) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, size, BLOCK)]
+
+
+def stable_order(values: Array) -> Array:
+    """A stable argsort of whole numbers. Sorting them with their indices attached is several times faster."""
+    bits = len(values).bit_length()
+    if not len(values) or values.min() < 0 or int(values.max()).bit_length() + bits > 63:
+        return np.argsort(values, kind="stable")
+    packed = values.astype(np.int64) << bits | np.arange(len(values))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
 def matches(left: Array, right: Array) -> tuple[Array, Array]:
     """Every pair of indices with equal values, ordered by the left one."""
-    order = np.argsort(right, kind="stable")
-    low = np.searchsorted(right[order], left, "left")
-    row, place = expand(np.searchsorted(right[order], left, "right") - low)
+    order = stable_order(right) if right.dtype.kind == "i" else np.argsort(right, kind="stable")
+    ordered = right[order]
+    low = np.searchsorted(ordered, left, "left")
+    row, place = expand(np.searchsorted(ordered, left, "right") - low)
     return row, order[low[row] + place]
 
 
@@ -68,11 +85,15 @@ def norm(a: Array) -> Array:
 
 
 def unit(a: Array) -> Array:
-    return a * [1.0, 0.0, 1.0] / np.maximum(norm(a), 1e-9)[:, None]
+    result, length = np.zeros(a.shape), np.maximum(norm(a), 1e-9)
+    result[:, 0], result[:, 2] = a[:, 0] / length, a[:, 2] / length
+    return result
 
 
 def right_of(a: Array) -> Array:
-    return a[:, ::-1] * [-1.0, 0.0, 1.0]
+    result = np.zeros(a.shape)
+    result[:, 0], result[:, 2] = -a[:, 2], a[:, 0]
+    return result
 
 
 def lifted(points: Any) -> Array:

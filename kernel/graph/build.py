@@ -1,6 +1,7 @@
 """Builds the lane graph, stage by stage."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
@@ -9,7 +10,7 @@ from lanelife.kernel.documents.network import Network
 from lanelife.kernel.graph import control, reach
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.alongside import single_tracks, tracks_in_lanes
-from lanelife.kernel.graph.arrays import Array, on_grid, starts
+from lanelife.kernel.graph.arrays import Array, blocks, on_grid, starts
 from lanelife.kernel.graph.conflicts import conflict_table, find_meetings
 from lanelife.kernel.graph.darts import Darts, find_darts
 from lanelife.kernel.graph.footways import walking_lanes
@@ -18,6 +19,7 @@ from lanelife.kernel.graph.junctions import Junctions, find_junctions
 from lanelife.kernel.graph.lanes import Lanes, connectors, lanes_along
 from lanelife.kernel.graph.levels import with_ramps
 from lanelife.kernel.graph.lines import Lines
+from lanelife.kernel.graph.memory import release_memory
 from lanelife.kernel.graph.movements import find_movements
 from lanelife.kernel.graph.noding import join_by_geometry
 from lanelife.kernel.graph.profiles import Ways, read_ways
@@ -61,6 +63,11 @@ class LaneGraph:
     pieces: Array
 
     @cached_property
+    def derived(self) -> dict[object, Any]:
+        """What worlds have worked out from this graph, and may use again."""
+        return {}
+
+    @cached_property
     def _by_key(self) -> tuple[Array, Array]:
         order = np.argsort(self.lanes["key"])
         return order, self.lanes["key"][order]
@@ -82,25 +89,22 @@ class LaneGraph:
 def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
     """The last `drawn` ways were added by hand, so even on a surveyed map they join whatever they meet."""
     ways = read_ways(network)
-    surveyed = network.joins == "shared-points"
-    drawn = sum(way.way_class != "air" for way in network.ways[len(network.ways) - drawn :])
-    lines = join_by_geometry(ways.lines, ways.profiles, len(ways.lines) - drawn if surveyed else 0)
-    walked = ways.profiles["way_class"][: len(lines)] == r.PATH
-    darts, paths = (_shaped_darts(ways, lines.take(np.flatnonzero(some))) for some in (~walked, walked))
-    junctions = find_junctions(darts, surveyed)
+    darts, paths = _all_darts(network, ways, drawn)
+    junctions = find_junctions(darts, network.joins == "shared-points")
     driven = _driven_lanes(network, ways, darts, junctions)
-    one_way_round = paths.lines.take(np.flatnonzero(np.arange(len(paths)) < paths.twin))
-    walks, a, b = walking_lanes(ways, one_way_round, darts, junctions, network.sidewalks, LONGEST_SEGMENT)
-    lanes, lines, following = _assemble(driven, walks, a, b)
-    points = _points(ways, lines)
-
+    walks = walking_lanes(ways, paths, darts, junctions, network.sidewalks, LONGEST_SEGMENT)
+    release_memory()
+    lanes, points, paces, following = _assemble(ways, driven, *walks)
+    del driven, walks
     reach.close_traps(lanes, following)
     lights = control.find_control(network, darts, junctions, lanes)
-    meetings = find_meetings(lanes, following, swept(lanes, points, _bodies(lanes, gauges)))
-    reach.close_paths_in_roads(lanes, following, meetings)
-    conflicts, owner = conflict_table(lanes, meetings[lanes["flags"][meetings["b"]] & r.CLOSED == 0])
+    del darts, paths
+    release_memory()
+    conflicts, owner = _conflicts(lanes, points, following, gauges)
     _own(lanes, "conflict", owner)
+    release_memory()
 
+    lines = lines_of(lanes, points)
     lit_lane, lit_s, lit_key = control.lone_light_zones(lights, lanes, lines)
     hard = conflicts["kind"] != r.SHARES
     stretches = find_stretches(
@@ -114,12 +118,34 @@ def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
     control.place_control(lights, junctions.table, lanes, lines, stretches)
     control.signal_crossings(lanes, stretches, conflicts, owner)
 
-    paces, owner = find_paces(lanes, lines, ways.profiles["speed"])
-    _own(lanes, "pace", owner)
     stops, owner = find_stops(network.stations, lanes, lines)
     _own(lanes, "stop", owner)
     tables = (junctions.table, lanes, points, following, conflicts, stretches, paces, stops)
     return LaneGraph(gauges, ways.subclasses, *tables, *index_segments(lanes, lines))
+
+
+def lines_of(lanes: Array, points: Array) -> Lines:
+    """In place of its way, each point has its flags."""
+    xyz = np.empty((len(points), 3))
+    for some in blocks(len(points)):
+        xyz[some, 0], xyz[some, 1], xyz[some, 2] = (points[axis][some] for axis in "xyz")
+    return Lines(xyz, points["flags"], starts(lanes["point_count"]))
+
+
+def _all_darts(network: Network, ways: Ways, drawn: int) -> tuple[Darts, Lines]:
+    """The darts of all but paths, and the paths one way round."""
+    drawn = sum(way.way_class != "air" for way in network.ways[len(network.ways) - drawn :])
+    surveyed = len(ways.lines) - drawn if network.joins == "shared-points" else 0
+    lines = join_by_geometry(ways.lines, ways.profiles, surveyed)
+    walked = ways.profiles["way_class"][: len(lines)] == r.PATH
+    darts, paths = (_shaped_darts(ways, lines.take(np.flatnonzero(some))) for some in (~walked, walked))
+    return darts, paths.lines.take(np.flatnonzero(np.arange(len(paths)) < paths.twin))
+
+
+def _conflicts(lanes: Array, points: Array, following: Array, gauges: Gauges) -> tuple[Array, Array]:
+    meetings = find_meetings(lanes, following, swept(lanes, points, _bodies(lanes, gauges)))
+    reach.close_paths_in_roads(lanes, following, meetings)
+    return conflict_table(lanes, meetings.compress((lanes["flags"] & r.CLOSED == 0)[meetings["b"]]))
 
 
 def _shaped_darts(ways: Ways, lines: Lines) -> Darts:
@@ -147,36 +173,50 @@ def _driven_lanes(network: Network, ways: Ways, darts: Darts, junctions: Junctio
     return Lanes(np.concatenate([lanes.table, across.table]), Lines.joined(lanes.lines, across.lines))
 
 
-def _assemble(driven: Lanes, walks: Lanes, a: Array, b: Array) -> tuple[Array, Lines, Array]:
-    """One table of all lanes, their lines on the grid, and the lanes that follow each."""
+def _assemble(ways: Ways, driven: Lanes, walks: Lanes, a: Array, b: Array) -> tuple[Array, ...]:
+    """One table of all lanes, their points on the grid, their paces, and the lanes that follow each."""
     lanes, base = np.concatenate([driven.table, walks.table]), len(driven.table)
     lanes["twin"][base:] += base
     lanes["link"][base:] += base
     lanes["link_key"] = lanes["key"][lanes["link"]] >> np.uint64(33)
     lanes["not_from"] = np.where(lanes["not_from"] == r.NONE, r.NONE, lanes["link_key"][lanes["not_from"]])
-    lines = Lines.joined(driven.lines, walks.lines)
-    lines = Lines(on_grid(lines.xyz), lines.way, lines.first)
-    lanes["length"] = lines.length
-    _own(lanes, "point", lines.owner)
+    points, paces = _shapes(ways, lanes, driven.lines, walks.lines)
     connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
     a = np.r_[lanes["before"][connector], connector, a + base]
     b = np.r_[connector, lanes["after"][connector], b + base]
     _own(lanes, "next", a)
     # By key, so that a draw among them picks the same lane whatever else the network holds.
-    order = np.argsort(lanes["key"][b])
-    return lanes, lines, b[order[np.argsort(a[order], kind="stable")]].astype(np.int32)
+    by_key, rank = np.argsort(lanes["key"]), np.empty(len(lanes), np.int64)
+    rank[by_key] = np.arange(len(lanes))
+    steps = np.sort(a.astype(np.int64) << 32 | rank[b])
+    return lanes, points, paces, by_key[steps & 0xFFFFFFFF].astype(np.int32)
 
 
 def _own(lanes: Array, table: str, owner: Array) -> None:
-    counts = np.bincount(owner, minlength=len(lanes))
+    _share_out(lanes, table, np.bincount(owner, minlength=len(lanes)))
+
+
+def _share_out(lanes: Array, table: str, counts: Array) -> None:
     lanes[f"first_{table}"], lanes[f"{table}_count"] = starts(counts)[:-1], counts
 
 
-def _points(ways: Ways, lines: Lines) -> Array:
-    points = np.zeros(len(lines.xyz), r.POINT)
-    (points["x"], points["y"], points["z"]), points["s"] = lines.xyz.T, lines.s
-    points["flags"] = (ways.profiles["bridge"] * r.BRIDGE + ways.profiles["tunnel"] * r.TUNNEL)[lines.way]
-    return points
+def _shapes(ways: Ways, lanes: Array, *parts: Lines) -> tuple[Array, Array]:
+    """The points and the paces of the lanes, whose lengths it sets."""
+    _share_out(lanes, "point", np.concatenate([part.counts for part in parts]))
+    points = np.zeros(sum(len(part.xyz) for part in parts), r.POINT)
+    flags = ways.profiles["bridge"] * r.BRIDGE + ways.profiles["tunnel"] * r.TUNNEL
+    speeds, paces, lane, point = ways.profiles["speed"].copy(), [], 0, 0
+    for _, block in (block for part in parts for block in part.blocks()):
+        lines = Lines(on_grid(block.xyz), block.way, block.first)
+        own, rows = lanes[lane : lane + len(lines)], points[point : point + len(lines.xyz)]
+        (rows["x"], rows["y"], rows["z"]), rows["s"], rows["flags"] = lines.xyz.T, lines.s, flags[lines.way]
+        own["length"] = lines.length
+        table, owner = find_paces(own, lines, speeds)
+        own["pace_count"] = np.bincount(owner, minlength=len(own))
+        paces.append(table)
+        lane, point = lane + len(own), point + len(rows)
+    _share_out(lanes, "pace", lanes["pace_count"].copy())
+    return points, np.concatenate(paces)
 
 
 def _bodies(lanes: Array, gauges: Gauges) -> Array:
@@ -190,6 +230,6 @@ def _bodies(lanes: Array, gauges: Gauges) -> Array:
     )
     size = np.select([second, flags[lane] & r.LIGHT_RAIL != 0], [4, 5], way_class[lane].astype(np.int64))
     bodies = np.zeros(len(lane), BODY)
-    bodies["lane"], bodies["length"], bodies["width"] = lane, *sizes[size].T
+    bodies["lane"], (bodies["length"], bodies["width"]) = lane, sizes[size].T
     bodies["large"] = second | np.isin(way_class[lane], (r.RAIL, r.WATER))
     return bodies

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, expand, starts
+from lanelife.kernel.graph.arrays import Array, blocks, expand, stable_order, starts
 from lanelife.kernel.graph.nearby import binned, boxes_touch, bucket, cell_span, is_first_shared_cell, jit
 from lanelife.kernel.graph.records import (
     CONNECTOR,
@@ -131,15 +131,16 @@ def _meet(search: _Search, boxes: Array, owner: Array, side: int, first_kin: Arr
 
 def find_meetings(lanes: Array, following: Array, capsules: Array) -> Array:
     """Each pair of overlapping sweeps once, with the lower lane as `a`."""
-    x, z, radius = capsules["x"], capsules["z"], capsules["radius"]
-    x1, z1 = x + capsules["dx"] * capsules["span"], z + capsules["dz"] * capsules["span"]
-    low, high = np.minimum, np.maximum
-    boxes = np.stack(
-        [low(x, x1) - radius, low(z, z1) - radius, high(x, x1) + radius, high(z, z1) + radius], axis=1
-    )
+    kin, boxes = _kin(lanes, following), np.empty((len(capsules), 4))
+    for some in blocks(len(capsules)):
+        block = capsules[some]
+        for column, axis in enumerate("xz"):
+            start, end = block[axis], block[axis] + block[f"d{axis}"] * block["span"]
+            boxes[some, column] = np.minimum(start, end) - block["radius"]
+            boxes[some, column + 2] = np.maximum(start, end) + block["radius"]
     side, first_item, items = binned(boxes)
     search = _Search(lanes=lanes, capsules=capsules, first_item=first_item, items=items)
-    owner, kin, room = capsules["lane"].copy(), _kin(lanes, following), 12 * len(lanes) + 16
+    owner, room = capsules["lane"].copy(), 12 * len(lanes) + 16
     while True:
         search.meetings, search.notes = np.zeros(room, MEETING), np.zeros(len(lanes), search.notes.dtype)
         search.notes["about"], search.notes["way_class"] = -1, lanes["way_class"]
@@ -176,13 +177,13 @@ def _kin(lanes: Array, following: Array) -> tuple[Array, Array]:
     a, b, kind = (np.concatenate(column) for column in zip(*found, strict=True))
     a, b = np.minimum(a, b), np.maximum(a, b)
     kind[(a == b) & ~is_connector[a]] = _SAME_WAY
-    order = np.argsort(a, kind="stable")
-    return starts(np.bincount(a, minlength=len(lanes))), np.stack([b, kind], axis=1)[order]
+    order = stable_order(a)
+    return starts(np.bincount(a, minlength=len(lanes))), np.stack([b[order], kind[order]], axis=1)
 
 
 def conflict_table(lanes: Array, meetings: Array) -> tuple[Array, Array]:
     """Each lane's conflicts in order, and the lane of each. Paths are swept one way, and mirrored here."""
-    mirrored = meetings[lanes["way_class"][meetings["b"]] == PATH]
+    mirrored = meetings.compress((lanes["way_class"] == PATH)[meetings["b"]])
     length = lanes["length"][mirrored["b"]]
     mirrored["b"], mirrored["b0"], mirrored["b1"] = (
         lanes["twin"][mirrored["b"]],

@@ -189,6 +189,8 @@ def light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
     lit = np.flatnonzero(stretches["control"] == r.LIGHT)
     tracks = np.flatnonzero(lanes["flags"][stretches["lane"]] & r.LIGHT_RAIL)
     lane, end = stretches["lane"], stretches["end"]
+    if not len(tracks):
+        return
     approach = lines.cut(lane[lit], np.maximum(end[lit] - 1, 0), end[lit])
     near = feet(approach, lines.at(lane[tracks], end[tracks]), TRAM_SIGNAL_REACH)
     track = tracks[near.point]

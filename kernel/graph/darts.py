@@ -6,7 +6,7 @@ A dart passes from one way into the next wherever nothing joins and the cross-se
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.graph.arrays import Array, group_any, least, mix, place_code, starts
+from lanelife.kernel.graph.arrays import Array, group_any, least, mix, place_code, run_starts, starts
 from lanelife.kernel.graph.chains import follow_chains
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.noding import components
@@ -54,7 +54,7 @@ def find_darts(lines: Lines, profiles: Array) -> Darts:
     ends = starts(counts)[1:]
     tails = order[ends - 1]
     point = np.insert(tail[order], ends, head[tails])
-    dart_lines = Lines(lines.xyz[point], np.insert(way[order], ends, way[tails]), starts(counts + 1))
+    dart_lines = Lines(lines.point(point), np.insert(way[order], ends, way[tails]), starts(counts + 1))
 
     nodes, source = np.unique(vertex[tail[heads]], return_inverse=True)
     twin = np.searchsorted(heads, tails ^ 1)
@@ -65,7 +65,7 @@ def find_darts(lines: Lines, profiles: Array) -> Darts:
         target=source[twin],
         twin=twin,
         lanes=lanes[heads].astype(np.int64),
-        profile=profiles[way[heads]],
+        profile=profiles.take(way[heads]),
         first_way=way[heads],
         last_way=way[tails],
         arrives_forward=tails % 2 == 0,
@@ -76,7 +76,11 @@ def find_darts(lines: Lines, profiles: Array) -> Darts:
 def _distinct_segments(lines: Lines, vertex: Array, vertices: int) -> Array:
     segment = lines.segments[vertex[lines.segments] != vertex[lines.segments + 1]]
     a, b = vertex[segment], vertex[segment + 1]
-    return segment[np.sort(np.unique(np.minimum(a, b) * vertices + np.maximum(a, b), return_index=True)[1])]
+    pair = np.minimum(a, b) * vertices + np.maximum(a, b)
+    ordered = np.sort(pair)
+    suspect = np.flatnonzero(group_any(ordered // vertices, ~run_starts(ordered), vertices)[pair // vertices])
+    first = suspect[np.unique(pair[suspect], return_index=True)[1]]
+    return np.delete(segment, np.setdiff1d(suspect, first))
 
 
 def _cross_sections(profiles: Array) -> Array:
@@ -95,7 +99,10 @@ def _following(tail: Array, head: Array, section: Array, lanes: Array, vertices:
     same &= (lanes == lanes[onward]) & (lanes[half ^ 1] == lanes[onward ^ 1])
     is_node = group_any(head, ~same, vertices)
     # A ring with no node on it needs one to start from.
-    ring = components(tail, head, vertices)
-    lowest = least(ring, np.arange(vertices))
-    is_node[lowest[~group_any(ring, is_node, len(lowest))]] = True
+    heads, order = np.flatnonzero(is_node[tail]), np.full(len(half), len(half))
+    follow_chains(heads, np.where(is_node[head], NONE, onward), order, np.zeros(len(heads), np.int64))
+    unreached = np.bincount(order, minlength=len(half) + 1)[:-1] == 0
+    on_ring, ends = np.unique(np.r_[tail[unreached], head[unreached]], return_inverse=True)
+    ring = components(ends[: len(ends) // 2], ends[len(ends) // 2 :], len(on_ring))
+    is_node[on_ring[least(ring, on_ring)]] = True
     return np.where(is_node[head], NONE, onward)

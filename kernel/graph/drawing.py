@@ -3,8 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, expand, run_starts, starts
-from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.arrays import Array, expand, run_starts
+from lanelife.kernel.graph.build import LaneGraph, lines_of
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.views import MARK, STRIP, Drawing, Line, MarkKind
 
@@ -13,11 +13,9 @@ SAME_MARK = 4.0
 
 def draw_graph(graph: LaneGraph, stretches: Array, tick_rate: int) -> Drawing:
     """`stretches` are the world's own, with its lights as they are now."""
-    points, lanes = graph.points, graph.lanes
-    xyz = np.stack([points["x"], points["y"], points["z"]], axis=1)
-    lines = Lines(xyz, points["flags"], starts(lanes["point_count"]))
+    lanes, lines = graph.lanes, lines_of(graph.lanes, graph.points)
     marks = np.concatenate([_controls(lanes, lines, stretches, tick_rate), _crossings(graph, lines)])
-    return Drawing(_strips(graph, lines), xyz, marks)
+    return Drawing(_strips(graph, lines), lines.xyz, marks)
 
 
 def _strips(graph: LaneGraph, lines: Lines) -> Array:

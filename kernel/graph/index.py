@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, run_starts
+from lanelife.kernel.graph.arrays import Array, run_starts, stable_order, starts
 from lanelife.kernel.graph.lines import Lines
 
 CELL = 32.0
@@ -15,16 +15,23 @@ PIECE = np.dtype([("lane", "i4"), ("point", "i4")])
 
 def index_segments(lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
     """The cells' codes, where each cell's pieces start, and the pieces."""
+    parts = [
+        _cells(lanes[some], block, some.start, lines.first[some.start]) for some, block in lines.blocks()
+    ]
+    code, pieces = (np.concatenate(column) for column in zip(*parts, strict=True))
+    del parts
+    # Neighbouring pieces mostly share a cell, so the runs are ranked, and not the pieces.
+    runs = np.flatnonzero(run_starts(code))
+    cells, rank = np.unique(code[runs], return_inverse=True)
+    rank = np.repeat(rank, np.diff(runs, append=len(code)))
+    return cells, starts(np.bincount(rank, minlength=len(cells))), pieces.take(stable_order(rank))
+
+
+def _cells(lanes: Array, lines: Lines, first_lane: int, first_point: int) -> tuple[Array, Array]:
     segment = lines.segments[(lanes["flags"] & r.CLOSED == 0)[lines.owner[lines.segments]]]
     lane = lines.owner[segment]
-    column, row = (
-        np.floor((lines.xyz[segment, axis] + lines.xyz[segment + 1, axis]) / 2 / CELL).astype(np.int64)
-        + CELL_BIAS
-        for axis in (0, 2)
-    )
-    code = (lanes["way_class"].astype(np.int64)[lane] << CELL_BITS | row) << CELL_BITS | column
-    order = np.argsort(code, kind="stable")
-    pieces = np.zeros(len(order), PIECE)
-    pieces["lane"], pieces["point"] = lane[order], segment[order]
-    first = np.flatnonzero(run_starts(code[order]))
-    return code[order[first]], np.r_[first, len(order)], pieces
+    middle = (lines.point(segment) + lines.point(segment + 1)) / 2
+    column, row = (np.floor(middle[:, axis] / CELL).astype(np.int64) + CELL_BIAS for axis in (0, 2))
+    pieces = np.zeros(len(segment), PIECE)
+    pieces["lane"], pieces["point"] = lane + first_lane, segment + first_point
+    return (lanes["way_class"].astype(np.int64)[lane] << CELL_BITS | row) << CELL_BITS | column, pieces

@@ -1,11 +1,25 @@
 """Many polylines in one array, and the geometry that the builder does on all of them at once."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.graph.arrays import GRID, Array, dot, expand, norm, on_grid, right_of, starts, unit
+from lanelife.kernel.graph.arrays import (
+    BLOCK,
+    GRID,
+    Array,
+    blocks,
+    dot,
+    expand,
+    norm,
+    on_grid,
+    right_of,
+    starts,
+    unit,
+)
 
 SLIVER = 0.05  # no cut leaves a segment shorter than this
 GENTLE_COS = 0.995  # corners gentler than about 6 degrees stay as they are
@@ -67,8 +81,25 @@ class Lines:
     def length(self) -> Array:
         return self._along[self.last] - self._along[self.first[:-1]]
 
+    def blocks(self) -> Iterator[tuple[slice, "Lines"]]:
+        """Runs of whole lines, of about BLOCK points. There is always at least one."""
+        cuts = np.unique(np.searchsorted(self.first[:-1], np.arange(BLOCK, len(self.xyz), BLOCK)))
+        for low, high in pairwise([0, *cuts[cuts < len(self)].tolist(), len(self)]):
+            some = slice(self.first[low], self.first[high])
+            yield (
+                slice(low, high),
+                Lines(self.xyz[some], self.way[some], self.first[low : high + 1] - some.start),
+            )
+
+    def _blockwise(self, work: Callable[["Lines", Array], "Lines"], per_line: Array) -> "Lines":
+        return Lines.joined(*(work(block, per_line[some]) for some, block in self.blocks()))
+
+    def point(self, index: Array) -> Array:
+        """Several times faster than indexing the rows."""
+        return self.xyz.take(index, axis=0)
+
     def heading(self, segment: Array) -> Array:
-        return unit(self.xyz[segment + 1] - self.xyz[segment])
+        return unit(self.point(segment + 1) - self.point(segment))
 
     def segment_at(self, line: Array, s: Array) -> Array:
         found = np.searchsorted(self._along, self._along[self.first[line]] + on_grid(s), "right") - 1
@@ -79,20 +110,20 @@ class Lines:
         return self.between(segment, np.clip((s - self.s[segment]) / self.step[segment], 0, 1))
 
     def between(self, segment: Array, share: Array) -> Array:
-        start = self.xyz[segment]
-        return start + (self.xyz[np.minimum(segment + 1, len(self.xyz) - 1)] - start) * share[:, None]
+        start = self.point(segment)
+        return start + (self.point(np.minimum(segment + 1, len(self.xyz) - 1)) - start) * share[:, None]
 
     def take(self, line: Array) -> "Lines":
         row, place = expand(self.counts[line])
         point = self.first[line][row] + place
-        return Lines(self.xyz[point], self.way[point], starts(self.counts[line]))
+        return Lines(self.point(point), self.way[point], starts(self.counts[line]))
 
     def cut(self, line: Array, start: Array, end: Array) -> "Lines":
         low = self.segment_at(line, start + SLIVER)
         counts = np.maximum(self.segment_at(line, end - SLIVER), low) - low + 2
         row, place = expand(counts)
         point, first = low[row] + place, starts(counts)
-        xyz = self.xyz[point]
+        xyz = self.point(point)
         xyz[first[:-1]], xyz[first[1:] - 1] = self.at(line, start), self.at(line, end)
         return Lines(xyz, self.way[point], first)
 
@@ -100,7 +131,7 @@ class Lines:
         """Leaves points out, but never a line's ends."""
         keep = ~dropped
         keep[self.first[:-1]] = keep[self.last] = True
-        return Lines.grouped(self.xyz[keep], self.way[keep], self.owner[keep], len(self))
+        return Lines.grouped(self.xyz.compress(keep, axis=0), self.way[keep], self.owner[keep], len(self))
 
     def inserted(self, segment: Array, share: Array, xyz: Array) -> "Lines":
         point = np.concatenate([np.arange(len(self.xyz)), segment])
@@ -111,6 +142,9 @@ class Lines:
         )
 
     def densified(self, longest: float) -> "Lines":
+        return Lines.joined(*(block._densified(longest) for _, block in self.blocks()))
+
+    def _densified(self, longest: float) -> "Lines":
         pieces = np.ceil(self.step / longest).astype(np.int64)
         point, piece = expand(pieces)
         return Lines(self.between(point, piece / pieces[point]), self.way[point], starts(pieces)[self.first])
@@ -125,6 +159,9 @@ class Lines:
 
     def rounded(self, radius: Array) -> "Lines":
         """Replaces each corner by a curve of the line's radius, or as near it as the segments allow."""
+        return self._blockwise(Lines._rounded, radius)
+
+    def _rounded(self, radius: Array) -> "Lines":
         into, out = self.sides()
         cos = np.clip(dot(into, out), -0.99, 1.0)
         bent = cos < GENTLE_COS
@@ -138,7 +175,7 @@ class Lines:
         counts = np.ones(len(self.xyz), np.int64)
         counts[corner] = np.ceil(np.sqrt(2 - 2 * cos) / FILLET_STEP) + 1
         point, _ = expand(counts)
-        xyz, first = self.xyz[point], starts(counts)
+        xyz, first = self.point(point), starts(counts)
         row, place = expand(counts[corner])
         t = (place / (counts[corner][row] - 1))[:, None]
         enter = self.between(corner - 1, 1 - reach / self.step[corner - 1])[row]
@@ -149,6 +186,9 @@ class Lines:
 
     def shifted(self, rightwards: Array) -> "Lines":
         """Moves each line sideways, and drops the points that fold back on the inside of a tight bend."""
+        return self._blockwise(Lines._shifted, rightwards)
+
+    def _shifted(self, rightwards: Array) -> "Lines":
         into, out = self.sides()
         mitre = right_of(into + out) / np.maximum(1 + dot(into, out), 1.0)[:, None]
         lines = Lines(self.xyz + mitre * rightwards[self.owner, None], self.way, self.first)
@@ -159,18 +199,27 @@ class Lines:
             dropped[lines.first[:-1]] = dropped[lines.last] = False
             if not dropped.any():
                 break
-            lines, out = lines.without(dropped), out[~dropped]
+            lines, out = lines.without(dropped), out.compress(~dropped, axis=0)
         return lines
 
 
 def curves(start: Array, leave: Array, arrive: Array, end: Array, pieces: Array, way: Array) -> Lines:
     """Cubic curves. `leave` and `arrive` are the handles; the height changes evenly."""
+    parts = [
+        _curves(*(column[some] for column in (start, leave, arrive, end, pieces, way)))
+        for some in blocks(len(start)) or [slice(0)]
+    ]
+    return Lines.joined(*parts)
+
+
+def _curves(start: Array, leave: Array, arrive: Array, end: Array, pieces: Array, way: Array) -> Lines:
     row, place = expand(pieces + 1)
+    start, leave, arrive, end = (column.take(row, axis=0) for column in (start, leave, arrive, end))
     t = (place / pieces[row])[:, None]
     u = 1 - t
     rise = end - start
-    xyz = start[row] + rise[row] * (t * t * (3 - 2 * t)) + (leave[row] * u - arrive[row] * t) * (3 * t * u)
-    xyz[:, 1] = start[row, 1] + rise[row, 1] * t[:, 0]
+    xyz = start + rise * (t * t * (3 - 2 * t)) + (leave * u - arrive * t) * (3 * t * u)
+    xyz[:, 1] = start[:, 1] + rise[:, 1] * t[:, 0]
     return Lines(xyz, way[row], starts(pieces + 1))
 
 

@@ -1,11 +1,12 @@
 """Finds what lies near what, while the graph is being built."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.graph.arrays import Array, dot, least, norm, right_of
+from lanelife.kernel.graph.arrays import Array, blocks, dot, expand, least, norm, right_of
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.jit import Compiler
 
@@ -13,6 +14,8 @@ _HERE = Path(__file__).parent
 jit = Compiler(*(_HERE / f"{name}.py" for name in ("nearby", "records", "chains", "sweeps", "conflicts")))
 
 CELL = 16.0
+LONGEST_BOX = 128.0
+FEW_POINTS, COARSE_SIDE, COARSE_SEGMENT = 16, 1024, 30.0
 
 
 @jit.inner
@@ -87,10 +90,24 @@ def touching(asked: Array, boxes: Array) -> tuple[Array, Array]:
 
 
 def boxes_around(a: Array, b: Array, margin: Array | float) -> Array:
-    low, high = np.minimum(a, b), np.maximum(a, b)
-    return np.stack(
-        [low[:, 0] - margin, low[:, 2] - margin, high[:, 0] + margin, high[:, 2] + margin], axis=1
-    )
+    boxes = np.empty((len(a), 4))
+    for column, axis in enumerate((0, 2)):
+        boxes[:, column] = np.minimum(a[:, axis], b[:, axis]) - margin
+        boxes[:, column + 2] = np.maximum(a[:, axis], b[:, axis]) + margin
+    return boxes
+
+
+def segment_boxes(lines: Lines, segments: Array) -> tuple[Array, Array]:
+    """Boxes, and the segment of each. A long segment has several, as one would cover a whole town."""
+    counts = np.ceil(lines.step[segments] / LONGEST_BOX).astype(np.int64)
+    if (counts > 1).any():
+        row, place = expand(counts)
+        ends = (lines.between(segments[row], (place + end) / counts[row]) for end in (0, 1))
+        return boxes_around(next(ends), next(ends), 1e-6), segments[row]
+    boxes = np.empty((len(segments), 4))
+    for some in blocks(len(segments)):
+        boxes[some] = boxes_around(lines.point(segments[some]), lines.point(segments[some] + 1), 0.0)
+    return boxes, segments
 
 
 @frozen(eq=False)
@@ -107,15 +124,36 @@ class Feet:
     rightwards: Array  # how far the point is to the line's right
 
 
+def _in_the_neighbourhood(lines: Lines, segments: Array, points: Array, reach: float) -> Array:
+    """Drops the segments that are plainly far from every point, by a coarse grid that wraps round."""
+    size = max(reach + COARSE_SEGMENT, CELL)
+    marked = np.zeros((COARSE_SIDE, COARSE_SIDE), bool)
+
+    def cells(xyz: Array) -> list[Array]:
+        return [np.floor(xyz[:, axis] / size).astype(np.int64) for axis in (0, 2)]
+
+    column, row = cells(points)
+    for across, down in product((-1, 0, 1), repeat=2):
+        marked[(column + across) % COARSE_SIDE, (row + down) % COARSE_SIDE] = True
+    kept = lines.step[segments] > COARSE_SEGMENT - 1
+    for some in blocks(len(segments)):
+        column, row = cells(lines.point(segments[some]))
+        kept[some] |= marked[column & COARSE_SIDE - 1, row & COARSE_SIDE - 1]
+    return segments[kept]
+
+
 def feet(lines: Lines, points: Array, reach: float) -> Feet:
     segments = lines.segments if len(points) else lines.segments[:0]
-    around = boxes_around(lines.xyz[segments], lines.xyz[segments + 1], 0.0)
+    if len(points) * FEW_POINTS < len(segments):
+        segments = _in_the_neighbourhood(lines, segments, points, reach)
+    around, segments = segment_boxes(lines, segments)
     point, found = touching(boxes_around(points, points, reach), around)
     segment = segments[found]
-    heading, offset = lines.heading(segment), points[point] - lines.xyz[segment]
+    at = points.take(point, axis=0)
+    heading, offset = lines.heading(segment), at - lines.point(segment)
     share = np.clip(dot(offset, heading) / lines.step[segment], 0, 1)
     xyz = lines.between(segment, share)
-    distance = norm(points[point] - xyz)
+    distance = norm(at - xyz)
     near = np.flatnonzero(distance <= reach)
     best = near[least(point[near] * len(lines) + lines.owner[segment[near]], distance[near])]
     segment, share = segment[best], share[best]

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from lanelife.kernel.graph.arrays import Array, dot, group_max, right_of
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.nearby import boxes_around, feet, touching
+from lanelife.kernel.graph.nearby import boxes_around, feet, segment_boxes, touching
 
 SNAP = 0.6
 SAME_LEVEL = 2.5
@@ -48,8 +48,11 @@ def join_crossings(
 ) -> Lines:
     """Puts a point on both segments wherever one of `these` crosses one of `those`."""
     xyz = lines.xyz
-    i, j = touching(*(boxes_around(xyz[some], xyz[some + 1], 0.0) for some in (these, those)))
-    a, b = these[i], those[j]
+    (asked, asking), (boxes, boxed) = (segment_boxes(lines, some) for some in (these, those))
+    i, j = touching(asked, boxes)
+    a, b = asking[i], boxed[j]
+    if len(asking) > len(these) or len(boxed) > len(those):
+        a, b = np.divmod(np.unique(a * len(xyz) + b), len(xyz))
     along_a, along_b, apart = xyz[a + 1] - xyz[a], xyz[b + 1] - xyz[b], xyz[b] - xyz[a]
     turn = dot(right_of(along_a), along_b)
     crosses = (a < b) & (np.abs(turn) > 1e-6)

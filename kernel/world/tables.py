@@ -84,13 +84,38 @@ def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
     classes = np.zeros(len(catalog.classes), state.CLASS)
     classes["motion"] = [state.MOTIONS[each.motion] for each in catalog.classes]
     classes["way_class"] = [r.WAY_CLASSES.get(each.ways, len(r.WAY_CLASSES)) for each in catalog.classes]
-    totals = [np.zeros(0)]
-    for index, row in enumerate(classes):
-        own = (types["agent_class"] == index) & (types["weight"] > 0)
-        first, metres = _running_metres(graph, int(row["way_class"]), types[own], uses[own])
-        row["first_length"] = sum(map(len, totals)) - first
-        totals.append(metres)
-    sim.classes, sim.lane_metres = classes, np.concatenate(totals)
+    classes["first_length"], sim.lane_metres = spawn_lengths(catalog, graph)
+    sim.classes = classes
+
+
+def spawn_lengths(catalog: Catalog, graph: LaneGraph) -> tuple[list[int], Array]:
+    """Where each class's running lengths start, and all of them. Kept, so that an edit can prepare them."""
+    usable = tuple(
+        (
+            r.WAY_CLASSES.get(each.ways, len(r.WAY_CLASSES)),
+            _spawns_on(catalog, each, graph, "heavy"),
+            _spawns_on(catalog, each, graph, "light"),
+        )
+        for each in catalog.classes
+    )
+    if usable not in graph.derived:
+        firsts, totals = [], [np.zeros(0)]
+        for way_class, on_light, on_heavy in usable:
+            first, metres = _running_metres(
+                graph, way_class, np.array(on_light, bool), np.array(on_heavy, bool)
+            )
+            firsts.append(sum(map(len, totals)) - first)
+            totals.append(metres)
+        graph.derived.clear()
+        graph.derived[usable] = firsts, np.concatenate(totals)
+    return graph.derived[usable]
+
+
+def _spawns_on(catalog: Catalog, own: AgentClass, graph: LaneGraph, other_track: str) -> tuple[bool, ...]:
+    types = [
+        t for t in catalog.types if t.agent_class == own.name and t.weight > 0 and t.track != other_track
+    ]
+    return tuple(any(_uses(own, each, name) for each in types) for name in graph.subclasses)
 
 
 def _uses(own: AgentClass, kind: AgentType, subclass: str) -> bool:
@@ -99,12 +124,13 @@ def _uses(own: AgentClass, kind: AgentType, subclass: str) -> bool:
     )
 
 
-def _running_metres(graph: LaneGraph, way_class: int, types: Array, uses: Array) -> tuple[int, Array]:
+def _running_metres(graph: LaneGraph, way_class: int, on_light: Array, on_heavy: Array) -> tuple[int, Array]:
     """A class's first piece, and the running length of its pieces that some type can spawn on."""
     cells = np.searchsorted(graph.cells, [way_class << 2 * CELL_BITS, way_class + 1 << 2 * CELL_BITS])
     first, end = graph.first_piece[cells]
     pieces, flags = graph.pieces[first:end], graph.lanes["flags"]
-    on_light, on_heavy = uses[~types["heavy"]].any(axis=0), uses[~types["light"]].any(axis=0)
+    if first == end:
+        return int(first), np.zeros(1)
     usable = np.where(
         flags & r.LIGHT_RAIL, on_light[graph.lanes["subclass"]], on_heavy[graph.lanes["subclass"]]
     )

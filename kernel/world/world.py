@@ -27,6 +27,7 @@ from lanelife.kernel.world.checks import checked
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.effects import apply
 from lanelife.kernel.world.layout import Layout
+from lanelife.kernel.world.tables import spawn_lengths
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 
@@ -135,6 +136,7 @@ class World(Shortcuts[int]):
         before = self._core.layout
         after = before.edited(command)
         after.graph.find(np.zeros(0, np.uint64))
+        spawn_lengths(self.catalog, after.graph)
         return PreparedEdit(
             command, before, after, draw_graph(after.graph, after.graph.stretches, self.tick_rate)
         )
