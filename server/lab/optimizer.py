@@ -43,7 +43,8 @@ class Optimizer:
             field = field[: max(math.ceil(len(field) * KEPT_SHARE), 2 * FINALISTS)]
             count = min(2 * count, search.seeds)
         if field and (search.stack > 1 or not search.exhaustive):
-            best, *_ = self._confirm(field[:FINALISTS])
+            confirmed = _Standing(self._fresh_seeds(), confirmed=True)
+            best, *_ = self._race("confirming on fresh seeds", field[:FINALISTS], confirmed)
             self._stack(best, [each for each in field[: 2 * FINALISTS] if each is not best])
         self._finished = True
 
@@ -58,24 +59,28 @@ class Optimizer:
                     self._standings[each] = standing
         return sorted(field, key=lambda each: -self._gain(each, standing.seeds))
 
-    def _confirm(self, field: Sequence[Candidate]) -> list[Candidate]:
+    def _fresh_seeds(self) -> range:
         first = self._seeds_used
         self._seeds_used += max(self._search.seeds, FIRST_SEEDS)
-        return self._race("confirming on fresh seeds", field, _Standing(range(first, self._seeds_used), True))
+        return range(first, self._seeds_used)
 
     def _stack(self, best: Candidate, others: list[Candidate]) -> None:
-        """Adds one more at a time, for as long as the stack is clearly better than no change."""
-        seeds = range(self._search.seeds)
-        for depth in range(2, self._search.stack + 1):
+        """Adds one more at a time, for as long as fresh seeds show that the addition helps."""
+        search, lab, seeds = self._search, self._lab, range(self._search.seeds)
+        for depth in range(2, search.stack + 1):
             if not others or self._compared(best, self._standings[best].seeds)["verdict"] != BETTER:
                 return
             stacks = {other: best + other for other in others}
-            self._lab.measure(f"stacking {depth}", [each.change for each in stacks.values()], seeds)
+            lab.measure(f"stacking {depth}", [each.change for each in stacks.values()], seeds)
             added = max(others, key=lambda other: self._gain(stacks[other], seeds))
-            if self._gain(stacks[added], seeds) <= self._gain(best, seeds):
+            stack, fresh = stacks[added], self._fresh_seeds()
+            lab.measure("confirming the stack", [(), best.change, stack.change], fresh)
+            if compare(lab.pairs(best.change, stack.change, fresh), search.objective)["verdict"] != BETTER:
                 return
             others.remove(added)
-            (best,) = self._confirm([stacks[added]])
+            # The two are now shown on the same seeds, which puts them in the right order.
+            self._standings[best] = self._standings[stack] = _Standing(fresh, confirmed=True)
+            best = stack
 
     def _compared(self, candidate: Candidate, seeds: range) -> dict[str, Any]:
         return compare(self._lab.pairs((), candidate.change, seeds), self._search.objective)
