@@ -59,7 +59,7 @@ def coverage() -> None:
 def waves() -> None:
     district, wave = load_setup(path_of("district")), c.ApplyPreset("green-wave")
     sites = [(BLOCK * (index - 3.5), ARTERY_Z) for index in range(8)]
-    unaligned = tuple(c.to_data(c.SetSignal(at, cycle=50.0, share=0.6)) for at in sites)
+    unaligned = tuple(c.to_data(c.SetSignal(at)) for at in sites)
     through = Entry((-4.5 * BLOCK, ARTERY_Z), 0.1, ((4.5 * BLOCK, ARTERY_Z),))
     platoon = ab(
         evolve(district, demand=Demand(entries=(through,))), wave, baseline=unaligned, seeds=WAVE_SEEDS

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.demand.gates import Gates
@@ -27,9 +27,9 @@ KEY_BITS = np.uint64(1)  # dropped, so that a key fits a signed number
 
 @frozen
 class Wanted:
-    rate: float = 0.0
-    destinations: tuple[Point, ...] = ()
-    insisted: bool = False  # they were chosen for this entry, so one that it can never reach is reported
+    rate: float
+    destinations: tuple[Point, ...]
+    insisted: bool  # they were chosen for this entry, so one that it can never reach is reported
 
 
 def wanted_entries(
@@ -55,13 +55,13 @@ def wanted_entries(
 
 
 def _merged(layers: list[tuple[int, SetDemand]]) -> Wanted:
-    wanted, scale = Wanted(), 1.0
+    rate, scale, destinations, insisted = 0.0, 1.0, tuple[Point, ...](), False
     for link, layer in layers:
-        wanted = wanted if layer.rate is None else evolve(wanted, rate=layer.rate)
+        rate = rate if layer.rate is None else layer.rate
         scale *= 1.0 if layer.scale is None else layer.scale
         if layer.destinations is not None:
-            wanted = evolve(wanted, destinations=layer.destinations, insisted=link != r.NONE)
-    return evolve(wanted, rate=min(wanted.rate * scale, MAX_RATE))
+            destinations, insisted = layer.destinations, link != r.NONE
+    return Wanted(min(rate * scale, MAX_RATE), destinations, insisted)
 
 
 def live_trips(sim: Sim) -> Array:

@@ -10,7 +10,6 @@ from lanelife.kernel.interventions.corridors import Corridor
 from lanelife.kernel.interventions.streets import Streets
 
 CYCLE, SHARE = 40.0, 0.5
-WAVE_CYCLE, WAVE_SHARE = 50.0, 0.6
 PLATOON_PACE = 0.8  # of the speed limit: a platoon goes at the pace of its slower drivers
 
 
@@ -35,7 +34,7 @@ class Controls:
         for signal in corridor.signals:
             axis = self._streets.arriving(np.array([signal.link]))[0]
             begins = round(signal.metres / speed, 1)
-            self._light(signal.site, axis, wanted.cycle or WAVE_CYCLE, wanted.share or WAVE_SHARE, begins)
+            self._light(signal.site, axis, wanted.cycle or CYCLE, wanted.share or SHARE, begins)
 
     def remove_signal(self, site: int) -> None:
         if self._is_lit(site):

@@ -142,9 +142,9 @@ class Core:
         )
         policy = self.setup.policy.for_catalog(catalog)
         known = policy.as_patch()
-        policy = policy.patched(
-            {key: value for key, value in frame["policy"].items() if key in known}, "keyframe"
-        )
+        if frame["policy"] != known:
+            patch = {key: value for key, value in frame["policy"].items() if key in known}
+            policy = policy.patched(patch, "keyframe")
         layout = self.layout
         if frame["edits"] != unstructure(layout.edits):
             layout = evolve(layout, edits=structure(frame["edits"], Edits, "keyframe"))

@@ -52,7 +52,7 @@ def ab(
     wave: Annotated[list[str] | None, _places("--wave", "Make that road a green wave.")] = None,
     baseline: Annotated[Path | None, _option("--baseline", "FILE", "Interventions to compare with.")] = None,
     seconds: Seconds = None,
-    warm_up: Annotated[float | None, _option("--warm-up", "S", "Time before that; 120 by default.")] = None,
+    warm_up: Annotated[float | None, _option("--warm-up", "S", "Time before that; 300 by default.")] = None,
     seeds: Annotated[int | None, _option("--seeds", "N", "Pairs of runs; 10 by default.")] = None,
     seed: Seed = None,
     rate: Rate = None,

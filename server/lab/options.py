@@ -26,7 +26,7 @@ class Experiment:
 @frozen
 class Comparison(Experiment):
     seeds: Seeds = 10
-    warm_up: WarmUp = 120.0
+    warm_up: WarmUp = 300.0  # after 120 s queues were still growing, and intervals missed one time in five
     baseline: tuple[InterventionData, ...] = ()
     change: tuple[InterventionData, ...] | None = None
     preset: PresetName | None = None

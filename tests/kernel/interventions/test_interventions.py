@@ -140,7 +140,7 @@ def test_a_platoon_on_a_green_wave_stops_less_than_at_unaligned_signals():
             do(world, change)
         return run(world, 900)["stops"]
 
-    unaligned = [c.SetSignal((x, -45.0), cycle=50.0, share=0.6) for x in np.arange(-315.0, 316, 90).tolist()]
+    unaligned = [c.SetSignal((x, -45.0)) for x in np.arange(-315.0, 316, 90).tolist()]
     assert stops(c.SetWave((0.0, -45.0))) < stops(*unaligned) / 2
 
 
