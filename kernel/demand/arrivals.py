@@ -31,6 +31,7 @@ from lanelife.kernel.population.sight import index_observers, is_seen
 from lanelife.kernel.traffic.turns import AS_QUICK
 
 SPACING, INSET = 8.0, 0.1
+OPEN_TO_ALL = 0.8  # of the cap
 HALTED, MOVING_AGAIN = 1.0, 3.0  # m/s; apart, so that creeping up a queue is one stop
 
 
@@ -50,11 +51,18 @@ def serve_demand(sim: Sim) -> None:
         entry.waiting += offered
         tally.offered += offered
         has_turn = on_the_second or not entry.inside
-        if entry.waiting and has_turn and tally.on_road < tally.cap and clock.alive < clock.max_agents:
+        if entry.waiting and has_turn and _has_quota(sim, entry):
             _send(sim, entry, mixed(seed, entry.sent << 8 | draws.IDENTITY))
         tally.waiting_ticks += entry.waiting
     tally.waiting_ticks += tally.stranded
     tally.road_ticks += tally.on_road
+
+
+@jit.inner
+def _has_quota(sim: Sim, entry: Row) -> bool:
+    """The last places go to entries that hold less than their share, so a jam cannot take them all."""
+    limit = sim.tally.cap * (1.0 if entry.on_road < entry.share else OPEN_TO_ALL)
+    return sim.tally.on_road < limit and sim.clock.alive < sim.clock.max_agents
 
 
 @jit.inner
@@ -96,6 +104,8 @@ def _enter(sim: Sim, entry: Row, choice: Row, seed: np.uint64) -> bool:
             if admit(sim, slot, index, s, FAR):
                 agent.flags |= PINNED | (0 if entry.inside else ENTERED)
                 agent.trip, agent.trip_seconds = MOVING_TRIP, choice.seconds - s / lane.speed
+                agent.trip_entry = entry.key
+                entry.on_road += 1
                 sim.tally.on_road += 1
                 sim.tally.metres -= s
                 return True

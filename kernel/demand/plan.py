@@ -1,5 +1,7 @@
 """Turns a scene's demand, and the commands that change it, into the tables that `arrivals` reads."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -118,7 +120,10 @@ class Plan:
         sim.entries, sim.trip_types, self._queues = entries, self._deck, {}
         sim.tally["cut_off"] = bool(self.unreachable)
         sim.tally["stranded"] *= bool(self.unreachable)
-        sim.tally["cap"] = self._cap(gates) if len(entries) else 0
+        sim.tally["cap"] = cap = self._cap(gates) if len(entries) else 0
+        sim.entries["share"] = np.ceil(cap * entries["rate"] / (math.fsum(entries["rate"]) or 1))
+        held = Counter(sim.agents["trip_entry"][live_trips(sim)].tolist())
+        sim.entries["on_road"] = [held[key] for key in entries["key"].tolist()]
 
     def _cap(self, gates: Gates) -> int:
         kilometres = gates.streets.lanes["length"][gates.streets.roads].sum() / 1000
@@ -148,7 +153,7 @@ class Plan:
             exit_of += [exits.setdefault(end, len(exits)) for end in found]
             seconds += found.values()
             key, inside = int(lanes["key"][link] >> KEY_BITS), not gates.is_at_edge(link)
-            row = (wanted[link].rate, gates.start_of[link], key, link, 0, len(found), 0, 0, inside)
+            row = (wanted[link].rate, gates.start_of[link], key, link, 0, len(found), 0, 0, 0, 0, inside)
             rows += [row] if found else []
         entries = np.array(rows, state.ENTRY)
         entries["first_choice"] = starts(entries["choice_count"])[:-1]

@@ -13,6 +13,8 @@ def end_trip(sim: Sim, agent: Row, left_the_map: bool) -> None:
         return
     tally = sim.tally
     tally.on_road -= 1
+    for entry in sim.entries:
+        entry.on_road -= entry.key == agent.trip_entry
     tally.metres += agent.odometer
     if left_the_map and (agent.goal == NONE or cost_to_goal(sim, agent, sim.legs[agent.last_leg].lane) == 0):
         tally.trips += 1

@@ -111,6 +111,7 @@ AGENT = np.dtype(
         ("owner", "i8"),  # a body's observer
         ("lead", "i4"),  # a carriage's train
         ("next_carriage", "i4"),
+        ("trip_entry", "i8"),  # the key of the entry that it came from
         ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
         ("trip", "u1"),
     ],
@@ -185,7 +186,7 @@ INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])
 ENTRY = np.dtype(
     [
         *_fields("f8", "rate s"),
-        *_fields("i8", "key lane first_choice choice_count waiting sent"),
+        *_fields("i8", "key lane first_choice choice_count waiting sent on_road share"),
         ("inside", "?"),  # not at the map's edge, so nobody may see a car appear
     ],
     align=True,

@@ -5,7 +5,14 @@ from attrs import evolve
 from lanelife.kernel import commands as c
 from lanelife.kernel.documents.problems import DocumentError
 from lanelife.kernel.errors import InputError
-from lanelife.kernel.interventions.commands import CloseRoad, OpenRoad, RestartDemand, SetDemand, SetSignal
+from lanelife.kernel.interventions.commands import (
+    CloseRoad,
+    OpenRoad,
+    PlaceIncident,
+    RestartDemand,
+    SetDemand,
+    SetSignal,
+)
 from lanelife.kernel.world import World
 from lanelife.mods.loading.scenes import scene_setup
 from support.lab import CENTRE, ENTRY, EXIT, do, grid_setup, grid_world, road, run, scene, visitors
@@ -170,3 +177,18 @@ def test_cars_get_into_lane_ahead_of_a_block_that_is_too_short_to_change_on():
     entry = {"at": [80, 150], "rate": 0.05, "destinations": [[335, -150]]}
     found = run(World(scene_setup(scene(ways, {"entries": [entry]}))), 900)
     assert found["trips"] > 30 and found["abandoned"] == 0
+
+
+def test_a_jam_behind_one_entry_leaves_room_for_the_others():
+    ways = [
+        road("long", [0, 0], [1500, 0], oneway=True, lanes=1),
+        road("short", [1400, -200], [1400, 200], oneway=True, lanes=1),
+    ]
+    entries = [
+        {"at": [0, 0], "destinations": [[1500, 0]]},
+        {"at": [1400, -200], "destinations": [[1400, 200]]},
+    ]
+    world = World(scene_setup(scene(ways, {"rate": 0.1, "entries": entries})))
+    do(world, PlaceIncident((1300.0, 0.0)))
+    before, after = run(world, 900), run(world, 600)
+    assert before["waiting"] > 20 and after["trips"] - before["trips"] > 45
