@@ -135,11 +135,12 @@ def grid(
     rate: Annotated[float, _option("--rate", "R", "Cars a second at every entry; 0.4 by default.")] = 0.4,
 ) -> None:
     """Write a scene with a grid of one-way streets and routed demand."""
-    from lanelife.kernel.documents.demand import Rate
-    from lanelife.kernel.documents.schema import structure
+    from lanelife.kernel.documents.demand import MAX_RATE
     from lanelife.kernel.grids import grid_scene, scene_text
 
-    _write(out, scene_text(grid_scene(size, structure(rate, Rate, "--rate"))).encode())
+    if not 0 <= rate <= MAX_RATE:
+        raise InputError(f"--rate: expected 0 to {MAX_RATE:g}, got {rate:g}")
+    _write(out, scene_text(grid_scene(size, rate)).encode())
 
 
 def _place(flag: str, text: str) -> list[float]:
