@@ -1,6 +1,5 @@
 """Sorting what arrives: reports, hellos, requests, and everything that is none of them."""
 
-import logging
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +36,7 @@ class Inbound:
         self._server.figures.refusals[kind] += 1
         self._server.transport.send(peer, codec.encode(messages.Refused(reason, final)))
         if final:
-            log("refused", logging.DEBUG, address=peer.address, reason=reason)
+            log("refused", address=peer.address, reason=reason)
             self._server.transport.hang_up(peer)
 
     def _handle(self, peer: Peer, data: bytes) -> None:

@@ -72,6 +72,7 @@ class Sessions:
                 session = self.create(name.removeprefix(_NOTE), note["name"], note["player"])
                 session.replies, session.forgotten = dict(note["replies"]), note["forgotten"]
                 session.lasting = set(session.replies)
+                self._server.reports.adopt(session)
             elif name.startswith(_NOTE):
                 self._server.stage.note(name, None)
                 self._remove_observer(note["player"])

@@ -29,7 +29,7 @@ AUDITORS = 4
 GROUPS = 5  # of players, which take turns within a report's period
 SETTLE_SECONDS, MOST_SETTLE_SECONDS = 3.0, 60.0
 SETTLED_GROWTH = 1.01  # of the population, over SETTLE_SECONDS
-JOIN_SECONDS = 300.0
+JOIN_SECONDS, ANSWER_SECONDS = 300.0, 60.0
 PROBE_SECONDS = 0.1  # at most, between two timed commands
 SPARE_SOCKETS = 64
 SOCKETS_PER_PLAYER = 3  # ZeroMQ frees a closed one in its own time
@@ -153,7 +153,7 @@ def _ask(crowd: Crowd, admin: Client, seconds: float) -> dict[str, Any]:
     """The players keep driving meanwhile."""
     admin.poll()
     pending = admin.query("server", {"seconds": seconds})
-    deadline = time.monotonic() + MOST_SETTLE_SECONDS
+    deadline = time.monotonic() + ANSWER_SECONDS
     while not pending.done:
         if time.monotonic() > deadline:
             raise InputError("the server stopped answering")

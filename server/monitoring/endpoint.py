@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
@@ -85,12 +86,13 @@ def serving_metrics(host: str, port: int, status: Status, problems: Callable[[],
         def log_message(self, *_: Any) -> None:
             """A line for each scrape would drown the log."""
 
-    class Server(ThreadingHTTPServer):
+    class Server(ThreadingTCPServer):  # HTTPServer would look up its own name in the DNS
+        allow_reuse_address = daemon_threads = True
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
     with Server((host, port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(STOP_POLL_SECONDS,), daemon=True).start()
         try:
-            yield server.server_port
+            yield server.server_address[1]
         finally:
             server.shutdown()

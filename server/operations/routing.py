@@ -9,8 +9,10 @@ from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention
 from lanelife.server.access.roles import allows
+from lanelife.server.hosting.stage import ReplayStage
 from lanelife.server.operations.registry import COMMANDS, QUERIES, Call, Forbidden, Operation, Ticket
 
+REPLAY_CONTROLS = ("server.pause", "server.speed", "server.step", "server.seek")
 RUNNER_ONLY = ("mod.state", "mod.command", "mod.changed", "catalog.set")  # made by the mod runner alone
 
 
@@ -20,7 +22,8 @@ def find_operation(call: Call, name: str, is_command: bool) -> Operation:
         table = all_commands(call)
     if name not in table:
         raise InputError(unknown("command" if is_command else "query", name, sorted(table)))
-    if not allows(call.session.role, needed := table[name].role):
+    watching = isinstance(call.server.stage, ReplayStage) and name in REPLAY_CONTROLS
+    if not allows(call.session.role, needed := "player" if watching else table[name].role):
         raise Forbidden(f"{name} needs the role {needed}, and yours is {call.session.role}")
     return table[name]
 

@@ -10,9 +10,11 @@ from contextlib import contextmanager
 
 import msgpack
 import zmq
+from typer.testing import CliRunner
 
 from lanelife.clients.library import Client, View
 from lanelife.clients.library.sockets import open_dealer
+from lanelife.server.cli.app import app
 from lanelife.server.hosting.spawn import server_process
 
 FAR = 5000  # where the second grid lies
@@ -106,11 +108,20 @@ def ids(client):
 
 
 def lanelife(*arguments, data):
+    """Like `cli`, in a process of its own."""
     command = [sys.executable, "-m", "lanelife.server.cli", *map(str, arguments)]
     environment = os.environ | {"LANELIFE_DATA": str(data)}
     done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600)
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def cli(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def verify(save):
+    return json.loads(cli("replay", save, "--verify", "--json"))
 
 
 class Raw:

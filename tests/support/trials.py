@@ -1,7 +1,6 @@
 """Hardships for a real server. The tests run them briefly, and benchmarks/operating.py at full size."""
 
 import itertools
-import json
 import multiprocessing
 import random
 import signal
@@ -16,7 +15,7 @@ from lanelife.clients.bots import bots_in_background
 from lanelife.clients.library import Client
 from support.bad_messages import bad_messages
 from support.delay import delaying_proxy
-from support.serving import Raw, admin_of, ask, do, idle, joined, lanelife, serving, snapshots, until
+from support.serving import Raw, admin_of, ask, do, idle, joined, serving, snapshots, until, verify
 
 ROOMY = """
 limits.messagesPerSecond = 1_000_000
@@ -53,12 +52,11 @@ def kills(folder, times, seed=1):
             idle(0.05, admin)
             confirmed |= {number for number, each in pendings.items() if each.done and each.refusal is None}
             last_tick = admin.replica.tick
-    replay = lanelife("replay", folder / "save", "--verify", data=folder / "data")
     return {
         "confirmed": len(confirmed),
         "lost": lost,
         "most_behind_s": max(behind),
-        "replays": not replay.returncode,
+        "replays": verify(folder / "save")["verified"],
     }
 
 
@@ -201,7 +199,5 @@ def game(folder, bots, seconds, world=None):
             bodies = sum(each["body"] is not None for each in ask(admin, "observers"))
         until(lambda: not ask(admin, "server")["players"])
         live = ask(admin, "hash")
-    replayed = json.loads(
-        lanelife("replay", folder / "game", "--verify", "--json", data=folder / "data").stdout
-    )
+    replayed = verify(folder / "game")
     return {"bodies": bodies, "spectator_visits": visits, "live": live, "replayed": replayed}

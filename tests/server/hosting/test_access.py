@@ -5,15 +5,13 @@ import urllib.request
 
 import pytest
 from attrs import evolve
-from typer.testing import CliRunner
 
 from lanelife.clients.library import Client, Invite, Link, RefusedError
 from lanelife.kernel.documents.commands import command_types
 from lanelife.kernel.errors import InputError
-from lanelife.server.cli.app import app
 from lanelife.server.operations.registry import COMMANDS, QUERIES
 from support import trials
-from support.serving import Raw, admin_of, ask, do, joined, refusal, serving, snapshots, until
+from support.serving import Raw, admin_of, ask, cli, do, joined, refusal, serving, snapshots, until, verify
 
 FOR_PLAYERS = {"observer.body", "observer.take", "player.teleport", "player.ring"}
 OPEN_QUERIES = {"status", "policy", "observers", "inspect", "agent", "lane_traffic", "asset"}
@@ -164,7 +162,7 @@ def test_ctl(server, folder, monkeypatch):
     monkeypatch.setenv("LANELIFE_DATA", str(folder / "data"))
 
     def ctl(*arguments):
-        return CliRunner().invoke(app, ["ctl", *arguments], catch_exceptions=False).stdout
+        return cli("ctl", *arguments)
 
     assert "world: grids" in ctl("status")
     ctl("policy", '{"car": {"max": 77}}')
@@ -181,7 +179,4 @@ def test_ctl(server, folder, monkeypatch):
         ctl("backup", str(folder / "copy"))
     with pytest.raises(InputError, match="needs the role admin"):
         ctl("stop", "--invite", str(server.guest_invite))
-    replayed = CliRunner().invoke(
-        app, ["replay", str(folder / "copy"), "--verify", "--json"], catch_exceptions=False
-    )
-    assert json.loads(replayed.stdout)["verified"]
+    assert verify(folder / "copy")["verified"]

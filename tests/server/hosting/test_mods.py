@@ -1,6 +1,6 @@
 import json
 
-from support.serving import admin_of, ask, do, joined, lanelife, refusal, serving, until
+from support.serving import admin_of, ask, do, joined, refusal, serving, until, verify
 
 SCRIPT = """
 from lanelife.mods import Mod
@@ -60,13 +60,11 @@ def test_a_mod_is_served_reloaded_resumed_and_replayed(tmp_path, monkeypatch):
             do(admin, "server.reload")
             until(lambda: "horn.lorry" in types_of(player), player)
             assert do(player, "horn.honk")["honks"] == 12
-        assert ask(admin, "status")["mod_seconds"]["horn"] > 0
+        assert ask(admin, "server")["mod_seconds"]["horn"] > 0
         server.process.kill()
     write_mod(mod, 100, "horn.bus")
     with serving(tmp_path, **options) as server, admin_of(server) as admin:
         assert do(admin, "horn.honk")["honks"] == 112
         assert [name for name in types_of(admin) if name.startswith("horn")] == ["horn.bus"]
     (mod / "script.py").unlink()
-    assert json.loads(lanelife("replay", tmp_path / "save", "--verify", "--json", data=tmp_path).stdout)[
-        "verified"
-    ]
+    assert verify(tmp_path / "save")["verified"]

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from lanelife.clients.library import Link, RefusedError, View, connect
 from support import trials
 from support.serving import FAR, Raw, ask, do, ids, joined, refusal, snapshots, until
 
-EXAMPLE = Path(__file__).parents[3] / "docs/examples/client.py"
+GUIDE = Path(__file__).parents[3] / "docs/clients.md"
+EXAMPLE = GUIDE.parent / "examples/client.py"
 
 
 def own_body(client):
@@ -150,3 +152,26 @@ def test_a_frozen_client_catches_up(server):
 
 def test_a_delayed_client_misses_no_snapshot(server):
     assert trials.delayed(server, 1.5)["per_30_ticks"] > 16
+
+
+@pytest.mark.parametrize(
+    "example", re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL), ids=["loop", "trio", "own"]
+)
+def test_the_guides_examples_run(example, server, folder, monkeypatch, capsys):
+    monkeypatch.setenv("LANELIFE_DATA", str(folder / "data"))
+    exec(example, {})
+    assert re.search(r"[1-9]\d* (of \d+ )?agents|^[A-Z]", capsys.readouterr().out)
+
+
+def test_a_player_is_told_of_a_contact(server, admin):
+    with joined(server.guest_invite, pos=(FAR, 0, 0)) as player:
+        van = do(admin, "agent.spawn", type="base.van", at=[FAR + 75, 150])
+        do(admin, "agent.steer", agents=[van], speed=[0])
+        place = ask(admin, "agent", id=van)
+        do(player, "observer.body", type="base.sedan", pos=[place["x"], place["y"], place["z"] + 9])
+        events = []
+        while not events:
+            player.move_body((place["x"], place["y"], place["z"]), 0, 1)
+            events = [event for event in snapshots(5, player) if event.name == "contact"]
+            assert player.snapshots < 100
+    assert events[0].data == {"agent": van, "type": "base.van"}

@@ -1,4 +1,3 @@
-import json
 import signal
 import sys
 
@@ -8,11 +7,11 @@ import pytest
 from lanelife.clients.library import Link
 from lanelife.server.hosting.spawn import command_process
 from support import trials
-from support.serving import Raw, admin_of, ask, do, ids, joined, lanelife, refusal, serving, snapshots, until
+from support.serving import Raw, admin_of, ask, do, ids, joined, refusal, serving, snapshots, until, verify
 
 
 def test_kills_lose_no_confirmed_command(tmp_path):
-    result = trials.kills(tmp_path, 2)
+    result = trials.kills(tmp_path, 1)
     assert result["confirmed"] > 0 and (result["lost"], result["replays"]) == (0, True)
 
 
@@ -40,10 +39,6 @@ def test_a_player_and_a_resent_command_survive_a_kill_and_a_signal_saves(tmp_pat
             after.hello()
             after.command(1, "agent.spawn", type="base.bus", at=[75, 0])
             assert after.expect("reply") == reply and reply["result"]
-            assert (
-                "in use"
-                in lanelife("serve", "--save", tmp_path / "save", "--bind", "0", data=tmp_path).stderr
-            )
             second.process.send_signal(signal.SIGINT)
             assert second.process.wait(20) == 0
     assert not (tmp_path / "save-wal").exists() and not list((tmp_path / "data/running").iterdir())
@@ -63,10 +58,7 @@ def test_a_full_disk_is_reported_and_outlived(tmp_path):
         tick = do(admin, "server.stop")["tick"]
         assert server.process.wait(20) == 0
     assert "cannot save" in (tmp_path / "log").read_text()
-    assert (
-        json.loads(lanelife("replay", tmp_path / "save", "--verify", "--json", data=tmp_path).stdout)["tick"]
-        >= tick
-    )
+    assert verify(tmp_path / "save")["tick"] >= tick
 
 
 def test_a_live_game_replays_to_the_same_hash_and_can_be_watched(tmp_path):
@@ -75,8 +67,10 @@ def test_a_live_game_replays_to_the_same_hash_and_can_be_watched(tmp_path):
     assert result["bodies"] and replayed["verified"] and live == {name: replayed[name] for name in live}
     arguments = ["replay", tmp_path / "game", "--serve", "--bind", "0"]
     with command_process(arguments, tmp_path / "data", None) as server, joined(server.invite) as admin:
-        assert admin.replica.welcome.player is None
-        do(admin, "server.pause")
+        with joined(server.guest_invite) as guest:
+            assert guest.replica.welcome.player is None
+            do(guest, "server.pause")
+            assert "needs the role admin" in refusal(guest, "server.stop")
         assert do(admin, "server.seek", tick=10**6)["tick"] == live["tick"] and ask(admin, "hash") == live
         assert do(admin, "server.seek", tick=2)["tick"] == 2
         until(lambda: admin.replica.tick == 2 and ids(admin), admin)

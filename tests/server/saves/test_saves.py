@@ -8,6 +8,8 @@ import pytest
 from attrs import evolve
 
 from lanelife.kernel.commands import AddObserver, SetPolicy, SpawnAgent
+from lanelife.server.hosting.config import Config, Saving
+from lanelife.server.hosting.launch import live_stage
 from lanelife.server.saves import playback as playback_module
 from lanelife.server.saves.database import Entry, SaveError, SaveFile
 from lanelife.server.saves.identity import Identity
@@ -15,7 +17,7 @@ from lanelife.server.saves.opening import default_save, open_world
 from lanelife.server.saves.packing import pack, unpack
 from lanelife.server.saves.playback import Playback
 from lanelife.server.worlds import load_setup
-from support.serving import FAR, write_scene
+from support.serving import FAR, cli, verify, write_scene
 
 
 def opened(scene, file, notices=None, **recording):
@@ -179,3 +181,25 @@ def test_arrays_keep_their_named_fields():
     back = unpack(pack({"table": table, 7: np.arange(6).reshape(2, 3)}))
     assert back["table"].dtype.names == table.dtype.names and (back["table"] == table).all()
     assert back[7].shape == (2, 3)
+
+
+def test_a_run_is_saved_replayed_and_served_with_no_world_named(tmp_path):
+    arguments = ["run", write_scene(tmp_path), "--seconds", 70, "--bots", 2, "--bodies", "--json"]
+    ran = json.loads(cli(*arguments, "--save", tmp_path / "save"))
+    assert ran == json.loads(cli(*arguments)), "recording changes nothing"
+    replay = verify(tmp_path / "save")
+    assert (replay["tick"], replay["hash"], replay["verified"]) == (2100, ran["hash"], True)
+    with pytest.raises(SaveError, match="has a history already"):
+        cli(*arguments, "--save", tmp_path / "save")
+    with live_stage(Config(save=Saving(file=str(tmp_path / "save")))) as stage:
+        assert stage.world.hash() == ran["hash"]
+
+
+def test_by_default_a_world_is_kept_in_the_data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANELIFE_DATA", str(tmp_path / "data"))
+    config = Config(world=str(write_scene(tmp_path)))
+    for tick in 0, 7:
+        with live_stage(config) as stage:
+            assert stage.world.tick == tick
+            stage.step(7)
+    assert [file.name for file in (tmp_path / "data/worlds").iterdir()] == ["grids.lanelife"]
