@@ -1,5 +1,6 @@
 """What lies on the ground: lanes, junctions, kerbs, paths, track, markings and runways."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -155,12 +156,15 @@ def _runway(runway: Array) -> Array:
     ahead, end, edge = forward(float(runway["heading"])), float(runway["length"]) / 2, RUNWAY_WIDTH / 2
     # Rows of (offset to the right, offset ahead, half width, half length).
     paint: list[tuple[float, ...]] = [(0, at, 0.45, 15) for at in np.arange(-end + 90, end - 80, 50)]
-    paint += [(side * (edge - 1), 0, 0.4, end) for side in (-1, 1)]
+    # In short slabs, since a long one would sink whole where its end leaves the loaded map.
+    half = end / math.ceil(end / RUNWAY_WIDTH)
+    slabs = [(0, at, edge, half) for at in np.arange(half - end, end, 2 * half)]
+    paint += [(side * (edge - 1), at, 0.4, half) for _, at, _, _ in slabs for side in (-1, 1)]
     for sign, side in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
         paint += [(side * key, sign * (end - 25), 0.9, 15) for key in np.linspace(3, edge - 4, 5)]
         paint += [(side * edge / 2, sign * end * 0.6, 2.5, 22)]
     parts = []
-    for rows, color, layer in ((paint, PAINT, Layer.PAINT), ([(0, 0, edge, end)], ASPHALT, Layer.JUNCTION)):
+    for rows, color, layer in ((paint, PAINT, Layer.PAINT), (slabs, ASPHALT, Layer.JUNCTION)):
         table = np.array(rows, float)
         flat = table[:, None, :2] + table[:, None, 2:] * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
         corners = places(runway) + flat @ np.stack([rightward(ahead), ahead])
