@@ -33,6 +33,8 @@ def take_picture(
     stage.traffic = traffic
     stage.catch_up(camera.focus, math.inf)
     camera.ground = float(stage.survey.ground(camera.eye[None])[0])
+    if camera.eye[1] < camera.ground:
+        notify(f"the camera is under the ground, which is at y = {camera.ground:.0f} there")
     target.allocate(size)
     look = Look(tier, thermal=float(traffic is not None), tick=replica.tick)
     stage.draw(camera, camera.lens(size), look, replica.agents_at(replica.tick), Selection(), target.id)

@@ -235,6 +235,8 @@ class Session:
         spotlit = bool(self.selection) and self.selection.agent != (self.followed or -1)
         look.thermal = min(max(look.thermal + (step if self.thermal else -step), 0), 1)
         look.spotlight = min(max(look.spotlight + (step if spotlit else -step), 0), 1)
+        followed = self.find(self.followed) if self.followed else None
+        look.underground = followed is not None and self.stage.survey.is_in_tunnel(places(followed))
         look.time += seconds
         look.tick = (
             int(self.replica.tick_at(time.monotonic())) if self.client.link is Link.CONNECTED else look.tick

@@ -52,7 +52,7 @@ class Stage:
         self, camera: Camera, lens: Lens, look: Look, agents: Array, selection: Selection, framebuffer: int
     ) -> None:
         self._fill_lane_table(look, selection)
-        self.fleet.fill(agents, lens, look.tier, selection.agent)
+        self.fleet.fill(agents, lens, look.tier, selection.agent, underground=look.underground)
         self.renderer.draw(camera, lens, look, framebuffer)
 
     def _fill_lane_table(self, look: Look, selection: Selection) -> None:

@@ -57,7 +57,7 @@ class Fleet:
     def drawn(self, detail: Detail | None = None) -> int:
         return sum(count for key, count in self._batches if detail in (None, key % len(Detail)))
 
-    def fill(self, agents: Array, lens: Lens, tier: Tier, selected: int) -> None:
+    def fill(self, agents: Array, lens: Lens, tier: Tier, selected: int, *, underground: bool) -> None:
         """`selected` is an agent's id, or a consist's."""
         self._load_models()
         self._batches = []
@@ -66,7 +66,10 @@ class Fleet:
         offsets = np.array([agents[axis] - at for axis, at in zip("xyz", lens.eye, strict=True)], np.float32)
         kinds = agents["type"].astype(np.intp)
         extent, distance = self._extents[kinds], np.sqrt(np.einsum("ij,ij->j", offsets, offsets))
-        shown = np.flatnonzero(lens.sees(offsets, extent + SHADOW_MARGIN) & (agents["show"] & HIDDEN == 0))
+        visible = (
+            (agents["show"] & HIDDEN != 0) | (offsets[1] < 0) if underground else agents["show"] & HIDDEN == 0
+        )
+        shown = np.flatnonzero(lens.sees(offsets, extent + SHADOW_MARGIN) & visible)
         fine = extent > distance * (lens.pixel * FINE_PIXELS)
         keys = (kinds * len(Detail) + fine).astype(np.uint16)  # 16 bits are sorted in linear time
         modelled = shown[(fine & self._modelled[kinds])[shown]]

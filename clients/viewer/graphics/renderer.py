@@ -44,6 +44,7 @@ class Look:
     spotlight: float = 0.0
     time: float = 0.0  # s, for what blinks, spins and ripples
     tick: int = 0
+    underground: bool = False  # only ways and agents show, in the dark
     markers: Sequence[Marker] = field(factory=list)
 
 
@@ -96,7 +97,10 @@ class Renderer:
         self._scene.bind()
         gl.glClear(gl.GL_DEPTH_BUFFER_BIT)
         shown = lens.sees_boxes(survey.boxes) & (survey.distances(focus) < tier.reach)
-        self._draw_scene(camera, lens, tier, shown)
+        if look.underground:
+            self._draw_tunnels(camera, tier, shown)
+        else:
+            self._draw_scene(camera, lens, tier, shown)
         self._draw_overlays(lens, look, from_above=camera.height > ROOFTOPS)
         self._present(lens.size, framebuffer)
 
@@ -202,6 +206,13 @@ class Renderer:
         self._plain.draw()
         use("sky", tier)
         self._sky.draw()
+
+    def _draw_tunnels(self, camera: Camera, tier: Tier, shown: Array) -> None:
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+        self._fleet.draw(self.programs.use("agent", tier), camera.ground)
+        surface = self.programs.use("surface", tier)
+        self._tiles(surface, "tunnels", shown)
+        self._tiles(surface, "surfaces", shown)
 
     def _draw_overlays(self, lens: Lens, look: Look, *, from_above: bool) -> None:
         """Seen from the street, markers lie on the ground. From above they show through the houses."""

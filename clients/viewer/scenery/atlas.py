@@ -15,6 +15,7 @@ from lanelife.clients.viewer.scenery.survey import Survey
 
 BUILDERS: dict[str, Callable[[Site], Array]] = {
     "surfaces": roads.surfaces,
+    "tunnels": roads.tunnels,
     "lids": structures.lids,
     "cover": land.cover,
     "terrain": land.terrain,
@@ -24,7 +25,7 @@ BUILDERS: dict[str, Callable[[Site], Array]] = {
     "furniture": furniture.furniture,
     "trees": land.trees,
 }
-SELF_CONTAINED = ("lids", "buildings")  # these need no rebuilding when a neighbour arrives
+SELF_CONTAINED = ("tunnels", "lids", "buildings")  # these need no rebuilding when a neighbour arrives
 
 
 class Tile:

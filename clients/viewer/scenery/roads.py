@@ -80,6 +80,18 @@ def _carriageways(lanes: Lanes) -> Array:
     return joined(parts)
 
 
+def tunnels(site: Site) -> Array:
+    """Seen only by someone who is in one."""
+    lanes = site.plot.lanes
+    road, rail = (
+        lanes.strip["tunnel"] & (lanes.strip["kind"] == kind) for kind in (StripKind.ROAD, StripKind.RAIL)
+    )
+    return joined(
+        lanes.ribbon(which, -lanes.half, lanes.half, color, _extra(lanes, style, lanes.line), Layer.LANE)
+        for which, color, style in ((road, ASPHALT, Style.LANE), (rail, BALLAST, Style.BALLAST))
+    )
+
+
 def _junction_middles(lanes: Lanes, linking: Array) -> Array:
     _, junction = np.unique(lanes.strip["junction"][linking], return_inverse=True)
     weight, halfway = lanes.length[linking], (lanes.start + lanes.end)[linking] / 2

@@ -10,6 +10,7 @@ from lanelife.clients.viewer.scenery.roads import KERB_WIDTH
 from lanelife.clients.viewer.scenery.site import Plot, ground_heights
 
 OVERHANG = 25.0  # m past its centre lines and outlines that a chunk's scenery may reach
+BURIED = 3.0  # m below the ground
 STEP_UP = 1.2  # m that a driven car climbs onto a way
 
 
@@ -64,6 +65,16 @@ class Survey:
                 (lanes.strip["kind"][segment] != StripKind.WATER) & (abs(height - point[1]) < STEP_UP)
             ].tolist()
         return min(heights, key=lambda height: abs(height - point[1]), default=None)
+
+    def is_in_tunnel(self, point: Array) -> bool:
+        """A passage through a building, or under a little earth, does not count."""
+        if point[1] > self.ground(point[None])[0] - BURIED:
+            return False
+        hits = ((plot.lanes, *plot.lanes.under(point[None], KERB_WIDTH)) for plot in self.plots_at(point))
+        return any(
+            (lanes.strip["tunnel"][segment] & (abs(height - point[1]) < STEP_UP)).any()
+            for lanes, _, segment, height in hits
+        )
 
     def is_obstructed(self, point: Array) -> bool:
         solid = [ShapeKind.BUILDING, ShapeKind.WATER]

@@ -10,6 +10,7 @@ from attrs import evolve
 
 from lanelife.clients.library import Link
 from lanelife.clients.protocol.chunks import Light, MarkKind, lights
+from lanelife.clients.protocol.records import Show
 from lanelife.clients.viewer.camera import Camera, Mode
 from lanelife.clients.viewer.heat import SCALE
 from lanelife.clients.viewer.mesh import UP, forward, places, rgb, unit
@@ -198,6 +199,19 @@ def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
         window.until(
             lambda: window.hud.tags == ["%s Bo"] and math.dist(window.session.camera.target, BARE) < 3
         )
+
+
+def test_tunnel_traffic_shows_only_to_someone_who_follows_it(window, paused):
+    spot = (-301.75, -6, -350)
+    look_down_on(window, spot, 30)
+    bus = do(paused, "agent.spawn", type="base.bus", at=[-301.75, -350])
+    do(paused, "server.step", ticks=1)
+    above = window.until(lambda: (row := window.session.find(bus)) is not None and row["alpha"] == 1)
+    assert window.session.find(bus)["show"] & Show.HIDDEN
+    window.session.follow(bus)
+    inside = window.until(lambda: window.session.look.underground and window.session.stage.fleet.drawn())
+    assert share_near(above, (0, 0, 0), 5) < 0.01 < share_near(inside, (0, 0, 0), 5)
+    assert color_at(window, inside, places(window.session.find(bus)) + UP * 3).max() > 60
 
 
 def test_the_thermal_map_has_a_legend_and_rings_can_be_shown(window):

@@ -8,7 +8,7 @@ from lanelife.clients.viewer.scenery.site import ground_heights
 from support.chunks import chunk, site_of, strip
 
 BUILDERS = (
-    roads.surfaces, structures.structures, structures.lids, buildings.buildings,
+    roads.surfaces, roads.tunnels, structures.structures, structures.lids, buildings.buildings,
     land.cover, land.terrain, land.trees, furniture.furniture, furniture.lenses,
 )  # fmt: skip
 
