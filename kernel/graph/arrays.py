@@ -59,6 +59,12 @@ def run_starts(*columns: Array) -> Array:
     return fresh
 
 
+def distinct(values: Array) -> Array:
+    """In order. NumPy's own `unique` holds the GIL, which would stall a tick beside a build."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
 def least(group: Array, score: Array) -> Array:
     """The row with the lowest score in each group."""
     order = np.lexsort((score, group))

@@ -4,6 +4,7 @@ import numpy as np
 
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, blocks, expand, stable_order, starts
+from lanelife.kernel.graph.memory import release_memory
 from lanelife.kernel.graph.nearby import binned, boxes_touch, bucket, cell_span, is_first_shared_cell, jit
 from lanelife.kernel.graph.records import (
     CONNECTOR,
@@ -132,6 +133,7 @@ def _meet(search: _Search, boxes: Array, owner: Array, side: int, first_kin: Arr
 def find_meetings(lanes: Array, following: Array, capsules: Array) -> Array:
     """Each pair of overlapping sweeps once, with the lower lane as `a`."""
     kin, boxes = _kin(lanes, following), np.empty((len(capsules), 4))
+    release_memory()
     for some in blocks(len(capsules)):
         block = capsules[some]
         for column, axis in enumerate("xz"):

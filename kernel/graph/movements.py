@@ -6,7 +6,17 @@ import numpy as np
 from attrs import frozen
 
 from lanelife.kernel.documents.network import Restriction
-from lanelife.kernel.graph.arrays import Array, dot, group_any, least, lifted, matches, norm, right_of
+from lanelife.kernel.graph.arrays import (
+    Array,
+    distinct,
+    dot,
+    group_any,
+    least,
+    lifted,
+    matches,
+    norm,
+    right_of,
+)
 from lanelife.kernel.graph.darts import Darts
 from lanelife.kernel.graph.junctions import Junctions
 from lanelife.kernel.graph.profiles import MOTORWAY_RANK, Ways
@@ -77,8 +87,8 @@ def _across_junctions(a: Array, b: Array, inside: Array) -> tuple[Array, Array]:
     for _ in range(DEEPEST_JUNCTION + 1):
         found.append((a * len(inside) + b)[~inside[b]])
         row, step = matches(b[inside[b]], inner_a)
-        a, b = np.divmod(np.unique(a[inside[b]][row] * len(inside) + inner_b[step]), max(len(inside), 1))
-    return np.divmod(np.unique(np.concatenate(found)), max(len(inside), 1))
+        a, b = np.divmod(distinct(a[inside[b]][row] * len(inside) + inner_b[step]), max(len(inside), 1))
+    return np.divmod(distinct(np.concatenate(found)), max(len(inside), 1))
 
 
 def _angles(darts: Darts, junctions: Junctions, a: Array, b: Array) -> tuple[Array, Array]:

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from lanelife.kernel.graph.arrays import Array, dot, group_max, right_of
+from lanelife.kernel.graph.arrays import Array, distinct, dot, group_max, right_of
+from lanelife.kernel.graph.chains import label_groups
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.nearby import boxes_around, feet, segment_boxes, touching
 
@@ -14,8 +15,12 @@ SAME_LEVEL = 2.5
 
 def components(a: Array, b: Array, size: int, *, strong: bool = False) -> Array:
     """Labels `size` items so that each a shares its label with its b."""
+    if not strong:
+        label = np.arange(size, dtype=np.int64)
+        label_groups(np.ascontiguousarray(a, np.int64), np.ascontiguousarray(b, np.int64), label)
+        return label
     links = coo_array((np.ones(len(a), bool), (a, b)), shape=(size, size))
-    return connected_components(links, directed=strong, connection="strong")[1].astype(np.int64)
+    return connected_components(links, connection="strong")[1].astype(np.int64)
 
 
 def join_by_geometry(lines: Lines, profiles: Array, first: int) -> Lines:
@@ -52,7 +57,7 @@ def join_crossings(
     i, j = touching(asked, boxes)
     a, b = asking[i], boxed[j]
     if len(asking) > len(these) or len(boxed) > len(those):
-        a, b = np.divmod(np.unique(a * len(xyz) + b), len(xyz))
+        a, b = np.divmod(distinct(a * len(xyz) + b), len(xyz))
     along_a, along_b, apart = xyz[a + 1] - xyz[a], xyz[b + 1] - xyz[b], xyz[b] - xyz[a]
     turn = dot(right_of(along_a), along_b)
     crosses = (a < b) & (np.abs(turn) > 1e-6)

@@ -5,7 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, expand, group_any, group_max
+from lanelife.kernel.graph.arrays import Array, distinct, expand, group_any, group_max
 from lanelife.kernel.graph.noding import components
 
 FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
@@ -67,7 +67,7 @@ def close_paths_in_roads(lanes: Array, following: Array, meetings: Array) -> Non
         stub = ends_in_road & ~group_any(a, ~closed[b] & (b != twin[a]), size)
         closed[stub] = closed[twin[stub]] = True
     network = components(a[~closed[a] & ~closed[b]], b[~closed[a] & ~closed[b]], size)
-    crosses_twice = np.bincount(network[np.unique(m["b"])], minlength=size)[network] > 1
+    crosses_twice = np.bincount(network[distinct(m["b"])], minlength=size)[network] > 1
     shortest = np.where(crosses_twice, SHORTEST_WALK_OVER_ROADS, SHORTEST_WALK)
     closed |= walked & (np.bincount(network, lanes["length"])[network] < 2 * shortest)
     lanes["flags"][closed] |= r.CLOSED

@@ -93,6 +93,14 @@ def _export_lanes(sim: Sim) -> Columns:
     return columns | {"key": sim.lanes["key"][lane]}
 
 
+def load_compiled_code() -> None:
+    """Whatever `export_state` and `import_state` call, so that a first edit does not wait for it."""
+    sim, slots, noses = Sim(), np.zeros(0, np.int64), np.zeros((0, 4))
+    write_noses(sim, noses)
+    remove_slots(sim, slots, state.COMMANDED)
+    rehome(sim, slots, noses)
+
+
 def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog) -> None:
     """Onto empty lanes. Agents whose lanes or types have changed are moved over or removed."""
     clock, count = sim.clock, len(saved["agents"]["id"])

@@ -19,6 +19,7 @@ from lanelife.kernel.world.layout import Layout, is_large
 LONGEST_RUN = 64  # lanes
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
+_SPARE_STATES = "lane states"
 SPARE_SLOTS, LEGS_PER_SLOT = 20_000, 16
 _SHARED_WITH_GRAPH = (
     "lanes",
@@ -49,13 +50,26 @@ def new_sim(setup: Setup) -> Sim:
     return sim
 
 
+def prepare_tables(catalog: Catalog, graph: LaneGraph) -> None:
+    """Does ahead of time the part of loading a graph that grows with the map."""
+    graph.find(np.zeros(0, np.uint64))
+    _spawn_lengths(catalog, graph)
+    graph.derived[_SPARE_STATES] = _empty_lane_states(graph)
+
+
+def _empty_lane_states(graph: LaneGraph) -> Array:
+    states = np.zeros(len(graph.lanes), state.LANE_STATE)
+    states["last"] = r.NONE
+    return states
+
+
 def load_layout(sim: Sim, layout: Layout) -> None:
     """Leaves every lane empty."""
     graph = layout.graph
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(graph, name))
-    sim.lane_states = np.zeros(len(graph.lanes), state.LANE_STATE)
-    sim.lane_states["last"] = r.NONE
+    spare = graph.derived.pop(_SPARE_STATES, None)
+    sim.lane_states = _empty_lane_states(graph) if spare is None else spare
     fields = layout.network.aerodromes
     sim.runways = [(f.at[0], f.elevation, f.at[1], *direction(float(f.heading)), f.length, 0) for f in fields]
 
@@ -84,11 +98,11 @@ def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
     classes = np.zeros(len(catalog.classes), state.CLASS)
     classes["motion"] = [state.MOTIONS[each.motion] for each in catalog.classes]
     classes["way_class"] = [r.WAY_CLASSES.get(each.ways, len(r.WAY_CLASSES)) for each in catalog.classes]
-    classes["first_length"], sim.lane_metres = spawn_lengths(catalog, graph)
+    classes["first_length"], sim.lane_metres = _spawn_lengths(catalog, graph)
     sim.classes = classes
 
 
-def spawn_lengths(catalog: Catalog, graph: LaneGraph) -> tuple[list[int], Array]:
+def _spawn_lengths(catalog: Catalog, graph: LaneGraph) -> tuple[list[int], Array]:
     """Where each class's running lengths start, and all of them. Kept, so that an edit can prepare them."""
     usable = tuple(
         (

@@ -27,7 +27,8 @@ from lanelife.kernel.world.checks import checked
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.effects import apply
 from lanelife.kernel.world.layout import Layout
-from lanelife.kernel.world.tables import spawn_lengths
+from lanelife.kernel.world.snapshots import load_compiled_code
+from lanelife.kernel.world.tables import prepare_tables
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 
@@ -135,8 +136,8 @@ class World(Shortcuts[int]):
             return command
         before = self._core.layout
         after = before.edited(command)
-        after.graph.find(np.zeros(0, np.uint64))
-        spawn_lengths(self.catalog, after.graph)
+        prepare_tables(self.catalog, after.graph)
+        load_compiled_code()
         return PreparedEdit(
             command, before, after, draw_graph(after.graph, after.graph.stretches, self.tick_rate)
         )
