@@ -1,0 +1,114 @@
+import copy
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from attrs import evolve
+from support.worlds import EAST, do, grid, light, path, rail, report, road, setup_of
+
+from lanelife.kernel import commands
+from lanelife.kernel.errors import InputError
+from lanelife.kernel.world import World
+
+# Another processor type, or another release of NumPy or Numba, must give this too.
+# It changes only when the simulation's rules do.
+PINNED = "0"
+
+
+def busy_setup(seed=7):
+    ways = [
+        *grid(4),
+        road((-400, 10), (-135, 45), (135, 45), (400, -80), subclass="primary"),
+        rail((-700, -100), (700, -80)),
+        rail((-45, -300), (-45, 300), subclass="tram"),
+        path((-150, -150), (150, 140)),
+    ]
+    return setup_of(
+        ways,
+        classes=("car", "pedestrian", "train", "aircraft"),
+        sidewalks=True,
+        seed=seed,
+        signals=[light(45, 45), light(45, -35, "stop")],
+        stations=[{"id": "halt", "at": [100, -88], "kind": "rail"}],
+        aerodromes=[{"id": "field", "at": [0, 900], "heading": 1.0}],
+    )
+
+
+def play(world, until, at_once=True):
+    """The same commands at the same ticks, whenever it is called."""
+    script = {
+        30: lambda: world.submit(commands.AddObserver(1, (100, 0, -50), 2.0)),
+        60: lambda: world.submit(commands.SetBody(1, "base.sedan", (90, 0, -43.5), EAST)),
+        90: lambda: report(world, 1, 92, -43.5, EAST, 3),
+        400: lambda: world.set_policy({"car": {"perLaneKm": 16}, "driver": {"headway": 1.1}}),
+        500: lambda: world.submit(commands.SteerAgents(world.agents(role="car")["id"][:5], kerb=True)),
+        700: lambda: world.add_road([[-135, -135], [-300, -300]]),
+        900: lambda: world.submit(commands.SteerAgents(world.agents(role="car")["id"][5:9], destination=(0, 135))),
+    }
+    while world.tick < until:
+        script.get(world.tick, lambda: None)()
+        following = min([until, *(tick for tick in script if tick > world.tick)])
+        world.step(following - world.tick if at_once else 1)
+    return world
+
+
+def test_the_hash_is_pinned():
+    assert play(World(busy_setup()), 1800).hash() == PINNED
+
+
+def test_another_process_gives_the_same_hash():
+    code = f"import runpy; m = runpy.run_path({__file__!r}); print(m['play'](m['World'](m['busy_setup']()), 1800).hash())"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "5"}
+    printed = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True).stdout
+    assert printed.strip() == play(World(busy_setup()), 1800).hash()
+
+
+def test_single_steps_give_the_same_hash_as_many_at_once():
+    assert play(World(busy_setup()), 1200, at_once=False).hash() == play(World(busy_setup()), 1200).hash()
+
+
+@pytest.mark.parametrize("tick", [0, 31, 95, 650, 1000, 2500])
+def test_a_restored_world_has_the_same_future(tick):
+    world, restored = play(World(busy_setup()), tick), World(busy_setup())
+    restored.step(50)
+    restored.restore(copy.deepcopy(world.keyframe()))
+    assert restored.hash() == world.hash()
+    assert play(restored, 4000).hash() == play(world, 4000).hash()
+
+
+def test_the_hash_follows_the_seed_the_salt_and_every_command():
+    hashes = [World(setup).hash() for setup in (busy_setup(), busy_setup(8), evolve(busy_setup(), seed_salt="other"))]
+    world = World(busy_setup())
+    for command in (commands.SetQuietZone("a", (0, 0), 5), commands.SetPolicy({"spawnBudget": 5}), commands.RemoveAgent(9)):
+        do(world, command)
+        hashes.append(world.hash())
+    assert len(set(hashes)) == len(hashes)
+
+
+def test_reading_a_world_does_not_change_it():
+    read, unread = World(busy_setup()), World(busy_setup())
+    for _ in range(20):
+        read.step(15)
+        for look in (read.poses, read.agents, read.events, read.stats, read.keyframe, read.drawing, read.lane_traffic):
+            look()
+        assert read.inspect(45, 45)
+    unread.step(300)
+    assert read.hash() == unread.hash()
+
+
+def test_a_keyframe_opens_on_an_edited_network_and_agents_elsewhere_stay_put():
+    world = play(World(busy_setup()), 300)
+    setup = busy_setup()
+    edited = World(evolve(setup, network=evolve(setup.network, ways=setup.network.ways[1:])))
+    edited.restore(world.keyframe())
+    before, after = (some[some["z"] > 0] for some in (world.poses(), edited.poses()))
+    assert np.array_equal(before[["id", "x", "z"]], after[["id", "x", "z"]])
+    assert edited.stats()["removed"]["road_removed"] > 0
+
+
+def test_a_keyframe_of_another_version_is_refused():
+    world = World(busy_setup())
+    with pytest.raises(InputError, match="version 1, not 99"):
+        world.restore(world.keyframe() | {"version": 99})
