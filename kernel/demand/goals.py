@@ -94,4 +94,10 @@ class Goals:
         x, z, roads_alone = goal
         classes = [r.ROAD] if roads_alone else r.WAY_CLASSES.values()
         found = [nearest_lane(self._sim, kind, r.NONE, x, z, 0.0, 0.0, REACH)[0] for kind in classes]
-        return tuple(int(self._sim.lanes["link"][lane]) for lane in found if lane != r.NONE)
+        lanes = self._sim.lanes
+        links = [int(lanes["link"][lane]) for lane in found if lane != r.NONE]
+        if not roads_alone:  # a place on a street is reached on either side of it
+            beside = lanes[np.isin(lanes["link"], links) & (lanes["after"] == r.NONE)]
+            across = np.r_[beside["oncoming"], beside["twin"]]
+            links += lanes["link"][across[across != r.NONE]].tolist()
+        return tuple(links)

@@ -1,20 +1,13 @@
 """The compiled halves of the commands that change agents."""
 
-from lanelife.kernel.engine.places import stretch_around
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.engine.roster import full_length, remove, set_manner
 from lanelife.kernel.engine.state import (
     DRIVE,
-    FAR,
     FLY,
     FREE,
     KERB,
-    PARKED,
-    PASSING,
     PINNED,
-    PULLING_IN,
-    ROAD_REMOVED,
-    ROUTE,
     SIREN,
     Sim,
     jit,
@@ -23,10 +16,8 @@ from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.population.placing import place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
-from lanelife.kernel.traffic.legs import alert_follower, find_leader, new_leg
 
 SPAWN_REACH, SPAWN_STEP, SPAWN_TRIES = 100.0, 4.0, 50
-SAME_LANE = 2.0
 KEEP, CLEAR = -2, -1  # for what a steering command leaves alone, or takes back
 
 
@@ -82,30 +73,3 @@ def steer(sim: Sim, slots: Array, speeds: Array, kerb: int, siren: int, goal: in
             agent.goal, agent.wish_link = goal, NONE
         if before != (agent.steered_speed, agent.flags, agent.goal):
             agent.wake_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
-
-
-@jit.entry
-def rehome(sim: Sim, slots: Array, noses: Array) -> None:
-    """Puts agents that have no legs on the lane that is now where they are, or removes them."""
-    for slot in slots:
-        agent, nose = sim.agents[slot], noses[slot]
-        way_class = sim.classes[agent.agent_class].way_class
-        index, s, _ = nearest(sim, way_class, NONE, nose[0], nose[1], nose[2], nose[3], SAME_LANE)
-        if index == NONE:
-            remove(sim, slot, ROAD_REMOVED)
-            continue
-        lane, origin = sim.lanes[index], agent.odometer - s
-        agent.first_leg = agent.last_leg = new_leg(sim, slot, index, origin, ROUTE)
-        found = stretch_around(sim, lane, s, s)
-        # One that finds itself inside a junction drives on out of it.
-        agent.authority = origin + (lane.length if found == NONE else sim.stretches[found].end)
-        agent.clear_at, agent.line_at, agent.ask_at = agent.odometer - agent.length, FAR, agent.odometer
-        agent.flags &= ~(PARKED | PULLING_IN | PASSING)
-        agent.wake_tick = agent.dwell_ticks = 0
-        agent.wait_at = FAR
-        if agent.kind == DRIVE:
-            agent.shift_from = agent.shift_to = 0.0
-        alert_follower(sim, sim.legs[agent.first_leg])
-    for slot in range(sim.clock.slots):
-        if FREE < sim.agents[slot].kind < FLY and sim.agents[slot].wake_tick == 0:
-            find_leader(sim, slot)

@@ -83,10 +83,9 @@ def touches(
 
 @jit.entry
 def write_noses(sim: Sim, out: Array) -> None:
-    """Rows of x, z, dx, dz: enough to put an agent back on a network that has changed under it."""
+    """Rows of the tail's x, z and the nose's: enough to put an agent back on a changed network."""
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
         if FREE < agent.kind < FLY:
-            out[slot, 0], _, out[slot, 1], out[slot, 2], out[slot, 3] = route_point(
-                sim, agent, agent.odometer
-            )
+            out[slot, 0], _, out[slot, 1], _, _ = route_point(sim, agent, agent.odometer - agent.length)
+            out[slot, 2], _, out[slot, 3], _, _ = route_point(sim, agent, agent.odometer)

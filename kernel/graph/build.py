@@ -96,6 +96,7 @@ def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
     release_memory()
     lanes, points, paces, following = _assemble(ways, driven, *walks)
     del driven, walks
+    reach.bar_large_from_hairpins(lanes, _driven_lines(lanes, points), gauges.road[0])
     reach.close_traps(lanes, following)
     lights = control.find_control(network, darts, junctions, lanes)
     del darts, paths
@@ -130,6 +131,12 @@ def lines_of(lanes: Array, points: Array) -> Lines:
     for some in blocks(len(points)):
         xyz[some, 0], xyz[some, 1], xyz[some, 2] = (points[axis][some] for axis in "xyz")
     return Lines(xyz, points["flags"], starts(lanes["point_count"]))
+
+
+def _driven_lines(lanes: Array, points: Array) -> Lines:
+    """Paths come last in the tables."""
+    driven = lanes[: np.count_nonzero(lanes["way_class"] != r.PATH)]
+    return lines_of(driven, points[: driven["point_count"].sum()])
 
 
 def _all_darts(network: Network, ways: Ways, drawn: int) -> tuple[Darts, Lines]:
@@ -168,6 +175,12 @@ def _driven_lanes(network: Network, ways: Ways, darts: Darts, junctions: Junctio
         lanes = evolve(lanes, lines=Lines.joined(lanes.lines, tracks).take(line))
     moves = find_movements(ways, darts, junctions, single_track, network.restrictions)
     across = connectors(ways, darts, junctions, moves, lanes)
+    joined = np.isin(
+        across.table["after"], across.table["after"][across.table["flags"] & r.ROLLING_MERGE != 0]
+    )
+    lanes.table["flags"][across.table["before"][joined & (across.table["flags"] & r.YIELDS == 0)]] |= (
+        r.MERGE_AHEAD
+    )
     lanes.table["flags"][across.table["before"]] &= ~np.uint16(r.EXIT)
     lanes.table["flags"][across.table["after"]] &= ~np.uint16(r.ENTRY)
     return Lanes(np.concatenate([lanes.table, across.table]), Lines.joined(lanes.lines, across.lines))

@@ -22,7 +22,7 @@ from lanelife.kernel.jit import Row, Table, Tables
 HEADROOM = 3.2
 IN_FILE = 12.0  # lanes this near each other along a route are kept apart by queueing
 SELF_APART = 30.0  # a lane that loops may cross itself
-SAME_WAY_COS = 0.8
+SAME_WAY_COS, FOLDED_COS = 0.8, -0.5
 JOIN = 1.0  # pieces of one conflict that lie this close are one
 
 MEETING = np.dtype(
@@ -34,7 +34,7 @@ MEETING = np.dtype(
     ],
     align=True,
 )
-_STRANGER, _SAME_WAY, _QUEUED = range(3)
+_STRANGER, _SAME_WAY, _QUEUED, _ONE_TRACK = range(4)
 
 
 class _Search(Tables):
@@ -94,6 +94,15 @@ def _record(search: _Search, count: int, a: Row, b: Row, note: Row) -> int:
     return count + 1
 
 
+@jit.inner
+def _keep_apart_anyway(a: Row, b: Row, kin: int) -> bool:
+    """Queueing keeps bodies apart along a route, but not where the route folds back on itself."""
+    cos = a.dx * b.dx + a.dz * b.dz
+    if a.lane == b.lane:
+        return cos > FOLDED_COS and b.s0 - a.s1 < SELF_APART
+    return kin == _ONE_TRACK or (kin == _QUEUED and cos > FOLDED_COS) or (kin == _SAME_WAY and cos > 0.5)
+
+
 @jit.entry
 def _meet(search: _Search, boxes: Array, owner: Array, side: int, first_kin: Array, kin: Array) -> int:
     count, current = 0, -1
@@ -118,11 +127,9 @@ def _meet(search: _Search, boxes: Array, owner: Array, side: int, first_kin: Arr
                     ):
                         continue
                     note, a, b = _note(search, owner[j], lane), search.capsules[i], search.capsules[j]
-                    if note.kin == _QUEUED or (way_class == WATER) != (note.way_class == WATER):
-                        continue
-                    if owner[j] == lane and b.s0 - a.s1 < SELF_APART:
-                        continue
-                    if note.kin == _SAME_WAY and a.dx * b.dx + a.dz * b.dz > 0.5:
+                    if (way_class == WATER) != (note.way_class == WATER) or _keep_apart_anyway(
+                        a, b, note.kin
+                    ):
                         continue
                     count = _record(search, count, a, b, note)
                     if count == len(search.meetings):
@@ -175,10 +182,9 @@ def _kin(lanes: Array, following: Array) -> tuple[Array, Array]:
             (order[row], order[starts(counts)[lanes[end][order[row]]] + place], np.full(len(row), _QUEUED))
         )
     track = np.flatnonzero((lanes["twin"] >= 0) & (lanes["way_class"] != PATH) & ~is_connector)
-    found.append((track, lanes["twin"][track], np.full(len(track), _QUEUED)))
+    found.append((track, lanes["twin"][track], np.full(len(track), _ONE_TRACK)))
     a, b, kind = (np.concatenate(column) for column in zip(*found, strict=True))
     a, b = np.minimum(a, b), np.maximum(a, b)
-    kind[(a == b) & ~is_connector[a]] = _SAME_WAY
     order = stable_order(a)
     return starts(np.bincount(a, minlength=len(lanes))), np.stack([b[order], kind[order]], axis=1)
 

@@ -5,16 +5,31 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, distinct, expand, group_any, group_max
+from lanelife.kernel.graph.arrays import Array, distinct, expand, group_any, group_max, norm
+from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.noding import components
 
 FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
+TIGHTEST_CHORD = 0.8
 LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
 SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
 
 
 def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
     return expand(lanes["next_count"])[0], following
+
+
+def bar_large_from_hairpins(lanes: Array, lines: Lines, length: float) -> None:
+    """There a long body would reach well beyond the two points of the lane that it rests on."""
+    bent = (lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.LARGE != 0) & (lanes["point_count"] > 4)
+    some = lines.take(np.flatnonzero(bent))
+    behind, ahead = (
+        np.maximum(some.s - length / 2, 0),
+        np.minimum(some.s + length / 2, some.length[some.owner]),
+    )
+    chord = norm(some.at(some.owner, ahead) - some.at(some.owner, behind))
+    tight = group_any(some.owner, chord < TIGHTEST_CHORD * (ahead - behind), len(some))
+    lanes["flags"][np.flatnonzero(bent)[tight]] &= ~np.uint16(r.LARGE)
 
 
 def close_traps(lanes: Array, following: Array) -> None:

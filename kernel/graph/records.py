@@ -20,6 +20,7 @@ NO_STANDING = 64  # on a roundabout, or between the nodes of one set of lights
 LEFT_HAND = 128
 LIGHT_RAIL = 256
 ROLLING_MERGE = 512  # a connector that joins at speed
+MERGE_AHEAD = 1024  # a kerb lane that such a connector is about to join
 SHUT = 32768  # by a closure, in a world's own copy: only those who have no other way drive in
 
 # Flags of a point, for the segment that starts there.

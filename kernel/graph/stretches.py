@@ -10,6 +10,7 @@ CLEARANCE = 0.25
 SHORTEST_STRETCH, SHORTEST_FOOTHOLD = 5.5, 1.2
 SIDEWAYS_LIMIT = 2.5  # m/s², what a driver accepts in a bend
 SLOWEST_BEND = 2.5
+CUSP = 1.2  # a corner of over 70 degrees, which is what is left of a hairpin's inner lane
 
 
 def find_stretches(lanes: Array, lane: Array, start: Array, end: Array) -> Array:
@@ -39,11 +40,13 @@ def find_paces(lanes: Array, lines: Lines, way_speed: Array) -> tuple[Array, Arr
     """Each lane's paces in order, and the lane of each."""
     into, out = lines.sides()
     span = (lines.step + np.roll(lines.step, 1)) / 2
-    curvature = norm(out - into) / span
+    kink = norm(out - into)
+    curvature = kink / span
     segment = lines.segments
     lane = lines.owner[segment]
     # A long straight that ends in a bend is not itself a bend.
     bend = np.sqrt(SIDEWAYS_LIMIT / np.maximum(np.minimum(curvature[segment], curvature[segment + 1]), 1e-6))
+    bend[kink[segment + 1] > CUSP] = 0.0
     bend = np.where(lanes["way_class"][lane] == r.PATH, np.inf, np.maximum(np.floor(bend), SLOWEST_BEND))
     is_connector = lanes["flags"][lane] & r.CONNECTOR != 0
     # A connector is taken at one speed, set by its mean curvature.

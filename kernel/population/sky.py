@@ -76,11 +76,11 @@ def spawn_in_sky(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
 @jit.inner
 def _use_runway(sim: Sim, row: int, type_index: int, runway: Row, share: float) -> int:
     kind, clock = sim.types[type_index], sim.clock
-    landing = share < 0.5
+    landing = draw(clock.seed, draws.FLIGHT, runway.free_tick) < 0.5
     speed = min(APPROACH_SPEED if landing else DEPARTURE_SPEED, cruise_of(kind) * 0.7)
     # A landing is timed to touch down once the runway is free, and is not booked further ahead than that.
     final = (
-        min(LONGEST_FINAL, 0.7 * ring_of(sim, row, kind.agent_class).far) * (0.4 + 1.2 * share)
+        min(LONGEST_FINAL, 0.7 * ring_of(sim, row, kind.agent_class).far) * (0.4 + 0.6 * share)
         if landing
         else 0.0
     )

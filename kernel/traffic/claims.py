@@ -15,7 +15,6 @@ from lanelife.kernel.engine.state import (
     QUEUE,
     RAIL,
     RED_LIGHT,
-    ROUTE,
     SIGN,
     SIREN,
     STRANDED,
@@ -24,11 +23,11 @@ from lanelife.kernel.engine.state import (
     Sim,
     jit,
 )
-from lanelife.kernel.graph.records import CONNECTOR, EXIT, LIGHT, LIGHT_RAIL, NONE, STOP_SIGN
+from lanelife.kernel.graph.records import EXIT, LIGHT, LIGHT_RAIL, NONE, STOP_SIGN
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.deferring import grant_order
-from lanelife.kernel.traffic.legs import alert_follower, cut_back, new_leg
-from lanelife.kernel.traffic.lights import light_phase
+from lanelife.kernel.traffic.legs import add_route_leg, alert_follower, cut_back
+from lanelife.kernel.traffic.lights import AT_THE_LINE, CLEARING_SECONDS, light_phase
 from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.right_of_way import (
     bid,
@@ -53,7 +52,6 @@ DETOUR_AFTER = 4  # seconds without room before it tries another exit
 POLITE, PUSHY = 1.2, 2.6  # the braking that it may ask of the one it merges ahead of
 SHORTEST_REST = 4.0
 CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
-AT_THE_LINE = 1.5
 SPARE_LEGS = 1024
 RUNS_AT_ONCE, ATTEMPTS = 16, 60_000
 EARLY_SECONDS = 0.1  # it asks now, to save thinking again at once
@@ -88,11 +86,7 @@ def take_run(sim: Sim, slot: int, imposed: float) -> int:
         step, leg = sim.steps[index], sim.legs[agent.last_leg]
         hold = UNHELD
         if index:
-            # Until the tail is through a fork, it is still in the way of those who take another branch.
-            onto = sim.lanes[step.lane]
-            leg.release_at = step.origin + (onto.length if onto.flags & CONNECTOR else 0.0)
-            leg.later = agent.last_leg = new_leg(sim, slot, step.lane, step.origin, ROUTE)
-            leg = sim.legs[agent.last_leg]
+            leg = add_route_leg(sim, slot, step.lane, step.origin)
             leg.came_from = step.came_from
         if (
             index == run.steps - 1
@@ -141,7 +135,8 @@ def _heed_control(sim: Sim, agent: Row) -> tuple[int, float]:
             continue
         if stretch.control == LIGHT:
             green, until_green = light_phase(sim, stretch)
-            if green <= 0:
+            kept_waiting = agent.hold == CROSS_TRAFFIC and agent.authority - agent.odometer < AT_THE_LINE
+            if green <= (-CLEARING_SECONDS * sim.clock.rate if kept_waiting else 0):
                 agent.wake_tick = min(agent.wake_tick, sim.clock.tick + until_green)
                 return RED_LIGHT, 0.0
             agent.line_at = min(agent.line_at, agent.authority)
@@ -159,7 +154,7 @@ def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
         return TRAINS_SENIORITY
     if agent.kind == WALK:
         return 0 if on_own_light else WALKERS_PATIENCE
-    return GIVE_WAY_PATIENCE if sim.run.yields else 0
+    return GIVE_WAY_PATIENCE if sim.run.yields and not sim.run.rolling else 0
 
 
 @jit.inner

@@ -2,10 +2,11 @@
 
 from lanelife.kernel.engine.places import project, route_point, stretch_around
 from lanelife.kernel.engine.state import OLD_LANE, ROUTE, UNHELD, Sim, jit
-from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.records import MERGE_AHEAD, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import alert_follower, cut_back, drop_leg, new_leg
 from lanelife.kernel.traffic.motion import pressure, stopping_distance
+from lanelife.kernel.traffic.obstacles import PULL_OUT_ROOM
 from lanelife.kernel.traffic.right_of_way import is_intruded
 from lanelife.kernel.traffic.room import fit, pressure_on
 from lanelife.kernel.traffic.turns import lanes_from_wish, make_wish, may_enter
@@ -13,9 +14,11 @@ from lanelife.kernel.traffic.turns import lanes_from_wish, make_wish, may_enter
 POLITENESS, THRESHOLD = 0.3, 0.3
 SAFE_BRAKING = 2.0
 KEEP_TO_KERB, STOPS_AT_KERB, WISH_GAIN, OBSTACLE_GAIN = 0.33, 1.0, 2.0, 3.0
+MAKE_ROOM = 1.2  # for those who are joining
 FAST_ROAD = 20.0
 WISH_SECONDS = 15.0  # how long before a junction it starts to get into lane
-MOVE_SECONDS, SHORTEST_MOVE = 2.6, 6.5
+MOVE_SECONDS, QUICKEST_MOVE_SECONDS, SHORTEST_MOVE = 2.6, 1.2, 6.5
+CAR_LENGTH = 5.0
 SETTLE_SECONDS = 3
 
 
@@ -26,6 +29,12 @@ def is_held_by_obstacle(sim: Sim, agent: Row) -> bool:
         and agent.block_speed < 0.5
         and agent.block_at - agent.odometer < 60
     )
+
+
+@jit.inner
+def way_round(agent: Row) -> float:
+    """The distance in which its nose must be out of the lane, to get by an obstacle."""
+    return agent.block_at - agent.odometer + PULL_OUT_ROOM - 0.5
 
 
 @jit.inner
@@ -56,6 +65,10 @@ def consider_lane_change(sim: Sim, slot: int) -> None:
         gain = (
             now + bias * sign + (WISH_GAIN * (here - lanes_from_wish(sim, agent, target)) if urgent else 0.0)
         )
+        if urgent:
+            gain += MAKE_ROOM * (
+                int(lane.flags & MERGE_AHEAD != 0) - int(sim.lanes[target].flags & MERGE_AHEAD != 0)
+            )
         if is_held_by_obstacle(sim, agent):
             gain = max(gain, OBSTACLE_GAIN)
         if gain > THRESHOLD and _try_change(sim, slot, target, gain):
@@ -70,11 +83,21 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     old, lane = sim.legs[old_index], sim.lanes[target]
     old_lane, old_s = sim.lanes[old.lane], agent.odometer - old.origin
     distance = max(MOVE_SECONDS * agent.speed, SHORTEST_MOVE, agent.length * 1.3)
+    if agent.block_until > sim.clock.tick and agent.block_speed < 0.5:
+        distance = min(distance, way_round(agent))
+        if distance < max(QUICKEST_MOVE_SECONDS * agent.speed, SHORTEST_MOVE - 2.5):
+            return False
+    # A long body is still across the line for a while after its nose is over.
+    clears_in = distance * 0.85 + max(agent.length - CAR_LENGTH, 0.0) * 0.7
     x, _, z, _, _ = route_point(sim, agent, agent.odometer)
     s, aside = project(sim, lane, x, z, old_s * lane.length / old_lane.length)
     room = max(distance + agent.length + 1, stopping_distance(agent, agent.speed))
     found = stretch_around(sim, lane, s - agent.length, s + room)
-    if found == NONE or stretch_around(sim, old_lane, old_s - agent.length, old_s + distance + 1) == NONE:
+    if (
+        abs(abs(aside) - lane.width) > 1
+        or found == NONE
+        or stretch_around(sim, old_lane, old_s - agent.length, old_s + distance + 1) == NONE
+    ):
         return False
     behind = agent.length + 8 + 3 * sim.lane_states[target].intruder_speed
     if is_intruded(sim, target, s - behind, s + room + 2 * agent.speed):
@@ -83,7 +106,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     gap, _ = pressure_on(sim, old_index, old.ahead)
     if old.ahead != NONE:
         speed = sim.agents[sim.legs[old.ahead].agent].speed
-        if gap + speed * speed / 6 < distance * 0.9 + agent.gap:
+        if gap + speed * speed / 6 < clears_in + agent.gap:
             return False
 
     stretch, authority, clear_at = sim.stretches[found], agent.authority, agent.clear_at
@@ -99,7 +122,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
 
     cut_back(sim, agent, old_index, agent.authority, agent.clear_at)
     begin_shift(agent, aside, 0.0, distance)
-    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.odometer + distance * 0.85, agent.shift_end
+    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.odometer + clears_in, agent.shift_end
     old.later, agent.first_shadow = agent.first_shadow, old_index
     agent.first_leg = agent.last_leg = index
     leg.came_from, agent.block_until, agent.dwell_ticks, agent.ask_at = old.came_from, 0, 0, agent.odometer

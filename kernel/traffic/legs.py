@@ -1,7 +1,7 @@
 """Each lane lists the agents that are on it or have claimed it, in order, so a leader needs no search."""
 
 from lanelife.kernel.engine.state import FAR, OLD_LANE, ROUTE, WALK, Sim, jit
-from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.records import CONNECTOR, NONE
 from lanelife.kernel.jit import Row
 
 FIRM_BRAKING = 4.0
@@ -36,6 +36,16 @@ def new_leg(sim: Sim, slot: int, lane: int, origin: float, kind: int) -> int:
     leg.release_at, leg.begin_at, leg.later, leg.came_from = FAR, 0.0, NONE, NONE
     enlist(sim, index)
     return index
+
+
+@jit.inner
+def add_route_leg(sim: Sim, slot: int, lane: int, origin: float) -> Row:
+    agent, onto = sim.agents[slot], sim.lanes[lane]
+    last = sim.legs[agent.last_leg]
+    # Until the tail is through a fork, it is still in the way of those who take another branch.
+    last.release_at = origin + (onto.length if onto.flags & CONNECTOR else 0.0)
+    last.later = agent.last_leg = new_leg(sim, slot, lane, origin, ROUTE)
+    return sim.legs[agent.last_leg]
 
 
 @jit.inner

@@ -7,6 +7,8 @@ from lanelife.kernel.traffic.legs import find_leader, give_back
 
 AMBER_BRAKING = 3.0  # a driver who would need more goes on, unless it would then cross on red
 RED_BRAKING = 6.0
+AT_THE_LINE = 1.0
+CLEARING_SECONDS = 1.5  # of amber, in which a driver who was kept waiting at the line may still go
 
 
 @jit.inner
@@ -46,6 +48,8 @@ def heed_lights(sim: Sim, slot: int) -> None:
 @jit.inner
 def _will_stop(agent: Row, distance: float, amber_left: float) -> bool:
     needed = agent.speed * agent.speed / (2 * max(distance - agent.standoff, 0.01))
+    if distance < AT_THE_LINE and amber_left > CLEARING_SECONDS / 2:
+        return False
     if distance > agent.speed * amber_left:
         return needed < RED_BRAKING
     return needed < (agent.brake if agent.kind == RAIL else AMBER_BRAKING)

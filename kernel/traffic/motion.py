@@ -6,6 +6,7 @@ from lanelife.kernel.jit import Row
 HARDEST_BRAKING = 8.0
 EASY_SHARE = 0.72  # of a driver's comfortable braking: how it slows for a line that it has seen coming
 BEND_BRAKING = 1.2
+STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
 
 
@@ -29,7 +30,7 @@ def _acceleration(sim: Sim, agent: Row, tick: int, dt: float) -> float:
     allowed = min(
         agent.wish_squared, max(agent.bend_budget - 2 * BEND_BRAKING * odometer, agent.bend_squared)
     )
-    haste = speed * speed / allowed
+    haste = (speed * speed + STANDSTILL) / allowed
     accel = max(agent.max_accel * (1 - haste * haste), -agent.brake)
     pressed = 0.0
     if agent.leader >= 0:

@@ -4,7 +4,7 @@ import numpy as np
 
 from lanelife.kernel.engine.places import body_pose, cell_of, overlaps, pieces_in_row
 from lanelife.kernel.engine.roster import report
-from lanelife.kernel.engine.state import BODY, CONTACT, OLD_LANE, PASSING, WALK, Sim, jit
+from lanelife.kernel.engine.state import BODY, CONTACT, DRIVE, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.conflicts import HEADROOM
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
@@ -21,6 +21,7 @@ SAME_WAY_COS = 0.7
 FORESIGHT = 3.0  # seconds of a player's travel that crossing traffic leaves free
 LATE_REPORT = 0.3  # seconds: a report is behind the player by about this much
 PULL_OUT_ROOM = 3.0  # left behind a standing obstacle, to steer round it
+SHORT_BODY, LONG_BODY_SHARE = 4.5, 0.9  # a longer body needs more
 ONE_OBSTACLE = 25.0
 
 
@@ -73,7 +74,9 @@ def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source:
 
 @jit.inner
 def _block(agent: Row, start: float, end: float, speed: float, until: int) -> None:
-    start -= 0.0 if agent.kind == WALK else PULL_OUT_ROOM
+    start -= (
+        PULL_OUT_ROOM + max(agent.length - SHORT_BODY, 0.0) * LONG_BODY_SHARE if agent.kind == DRIVE else 0.0
+    )
     if agent.block_until < until or start < agent.block_at - ONE_OBSTACLE:
         agent.block_at, agent.block_end, agent.block_speed, agent.block_until = start, end, speed, until
     elif start < agent.block_end + ONE_OBSTACLE:

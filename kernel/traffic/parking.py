@@ -4,7 +4,7 @@ from lanelife.kernel.engine.places import project, route_point, stretch_around
 from lanelife.kernel.engine.state import DRIVE, KERB, PARKED, PASSING, PULLING_IN, SIREN, Sim, jit
 from lanelife.kernel.graph.records import LEFT_HAND, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle
+from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle, way_round
 from lanelife.kernel.traffic.legs import alert_follower, delist, enlist, give_back, nose_on
 from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.obstacles import intrude, look_ticks, show_obstacle
@@ -125,7 +125,7 @@ def consider_passing(sim: Sim, slot: int) -> None:
         waited
         and lane.oncoming != NONE
         and is_held_by_obstacle(sim, agent)
-        and 0.5 < gap < 8 + agent.speed * 2
+        and 1.5 < gap < 8 + agent.speed * 2
     ):
         return
     agent.pivot_at = agent.block_end + agent.length
@@ -152,7 +152,7 @@ def consider_passing(sim: Sim, slot: int) -> None:
         reach = nose + stopping_distance(other, other.speed) + other.speed * PASSING_SECONDS + 8
         if reach > there - needed and nose - other.length < there + agent.length:
             return
-    begin_shift(agent, 0.0, aside, max(gap + 2.5, SHORTEST_MOVE - 1))
+    begin_shift(agent, 0.0, aside, way_round(agent))
     agent.flags |= PASSING
     agent.block_until, agent.moved_tick = 0, sim.clock.tick
     go_on_passing(sim, slot)

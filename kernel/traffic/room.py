@@ -7,6 +7,7 @@ from lanelife.kernel.graph.sweeps import lane_point
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import new_leg, nose_on
 from lanelife.kernel.traffic.motion import pressure
+from lanelife.kernel.traffic.right_of_way import STALLED_SECONDS
 
 OWN_BRAKING = 1.25  # times its comfortable braking: what an agent takes on to join a queue
 SLACK = 1.0  # more than a standing gap, so that a ring of merging cars can always move
@@ -30,6 +31,8 @@ def can_clear(sim: Sim, leg: Row) -> bool:
         # A light ahead may yet take its claim back, unless it is the light that we are to pass ourselves.
         if other.odometer <= other.line_at < authority and other.line_at - ahead.origin >= wanted:
             authority, sure_of = other.line_at, tail
+        if other.speed < 0.5 and sim.clock.tick - other.moved_tick > STALLED_SECONDS * sim.clock.rate:
+            authority, sure_of = other.odometer, tail
         if ahead.kind != ROUTE and ahead.release_at - ahead.origin < needed + gap:
             # It is leaving this lane, and vouches for nobody ahead of it.
             if authority < ahead.release_at + other.length:

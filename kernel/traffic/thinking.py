@@ -1,6 +1,7 @@
 """Decisions. An agent thinks when it reaches a place or a tick that it noted, or when another wakes it."""
 
 from lanelife.kernel.demand.trips import reach_goal
+from lanelife.kernel.engine.places import stretch_around
 from lanelife.kernel.engine.roster import remove
 from lanelife.kernel.engine.state import (
     BODY,
@@ -28,7 +29,7 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.claims import ask_for_way
 from lanelife.kernel.traffic.deferring import defer
 from lanelife.kernel.traffic.lane_changes import consider_lane_change
-from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader
+from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader, give_back
 from lanelife.kernel.traffic.lights import heed_lights
 from lanelife.kernel.traffic.obstacles import look_ticks, show_obstacle
 from lanelife.kernel.traffic.pace import set_pace
@@ -84,11 +85,16 @@ def _leave_lanes_behind(sim: Sim, agent: Row) -> bool:
         drop_leg(sim, index)
     if agent.first_shadow != NONE:
         drop_shadows(sim, agent, tail + 1e-6, FAR)
+    return agent.odometer >= _exit_at(sim, agent)
+
+
+@jit.inner
+def _exit_at(sim: Sim, agent: Row) -> float:
+    """A tick's travel short of the map's edge, so that it is never drawn beyond it."""
     last = sim.legs[agent.last_leg]
-    return (
-        bool(sim.lanes[last.lane].flags & EXIT)
-        and agent.odometer - last.origin >= sim.lanes[last.lane].length
-    )
+    if not sim.lanes[last.lane].flags & EXIT or agent.authority <= last.origin + sim.lanes[last.lane].length:
+        return FAR
+    return last.origin + sim.lanes[last.lane].length - agent.speed * sim.clock.dt
 
 
 @jit.inner
@@ -130,6 +136,23 @@ def _manoeuvre(sim: Sim, slot: int) -> None:
             consider_lane_change(sim, slot)
         if agent.block_until > tick:
             consider_passing(sim, slot)
+    if _is_blocked(sim, agent) and agent.speed < 1:
+        _free_the_junction(sim, agent)
+
+
+@jit.inner
+def _is_blocked(sim: Sim, agent: Row) -> bool:
+    return agent.block_until > sim.clock.tick and agent.block_speed < 1 and agent.block_at < agent.authority
+
+
+@jit.inner
+def _free_the_junction(sim: Sim, agent: Row) -> None:
+    """A player may stand for ever, so those behind one keep no claims ahead."""
+    leg = sim.legs[agent.first_leg]
+    nose = agent.odometer - leg.origin
+    found = stretch_around(sim, sim.lanes[leg.lane], nose - agent.length, nose)
+    if found != NONE:
+        give_back(sim, agent.first_leg, sim.stretches[found], sim.stretches[found].end)
 
 
 @jit.inner
@@ -150,15 +173,12 @@ def _is_free_to_go(sim: Sim, agent: Row) -> bool:
         return False
     if agent.speed > 0:
         agent.flags &= ~TURNING_BACK
-    return not agent.flags & (PULLING_IN | PARKED | TURNING_BACK)
+    return not agent.flags & (PULLING_IN | PARKED | TURNING_BACK) and not _is_blocked(sim, agent)
 
 
 @jit.inner
 def _note_next_release(sim: Sim, agent: Row) -> None:
-    last = sim.legs[agent.last_leg]
-    wake_at = sim.legs[agent.first_leg].release_at + agent.length
-    if sim.lanes[last.lane].flags & EXIT:
-        wake_at = min(wake_at, last.origin + sim.lanes[last.lane].length)
+    wake_at = min(sim.legs[agent.first_leg].release_at + agent.length, _exit_at(sim, agent))
     index = agent.first_shadow
     while index != NONE:
         leg = sim.legs[index]

@@ -6,8 +6,9 @@ import numpy as np
 
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.engine import state
-from lanelife.kernel.engine.orders import rehome, remove_slots
+from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.engine.queries import write_noses
+from lanelife.kernel.engine.rehoming import rehome
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.graph.arrays import Array, expand, group_any, run_starts
 from lanelife.kernel.graph.build import LaneGraph

@@ -85,6 +85,7 @@ class Bots:
         world, observer = self._world, int(tourist["observer"])
         pos, heading, s = self._place(stretch, 0.5)
         row = world.core.sim.stretches[stretch]
+        tourist["busy_to"] = 0.0
         tourist["route"], tourist["s"], tourist["speed"], tourist["lost"] = r.NONE, s, 0.0, False
         tourist["route"][0], tourist["behind"], tourist["cleared"] = row["lane"], r.NONE, row["end"]
         if observer not in world.core.observers.requests:

@@ -19,6 +19,7 @@ LANES_AHEAD = 24
 TOURING_SPEED, ACCEL, EASY_BRAKING, HARD_BRAKING = 10.0, 1.8, 2.5, 6.0
 LENGTH, HALF_WIDTH, GAP = 4.4, 1.0, 2.0
 LOOK_AHEAD, PROBE_STEP = 30.0, 0.75
+BOTS_APART = 60.0
 OFF_CIRCUIT = 1e-6
 _PLAYER = int(Show.PLAYER)
 
@@ -30,6 +31,9 @@ TOURIST = np.dtype(
         ("s", "f8"),
         ("speed", "f8"),
         ("cleared", "f8"),  # as far as it has seen the way to be free
+        ("busy_to", "f8"),  # where it is through the junction that it has cleared
+        ("x", "f8"),
+        ("z", "f8"),
         ("route", "i4", LANES_AHEAD),
         ("behind", "i4"),
         ("lost", "?"),  # it has run out of road
@@ -124,6 +128,7 @@ def _clear_next_run(sim: Sim, bot: Row) -> float:
             if on_the_way and _is_claimed(sim, conflict.other, conflict.other_start, conflict.other_end):
                 return bot.cleared
         if rest >= 0:
+            bot.busy_to = origin + end + LENGTH
             return origin + rest
         origin += lane.length
     return origin
@@ -143,9 +148,21 @@ def _merges_freely(sim: Sim, bot: Row, lane: int, own: float, room: float) -> bo
 
 
 @jit.inner
-def _lawful_speed(sim: Sim, bot: Row, others: Array) -> float:
+def _waits_for_a_bot(bot: Row, bots: Array) -> bool:
+    """Bots see each other late, as players do, so they take a junction one at a time."""
+    for other in bots:
+        near = abs(other.x - bot.x) < BOTS_APART and abs(other.z - bot.z) < BOTS_APART
+        if near and other.observer != bot.observer and other.s < other.busy_to and other.speed > 0:
+            return True
+    return False
+
+
+@jit.inner
+def _lawful_speed(sim: Sim, bot: Row, bots: Array, others: Array) -> float:
     nose, origin, squared = bot.s + LENGTH / 2, 0.0, TOURING_SPEED * TOURING_SPEED
-    if bot.cleared - nose < bot.speed * bot.speed / (2 * EASY_BRAKING) + 4:
+    if bot.cleared - nose < bot.speed * bot.speed / (2 * EASY_BRAKING) + 4 and not _waits_for_a_bot(
+        bot, bots
+    ):
         bot.cleared = _clear_next_run(sim, bot)
     for place in range(LANES_AHEAD):
         if bot.route[place] == NONE or origin > nose + LOOK_AHEAD:
@@ -157,6 +174,7 @@ def _lawful_speed(sim: Sim, bot: Row, others: Array) -> float:
             can_stop = left > bot.speed * bot.speed / (2 * HARD_BRAKING * 0.7) - 0.01
             if stretch.control == LIGHT and can_stop and light_phase(sim, stretch)[0] <= 0:
                 bot.cleared = min(bot.cleared, origin + stretch.end)
+                bot.busy_to = min(bot.busy_to, bot.cleared - LENGTH)
         for row in range(lane.first_pace, lane.first_pace + lane.pace_count):
             pace = sim.paces[row]
             if origin + pace.end > bot.s:
@@ -177,19 +195,19 @@ def tour(
         bot.s += bot.speed * seconds
         while bot.s > sim.lanes[bot.route[0]].length and bot.route[1] != NONE:
             length, bot.behind = sim.lanes[bot.route[0]].length, bot.route[0]
-            bot.s, bot.cleared = bot.s - length, bot.cleared - length
+            bot.s, bot.cleared, bot.busy_to = bot.s - length, bot.cleared - length, bot.busy_to - length
             for place in range(LANES_AHEAD):
                 bot.route[place] = bot.route[place + 1] if place + 1 < LANES_AHEAD else NONE
         bot.lost = bot.route[1] == NONE and bot.s + LENGTH + 1 > sim.lanes[bot.route[0]].length
         if embodied:
-            wanted = _lawful_speed(sim, bot, others)
+            wanted = _lawful_speed(sim, bot, bots, others)
             bot.speed = min(max(wanted, bot.speed - HARD_BRAKING * seconds), bot.speed + ACCEL * seconds)
         else:
             bot.speed = TOURING_SPEED
         x1, y1, z1, _, _ = _point(sim, bot, bot.s + LENGTH / 2)
         x0, y0, z0, _, _ = _point(sim, bot, bot.s - LENGTH / 2)
         pose.observer, pose.body_speed = bot.observer, bot.speed
-        pose.x = pose.body_x = (x0 + x1) / 2
+        pose.x = pose.body_x = bot.x = (x0 + x1) / 2
         pose.y = pose.body_y = (y0 + y1) / 2
-        pose.z = pose.body_z = (z0 + z1) / 2
+        pose.z = pose.body_z = bot.z = (z0 + z1) / 2
         pose.heading = pose.body_heading = np.arctan2(x1 - x0, z1 - z0)

@@ -37,7 +37,9 @@ def circle(radius, steps=16):
 def grid(streets, block=90, **more):
     places = [(index - (streets - 1) / 2) * block for index in range(streets)]
     low, high = places[0], places[-1]
-    return [road((low, at), (high, at), **more) for at in places] + [road((at, low), (at, high), **more) for at in places]
+    return [road((low, at), (high, at), **more) for at in places] + [
+        road((at, low), (at, high), **more) for at in places
+    ]
 
 
 def crossroads(reach=300, **main):
@@ -48,14 +50,20 @@ def light(x, z, kind="light"):
     return {"at": [x, z], "kind": kind}
 
 
-def setup_of(ways, *, classes=("car",), density=None, watch=(30, 30), rate=30, seed=0, policy=None, **network):
+def setup_of(
+    ways, *, classes=("car",), density=None, watch=(30, 30), rate=30, seed=0, policy=None, **network
+):
     ambient = {
         "network": {"format": "lanelife/network@1", "ways": ways, **network},
         "classes": list(classes),
         "density": density or {},
         "policy": policy or {},
     }
-    eye = {"id": "eye", "components": {"transform": {"pos": [watch[0], 0, watch[1]]}, "ambientObserver": {}}} if watch else None
+    eye = (
+        {"id": "eye", "components": {"transform": {"pos": [watch[0], 0, watch[1]]}, "ambientObserver": {}}}
+        if watch
+        else None
+    )
     scene = {"format": "molen/scene@3", "name": "test", "tickRate": rate, "seed": seed, "ambient": ambient}
     return scene_setup(scene | {"entities": [eye] if eye else []})
 
@@ -85,7 +93,11 @@ def put(world, kind, x, z, heading, speed=0.0, to=None):
 
 def report(world, observer, x, z, heading=0.0, speed=0.0):
     """Moves an observer, and its body with it."""
-    world.submit(commands.MoveObservers(np.array([(observer, x, 0, z, heading, x, 0, z, heading, speed)], OBSERVER_POSE)))
+    world.submit(
+        commands.MoveObservers(
+            np.array([(observer, x, 0, z, heading, x, 0, z, heading, speed)], OBSERVER_POSE)
+        )
+    )
 
 
 def follow(world, agent, seconds, hz=5):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from support.worlds import crossroads, grid, light, path, rail, road, setup_of
 
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import expand
 from lanelife.kernel.graph.build import Gauges, build_graph
 from lanelife.kernel.graph.drawing import draw_graph
 from lanelife.kernel.views import MarkKind
+from support.worlds import crossroads, grid, light, path, rail, road, setup_of
 
 
 def graph_of(ways, **network):
@@ -34,7 +34,10 @@ def marks(graph, kind):
 def test_lanes_keep_to_the_driving_side(side, eastbound_z):
     graph = graph_of([road((0, 0), (100, 0))], drivingSide=side)
     ends = [points_of(graph, lane)[[0, -1]] for lane in plain_lanes(graph)]
-    assert {(bool(b["x"] > a["x"]), float(a["z"])) for a, b in ends} == {(True, eastbound_z), (False, -eastbound_z)}
+    assert {(bool(b["x"] > a["x"]), float(a["z"])) for a, b in ends} == {
+        (True, eastbound_z),
+        (False, -eastbound_z),
+    }
 
 
 @pytest.mark.parametrize(
@@ -69,7 +72,9 @@ def test_conflicts_are_symmetric_and_no_stretch_lies_in_one():
     graph = graph_of([*crossroads(subclass="primary"), path((-300, 12), (300, 12))], sidewalks=True)
     lane, c = expand(graph.lanes["conflict_count"])[0], graph.conflicts
     assert len(c) > 100
-    assert sorted(zip(lane, c["other"], c["start"], strict=True)) == sorted(zip(c["other"], lane, c["other_start"], strict=True))
+    assert sorted(zip(lane, c["other"], c["start"], strict=True)) == sorted(
+        zip(c["other"], lane, c["other_start"], strict=True)
+    )
     for stretch in graph.stretches:
         own = c[lane == stretch["lane"]]
         assert not ((own["start"] < stretch["end"]) & (own["end"] > stretch["start"])).any()
@@ -115,7 +120,10 @@ def test_four_arms_with_a_major_road_get_lights(subclass, lights):
 
 def test_a_lane_that_only_turns_across_gets_a_protected_start():
     arrows = {"turnLanesForward": ["left", "through;right"], "turnLanesBackward": ["left", "through;right"]}
-    ways = [road((-300, 0), (0, 0), subclass="primary", **arrows), road((0, 0), (300, 0), subclass="primary", **arrows)]
+    ways = [
+        road((-300, 0), (0, 0), subclass="primary", **arrows),
+        road((0, 0), (300, 0), subclass="primary", **arrows),
+    ]
     lights = marks(graph_of([*ways, road((0, -300), (0, 300))]), MarkKind.LIGHT)
     turning, ahead = (lights[np.isclose(np.abs(lights["z"]), z, atol=0.2)] for z in (1.5, 4.5))
     assert len(turning) == len(ahead) == 2

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from support.watcher import Watcher
-from support.worlds import EAST, do, grid, put, report, road, setup_of, world_of
 
 from lanelife.kernel import commands
 from lanelife.kernel.world import World
+from support.watcher import Watcher
+from support.worlds import EAST, do, grid, put, report, road, setup_of, world_of
 
 TOWN = grid(13, 100)
 
@@ -71,13 +71,19 @@ def test_agents_go_soon_after_their_observer_jumps_away():
 @pytest.mark.parametrize("spin", [0.0, 2.0])
 def test_cars_in_sight_keep_their_ids_while_a_player_stands_or_spins(spin):
     world = town([(20, 20)], rate=5)
-    watcher = Watcher(world).run(600 if not spin else 120, each=lambda: report(world, 1, 20, 20, spin * world.tick / 5))
+    watcher = Watcher(world).run(
+        600 if not spin else 120, each=lambda: report(world, 1, 20, 20, spin * world.tick / 5)
+    )
     assert watcher.faults == {}
     assert world.stats()["removed"]["out_of_range"] > 20
 
 
 def test_nothing_spawns_on_or_ahead_of_seven_players_in_a_chase():
-    world = town([(-3000 - 25 * place, 0) for place in range(7)], ways=[road((-3500, 0), (3500, 0), subclass="primary")], density={"car": 30})
+    world = town(
+        [(-3000 - 25 * place, 0) for place in range(7)],
+        ways=[road((-3500, 0), (3500, 0), subclass="primary")],
+        density={"car": 30},
+    )
 
     def drive():
         for place in range(7):
@@ -148,7 +154,11 @@ def test_nothing_spawns_in_a_quiet_zone():
 
 
 def test_a_car_that_can_go_no_further_waits_until_nobody_sees_it():
-    world = World(setup_of([*grid(2, 900), road((-100, 0), (0, 0), oneway=True, lanes=1)], watch=(0, 20), density={"car": 0}))
+    world = World(
+        setup_of(
+            [*grid(2, 900), road((-100, 0), (0, 0), oneway=True, lanes=1)], watch=(0, 20), density={"car": 0}
+        )
+    )
     car = put(world, "sedan", -60, 0, EAST)
     world.step(120 * 30)
     assert world.agent(car)["speed"] == 0

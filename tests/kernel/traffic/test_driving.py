@@ -2,11 +2,24 @@
 
 import numpy as np
 import pytest
-from support.watcher import Watcher
-from support.worlds import EAST, NORTH, SOUTH, WEST, crossroads, do, empty_world, follow, light, put, road, world_of
 
 from lanelife.kernel import commands
 from lanelife.kernel.views import MarkKind, Show
+from support.watcher import Watcher
+from support.worlds import (
+    EAST,
+    NORTH,
+    SOUTH,
+    WEST,
+    crossroads,
+    do,
+    empty_world,
+    follow,
+    light,
+    put,
+    road,
+    world_of,
+)
 
 
 def lights_of(world):
@@ -67,19 +80,28 @@ def test_no_car_enters_on_red(rate):
     for _ in range(600 * 5):
         world.step(rate // 5)
         cars = world.agents()
-        now = {(i, lane) for i, lane, s in cars[["id", "lane", "s"]].tolist() if lane in ends and -6 < s - ends[lane][1] <= 0}
+        now = {
+            (i, lane)
+            for i, lane, s in cars[["id", "lane", "s"]].tolist()
+            if lane in ends and -6 < s - ends[lane][1] <= 0
+        }
         for _, lane in behind - now:
             mark = ends[lane][0]
             phase = (world.tick - rate // 5 + mark["offset"]) % mark["cycle"]
             still_green = phase < mark["green"] or phase >= mark["cycle"] - rate // 5
-            entries["green" if still_green else "amber" if phase < mark["green"] + mark["amber"] else "red"] += 1
+            entries[
+                "green" if still_green else "amber" if phase < mark["green"] + mark["amber"] else "red"
+            ] += 1
         behind = now
     assert entries["green"] > 200 and entries["amber"] > 0
     assert entries["red"] == 0
 
 
 def test_a_queue_discharges_at_a_realistic_rate():
-    ways = [road((-600, 0), (600, 0), oneway=True, lanes=1, speed=14), road((0, -300), (0, 0), oneway=True, lanes=1)]
+    ways = [
+        road((-600, 0), (600, 0), oneway=True, lanes=1, speed=14),
+        road((0, -300), (0, 0), oneway=True, lanes=1),
+    ]
     world = empty_world(ways, signals=[light(0, 0)])
     (mark,) = [mark for mark in lights_of(world) if mark["x"] < -3]
     world.step(int((mark["green"] + mark["amber"] - mark["offset"]) % mark["cycle"]))
@@ -117,7 +139,11 @@ def test_a_car_changes_lane_for_its_turn_and_indicates():
 def test_cars_merge_onto_a_motorway_at_speed():
     fields = {"oneway": True, "subclass": "motorway"}
     ramp = road((-500, 90), (-200, 25), (0, 0), oneway=True, subclass="motorway_link", lanes=1, width=4)
-    world = world_of([road((-700, 0), (700, 0), lanes=2, width=7, **fields), ramp], watch=(-100, 60), policy={"car": {"far": 800}})
+    world = world_of(
+        [road((-700, 0), (700, 0), lanes=2, width=7, **fields), ramp],
+        watch=(-100, 60),
+        policy={"car": {"far": 800}},
+    )
     speeds, watcher = {}, Watcher(world)
     for _ in range(300):
         watcher.run(1)
@@ -140,7 +166,9 @@ def test_a_bus_serves_its_stop_and_a_car_does_not():
 
 
 def test_traffic_in_a_tunnel_is_simulated_but_hidden():
-    world = empty_world([road((0, -300), (0, -50)), road((0, -50), (0, 50), tunnel=True), road((0, 50), (0, 300))])
+    world = empty_world(
+        [road((0, -300), (0, -50)), road((0, -50), (0, 50), tunnel=True), road((0, 50), (0, 300))]
+    )
     states = follow(world, put(world, "sedan", -1.5, -200, SOUTH, 10), 40)
     assert {state["hidden"] for state in states if abs(state["z"]) < 49} == {True}
     assert {state["hidden"] for state in states if abs(state["z"]) > 51} == {False}

@@ -2,15 +2,29 @@
 
 import numpy as np
 import pytest
-from support.watcher import Watcher
-from support.worlds import EAST, SOUTH, WEST, crossroads, do, empty_world, follow, light, path, put, rail, road, world_of
 
 from lanelife.kernel import commands
 from lanelife.kernel.views import MarkKind, Show
+from support.watcher import Watcher
+from support.worlds import (
+    EAST,
+    SOUTH,
+    WEST,
+    crossroads,
+    do,
+    empty_world,
+    follow,
+    light,
+    path,
+    put,
+    rail,
+    road,
+    world_of,
+)
 
 
 def test_walkers_use_the_sidewalks_at_a_walking_pace_and_pause():
-    world = world_of(crossroads(), classes=("pedestrian",), sidewalks=True)
+    world = world_of(crossroads(60), classes=("pedestrian",), sidewalks=True)
     seen = np.concatenate([(world.step(30), world.agents())[1] for _ in range(240)])
     assert len(set(seen["id"].tolist())) > 10
     assert 1.5 < seen["speed"].max() < 1.66
@@ -72,21 +86,36 @@ def test_a_train_dwells_keeps_its_spacing_and_reverses_at_the_end_of_the_line():
 def test_two_trains_on_one_track_both_keep_running_and_never_meet(loop):
     ways = [rail((-900, 0), (900, 0)), *[rail((-250, 0), (-150, 8), (150, 8), (250, 0))] * loop]
     world = empty_world(ways, classes=("train",))
-    trains = put(world, "train", -700, 0, EAST), put(world, "train", *((700, 0, WEST) if loop else (-200, 0, EAST)))
+    trains = (
+        put(world, "train", -700, 0, EAST),
+        put(world, "train", *((700, 0, WEST) if loop else (-200, 0, EAST))),
+    )
     watcher, rows = Watcher(world), []
     for _ in range(900):
         watcher.run(1)
-        rows.append([(state["x"], state["z"], np.sin(state["heading"]) * state["speed"]) for state in map(world.agent, trains)])
+        rows.append(
+            [
+                (state["x"], state["z"], np.sin(state["heading"]) * state["speed"])
+                for state in map(world.agent, trains)
+            ]
+        )
     x, z, eastwards = np.array(rows).T
     assert watcher.faults == {}
     assert (np.abs(np.diff(x[:, 450:])).sum(axis=1) > 1500).all()
-    closing = (eastwards[0] * eastwards[1] < 0) & ((x[1] - x[0]) * eastwards[0] > 0) & (np.abs(z[0] - z[1]) < 1)
+    closing = (
+        (eastwards[0] * eastwards[1] < 0) & ((x[1] - x[0]) * eastwards[0] > 0) & (np.abs(z[0] - z[1]) < 1)
+    )
     assert not (closing & (np.abs(x[0] - x[1]) < 100)).any()
     assert (x[0] > x[1]).any() == loop
 
 
 def test_a_level_crossing_closes_well_before_the_train():
-    world = world_of([road((-300, 0), (300, 0)), rail((0, -900), (0, 900))], classes=("car",), density={"car": 30}, policy={"train": {"enabled": False}})
+    world = world_of(
+        [road((-300, 0), (300, 0)), rail((0, -900), (0, 900))],
+        classes=("car",),
+        density={"car": 30},
+        policy={"train": {"enabled": False}},
+    )
     train, watcher, held = put(world, "train", 0, -300, SOUTH, 15), Watcher(world), 0
     while (z := world.agent(train)["z"]) < 60:
         watcher.run(0.2)

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from support.watcher import Watcher
-from support.worlds import EAST, crossroads, do, empty_world, follow, grid, light, put, report, road, world_of
 
 from lanelife.kernel import commands
 from lanelife.kernel.views import MarkKind, Show
 from lanelife.server.batch.bots import Bots
+from support.watcher import Watcher
+from support.worlds import EAST, crossroads, do, empty_world, follow, grid, light, put, report, road, world_of
 
 
 def park(world, x, z, kind="sedan"):
@@ -62,7 +62,9 @@ def test_contact_raises_one_event_and_blocks_answers_a_collision_test():
     do(world, commands.SteerAgents(np.array([car]), speed=np.array([0.0])))
     park(world, -20, 1.5)
     assert world.blocks((-4, 0, 1.5), EAST, 4.6, 1.8)
-    assert not any(world.blocks(at, EAST, 4.6, 1.8) for at in [(-5, 0, 1.5), (0, 0, -0.5), (0, 6, 1.5), (-20, 0, 1.5)])
+    assert not any(
+        world.blocks(at, EAST, 4.6, 1.8) for at in [(-5, 0, 1.5), (0, 0, -0.5), (0, 6, 1.5), (-20, 0, 1.5)]
+    )
     world.events()
     report(world, 1, -4, 1.5, EAST)
     world.step(90)

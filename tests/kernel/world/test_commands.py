@@ -2,12 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from support.watcher import Watcher
-from support.worlds import EAST, crossroads, do, empty_world, grid, put, road, setup_of, world_of
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.views import OBSERVER_POSE
+from support.watcher import Watcher
+from support.worlds import EAST, crossroads, do, empty_world, grid, put, road, setup_of, world_of
 
 
 @pytest.mark.parametrize(
@@ -56,10 +56,16 @@ def test_a_command_that_cannot_apply_is_refused_and_changes_nothing(command, cau
 def test_commands_apply_in_order_at_the_next_tick_boundary():
     world = empty_world(crossroads())
     world.step(10)
-    tickets = [world.spawn("base.van", (100, 1.5)), world.despawn_all("car"), world.spawn("base.suv", (100, 1.5))]
+    tickets = [
+        world.spawn("base.van", (100, 1.5)),
+        world.despawn_all("car"),
+        world.spawn("base.suv", (100, 1.5)),
+    ]
     assert len(world.poses()) == 0
     outcomes = world.step(5)
-    assert [(each.ticket, each.tick, each.result) for each in outcomes] == list(zip(tickets, [10] * 3, [1, 1, 2], strict=True))
+    assert [(each.ticket, each.tick, each.result) for each in outcomes] == list(
+        zip(tickets, [10] * 3, [1, 1, 2], strict=True)
+    )
     assert [(event.kind, event.type, event.reason) for event in world.events()] == [
         ("spawn", "base.van", None),
         ("remove", "base.van", "command"),
@@ -93,7 +99,11 @@ def test_inspecting_tells_an_agent_from_a_lane_and_a_junction():
     car = put(world, "sedan", -100, 4.5, EAST)
     assert world.inspect(-100, 4.5)["id"] == car
     assert (world.inspect(-200, 4.5)["kind"], world.inspect(-200, 4.5)["cars"]) == ("lane", 1)
-    assert world.inspect(0, 1)["kind"] == "junction" and world.inspect(0, 1)["signal"] in ("green", "amber", "red")
+    assert world.inspect(0, 1)["kind"] == "junction" and world.inspect(0, 1)["signal"] in (
+        "green",
+        "amber",
+        "red",
+    )
     assert world.inspect(100, 100) is None
 
 

@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pytest
 from attrs import evolve
-from support.worlds import EAST, do, grid, light, path, rail, report, road, setup_of
 
 from lanelife.kernel import commands
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import World
+from support.worlds import EAST, do, grid, light, path, rail, report, road, setup_of
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
@@ -45,7 +45,9 @@ def play(world, until, at_once=True):
         400: lambda: world.set_policy({"car": {"perLaneKm": 16}, "driver": {"headway": 1.1}}),
         500: lambda: world.submit(commands.SteerAgents(world.agents(role="car")["id"][:5], kerb=True)),
         700: lambda: world.add_road([[-135, -135], [-300, -300]]),
-        900: lambda: world.submit(commands.SteerAgents(world.agents(role="car")["id"][5:9], destination=(0, 135))),
+        900: lambda: world.submit(
+            commands.SteerAgents(world.agents(role="car")["id"][5:9], destination=(0, 135))
+        ),
     }
     while world.tick < until:
         script.get(world.tick, lambda: None)()
@@ -59,9 +61,12 @@ def test_the_hash_is_pinned():
 
 
 def test_another_process_gives_the_same_hash():
-    code = f"import runpy; m = runpy.run_path({__file__!r}); print(m['play'](m['World'](m['busy_setup']()), 1800).hash())"
+    code = f"import runpy; globals().update(runpy.run_path({__file__!r}))\n"
+    code += "print(play(World(busy_setup()), 1800).hash())"
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "5"}
-    printed = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True
+    ).stdout
     assert printed.strip() == play(World(busy_setup()), 1800).hash()
 
 
@@ -79,9 +84,16 @@ def test_a_restored_world_has_the_same_future(tick):
 
 
 def test_the_hash_follows_the_seed_the_salt_and_every_command():
-    hashes = [World(setup).hash() for setup in (busy_setup(), busy_setup(8), evolve(busy_setup(), seed_salt="other"))]
+    hashes = [
+        World(setup).hash()
+        for setup in (busy_setup(), busy_setup(8), evolve(busy_setup(), seed_salt="other"))
+    ]
     world = World(busy_setup())
-    for command in (commands.SetQuietZone("a", (0, 0), 5), commands.SetPolicy({"spawnBudget": 5}), commands.RemoveAgent(9)):
+    for command in (
+        commands.SetQuietZone("a", (0, 0), 5),
+        commands.SetPolicy({"spawnBudget": 5}),
+        commands.RemoveAgent(9),
+    ):
         do(world, command)
         hashes.append(world.hash())
     assert len(set(hashes)) == len(hashes)
@@ -91,7 +103,15 @@ def test_reading_a_world_does_not_change_it():
     read, unread = World(busy_setup()), World(busy_setup())
     for _ in range(20):
         read.step(15)
-        for look in (read.poses, read.agents, read.events, read.stats, read.keyframe, read.drawing, read.lane_traffic):
+        for look in (
+            read.poses,
+            read.agents,
+            read.events,
+            read.stats,
+            read.keyframe,
+            read.drawing,
+            read.lane_traffic,
+        ):
             look()
         assert read.inspect(45, 45)
     unread.step(300)

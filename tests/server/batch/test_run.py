@@ -4,32 +4,44 @@ import sys
 
 import pandas as pd
 import pytest
-from support.shared import shared_file
-from support.worlds import crossroads, rail
 
 from lanelife.server.batch.trace import HEADER
+from support.shared import shared_file
+from support.worlds import crossroads, rail
 
 
 def lanelife(*arguments):
     program = "from lanelife.server.cli.app import main; main()"
-    return subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True
+    )
 
 
 @pytest.fixture
 def network(tmp_path):
     file = tmp_path / "net.json"
-    file.write_text(json.dumps({"format": "molen/transport-network@1", "ways": [*crossroads(140), rail((-900, 60), (900, 60))]}))
+    file.write_text(
+        json.dumps(
+            {"format": "molen/transport-network@1", "ways": [*crossroads(140), rail((-900, 60), (900, 60))]}
+        )
+    )
     return file
 
 
 def test_a_run_reports_its_result_and_writes_a_trace(network, tmp_path):
     trace, commands = tmp_path / "trace.csv", tmp_path / "commands.json"
-    commands.write_text(json.dumps([{"type": "ambient.policy", "tick": 900, "payload": {"aircraft": {"max": 0}}}]))
+    commands.write_text(
+        json.dumps([{"type": "ambient.policy", "tick": 900, "payload": {"aircraft": {"max": 0}}}])
+    )
     arguments = ("run", network, "--bots", 2, "--bodies", "--seconds", 90, "--commands", commands, "--json")
     traced, plain = (json.loads(lanelife(*arguments, *more).stdout) for more in (("--trace", trace), ()))
     assert traced == plain
     assert (plain["tick"], plain["lanes"], plain["agents"]["aircraft"]) == (2700, 10, 0)
-    assert plain["spawned"] - sum(plain["removed"].values()) == sum(plain["agents"].values()) == sum(plain["types"].values())
+    assert (
+        plain["spawned"] - sum(plain["removed"].values())
+        == sum(plain["agents"].values())
+        == sum(plain["types"].values())
+    )
 
     rows = pd.read_csv(trace, dtype={"id": str, "consist": str})
     assert trace.read_text().startswith(HEADER) and rows["time"].nunique() == 90 * 5
@@ -44,7 +56,11 @@ def test_a_run_reports_its_result_and_writes_a_trace(network, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [((), "--ticks or --seconds"), (("--seconds", "nan"), "--seconds"), (("--ticks", 1, "--bodies"), "needs --bots")],
+    [
+        ((), "--ticks or --seconds"),
+        (("--seconds", "nan"), "--seconds"),
+        (("--ticks", 1, "--bodies"), "needs --bots"),
+    ],
 )
 def test_a_mistake_gets_a_message_and_no_traceback(network, arguments, cause):
     result = lanelife("run", network, *arguments)
@@ -52,5 +68,7 @@ def test_a_mistake_gets_a_message_and_no_traceback(network, arguments, cause):
 
 
 def test_a_real_city_fills_with_moving_cars():
-    result = lanelife("run", shared_file("maps/portland-central.osm.pbf"), "--bots", 16, "--seconds", 20, "--json")
+    result = lanelife(
+        "run", shared_file("maps/portland-central.osm.pbf"), "--bots", 16, "--seconds", 20, "--json"
+    )
     assert json.loads(result.stdout)["agents"]["car"] > 1500

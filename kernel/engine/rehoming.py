@@ -1,0 +1,92 @@
+"""Puts agents back on a network that has changed under them."""
+
+import numpy as np
+
+from lanelife.kernel.engine.places import route_point
+from lanelife.kernel.engine.queries import nearest
+from lanelife.kernel.engine.roster import remove
+from lanelife.kernel.engine.state import (
+    DEFERRING,
+    DRIVE,
+    FAR,
+    FLY,
+    FREE,
+    PARKED,
+    PASSING,
+    PULLING_IN,
+    ROAD_REMOVED,
+    ROUTE,
+    Sim,
+    jit,
+)
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.records import CLOSED, NONE
+from lanelife.kernel.graph.sweeps import lane_point
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.deferring import grant_order
+from lanelife.kernel.traffic.legs import FIRM_BRAKING, add_route_leg, find_leader, new_leg
+from lanelife.kernel.traffic.runs import end_run
+
+SAME_LANE = 2.5
+
+
+@jit.inner
+def _next_lane(sim: Sim, lane: Row, s: float, x: float, z: float) -> int:
+    """The one that has the nose at `s`, if the nose is that far; else the likeliest."""
+    best, least = NONE, FAR
+    for row in range(lane.first_next, lane.first_next + lane.next_count):
+        option = sim.lanes[sim.following[row]]
+        px, _, pz, _, _ = lane_point(option, sim.points, min(s, option.length))
+        score = (px - x) * (px - x) + (pz - z) * (pz - z) if s > 0 else -option.weight
+        if score < least and not option.flags & CLOSED:
+            best, least = sim.following[row], score
+    return best
+
+
+@jit.inner
+def _lay_route(sim: Sim, slot: int, ends: Array) -> bool:
+    """From its tail, through its nose, to a stretch that it can stop on."""
+    agent, step = sim.agents[slot], sim.steps[0]
+    dx, dz = (ends[2] - ends[0]) / agent.length, (ends[3] - ends[1]) / agent.length
+    index, s, _ = nearest(
+        sim, sim.classes[agent.agent_class].way_class, NONE, ends[0], ends[1], dx, dz, SAME_LANE
+    )
+    if index == NONE:
+        return False
+    step.lane, step.origin = index, agent.odometer - agent.length - s
+    agent.first_leg = agent.last_leg = new_leg(sim, slot, index, step.origin, ROUTE)
+    stops_at = agent.odometer + agent.speed * agent.speed / (2 * FIRM_BRAKING)
+    for _ in range(len(sim.steps)):
+        lane, step.start = sim.lanes[step.lane], max(stops_at - step.origin - 0.02, 0.0)
+        if end_run(sim, agent, step, agent.length):
+            break
+        sim.run.authority = sim.run.clear_at = step.origin + lane.length
+        index = _next_lane(sim, lane, agent.odometer - sim.run.authority, ends[2], ends[3])
+        if index == NONE:
+            break
+        step.lane, step.origin = index, step.origin + lane.length
+        add_route_leg(sim, slot, index, step.origin)
+    agent.authority, agent.clear_at = sim.run.authority, sim.run.clear_at
+    x, _, z, _, _ = route_point(sim, agent, agent.odometer)
+    return np.sqrt((x - ends[2]) * (x - ends[2]) + (z - ends[3]) * (z - ends[3])) < SAME_LANE
+
+
+@jit.entry
+def rehome(sim: Sim, slots: Array, ends: Array) -> None:
+    """For agents that have no legs. Those with no lane where they stand are removed."""
+    for slot in slots:
+        agent = sim.agents[slot]
+        if not _lay_route(sim, slot, ends[slot]):
+            remove(sim, slot, ROAD_REMOVED)
+            continue
+        agent.line_at, agent.wait_at, agent.ask_at = FAR, FAR, agent.odometer
+        agent.wake_tick = agent.dwell_ticks = 0
+        agent.flags &= ~(PARKED | PULLING_IN | PASSING)
+        if agent.kind == DRIVE:
+            # Nobody granted it this route, so it waits for all who hold a part of it.
+            agent.defer_start, agent.defer_end = agent.odometer, agent.clear_at
+            agent.defer_order, agent.flags = grant_order(sim, slot), agent.flags | DEFERRING
+            agent.shift_from = agent.shift_to = 0.0
+    for slot in range(sim.clock.slots):
+        if FREE < sim.agents[slot].kind < FLY:
+            find_leader(sim, slot)
