@@ -1,6 +1,8 @@
 """`lanelife ab`, `optimize` and `grid`."""
 
 import json
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -144,13 +146,11 @@ def grid(
 
 
 def _place(flag: str, text: str) -> list[float]:
-    from lanelife.kernel.documents.network import Point
-    from lanelife.kernel.documents.schema import structure
-
-    try:
-        return list(structure([float(part) for part in text.strip("()[] ").split(",")], Point))
-    except ValueError:
-        raise InputError(f"{flag}: expected a place such as 45,-90, got {text!r}") from None
+    with suppress(ValueError):
+        x, z = map(float, text.strip("()[] ").split(","))
+        if math.isfinite(x + z):
+            return [x, z]
+    raise InputError(f"{flag}: expected a place such as 45,-90, got {text!r}")
 
 
 def _write(path: Path, data: bytes) -> None:
