@@ -36,12 +36,12 @@ class Goals:
 
     def hold(self, places: list[Point]) -> list[int]:
         """The demand's destinations, which stay while nobody is bound for them, until the next call."""
-        self._held = set()
+        before, self._held = self._held, set()
         indices = self._indices([(*place, True) for place in places])
         self._held = set(indices)
-        if self.places and self.places[-1][2] and len(self.places) - 1 not in self._held:
-            busy = self._busy()
-            while self.places and self.places[-1][2] and len(self.places) - 1 not in busy:
+        if released := before - self._held:
+            released -= self._busy()
+            while len(self.places) - 1 in released:  # so that undoing a change leaves no trace
                 self.places.pop()
             self._write()
         return indices
@@ -64,7 +64,7 @@ class Goals:
     def load(self, places: list[Goal], graph: LaneGraph) -> None:
         if graph is not self.routes.graph:
             self._use(graph)
-        self.places, self.routes = places, self.open_routes
+        self.places, self.routes, self._held = places, self.open_routes, set()
         self._write()
 
     def avoid(self, shut: Array, blocked: Array) -> None:

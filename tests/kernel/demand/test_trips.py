@@ -118,6 +118,17 @@ def test_a_keyframe_carries_the_demand():
     assert other.hash() == world.hash()
 
 
+def test_a_keyframe_is_exact_after_destinations_have_gone_out_of_use():
+    world = grid_world()
+    run(world, 60)
+    do(world, SetDemand(destinations=(EXIT,)))
+    run(world, 300)
+    before = world.hash()
+    world.restore(world.keyframe())
+    do(world, OpenRoad(CENTRE))
+    assert world.hash() == before
+
+
 def test_a_restart_offers_the_same_cars_again():
     world = grid_world()
     first = run(world, 100)
