@@ -21,6 +21,7 @@ def test_it_is_busy_from_the_first_tick_and_keeps_moving():
     assert {"base.tram", "base.train", "boats.ferry"} <= {
         name for name, count in world.stats()["types"].items() if count
     }
-    world.step(300 * world.tick_rate)
+    world.step(180 * world.tick_rate)
     poses = world.poses()
     assert poses["speed"][poses["agent_class"] == 0].mean() > 2.5
+    assert world.stats()["removed"]["stuck"] < 0.01 * world.stats()["spawned"]

@@ -13,7 +13,9 @@ import numpy as np
 import pytest
 
 from lanelife.clients.library import Client
+from lanelife.clients.viewer.camera import Camera, Mode
 from lanelife.clients.viewer.graphics.context import open_window
+from lanelife.clients.viewer.mesh import places
 from lanelife.clients.viewer.tiers import TIERS
 
 SIZE = (720, 450)
@@ -125,6 +127,21 @@ class Desk:
         self.click(*found[-1])
         self.frame()
         self.frame()
+
+    def look_down_on(self, point, distance=40):
+        self.session.camera = Camera(np.array(point, float), distance=distance, mode=Mode.MAP)
+        return self.settle()
+
+    def color_at(self, pixels, point):
+        x, y = self.pixel_of(point)
+        return pixels[y, x]
+
+    def a_car(self):
+        """The nearest one that is in the open, on the ground."""
+        agents, types = self.session.agents, self.session.replica.catalog.types
+        is_car = np.array([kind.role == "car" for kind in types])[agents["type"]]
+        cars = agents[is_car & (agents["y"] == 0) & (agents["owner"] == 0) & (agents["alpha"] == 1)]
+        return cars[np.argmin(np.linalg.norm(places(cars) - self.session.camera.target, axis=1))]
 
     def pixel_of(self, point):
         """Where a place in the world is in the window: x, then y."""

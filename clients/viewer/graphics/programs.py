@@ -13,7 +13,7 @@ from lanelife.clients.viewer.graphics.gpu import Program
 from lanelife.clients.viewer.mesh import Array, rgb, unit
 from lanelife.clients.viewer.scenery.buildings import TOWER
 from lanelife.clients.viewer.scenery.land import FEATHER
-from lanelife.clients.viewer.scenery.roads import Style
+from lanelife.clients.viewer.scenery.roads import GAUGE, RAIL_WIDTH, Style
 from lanelife.clients.viewer.tiers import Tier
 
 SUN = unit(np.array([-0.3, 0.82, 0.6]))  # towards it: an afternoon in the south-west
@@ -53,6 +53,8 @@ _CONSTANTS = {
     "HEAT_SCALE": f"vec3[]({', '.join(_vec3(color / 255) for color in rgb(heat.SCALE))})",
     "CRITICAL_HEAT": heat.CRITICAL,
     "TABLE_WIDTH": heat.TABLE_WIDTH,
+    "GAUGE": GAUGE,
+    "RAIL_WIDTH": RAIL_WIDTH,
     "TOWER": TOWER,
     "FEATHER": FEATHER,
 }

@@ -69,7 +69,7 @@ class Lab:
                 self._session.command("signal.set", at | {"cycle": cycle})
             return
         self._buttons(
-            ("Close", "road.close", at),
+            ("Close road", "road.close", at),
             ("Reopen", "road.open", at),
             ("Incident", "incident.place", lane),
             ("Green wave", "wave.set", lane),

@@ -17,6 +17,7 @@ class Style(IntEnum):
     JUNCTION = 2
     BALLAST = 3
     ZEBRA = 4
+    TRACK = 5
 
 
 class Layer(IntEnum):
@@ -35,6 +36,7 @@ class Layer(IntEnum):
 ASPHALT, KERBSTONE, FOOTWAY, PAINT = 0x55575C, 0xC4C0B6, 0xB0A99C, 0xDADAD4
 BALLAST, TRAM_BED, STEEL = 0x827A70, 0x8E8D86, 0x3C3A3A
 KERB_WIDTH, GAUGE, RAIL_WIDTH = 0.3, 1.435, 0.11
+PAVED_STEP = 2.0  # m between looks for paving over a track
 TRAM_SPEED = 14.0  # m/s; slower track is set in paving, not on sleepers
 STOP_LINE, ZEBRA_LENGTH = 0.4, 3.0
 RUNWAY_WIDTH = 40.0
@@ -54,7 +56,7 @@ def surfaces(site: Site) -> Array:
             _markings(site),
             _carriageways(plot.lanes),
             _paths(plot.lanes),
-            _track(plot.lanes),
+            _track(site),
             *map(_runway, plot.chunk.runways),
         ]
     )
@@ -113,16 +115,23 @@ def _paths(lanes: Lanes) -> Array:
     return joined(parts)
 
 
-def _track(lanes: Lanes) -> Array:
+def _track(site: Site) -> Array:
+    """The bed's shader draws smooth rails. Where paving hides the bed, they are strips of their own."""
+    lanes = site.plot.lanes
     rail, plain = lanes.of_kind(StripKind.RAIL), _extra(lanes, Style.PLAIN)
     tram, bed = lanes.strip["speed"] < TRAM_SPEED, lanes.half + KERB_WIDTH
+    segment, points = lanes.every(rail, PAVED_STEP)
+    on_paving = site.on_lanes(
+        np.r_[points, lanes.start[rail]], GAUGE / 2, kinds=[StripKind.ROAD, StripKind.PATH]
+    )
+    paved = np.isin(np.arange(len(rail)), np.r_[segment, np.flatnonzero(rail)][on_paving])
     return joined(
         [
             *(
-                lanes.ribbon(rail, at - RAIL_WIDTH / 2, at + RAIL_WIDTH / 2, STEEL, plain, Layer.PAINT)
+                lanes.ribbon(paved, at - RAIL_WIDTH / 2, at + RAIL_WIDTH / 2, STEEL, plain, Layer.PAINT)
                 for at in (-GAUGE / 2, GAUGE / 2)
             ),
-            lanes.ribbon(rail & tram, -bed, bed, TRAM_BED, plain, Layer.TRACK_BED),
+            lanes.ribbon(rail & tram, -bed, bed, TRAM_BED, _extra(lanes, Style.TRACK), Layer.TRACK_BED),
             lanes.ribbon(rail & ~tram, -bed, bed, BALLAST, _extra(lanes, Style.BALLAST), Layer.TRACK_BED),
         ]
     )

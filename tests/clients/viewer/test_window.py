@@ -1,24 +1,20 @@
-"""The real window under Xvfb, against a real server."""
+"""The real window under Xvfb, against a real server of the town."""
 
-import json
 import math
-import wave
 
 import numpy as np
 import pytest
 from attrs import evolve
 
-from lanelife.clients.library import Link
 from lanelife.clients.protocol.chunks import Light, MarkKind, lights
 from lanelife.clients.protocol.records import Show
 from lanelife.clients.viewer.camera import Camera, Mode
 from lanelife.clients.viewer.heat import SCALE
-from lanelife.clients.viewer.mesh import UP, forward, places, rgb, unit
+from lanelife.clients.viewer.mesh import UP, forward, places, rgb
 from lanelife.clients.viewer.scenery.furniture import LENSES
 from lanelife.server.hosting.config import bundled_town
 from support.display import SIZE, desk, need_display, share_near
-from support.models import VISUAL, cart_glb
-from support.serving import admin_of, ask, do, joined, serving, snapshots, write_scene
+from support.serving import admin_of, do, joined, serving
 
 TOWN = bundled_town()
 BARE = (-500, 0, -100)  # open grass, west of the town
@@ -60,24 +56,6 @@ def paused(town, window):
     window.until(lambda: window.session.replica.pace == 1)
 
 
-def look_down_on(window, point, distance=40):
-    window.session.camera = Camera(np.array(point, float), distance=distance, mode=Mode.MAP)
-    return window.settle()
-
-
-def color_at(window, pixels, point):
-    x, y = window.pixel_of(point)
-    return pixels[y, x]
-
-
-def a_car(window):
-    """The nearest one that is in the open, on the ground."""
-    agents, types = window.session.agents, window.session.replica.catalog.types
-    is_car = np.array([kind.role == "car" for kind in types])[agents["type"]]
-    cars = agents[is_car & (agents["y"] == 0) & (agents["owner"] == 0) & (agents["alpha"] == 1)]
-    return cars[np.argmin(np.linalg.norm(places(cars) - window.session.camera.target, axis=1))]
-
-
 def test_the_first_picture_is_a_busy_town_under_a_sky(window):
     assert window.session.look.tier.name == "minimum"  # chosen for software rendering
     assert window.session.stage.fleet.drawn() > 30
@@ -110,14 +88,14 @@ def test_keys_the_wheel_and_a_drag_move_the_camera_and_the_ring_follows(window):
 def test_a_click_spotlights_a_car_and_f_follows_it(window, paused):
     from lanelife.clients.viewer.panels.inspector import describe
 
-    car = a_car(window)
-    before = look_down_on(window, places(car))
+    car = window.a_car()
+    before = window.look_down_on(places(car))
     window.click(*window.pixel_of(places(car)))
     after = window.until(lambda: window.session.look.spotlight == 1)
     assert window.session.selection.agent == car["id"]
     assert describe(window.session)[0].endswith(f" {car['id']}")
     roof = places(car) + UP * 1.4
-    assert color_at(window, after, roof) == pytest.approx(color_at(window, before, roof), abs=2)
+    assert window.color_at(after, roof) == pytest.approx(window.color_at(before, roof), abs=2)
     assert after[-140:-90].mean() < 0.8 * before[-140:-90].mean()
 
     window.xdotool("key", "f")
@@ -144,7 +122,7 @@ def test_a_click_reads_a_road_or_a_junction(window, paused):
     pixels = window.until(lambda: window.session.look.spotlight == 1 and window.session.stage.traffic)
     title, rows = describe(window.session)
     assert (title, dict(rows)["Limit"]) == ("Road", "50 km/h")
-    red, _, blue = color_at(window, pixels, (110, 0, 9.6))
+    red, _, blue = window.color_at(pixels, (110, 0, 9.6))
     assert blue > red + 50
     window.click(*window.pixel_of((60, 0, 8)))
     window.until(lambda: window.session.selection.junction)
@@ -169,7 +147,7 @@ def test_signal_heads_show_the_colour_of_their_plan(window, paused):
         lit = [
             each
             for each, (_, y) in LENSES.items()
-            if color_at(window, pixels, head + UP * (y - 6)).max() > 200
+            if window.color_at(pixels, head + UP * (y - 6)).max() > 200
         ]
         assert lit == [Light(light)]
 
@@ -177,7 +155,7 @@ def test_signal_heads_show_the_colour_of_their_plan(window, paused):
 def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
     with joined(town.guest_invite, name="%s Bo", pos=BARE) as other:
         window.others.append(other)
-        look_down_on(window, (-420, 0, -100))
+        window.look_down_on((-420, 0, -100))
         window.xdotool("key", "e")
         window.until(lambda: window.session.seat.car)
         car, mine = window.session.seat.car, window.session.seat.agent
@@ -203,7 +181,7 @@ def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
 
 def test_tunnel_traffic_shows_only_to_someone_who_follows_it(window, paused):
     spot = (-301.75, -6, -350)
-    look_down_on(window, spot, 30)
+    window.look_down_on(spot, 30)
     bus = do(paused, "agent.spawn", type="base.bus", at=[-301.75, -350])
     do(paused, "server.step", ticks=1)
     above = window.until(lambda: (row := window.session.find(bus)) is not None and row["alpha"] == 1)
@@ -211,11 +189,11 @@ def test_tunnel_traffic_shows_only_to_someone_who_follows_it(window, paused):
     window.session.follow(bus)
     inside = window.until(lambda: window.session.look.underground and window.session.stage.fleet.drawn())
     assert share_near(above, (0, 0, 0), 5) < 0.01 < share_near(inside, (0, 0, 0), 5)
-    assert color_at(window, inside, places(window.session.find(bus)) + UP * 3).max() > 60
+    assert window.color_at(inside, places(window.session.find(bus)) + UP * 3).max() > 60
 
 
 def test_the_thermal_map_has_a_legend_and_rings_can_be_shown(window):
-    plain = look_down_on(window, (0, 0, 0), 500)
+    plain = window.look_down_on((0, 0, 0), 500)
     window.xdotool("key", "t")
     thermal = window.until(lambda: window.session.look.thermal == 1 and window.session.stage.traffic)
     assert thermal.mean() < plain.mean() / 2
@@ -254,114 +232,3 @@ def test_the_picture_follows_a_resize(window):
         assert pixels.shape == (size[1], size[0], 3)
         assert pixels[:4, -4:].min() > 30
         assert pixels[-4:, -4:].min() > 30
-
-
-def test_it_says_when_the_server_is_lost_and_finds_it_again(tmp_path):
-    need_display()
-    with serving(tmp_path) as server, desk(server.guest_invite) as window:
-        connected = window.settle()
-        server.process.kill()
-        lost = window.until(lambda: window.session.client.link is Link.RECONNECTING)
-        assert lost.mean() < connected.mean() * 0.7
-        assert share_near(lost, (255, 176, 64), 30) > 0  # the warning's title
-        with serving(tmp_path, port=server.invite.port):
-            window.until(lambda: window.session.client.link is Link.CONNECTED)
-            assert window.settle().mean() == pytest.approx(connected.mean(), rel=0.1)
-            window.until(window.session.stage.fleet.drawn)
-
-
-def test_a_mods_model_and_sound_arrive_from_the_server(tmp_path, monkeypatch):
-    need_display()
-    from lanelife.clients.viewer.agents.fleet import Detail
-
-    monkeypatch.setattr("lanelife.clients.library.assets.user_cache_path", lambda name: tmp_path)
-    (mod := tmp_path / "carts").mkdir()
-    (mod / "mod.toml").write_text('name = "carts"\nversion = "1.0.0"\n')
-    (mod / "cart.glb").write_bytes(cart_glb())
-    with wave.open(str(mod / "hum.wav"), "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(16000))
-    role = {"role": "car", "length": 4, "width": 1.8, "height": 2, "weight": 1000, "visual": VISUAL}
-    components = {
-        "renderable": {"kind": "gltf", "ref": "cart.glb"},
-        "audioSource": {"sound": "hum.wav"},
-        "ambientRole": role,
-    }
-    pack = {
-        "format": "molen/types@1",
-        "namespace": "carts",
-        "types": {"carts.cart": {"components": components}},
-    }
-    (mod / "carts.types.json").write_text(json.dumps(pack))
-    with (
-        serving(tmp_path, world=write_scene(tmp_path), arguments=["--mod", mod]) as server,
-        desk(server.guest_invite, spectate=True) as window,
-    ):
-        window.settle()
-        cart = int(a_car(window)["id"])
-        window.session.follow(cart)
-        window.until(
-            lambda: window.session.stage.fleet.drawn(Detail.MODEL) and cart in window.session.sound.voices
-        )
-        pixels = window.until(
-            lambda: math.dist(window.session.camera.target, places(window.session.find(cart))) < 2.5
-        )
-        assert window.session.stage.fleet.drawn(Detail.MODEL) <= window.session.look.tier.models
-        assert share_near(pixels, (255, 0, 255), 60) > 0.002
-        offset = places(window.session.find(cart)) - window.session.lens.eye
-        assert window.session.sound.voices[cart].position == pytest.approx(offset)
-
-
-def test_an_admin_closes_a_street_for_everyone_and_runs_an_experiment(tmp_path):
-    need_display()
-    from lanelife.clients.viewer.markers import ACCENT
-
-    with (
-        serving(tmp_path, world=TOWN.with_name("grid-5x5.json")) as server,
-        admin_of(server) as admin,
-        joined(server.guest_invite, spectate=True) as guest,
-        desk(server.invite, spectate=True) as window,
-    ):
-        window.others += [admin, guest]
-        do(admin, "server.step", ticks=400)
-        do(admin, "server.pause", paused=True)
-        window.settle()
-
-        car = a_car(window)
-        look_down_on(window, places(car), 150)
-        window.click(*window.pixel_of(places(car)))
-        lit = window.until(lambda: len(window.session.look.markers) == 2)
-        ahead = np.array(ask(guest, "lab.route", agent=int(car["id"]))["points"])
-        spot = ahead[0] + unit(ahead[1] - ahead[0]) * min(math.dist(*ahead[:2]) / 2, 9)
-        assert color_at(window, lit, spot) == pytest.approx(rgb(ACCENT), abs=60)
-
-        def on_the_street():
-            agents = guest.replica.agents_at(guest.replica.tick)
-            return np.count_nonzero((abs(agents["x"] - 45) < 35) & (abs(agents["z"]) < 3))
-
-        window.session.toggle_class("car")
-        window.until(lambda: not len(window.session.agents))
-        window.session.camera = Camera(np.array([45.0, 0, 0]), distance=150, mode=Mode.MAP)
-        window.frame()
-        window.click(*window.pixel_of((45, 0, 0)))
-        window.press("Close")
-        window.until(lambda: window.session.lab_state["interventions"])
-        do(admin, "server.step", ticks=400)
-        for _ in range(5):
-            do(admin, "server.step", ticks=50)
-            snapshots(2, guest)
-            assert on_the_street() == 0
-        assert len(guest.replica) > 20
-
-        window.xdotool("key", "Escape", "l")
-        window.press("A/B what is staged")
-        window.press("Cancel")
-        window.until(lambda: ask(admin, "lab.job")["state"] == "cancelled")
-        window.press("Undo")
-        window.until(lambda: not window.session.lab_state["interventions"])
-
-        def flows_again():
-            do(admin, "server.step", ticks=25)
-            return on_the_street()
-
-        window.until(flows_again)

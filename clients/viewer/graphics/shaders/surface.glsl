@@ -42,6 +42,8 @@ void main() {
     } else if (style == STYLE_ZEBRA) {
         color = mix(color, PAINT, zebra);
     }
+    float rails = band(abs(spot.x) - GAUGE / 2.0, RAIL_WIDTH / 2.0, blur);
+    if (style == STYLE_BALLAST || style == STYLE_TRACK) color = mix(color, vec3(0.055), rails);
     float traffic = float(style == STYLE_LANE || style == STYLE_JUNCTION || style == STYLE_ZEBRA);
     vec3 flow = heat_color(state.r) * mix(0.3, 1.0, state.g);
     if (style == STYLE_LANE) flow += vec3(0.10, 0.17, 0.3) * chevron * (1.0 - 0.8 * state.g);
