@@ -18,10 +18,13 @@ from lanelife.kernel.jit import Compiler, Row
 from lanelife.kernel.traffic.legs import leg_at
 from lanelife.kernel.views import POSE
 from lanelife.kernel.world import World
+from lanelife.server.streaming.prefetch import prefetch
 from lanelife.server.streaming.publish import TOLERANCE, extrapolate, track_seconds
 from lanelife.server.streaming.tables import SOURCES, Board
 
 REFRESH_EVERY = 16  # snapshots, for indicators and the grid
+LEAD = 2  # agents between two links of the chain that is fetched ahead
+MOST_POINTS = 16
 SAFETY = 1.05  # covers a track's climb, and its series
 
 compiler = Compiler(Path(__file__), *SOURCES, *state.SOURCES)
@@ -38,10 +41,35 @@ def write_due_poses(sim: Sim, board: Board, out: NDArray[np.void]) -> int:
         if (slot + number) % REFRESH_EVERY and _is_on_track(board, slot, agent):
             board.seen[slot] = number
         else:
-            _write_pose(sim, slot, out[count])
-            _start_coasting(sim, agent, board.coasts[slot])
+            out[count].slot = slot
             count += 1
+    for index in range(count):
+        _fetch_ahead(sim, board, out, index, count - 1)
+        slot = out[index].slot
+        _write_pose(sim, slot, out[index])
+        _start_coasting(sim, sim.agents[slot], board.coasts[slot])
     return count
+
+
+@compiler.inner
+def _fetch_ahead(sim: Sim, board: Board, out: NDArray[np.void], index: int, last: int) -> None:
+    """A pose is a chain of cache misses: agent, leg, lane, points. Each is asked for in good time."""
+    slot = out[min(index + 4 * LEAD, last)].slot
+    prefetch(sim.agents, slot)
+    prefetch(board.coasts, slot)
+    prefetch(sim.legs, sim.agents[out[min(index + 3 * LEAD, last)].slot].first_leg)
+    agent = sim.agents[out[min(index + 2 * LEAD, last)].slot]
+    if agent.kind in (DRIVE, WALK):
+        prefetch(sim.lanes, sim.legs[agent.first_leg].lane)
+        prefetch(sim.legs, sim.legs[agent.first_leg].later)
+    agent = sim.agents[out[min(index + LEAD, last)].slot]
+    if agent.kind in (DRIVE, WALK):
+        leg = sim.legs[agent.first_leg]
+        lane = sim.lanes[leg.lane]
+        for point in range(0, min(lane.point_count, MOST_POINTS), 2):
+            prefetch(sim.points, lane.first_point + point)
+        if leg.later >= 0:
+            prefetch(sim.lanes, sim.legs[leg.later].lane)
 
 
 def poses_of(world: World, slots: NDArray[np.int32]) -> NDArray[np.void]:

@@ -18,11 +18,13 @@ from lanelife.clients.protocol.records import (
 )
 from lanelife.kernel.jit import Row
 from lanelife.kernel.views import Show
+from lanelife.server.streaming.prefetch import prefetch
 from lanelife.server.streaming.tables import Board, compiler
 
 TOLERANCE = 0.249  # metres between a track and the truth
 RETRACK = 0.17  # a track this far out is replaced at once, so that the agent can coast again
 HEADING_TOLERANCE = 0.15  # radians
+LEAD = 6  # agents that are fetched ahead
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
 MAX_TRACK_AGE = TICK_WRAP // 2
 _PLAYER = int(Show.PLAYER)
@@ -38,6 +40,11 @@ def publish(board: Board, poses: NDArray[np.void]) -> None:
     now = board.round
     now.number += 1
     for index in range(len(poses)):
+        coming = poses[min(index + LEAD, len(poses) - 1)].slot
+        prefetch(board.coasts, coming)
+        prefetch(board.identities, coming)
+        prefetch(board.published, coming)
+        prefetch(board.spots, coming)
         _publish_agent(board, poses[index])
     for slot in range(now.slots):
         if 0 < board.seen[slot] < now.number:
