@@ -27,7 +27,7 @@ from lanelife.kernel.graph.sweeps import lane_point
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import where
 from lanelife.kernel.population.placing import admit, has_room
-from lanelife.kernel.population.sight import index_observers, is_seen
+from lanelife.kernel.population.sight import is_seen
 from lanelife.kernel.traffic.turns import AS_QUICK
 
 SPACING, INSET = 8.0, 0.1
@@ -41,7 +41,6 @@ def serve_demand(sim: Sim) -> None:
     age = clock.tick - tally.started_tick
     on_the_second = age % clock.rate == 0
     if on_the_second:
-        index_observers(sim)
         _survey(sim)
     # When the roads are at their cap, each entry in turn has the first pick.
     for turn in range(len(sim.entries)):

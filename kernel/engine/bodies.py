@@ -10,6 +10,7 @@ from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.traffic.legs import drop_all_legs
 
+JUMP = 100.0  # an observer who moves this far at once has its rings counted afresh
 TERMS = 12  # of a series that is exact to the last bit or two over half a turn
 
 
@@ -39,6 +40,8 @@ def move_observers(sim: Sim, poses: Array) -> None:
         if low == len(sim.observers) or sim.observers[low].id != pose.observer:
             continue
         observer = sim.observers[low]
+        observer.uncounted |= abs(pose.x - observer.x) + abs(pose.z - observer.z) > JUMP
+        sim.clock.observers_moved = True
         observer.x, observer.y, observer.z, observer.heading = pose.x, pose.y, pose.z, pose.heading
         observer.dx, observer.dz = _direction(pose.heading)
         if observer.body != NONE:

@@ -66,19 +66,19 @@ def _fields(kind: str, names: str) -> list[tuple[str, str]]:
 
 AGENT = np.dtype(
     [
-        # Read at every tick.
+        # Read at every tick: two cache lines, of which a follower reads the first.
         *_fields("f8", "odometer speed accel"),
         ("leader_offset", "f8"),  # the leader's odometer plus this is where its tail is, on ours
         ("authority", "f8"),  # how far it may drive
-        ("wait_at", "f8"),  # within that, where it waits for crossing traffic that claimed first
-        ("bend_budget", "f8"),  # the speed squared that the next bend allows, at odometer zero
         ("wake_at", "f8"),
         ("wake_tick", "i8"),
-        ("block_until", "i8"),
         ("leader", "i4"),
         ("kind", "u1"),
         ("hold", "u1"),
         ("flags", "u2"),
+        ("wait_at", "f8"),  # within its authority, where it waits for crossing traffic that claimed first
+        ("bend_budget", "f8"),  # the speed squared that the next bend allows, at odometer zero
+        *_fields("i8", "block_until moved_tick"),
         *_fields("f4", "wish_squared bend_squared max_accel brake gap headway closing standoff"),
         # Read when it thinks.
         *_fields("f4", "length eagerness"),
@@ -92,7 +92,7 @@ AGENT = np.dtype(
         # A run that was granted while others still held part of it, and its place in the order of grants.
         *_fields("f8", "defer_start defer_end"),
         ("defer_order", "i8"),
-        *_fields("i8", "id waiting_tick moved_tick dwell_until change_tick kerb_until spawned_tick"),
+        *_fields("i8", "id waiting_tick dwell_until change_tick kerb_until spawned_tick"),
         ("seed", "u8"),
         *_fields("i4", "attempt hops dwell_ticks wish wish_link goal"),
         ("served_at", "f8"),
@@ -161,19 +161,25 @@ TYPE = np.dtype(
     align=True,
 )
 OBSERVER = np.dtype(
-    [("id", "i8"), *_fields("f8", "x y z heading dx dz"), *_fields("i4", "body held"), ("fresh", "?")],
+    [
+        ("id", "i8"),
+        *_fields("f8", "x y z heading dx dz"),
+        *_fields("i4", "body held"),
+        *_fields("?", "fresh uncounted"),
+    ],
     align=True,
 )
 RING = np.dtype(
     [
         *_fields("f8", "near far keep per_metre"),
         ("max", "i8"),
-        # Worked out afresh at each census.
+        # RING_COUNTS: what the census has found, and is finding.
         *_fields("f8", "metres target"),
-        *_fields("i8", "held within"),
+        *_fields("i8", "held within next_held next_within"),
     ],
     align=True,
 )
+RING_COUNTS = ("metres", "target", "held", "within", "next_held", "next_within")
 WATCH = np.dtype([("cell", "i8"), ("observer", "i4"), ("next", "i4")])
 ZONE = np.dtype(_fields("f8", "x z radius"))
 RUNWAY = np.dtype([*_fields("f8", "x y z dx dz length"), ("free_tick", "i8")])
@@ -210,7 +216,8 @@ CLOCK = np.dtype(
         *_fields("i8", "alive slots first_free free_leg legs_made legs_used"),
         *_fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
         *_fields("f8", "dt density cone_cos cone_reach"),
-        ("filling", "?"),  # an observer is fresh
+        *_fields("i8", "census_slot owed evictions"),
+        ("observers_moved", "?"),  # since they were last indexed
     ],
     align=True,
 )
@@ -263,6 +270,7 @@ class Sim(Tables):
     # Scratch space.
     run = Table(RUN, single=True)
     steps = Table(STEP)
+    due = Table("i4")  # the slots that think at this tick
     shape = Table(CAPSULE, single=True)
     watch_buckets = Table("i4")
     watches = Table(WATCH)

@@ -1,4 +1,8 @@
-"""Counts what each ring holds, and removes the agents that no ring wants."""
+"""Counts what each ring holds, and removes the agents that no ring wants.
+
+The census visits some agents at every tick, so that no tick pays for all of them. A round takes a few
+ticks in a small world and a second in a large one, and its counts stand until the next ends.
+"""
 
 from lanelife.kernel.engine.places import flight_point, route_point
 from lanelife.kernel.engine.roster import remove
@@ -22,6 +26,7 @@ from lanelife.kernel.population.sight import first_watch, is_seen, next_watch, r
 CROWDED_SHARE, CROWDED_EXTRA = 1.3, 4  # a ring this far over its target sheds agents
 JAMMED_SECONDS = 20  # removing these would hide a jam, so a ring just over its cap sheds others
 WELL_OVER = 1.2
+SHORTEST_ROUND, FEW_VISITS = 4, 60  # ticks, and the most that a small world visits in one
 
 
 @jit.inner
@@ -36,79 +41,116 @@ def where(sim: Sim, agent: Row) -> tuple[float, float]:
 
 
 @jit.inner
-def count_in_rings(sim: Sim, agent_class: int, x: float, z: float, change: int) -> bool:
-    """An agent counts against every ring that holds it. Returns whether any does."""
-    index, held = first_watch(sim, agent_class, x, z), False
-    while index != NONE:
-        row = sim.watches[index].observer
-        ring, distance = ring_of(sim, row, agent_class), squared_distance(sim.observers[row], x, z)
-        if distance <= ring.keep * ring.keep:
-            ring.held += change
-            ring.within += change if distance <= ring.far * ring.far else 0
-            sim.observers[row].held += change
-            held = True
-        index = next_watch(sim, index)
-    return held
+def _count(sim: Sim, row: int, agent_class: int, x: float, z: float, now: int, next_round: int) -> None:
+    ring, distance = ring_of(sim, row, agent_class), squared_distance(sim.observers[row], x, z)
+    if distance <= ring.keep * ring.keep:
+        ring.held, ring.next_held = ring.held + now, ring.next_held + next_round
+        sim.observers[row].held += now
+        if distance <= ring.far * ring.far:
+            ring.within, ring.next_within = ring.within + now, ring.next_within + next_round
 
 
 @jit.inner
-def take_census(sim: Sim) -> None:
-    for ring in sim.rings:
-        ring.held = ring.within = 0
-    for observer in sim.observers:
-        observer.held = 0
+def count_in_rings(sim: Sim, slot: int, change: int) -> None:
+    """An agent that comes or goes counts against every ring that holds it."""
+    agent = sim.agents[slot]
+    x, z = where(sim, agent)
+    index = first_watch(sim, agent.agent_class, x, z)
+    while index != NONE:
+        _count(
+            sim,
+            sim.watches[index].observer,
+            agent.agent_class,
+            x,
+            z,
+            change,
+            change * (slot < sim.clock.census_slot),
+        )
+        index = next_watch(sim, index)
+
+
+@jit.inner
+def recount(sim: Sim, row: int) -> None:
+    """For an observer who has joined or jumped, from where the census last saw everyone."""
+    sim.observers[row].held = 0
+    for agent_class in range(len(sim.classes)):
+        ring = ring_of(sim, row, agent_class)
+        ring.held = ring.within = ring.next_held = ring.next_within = 0
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
-        if not FREE < agent.kind <= FLY:
-            continue
-        x, z = where(sim, agent)
-        reason = NONE
-        if not count_in_rings(sim, agent.agent_class, x, z, 1) and len(sim.observers):
-            reason = OUT_OF_RANGE
-        elif agent.flags & STRANDED:
-            reason = DEAD_END
-        elif (
-            agent.kind != FLY
-            and agent.steered_speed < 0
-            and sim.clock.tick - agent.moved_tick > sim.clock.stuck_ticks
-        ):
-            reason = STUCK
-        if reason != NONE and agent.trip == NO_TRIP:
-            _remove_unseen(sim, slot, x, z, reason)
+        if FREE < agent.kind <= FLY:
+            x, z = where(sim, agent) if agent.kind == FLY else (agent.x, agent.z)
+            _count(sim, row, agent.agent_class, x, z, 1, int(slot < sim.clock.census_slot))
 
 
 @jit.inner
-def _remove_unseen(sim: Sim, slot: int, x: float, z: float, reason: int) -> bool:
-    agent = sim.agents[slot]
-    if reason != OUT_OF_RANGE and is_seen(sim, agent.agent_class, x, z, agent.length):
+def go_on_with_census(sim: Sim) -> bool:
+    """Returns whether this ended a round."""
+    clock = sim.clock
+    visits = (
+        max(
+            min(clock.slots // SHORTEST_ROUND, FEW_VISITS),
+            clock.slots // max(clock.rate, clock.spawn_every),
+        )
+        + 1
+    )
+    for slot in range(clock.census_slot, min(clock.census_slot + visits, clock.slots)):
+        clock.census_slot = slot + 1
+        agent = sim.agents[slot]
+        if FREE < agent.kind <= FLY and (
+            len(sim.observers) or agent.flags & STRANDED or _stood(sim, agent) > clock.stuck_ticks
+        ):
+            _visit(sim, slot)
+    if clock.census_slot < clock.slots:
         return False
-    count_in_rings(sim, agent.agent_class, x, z, -1)
-    remove(sim, slot, reason)
+    clock.census_slot = 0
+    for row in range(len(sim.observers)):
+        sim.observers[row].held = 0
+        for agent_class in range(len(sim.classes)):
+            ring = ring_of(sim, row, agent_class)
+            ring.held, ring.within, ring.next_held, ring.next_within = ring.next_held, ring.next_within, 0, 0
+            sim.observers[row].held += ring.held
     return True
 
 
 @jit.inner
-def is_crowded(ring: Row) -> bool:
-    return ring.within > ring.target * CROWDED_SHARE + CROWDED_EXTRA
+def _stood(sim: Sim, agent: Row) -> int:
+    return sim.clock.tick - agent.moved_tick
 
 
 @jit.inner
-def shed(sim: Sim, share: int, evictions: int) -> None:
-    """Removes agents that every ring round them has too many of, and up to `evictions` from the rich."""
-    for slot in range(sim.clock.slots - 1, -1, -1):
-        agent = sim.agents[slot]
-        if not FREE < agent.kind <= FLY or agent.flags & PINNED:
-            continue
-        x, z = where(sim, agent)
-        jammed = agent.kind != FLY and sim.clock.tick - agent.moved_tick > JAMMED_SECONDS * sim.clock.rate
-        index, surplus, rich = first_watch(sim, agent.agent_class, x, z), True, evictions > 0
-        while index != NONE and (surplus or rich):
-            row = sim.watches[index].observer
-            ring, distance = ring_of(sim, row, agent.agent_class), squared_distance(sim.observers[row], x, z)
-            if distance <= ring.keep * ring.keep:
-                crowded = is_crowded(ring) and distance <= ring.far * ring.far and not jammed
-                surplus &= crowded or ring.held > ring.max * (WELL_OVER if jammed else 1.0)
-                rich &= sim.observers[row].held > share
-            index = next_watch(sim, index)
-        if (surplus or rich) and _remove_unseen(sim, slot, x, z, OVER_CAP):
-            evictions -= 1
+def fair_share(sim: Sim) -> int:
+    return sim.clock.max_agents // max(len(sim.observers), 1)
+
+
+@jit.inner
+def _visit(sim: Sim, slot: int) -> None:
+    """An agent is spare if every ring round it has too many, or is over its share while another is owed."""
+    agent, clock = sim.agents[slot], sim.clock
+    x, z = where(sim, agent)
+    jammed = _stood(sim, agent) > JAMMED_SECONDS * clock.rate
+    index, held, surplus, rich = first_watch(sim, agent.agent_class, x, z), False, True, clock.evictions > 0
+    while index != NONE:
+        row = sim.watches[index].observer
+        ring, distance = ring_of(sim, row, agent.agent_class), squared_distance(sim.observers[row], x, z)
+        if distance <= ring.keep * ring.keep:
+            within, held = distance <= ring.far * ring.far, True
+            ring.next_held, ring.next_within = ring.next_held + 1, ring.next_within + within
+            crowded = within and not jammed and ring.within > ring.target * CROWDED_SHARE + CROWDED_EXTRA
+            surplus &= crowded or ring.held > ring.max * (WELL_OVER if jammed else 1.0)
+            rich = rich and sim.observers[row].held > fair_share(sim)
+        index = next_watch(sim, index)
+    if not held and len(sim.observers):
+        reason = OUT_OF_RANGE
+    elif held and (surplus or rich) and not agent.flags & PINNED:
+        reason = OVER_CAP
+    elif agent.flags & STRANDED:
+        reason = DEAD_END
+    elif _stood(sim, agent) > clock.stuck_ticks and agent.steered_speed < 0:
+        reason = STUCK
+    else:
+        return
+    if agent.trip == NO_TRIP and not is_seen(sim, agent.agent_class, x, z, agent.length):
+        count_in_rings(sim, slot, -1)
+        remove(sim, slot, reason)
+        clock.evictions -= 1

@@ -7,12 +7,45 @@ from lanelife.kernel.engine.draws import mixed
 from lanelife.kernel.engine.state import FAR, FLY, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.population.census import count_in_rings, is_crowded, shed, take_census, where
+from lanelife.kernel.population.census import count_in_rings, fair_share, go_on_with_census, recount
 from lanelife.kernel.population.ground import scan_ring, spawn_on_ground
 from lanelife.kernel.population.sight import index_observers, ring_of
 from lanelife.kernel.population.sky import spawn_in_sky
 
 MISSES, FILLING_MISSES = 6, 60  # tries in a row that find no place, before a ring gives up for now
+TURNS_A_SURVEY = 5  # of the lane in a ring
+
+
+@jit.inner
+def keep_rings(sim: Sim, ticking: bool) -> None:
+    """Observers take their turns to spawn at different ticks. One who has just joined is filled at once."""
+    clock = sim.clock
+    if clock.observers_moved:
+        index_observers(sim)
+    if ticking and go_on_with_census(sim):
+        _settle_shares(sim)
+    for row in range(len(sim.observers)):
+        observer = sim.observers[row]
+        turn, wait = divmod(clock.tick + row, clock.spawn_every)
+        if observer.uncounted:
+            recount(sim, row)
+        if observer.uncounted or (ticking and wait == 0):
+            _set_targets(sim, row, observer.uncounted or turn % TURNS_A_SURVEY == 0)
+            _top_up(sim, row, 0 if observer.fresh else turn)
+    for observer in sim.observers:
+        observer.fresh = observer.uncounted = False
+
+
+@jit.inner
+def _set_targets(sim: Sim, row: int, survey: bool) -> None:
+    for agent_class in range(len(sim.classes)):
+        ring = ring_of(sim, row, agent_class)
+        if sim.classes[agent_class].motion == FLY:
+            ring.target = ring.max
+            continue
+        if survey and ring.max:
+            ring.metres = scan_ring(sim, sim.observers[row], agent_class, ring.far, FAR)[0]
+        ring.target = ring.metres * ring.per_metre * sim.clock.density
 
 
 @jit.inner
@@ -21,64 +54,29 @@ def _lack(ring: Row) -> int:
 
 
 @jit.inner
-def keep_rings(sim: Sim) -> None:
+def _settle_shares(sim: Sim) -> None:
+    """Room is made, and kept, for what observers under their share of the world's cap still lack."""
     clock = sim.clock
-    index_observers(sim)
-    take_census(sim)
-    share = clock.max_agents // max(len(sim.observers), 1)
-    owed, too_many = 0, False
+    clock.owed = 0
     for row in range(len(sim.observers)):
+        lack = 0
         for agent_class in range(len(sim.classes)):
-            ring = ring_of(sim, row, agent_class)
-            _set_target(sim, sim.observers[row], agent_class, ring)
-            too_many |= ring.held > ring.max or is_crowded(ring)
-        owed += _owed(sim, row, share)
-    evictions = clock.alive + owed - clock.max_agents
-    if len(sim.observers) and (too_many or evictions > 0):
-        shed(sim, share, evictions)
-    for row in range(len(sim.observers)):
-        owed -= _owed(sim, row, share)
-        _top_up(sim, row, share, max(owed, 0))
-    for observer in sim.observers:
-        observer.fresh = False
-    clock.filling = False
+            lack += _lack(ring_of(sim, row, agent_class))
+        clock.owed += max(min(lack, fair_share(sim) - sim.observers[row].held), 0)
+    clock.evictions = clock.alive + clock.owed - clock.max_agents
 
 
 @jit.inner
-def _set_target(sim: Sim, observer: Row, agent_class: int, ring: Row) -> None:
-    if sim.classes[agent_class].motion == FLY:
-        ring.target = ring.max
-    elif ring.max and ring.per_metre:
-        ring.metres = scan_ring(sim, observer, agent_class, ring.far, FAR)[0]
-        ring.target = ring.metres * ring.per_metre * sim.clock.density
-    else:
-        ring.target = 0.0
-
-
-@jit.inner
-def _owed(sim: Sim, row: int, share: int) -> int:
-    """How many more an observer is to get now, out of its share of the world's cap."""
-    lack, observer = 0, sim.observers[row]
-    for agent_class in range(len(sim.classes)):
-        lack += _lack(ring_of(sim, row, agent_class))
-    return max(min(lack, share - observer.held, lack if observer.fresh else sim.clock.spawn_budget), 0)
-
-
-@jit.inner
-def _top_up(sim: Sim, row: int, share: int, reserved: int) -> None:
+def _top_up(sim: Sim, row: int, turn: int) -> None:
     clock, observer = sim.clock, sim.observers[row]
     budget = clock.max_agents if observer.fresh else clock.spawn_budget
     seed = mixed(mixed(clock.seed, observer.id), clock.tick << 8 | draws.SPOT)
-    for turn in range(len(sim.classes)):
+    for place in range(len(sim.classes)):
         # The scarce classes come last in a catalog, and are filled first.
-        agent_class = (
-            len(sim.classes)
-            - 1
-            - (turn + (0 if observer.fresh else clock.tick // clock.spawn_every)) % len(sim.classes)
-        )
+        agent_class = len(sim.classes) - 1 - (place + turn) % len(sim.classes)
         ring, misses = ring_of(sim, row, agent_class), 0
         while budget and _lack(ring) and misses < (FILLING_MISSES if observer.fresh else MISSES):
-            if clock.alive + (reserved if observer.held >= share else 0) >= clock.max_agents:
+            if clock.alive + (clock.owed if observer.held >= fair_share(sim) else 0) >= clock.max_agents:
                 return
             seed = mixed(seed, 1)
             flies = sim.classes[agent_class].motion == FLY
@@ -90,6 +88,5 @@ def _top_up(sim: Sim, row: int, share: int, reserved: int) -> None:
             if slot == NONE:
                 misses += 1
             else:
-                x, z = where(sim, sim.agents[slot])
-                count_in_rings(sim, agent_class, x, z, 1)
+                count_in_rings(sim, slot, 1)
                 budget, misses = budget - 1, 0

@@ -32,7 +32,7 @@ def index_observers(sim: Sim) -> None:
     """A class's cells are as wide as its widest ring's radius, so a ring touches at most nine."""
     for bucket in range(len(sim.watch_buckets)):
         sim.watch_buckets[bucket] = NONE
-    count = 0
+    count, sim.clock.observers_moved = 0, False
     for observer in range(len(sim.observers)):
         x, z = sim.observers[observer].x, sim.observers[observer].z
         for agent_class in range(len(sim.classes)):

@@ -53,15 +53,15 @@ POLITE, PUSHY = 1.2, 2.6  # the braking that it may ask of the one it merges ahe
 SHORTEST_REST = 4.0
 CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
 SPARE_LEGS = 1024
+IDLE_SECONDS = 6  # the longest that an agent goes without thinking
 RUNS_AT_ONCE, ATTEMPTS = 16, 60_000
 EARLY_SECONDS = 0.1  # it asks now, to save thinking again at once
 
 
 @jit.inner
-def horizon(agent: Row) -> float:
+def horizon(agent: Row, speed: float) -> float:
     if agent.kind == WALK:
-        return WALKERS_HORIZON + agent.standoff + agent.speed * 0.5
-    speed = agent.speed + agent.max_accel
+        return WALKERS_HORIZON + agent.standoff + 1.0
     lead = TRAIN_LEAD_SECONDS if agent.kind == RAIL else LEAD_SECONDS
     return LEAST_HORIZON + stopping_distance(agent, speed) + speed * lead
 
@@ -218,15 +218,29 @@ def _ask(sim: Sim, slot: int) -> int:
 
 
 @jit.inner
+def _wake_to_ask(sim: Sim, agent: Row, due_at: float) -> None:
+    """Its horizon grows as it gathers speed, so it looks again once it could be within one."""
+    if agent.ask_at > agent.odometer and agent.ask_at >= due_at:
+        agent.wake_at = min(agent.wake_at, agent.ask_at)
+        return
+    fastest = min(np.sqrt(agent.wish_squared), agent.speed + IDLE_SECONDS * agent.max_accel)
+    earliest = min(agent.authority - horizon(agent, fastest + agent.max_accel), due_at)
+    # Halfway, since the two meet somewhere between.
+    agent.wake_at = min(
+        agent.wake_at, max(earliest, (agent.odometer + due_at) / 2, min(agent.odometer + 5, due_at))
+    )
+
+
+@jit.inner
 def ask_for_way(sim: Sim, slot: int) -> None:
     """Claims runs until its authority reaches its horizon, or it is refused."""
     agent, clock, hold = sim.agents[slot], sim.clock, UNHELD
     for _ in range(RUNS_AT_ONCE):
         if hold != UNHELD or agent.dwell_ticks:
             break
-        due_at = agent.authority - horizon(agent)
+        due_at = agent.authority - horizon(agent, agent.speed + agent.max_accel)
         if agent.odometer < max(due_at - EARLY_SECONDS * agent.speed, agent.ask_at):
-            agent.wake_at = min(agent.wake_at, max(due_at, agent.ask_at))
+            _wake_to_ask(sim, agent, due_at)
             break
         hold = _ask(sim, slot)
     agent.hold = hold

@@ -50,9 +50,14 @@ def consider_lane_change(sim: Sim, slot: int) -> None:
     lane = sim.lanes[leg.lane]
     if (lane.inner == NONE and lane.outer == NONE) or agent.odometer - leg.origin > lane.length:
         return
+    is_due = sim.clock.tick >= agent.change_tick
+    if is_due:
+        agent.change_tick = sim.clock.tick + sim.clock.rate * (1 if agent.speed else 2)
+    agent.wake_tick = min(agent.wake_tick, agent.change_tick)
+    if not is_due:
+        return
     if agent.wish_link != lane.link_key:
         make_wish(sim, agent, leg)
-    agent.change_tick = sim.clock.tick + sim.clock.rate * 3 // 4
     urgent = leg.origin + lane.length - agent.odometer < WISH_SECONDS * lane.speed
     here = lanes_from_wish(sim, agent, leg.lane) if urgent else 0
     bias = STOPS_AT_KERB if sim.types[agent.type].stops else KEEP_TO_KERB if lane.speed >= FAST_ROAD else 0.0

@@ -6,6 +6,7 @@ from lanelife.kernel.jit import Row
 HARDEST_BRAKING = 8.0
 EASY_SHARE = 0.72  # of a driver's comfortable braking: how it slows for a line that it has seen coming
 BEND_BRAKING = 1.2
+MOVING = 0.3
 STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
 
@@ -25,7 +26,7 @@ def stopping_distance(agent: Row, speed: float) -> float:
 
 
 @jit.inner
-def _acceleration(sim: Sim, agent: Row, tick: int, dt: float) -> float:
+def _acceleration(sim: Sim, agent: Row, slot: int, tick: int, dt: float) -> float:
     speed, odometer = agent.speed, agent.odometer
     allowed = min(
         agent.wish_squared, max(agent.bend_budget - 2 * BEND_BRAKING * odometer, agent.bend_squared)
@@ -35,7 +36,11 @@ def _acceleration(sim: Sim, agent: Row, tick: int, dt: float) -> float:
     pressed = 0.0
     if agent.leader >= 0:
         leader = sim.agents[agent.leader]
-        pressed = pressure(agent, leader.odometer + agent.leader_offset - odometer, leader.speed)
+        # Everyone reacts to the old state, so the step of a leader that has moved already is taken back.
+        undone = dt if agent.leader < slot else 0.0
+        speed_ahead = leader.speed - leader.accel * undone
+        tail = leader.odometer - (leader.speed + speed_ahead) * 0.5 * undone + agent.leader_offset
+        pressed = pressure(agent, tail - odometer, speed_ahead)
     if agent.block_until > tick:
         pressed = max(pressed, pressure(agent, agent.block_at - odometer, agent.block_speed))
     accel -= pressed
@@ -53,27 +58,21 @@ def _acceleration(sim: Sim, agent: Row, tick: int, dt: float) -> float:
 
 
 @jit.inner
-def accelerate(sim: Sim) -> None:
-    """Reads the old state only, so the order of agents does not matter."""
-    tick, dt = sim.clock.tick, sim.clock.dt
+def move_all(sim: Sim) -> int:
+    """One pass over the agents. It lists those who are then due to think, and returns how many they are."""
+    tick, dt, rate, due = sim.clock.tick, sim.clock.dt, float(sim.clock.rate), 0
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
         if FREE < agent.kind <= FLY:
-            agent.accel = _acceleration(sim, agent, tick, dt)
-
-
-@jit.inner
-def move(sim: Sim) -> None:
-    dt = sim.clock.dt
-    for slot in range(sim.clock.slots):
-        agent = sim.agents[slot]
-        if FREE < agent.kind <= FLY:
-            speed = agent.speed + agent.accel * dt
+            before, accel = agent.speed, _acceleration(sim, agent, slot, tick, dt)
+            speed = before + accel * dt
             if speed > 1e-9:
-                agent.odometer += (agent.speed + speed) * 0.5 * dt
-                agent.speed = speed
-            elif agent.speed > 0:  # it comes to rest within the tick, and does not roll back
-                agent.odometer -= agent.speed * agent.speed / (2 * min(agent.accel, -1e-9))
-                agent.speed = 0.0
-            else:
-                agent.accel = 0.0
+                agent.odometer += (before + speed) * 0.5 * dt
+            else:  # it comes to rest within the tick, and does not roll back
+                agent.odometer -= before * before / (2 * min(accel, -1e-9))
+                speed, accel = 0.0, 0.0 - before * rate
+            agent.speed, agent.accel = speed, accel
+            agent.moved_tick = tick if speed > MOVING else agent.moved_tick
+        sim.due[due] = slot
+        due += ((tick + 1 >= agent.wake_tick) | (agent.odometer >= agent.wake_at)) & (agent.kind != FREE)
+    return due

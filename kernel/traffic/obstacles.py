@@ -70,6 +70,7 @@ def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source:
         ):
             continue
         _block(agent, leg.origin + start, leg.origin + end, speed, until)
+        agent.wake_tick = min(agent.wake_tick, tick + sim.clock.rate // 2 + 1)
 
 
 @jit.inner

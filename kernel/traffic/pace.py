@@ -3,6 +3,7 @@
 from lanelife.kernel.engine.state import FAR, WALK, Sim, jit
 from lanelife.kernel.graph.records import CONNECTOR, NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.claims import IDLE_SECONDS
 from lanelife.kernel.traffic.legs import leg_at
 from lanelife.kernel.traffic.motion import BEND_BRAKING
 
@@ -44,7 +45,8 @@ def set_pace(sim: Sim, agent: Row) -> None:
                 if speed != wish:
                     agent.wake_at = min(agent.wake_at, start)
                 top = max(wish, agent.speed)
-                if 2 * BEND_BRAKING * (start - agent.odometer - 2 * top) > top * top:
+                in_reach_at = start - top * top / (2 * BEND_BRAKING)
+                if in_reach_at > agent.odometer + IDLE_SECONDS * top:
                     return
                 budget = speed * speed + 2 * BEND_BRAKING * start
                 if speed < wish and budget < agent.bend_budget:

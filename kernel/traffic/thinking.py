@@ -10,7 +10,6 @@ from lanelife.kernel.engine.state import (
     EXITED,
     FAR,
     FLY,
-    FREE,
     KERB,
     LANDING,
     OLD_LANE,
@@ -26,7 +25,7 @@ from lanelife.kernel.engine.state import (
 )
 from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.claims import ask_for_way
+from lanelife.kernel.traffic.claims import IDLE_SECONDS, ask_for_way
 from lanelife.kernel.traffic.deferring import defer
 from lanelife.kernel.traffic.lane_changes import consider_lane_change
 from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader, give_back
@@ -38,28 +37,30 @@ from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.turns import cost_to_goal
 from lanelife.kernel.traffic.walkers import step_aside
 
-MOVING = 0.3
-ARRIVED = 0.6
+DRAWING_UP, ARRIVED = 2.0, 0.6
 TAXI_SPEED = 12.0
 COAST_SECONDS = 0.4  # how long a body rolls on after its last report
 
 
 @jit.inner
-def think_where_due(sim: Sim) -> None:
-    tick = sim.clock.tick
-    for slot in range(sim.clock.slots):
+def think_all(sim: Sim, due: int) -> None:
+    for row in range(due):
+        slot = sim.due[row]
         agent = sim.agents[slot]
-        if (tick >= agent.wake_tick or agent.odometer >= agent.wake_at) and agent.kind != FREE:
-            agent.wake_tick, agent.wake_at = tick + sim.clock.rate, FAR
-            if agent.kind == BODY:
-                _follow_player(sim, slot)
-            elif agent.kind == FLY:
-                if agent.flags & LANDING and agent.speed < TAXI_SPEED:
-                    remove(sim, slot, EXITED)
-            elif _leave_lanes_behind(sim, agent):
+        watchful = agent.kind == RAIL or agent.kind == FLY or agent.flags & (KERB | SIREN)
+        agent.wake_tick, agent.wake_at = (
+            sim.clock.tick + sim.clock.rate * (1 if watchful else IDLE_SECONDS),
+            FAR,
+        )
+        if agent.kind == BODY:
+            _follow_player(sim, slot)
+        elif agent.kind == FLY:
+            if agent.flags & LANDING and agent.speed < TAXI_SPEED:
                 remove(sim, slot, EXITED)
-            else:
-                _think(sim, slot)
+        elif _leave_lanes_behind(sim, agent):
+            remove(sim, slot, EXITED)
+        else:
+            _think(sim, slot)
 
 
 @jit.inner
@@ -69,7 +70,7 @@ def _follow_player(sim: Sim, slot: int) -> None:
     if clock.tick >= body.change_tick:
         body.change_tick = clock.tick + look_ticks(sim)
         show_obstacle(sim, slot)
-    silence = (clock.tick - body.moved_tick) * clock.dt
+    silence = (clock.tick - 1 - body.moved_tick) * clock.dt
     if silence > COAST_SECONDS:
         body.speed = body.accel = 0.0
     elif silence > 0:
@@ -100,7 +101,7 @@ def _exit_at(sim: Sim, agent: Row) -> float:
 @jit.inner
 def _think(sim: Sim, slot: int) -> None:
     agent, tick = sim.agents[slot], sim.clock.tick
-    if agent.speed > MOVING or agent.flags & PARKED or tick < agent.dwell_until:
+    if agent.flags & PARKED or tick < agent.dwell_until:
         agent.moved_tick = tick
     if agent.goal != NONE and cost_to_goal(sim, agent, sim.legs[agent.first_leg].lane) == 0:
         reach_goal(sim, agent)
@@ -110,6 +111,8 @@ def _think(sim: Sim, slot: int) -> None:
         step_aside(sim, slot)
     if _is_free_to_go(sim, agent):
         ask_for_way(sim, slot)
+    if agent.block_until > tick:
+        agent.wake_tick = min(agent.wake_tick, tick + sim.clock.rate // 2 + 1)
     if agent.line_at < FAR or agent.length > 5.5:
         heed_lights(sim, slot)
     if agent.kind == RAIL:
@@ -132,10 +135,12 @@ def _manoeuvre(sim: Sim, slot: int) -> None:
     elif agent.flags & (KERB | PULLING_IN | PARKED) or agent.kerb_until > tick:
         heed_kerb(sim, slot)
     elif is_steady(agent) and agent.first_shadow == NONE and tick >= agent.dwell_until:
-        if tick >= agent.change_tick and agent.dwell_ticks == 0:
+        if agent.dwell_ticks == 0:
             consider_lane_change(sim, slot)
         if agent.block_until > tick:
             consider_passing(sim, slot)
+    if not is_steady(agent):
+        agent.wake_at = min(agent.wake_at, agent.shift_end + agent.length + 0.01)
     if _is_blocked(sim, agent) and agent.speed < 1:
         _free_the_junction(sim, agent)
 
@@ -166,10 +171,12 @@ def _is_free_to_go(sim: Sim, agent: Row) -> bool:
                 0,
                 agent.odometer,
             )
-        elif agent.authority - agent.odometer < 2 + agent.speed:
+        elif agent.authority - agent.odometer < DRAWING_UP:
             agent.wake_tick = tick + 1
+        else:
+            agent.wake_at = min(agent.wake_at, agent.authority - DRAWING_UP)
     if tick < agent.dwell_until:
-        agent.wake_tick = min(agent.wake_tick, agent.dwell_until)
+        agent.wake_tick = min(agent.wake_tick, agent.dwell_until, tick + sim.clock.rate)
         return False
     if agent.speed > 0:
         agent.flags &= ~TURNING_BACK

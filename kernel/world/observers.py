@@ -35,12 +35,11 @@ class Observers:
             raise CommandError(f"a world holds at most {MAX_OBSERVERS:,} observers")
         sim, row, rings = self._sim, self._place_of(request.observer), _rings(policy, request)
         fresh = np.zeros(1, state.OBSERVER)
-        fresh["id"], fresh["body"], fresh["fresh"] = request.observer, NONE, True
+        fresh["id"], fresh["body"], fresh["fresh"], fresh["uncounted"] = request.observer, NONE, True, True
         sim.observers, sim.rings = (
             np.insert(sim.observers, row, fresh),
             np.insert(sim.rings, row * len(rings), rings),
         )
-        sim.clock["filling"] = True
         self.requests[request.observer] = request
         self.move(request.observer, request.pos, request.heading)
         self._resize()
@@ -57,7 +56,7 @@ class Observers:
         settings = {name: getattr(change, name) for name in ("radius", "despawn_radius", "density", "policy")}
         request = evolve(self.requests[change.observer], **settings)
         self._sim.rings.reshape(len(self.requests), -1)[row] = _rings(policy, request)
-        self.requests[change.observer] = request
+        self.requests[change.observer], self._sim.observers["uncounted"][row] = request, True
         self._resize()
 
     def rings_under(self, policy: Policy) -> Array:
@@ -66,7 +65,14 @@ class Observers:
         return np.concatenate([np.zeros(0, state.RING), *rings])
 
     def set_rings(self, rings: Array) -> None:
-        self._sim.rings = rings
+        """The counts carry over, and catch up with new radii within a round of the census."""
+        sim = self._sim
+        if len(rings) == len(sim.rings):
+            for name in state.RING_COUNTS:
+                rings[name] = sim.rings[name]
+        else:
+            sim.observers["uncounted"] = True
+        sim.rings = rings
         self._resize()
 
     def move(self, observer: int, pos: Position, heading: float) -> None:
@@ -91,6 +97,7 @@ class Observers:
 
     def _resize(self) -> None:
         sim = self._sim
+        sim.clock["observers_moved"] = True
         watches = len(sim.rings) * CELLS_PER_RING
         sim.watches, sim.watch_buckets = (
             np.empty(watches, state.WATCH),
@@ -109,10 +116,7 @@ def _rings(policy: Policy, request: AddObserver) -> Array:
             ring.keep,
             ring.per_lane_km * request.density / 1000,
             ring.max * ring.enabled * (request.density > 0),
-            0,
-            0,
-            0,
-            0,
+            *[0] * len(state.RING_COUNTS),
         )
         for ring in observer_rings(policy, evolve(request, policy=known)).values()
     ]

@@ -18,10 +18,10 @@ from lanelife.kernel.world.tables import SPARE_SLOTS, reserve
 
 Columns = dict[str, Any]
 
-_COUNTERS = ("tick", "next_id", "spawned", "agent_steps", "seed", "filling")
+_COUNTERS = ("tick", "next_id", "spawned", "agent_steps", "seed", "census_slot", "owed", "evictions")
 _LEG_LINKS = ("first_leg", "last_leg", "first_shadow")
 _LEG_FIELDS = ("agent", "origin", "release_at", "begin_at", "came_from", "kind")
-_OBSERVER_FIELDS = ("id", "x", "y", "z", "heading", "dx", "dz", "body", "fresh")
+_OBSERVER_FIELDS = ("id", "x", "y", "z", "heading", "dx", "dz", "body", "held", "fresh", "uncounted")
 
 
 def _columns(rows: Array, skip: tuple[str, ...] = ()) -> Columns:
@@ -54,6 +54,7 @@ def export_state(sim: Sim, catalog: Catalog) -> dict[str, Any]:
         "legs": _export_legs(sim, agents[~free]),
         "lanes": _export_lanes(sim),
         "observers": {name: sim.observers[name].copy() for name in _OBSERVER_FIELDS},
+        "rings": {name: sim.rings[name].copy() for name in state.RING_COUNTS},
         "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
     }
 
@@ -118,6 +119,8 @@ def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Cat
     sim.removed[:] = [saved["removed"].get(reason, 0) for reason in state.REMOVALS]
     sim.observers = np.zeros(len(saved["observers"]["id"]), state.OBSERVER)
     _fill(sim.observers, saved["observers"])
+    sim.rings = np.zeros(len(saved["rings"]["held"]), state.RING)
+    _fill(sim.rings, saved["rings"])
     booked = dict(
         zip(
             zip(saved["runways"]["x"], saved["runways"]["z"], strict=True),

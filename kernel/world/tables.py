@@ -17,6 +17,7 @@ from lanelife.kernel.policy import Policy
 from lanelife.kernel.world.layout import Layout, is_large
 
 LONGEST_RUN = 64  # lanes
+CACHE_LINE = 64
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
 _SPARE_STATES = "lane states"
@@ -171,7 +172,12 @@ def load_policy(sim: Sim, policy: Policy) -> None:
 
 def reserve(sim: Sim, slots: int) -> None:
     if slots > len(sim.agents):
-        agents, legs = np.zeros(slots, state.AGENT), np.zeros(slots * LEGS_PER_SLOT, state.LEG)
+        agents, legs = _on_cache_lines(slots, state.AGENT), np.zeros(slots * LEGS_PER_SLOT, state.LEG)
         used, made = sim.clock["slots"][0], sim.clock["legs_made"][0]
         agents[:used], legs[:made] = sim.agents[:used], sim.legs[:made]
-        sim.agents, sim.legs = agents, legs
+        sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)
+
+
+def _on_cache_lines(rows: int, row: np.dtype[np.void]) -> Array:
+    raw = np.zeros(rows * row.itemsize + CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % CACHE_LINE :][: rows * row.itemsize].view(row)
