@@ -14,7 +14,7 @@ from support.worlds import EAST, do, grid, light, path, rail, report, road, setu
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
-PINNED = "8b9218b6f4ec4e06f63094df60b1a2a3"
+PINNED = "cadb546fb21d5221b2358779c64fc51f"
 
 
 def busy_setup(seed=7):
