@@ -1,0 +1,72 @@
+"""Runs `lanelife run --trace` on scenes and maps, and counts the faults in each with the outside audit.
+
+uv run python benchmarks/audit.py [--bodies] [--seconds S] [--seed S] [NAME...]
+"""
+
+import argparse
+import json
+import runpy
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from yard import SHARED
+
+SMALLEST = ("helsinki", "scottsdale", "manchester")
+FAULTS = (
+    "overlaps",
+    "jumps",
+    "reversals",
+    "hard_brakes",
+    "long_stands",
+    "appeared_in_sight",
+    "vanished_in_sight",
+)
+
+
+def audit(world: Path, *options: object) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder) / "trace.csv"
+        program = [
+            sys.executable,
+            "-m",
+            "lanelife.server.cli",
+            "run",
+            world,
+            "--trace",
+            trace,
+            "--json",
+            *options,
+        ]
+        result = json.loads(subprocess.run(list(map(str, program)), capture_output=True, check=True).stdout)
+        found = runpy.run_path(str(SHARED / "tools" / "audit_trace.py"))["audit"](trace)
+    faults = {name: found[name] for name in FAULTS if found[name]}
+    figures = f"{found['agent_hours']:.0f} agent-hours, cars at {found['mean_car_speed']} m/s"
+    return f"{found['agents']}, {figures}, {result['removed']['stuck']} stuck, faults {faults} {found['examples']}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", help="scene files, or the starts of maps' names; all OSM maps by default"
+    )
+    parser.add_argument("--bodies", action="store_true")
+    parser.add_argument("--seconds", default="600")
+    parser.add_argument("--seed", default="0")
+    arguments = parser.parse_args()
+    maps = sorted((SHARED / "maps").glob("*.osm*"))
+    for name in arguments.names or [file.name for file in maps]:
+        options = ["--seconds", arguments.seconds, "--seed", arguments.seed]
+        world = Path(name) if Path(name).exists() else next(iter(sorted((SHARED / "maps").glob(f"{name}*"))))
+        if world.suffix != ".json":
+            options += [
+                "--bots",
+                2 if world.name.startswith(SMALLEST) else 8,
+                *["--bodies"] * arguments.bodies,
+            ]
+        print(f"{world.name}: {audit(world, *options)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
