@@ -34,16 +34,14 @@ METRICS = {
 
 
 def compare(pairs: Sequence[tuple[dict[str, float], dict[str, float]]], metric: str) -> dict[str, Any]:
-    """Student's paired interval for change less baseline."""
+    """Change less baseline, with its interval."""
     baseline, change = (statistics.fmean(pair[side][metric] for pair in pairs) for side in (0, 1))
     differences = [b[metric] - a[metric] for a, b in pairs]
     mean, count = statistics.fmean(differences), len(pairs)
     low = high = None
     verdict = UNTESTED
     if count > 1:
-        quantile = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
-        margin = quantile * statistics.stdev(differences) / math.sqrt(count)
-        low, high = mean - margin, mean + margin
+        low, high = _interval(differences, mean)
         verdict = UNCLEAR if low <= 0 <= high else BETTER if mean * METRICS[metric].gain > 0 else WORSE
     return {
         "baseline": baseline,
@@ -55,3 +53,19 @@ def compare(pairs: Sequence[tuple[dict[str, float], dict[str, float]]], metric: 
         "verdict": verdict if any(differences) else SAME,
         "unit": METRICS[metric].unit,
     }
+
+
+def _interval(values: Sequence[float], mean: float) -> tuple[float, float]:
+    """Student's, with the Cornish-Fisher term for skew added on the side of the long tail.
+
+    Now and then a run jams. Those runs skew the differences, and Student's alone then covers only 90 to 92%.
+    """
+    count, spread = len(values), statistics.stdev(values)
+    quantile, error = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)), spread / math.sqrt(count)
+    skew = 0.0
+    if spread and count > 2:
+        skew = (
+            math.fsum(((value - mean) / spread) ** 3 for value in values) * count / (count - 1) / (count - 2)
+        )
+    tail = skew * (2 * quantile * quantile + 1) / (6 * math.sqrt(count))
+    return mean - (quantile + max(-tail, 0)) * error, mean + (quantile + max(tail, 0)) * error

@@ -55,14 +55,15 @@ def test_a_harmful_change_is_called_worse_and_what_it_cuts_off_is_named():
     assert "change: cannot reach (-178, 0) from" in as_text(result)
 
 
-def test_intervals_cover_the_true_difference_nineteen_times_in_twenty():
-    draw, covered, unclear = random.Random(1), 0, 0
-    for _ in range(2000):
-        pairs = [({"delay": (a := draw.gauss(50, 20))}, {"delay": a + draw.gauss(0.1, 3)}) for _ in range(4)]
-        row = compare(pairs, "delay")
-        covered += row["low"] <= 0.1 <= row["high"]
+@pytest.mark.parametrize("shape", [1000, 2], ids=["even", "skewed"])
+def test_intervals_cover_the_true_difference_nineteen_times_in_twenty(shape):
+    draw, unclear = random.Random(1), 0
+    for _ in range(3000):
+        runs = [(draw.gauss(50, 20), draw.gammavariate(shape, 1) - shape) for _ in range(10)]
+        row = compare([({"delay": a}, {"delay": a + noise}) for a, noise in runs], "delay")
+        assert (row["verdict"] == "no clear difference") == (row["low"] <= 0 <= row["high"])
         unclear += row["verdict"] == "no clear difference"
-    assert covered / 2000 == pytest.approx(0.95, abs=0.015) and unclear > 1800
+    assert unclear / 3000 == pytest.approx(0.95, abs=0.017)
 
 
 def test_one_seed_gives_no_interval():
