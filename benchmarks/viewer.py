@@ -99,7 +99,10 @@ def frame_rates() -> None:
         for tier in TIERS.values():
             viewer.session.set_tier(tier)
             run_for(viewer, 2)
-            print(f"town, {tier.name}: {run_for(viewer, RATE_SECONDS):.1f} frames a second")
+            start, frames = time.process_time(), viewer.frames
+            rate = run_for(viewer, RATE_SECONDS)
+            cost = (time.process_time() - start) / (viewer.frames - frames)
+            print(f"town, {tier.name}: {rate:.1f} frames a second, {cost * 1e3:.0f} ms of CPU each")
 
 
 def open_viewer(stack: ExitStack, world: str | Path, tier: str) -> Any:

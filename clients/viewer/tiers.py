@@ -19,7 +19,7 @@ class Tier:
 TIERS = {
     tier.name: tier
     for tier in (
-        Tier("minimum", 450, 200, 1.0, 2, 0, 0, fine=False, most_pixels=960 * 540),
+        Tier("minimum", 450, 200, 1.0, 2, 0, 0, fine=False, most_pixels=1280 * 720),
         Tier("low", 600, 350, 1.2, 4, 0, 0),
         Tier("medium", 800, 500, 1.5, 6, 1024, 2),
         Tier("balanced", 1000, 800, 2.0, 8, 2048, 4),
