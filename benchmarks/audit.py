@@ -43,14 +43,13 @@ def audit(world: Path, *options: object) -> str:
         found = runpy.run_path(str(SHARED / "tools" / "audit_trace.py"))["audit"](trace)
     faults = {name: found[name] for name in FAULTS if found[name]}
     figures = f"{found['agent_hours']:.0f} agent-hours, cars at {found['mean_car_speed']} m/s"
-    return f"{found['agents']}, {figures}, {result['removed']['stuck']} stuck, faults {faults} {found['examples']}"
+    figures += f", {result['removed']['stuck']} stuck"
+    return f"{found['agents']}, {figures}, faults {faults} {found['examples']}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", help="scene files, or the starts of maps' names; all OSM maps by default"
-    )
+    parser.add_argument("names", nargs="*", help="scenes, or the starts of maps' names")
     parser.add_argument("--bodies", action="store_true")
     parser.add_argument("--seconds", default="600")
     parser.add_argument("--seed", default="0")

@@ -7,7 +7,13 @@ from lanelife.kernel.engine.draws import mixed
 from lanelife.kernel.engine.state import FAR, FLY, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.population.census import count_in_rings, fair_share, go_on_with_census, recount
+from lanelife.kernel.population.census import (
+    SHORTEST_ROUND,
+    count_in_rings,
+    fair_share,
+    go_on_with_census,
+    recount,
+)
 from lanelife.kernel.population.ground import scan_ring, spawn_on_ground
 from lanelife.kernel.population.sight import index_observers, ring_of
 from lanelife.kernel.population.sky import spawn_in_sky
@@ -22,8 +28,13 @@ def keep_rings(sim: Sim, ticking: bool) -> None:
     clock = sim.clock
     if clock.observers_moved:
         index_observers(sim)
-    if ticking and go_on_with_census(sim):
-        _settle_shares(sim)
+    # After a jump the census hurries, to clear the place that was left.
+    slices = int(ticking)
+    for observer in sim.observers:
+        slices = SHORTEST_ROUND + 1 if observer.uncounted and not observer.fresh else slices
+    for _ in range(slices):
+        if go_on_with_census(sim):
+            _settle_shares(sim)
     for row in range(len(sim.observers)):
         observer = sim.observers[row]
         turn, wait = divmod(clock.tick + row, clock.spawn_every)

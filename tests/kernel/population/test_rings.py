@@ -64,7 +64,7 @@ def test_agents_go_soon_after_their_observer_jumps_away():
     world = town([(-500, -500)])
     world.step(30)
     report(world, 1, 500, 500)
-    world.step(6)
+    world.step(5)
     assert world.agents_near(-500, -500, 600) == []
 
 
