@@ -105,8 +105,13 @@ class Requests:
     def _applied(self, request: _Request, outcome: kernel.Outcome) -> None:
         if outcome.refusal is not None:
             self._refuse(request, "world", outcome.refusal)
-        else:
+            return
+        try:
             self._answer(request, outcome.tick, outcome.result, outcome.command)
+        except (
+            Exception
+        ) as error:  # this runs inside the tick, which a result that cannot be sent must not stop
+            self._fail(request, error)
 
     def _answer(
         self, request: _Request, tick: int, result: Any, applied: kernel.Command | None = None
@@ -132,7 +137,9 @@ class Requests:
         if applied is not None:
             session.lasting.add(message.id)
             self._server.sessions.remember(session)
-        if recorder and applied is not None and (session.role == "admin" or isinstance(applied, ModCommand)):
+        lasting = session.role == "admin" or isinstance(applied, ModCommand)
+        # With a full disk an admin must still be able to kick, back up and stop.
+        if recorder and lasting and (applied is not None or recorder.failure is None):
             recorder.when_saved(partial(self._saved, request, tick, reply))
         else:
             self._send(request, reply)
