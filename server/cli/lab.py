@@ -95,7 +95,9 @@ def ab(
 def optimize(
     world: WorldFile = None,
     seconds: Seconds = None,
-    warm_up: Annotated[float | None, _option("--warm-up", "S", "Time before that; 60 by default.")] = None,
+    warm_up: Annotated[
+        float | None, _option("--warm-up", "S", "Time before that; by default 300, for the winners only.")
+    ] = None,
     seeds: Annotated[int | None, _option("--seeds", "N", "Seeds for a full test; 8 by default.")] = None,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Run every candidate in full.")] = False,
     stack: Annotated[int | None, _option("--stack", "N", "Combine up to N winners.")] = None,

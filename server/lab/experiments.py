@@ -13,7 +13,7 @@ from lanelife.server.lab.executors import executor_for
 from lanelife.server.lab.journal import Journal
 from lanelife.server.lab.laboratory import Bar, Laboratory, no_bar
 from lanelife.server.lab.optimizer import Optimizer
-from lanelife.server.lab.options import FALLBACK_RATE, Comparison, Search
+from lanelife.server.lab.options import FALLBACK_RATE, WARM_UP, Comparison, Search
 from lanelife.server.lab.trials import Bench, Study
 
 
@@ -36,7 +36,8 @@ def run_experiment(
 ) -> dict[str, Any]:
     """From the start of a world, or from a keyframe of it. An interrupted search returns what it has."""
     means = means or Means()
-    bench = Bench(Study(setup, wanted.seconds, wanted.warm_up, keyframe, wanted.fresh, wanted.rate))
+    warm_up, cold_seeds = (WARM_UP, wanted.seeds) if wanted.warm_up is None else (wanted.warm_up, 0)
+    bench = Bench(Study(setup, wanted.seconds, warm_up, keyframe, wanted.fresh, wanted.rate, cold_seeds))
     if bench.lacked_demand:
         means.notify(f"this world has no demand, so each entry offers {FALLBACK_RATE:g} cars/s; see --rate")
     with closing(executor_for(bench, means.workers, means.scheduler, means.notify)) as executor:

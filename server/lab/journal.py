@@ -23,7 +23,14 @@ class Journal:
     def __init__(self, bench: Bench, notify: Callable[[str], None]) -> None:
         study, self._notify = bench.study, notify
         bench.stage(())
-        facts = [code_digest(), bench.world.hash(), study.seconds, study.warm_up, unstructure(study.setup)]
+        facts = [
+            code_digest(),
+            bench.world.hash(),
+            study.seconds,
+            study.warm_up,
+            study.cold_seeds,
+            unstructure(study.setup),
+        ]
         name = hashlib.blake2b(msgpack.packb(facts), digest_size=16).hexdigest()
         folder = Path(os.environ.get("LANELIFE_CACHE") or user_cache_path("lanelife")) / "sweeps"
         self.path, self.writable = folder / f"{name}.v{VERSION}.jsonl", True

@@ -11,6 +11,7 @@ from lanelife.kernel.documents.values import Number, Whole, positive
 from lanelife.kernel.interventions.commands import MAX_INTERVENTIONS, InterventionData, PresetName
 
 FALLBACK_RATE = 0.03  # cars a second at each entry, for a world that has no demand of its own
+WARM_UP = 300.0  # after 120 s queues were still growing, and intervals missed one time in five
 LONGEST_RUN = 86_400
 Seeds = Annotated[int, Whole(1, 1000)]
 WarmUp = Annotated[float, Number(0, LONGEST_RUN)]
@@ -26,7 +27,7 @@ class Experiment:
 @frozen
 class Comparison(Experiment):
     seeds: Seeds = 10
-    warm_up: WarmUp = 300.0  # after 120 s queues were still growing, and intervals missed one time in five
+    warm_up: WarmUp = WARM_UP
     baseline: tuple[InterventionData, ...] = ()
     change: tuple[InterventionData, ...] | None = None
     preset: PresetName | None = None
@@ -39,7 +40,7 @@ class Comparison(Experiment):
 @frozen
 class Search(Experiment):
     seeds: Seeds = 8
-    warm_up: WarmUp = 60.0
+    warm_up: WarmUp | None = None  # by default the search has none, and the winners have the usual
     objective: Literal["delay", "throughput", "speed", "travel_time", "stops"] = "delay"
     exhaustive: bool = False
     stack: Annotated[int, Whole(1, 10)] = 1

@@ -54,6 +54,8 @@ def setting(result: Result) -> list[str]:
     """What was run, a line for each fact."""
     length = f"{result['seconds']:g} s measured after {result['warm_up']:g} s of warm-up"
     if is_leaderboard(result):
+        if any(row["confirmed"] for row in result["leaderboard"]):
+            length += f" ({result['confirming_warm_up']:g} s on fresh seeds)"
         return [f"{result['candidates']:,} candidates, {result['runs']:,} runs of {length}"]
     lines = [f"{result['seeds']:,} paired seeds, {length}"]
     for side in ("baseline", "change"):

@@ -31,6 +31,7 @@ class Study:
     keyframe: dict[str, Any] | None = None  # of a live world
     fresh: bool = False  # takes the routed cars off its roads first
     rate: float | None = None  # replaces the demand's
+    cold_seeds: int = 0  # the first so many seeds skip the warm-up
 
 
 @frozen
@@ -79,7 +80,7 @@ class Bench:
     def run(self, trial: Trial) -> Figures:
         self.stage(tuple(json.loads(trial.change)), trial.seed)
         core = self.world.core
-        self.advance(self.study.warm_up)
+        self.advance(self.study.warm_up if trial.seed >= self.study.cold_seeds else 0)
         before = totals(core.sim, core.goals)
         self.advance(self.study.seconds)
         return (totals(core.sim, core.goals) - before).figures()

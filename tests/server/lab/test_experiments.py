@@ -101,6 +101,12 @@ def test_the_optimiser_finds_a_planted_bottleneck(found):
     assert found["candidates"] == 9 and found["complete"]
 
 
+def test_only_the_winners_are_warmed_up_by_default(found):
+    delays = {row["confirmed"]: row["baseline"] for row in found["leaderboard"]}
+    assert (found["warm_up"], found["confirming_warm_up"]) == (0, 300)
+    assert delays[True] > 2 * delays[False]  # the queue at the stop sign has had time to grow
+
+
 def test_two_fixes_are_stacked():
     planted = bottleneck_scene()
     planted["ambient"]["network"]["signals"][1] = {"at": [190, 0], "kind": "stop"}
