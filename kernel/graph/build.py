@@ -114,6 +114,7 @@ def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
         np.r_[conflicts["start"][hard], lit_s - control.CROSSING_HALF_WIDTH],
         np.r_[conflicts["end"][hard], lit_s + control.CROSSING_HALF_WIDTH],
     )
+    stretches = control.without_cramped(lights, lanes, stretches)
     _own(lanes, "stretch", stretches["lane"])
     control.time_lone_lights(stretches, lit_lane, lit_s, lit_key)
     control.place_control(lights, junctions.table, lanes, lines, stretches)

@@ -28,7 +28,8 @@ REACH = 20.0  # beyond the junction's own radius
 SEARCH = 40.0
 SHARED_CONTROLLER = 20.0  # lights with less lane than this between them switch as one
 IN_STEP = 70.0  # and with less than this they keep the same time, or one's green would meet the other's red
-LONE_APART = 45.0  # a light nearer than this to a junction's is one of its own
+LONE_APART = 65.0  # a light nearer than this to a junction's is one of its own
+TWO_CARS, THREE_CARS = 12.0, 18.0  # of standing room
 SAME_AXIS_COS = 0.695  # 46 degrees
 SHORTEST_GREEN, LONGEST_GREEN = 18, 30
 WALK_GREEN, PROTECTED_GREEN = 8.0, 7.0
@@ -42,6 +43,7 @@ class Control:
     controller: Array  # for each junction, the set of lights that it belongs to, or NONE
     group: Array  # for each junction, the lights that it keeps time with
     sign: Array  # for each link's kerb lane
+    between_lights: Array  # lanes that run from one light to another
     lone_lights: Array  # places of lights that are at no junction
 
 
@@ -91,7 +93,17 @@ def find_control(network: Network, darts: Darts, junctions: Junctions, lanes: Ar
     lone = at[(kind == r.LIGHT) & np.isinf(nearest)]
     hubs = np.stack([junctions.table[axis][lit] for axis in "xyz"], axis=1)
     beside_hub, _ = touching(boxes_around(lone, lone, LONE_APART), boxes_around(hubs, hubs, 0.0))
-    return Control(controller, group, sign, np.delete(lone, beside_hub, axis=0))
+    return Control(controller, group, sign, after[lit[start] & lit[end]], np.delete(lone, beside_hub, axis=0))
+
+
+def without_cramped(control: Control, lanes: Array, stretches: Array) -> Array:
+    """Standing room for one car lets only one through at a time, or one in each cycle of a light."""
+    lane, room = stretches["lane"], stretches["end"] - stretches["start"]
+    most = group_max(lane, room, len(lanes))
+    cramped = (room < TWO_CARS) & (most[lane] >= TWO_CARS) & (lanes["way_class"][lane] == r.ROAD)
+    return stretches[
+        ~cramped & ~np.isin(lane, control.between_lights[most[control.between_lights] < THREE_CARS])
+    ]
 
 
 def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
