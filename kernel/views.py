@@ -15,7 +15,7 @@ class State(IntEnum):
 
 
 class Show(IntFlag):
-    HIDDEN = 1  # in a tunnel
+    HIDDEN = 1  # in a tunnel, or a train's car that has left the map
     BRAKING = 2
     LEFT = 4  # indicators
     RIGHT = 8

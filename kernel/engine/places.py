@@ -34,6 +34,16 @@ def flight_point(agent: Row) -> tuple[float, float, float]:
 
 
 @jit.inner
+def body_span(sim: Sim, own: Row) -> tuple[float, float]:
+    """The odometer reading at the leading end of one body, which may be a train's car, and its length."""
+    if own.kind != RAIL and own.kind != CARRIAGE:
+        return own.odometer, float(own.length)
+    train, kind = sim.agents[own.lead] if own.kind == CARRIAGE else own, sim.types[own.type]
+    place = kind.cars - 1 - (own.id - train.id) if train.flags & FLIPPED else own.id - train.id
+    return train.odometer - place * (kind.length + COUPLING), kind.length
+
+
+@jit.inner
 def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, float, float]:
     """The centre x, y, z, the way that it faces dx, dz, its grade, and its turn in radians a metre."""
     agent = sim.agents[slot]
@@ -42,15 +52,10 @@ def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, f
     if agent.kind == FLY:
         x, y, z = flight_point(agent)
         return x, y, z, agent.dx, agent.dz, agent.slope if agent.y < y < agent.y + CEILING else 0.0, 0.0
-    nose, length, facing = agent.odometer, float(agent.length), 1.0
-    if agent.kind in (RAIL, CARRIAGE):
-        kind, own_id = sim.types[agent.type], agent.id
-        if agent.kind == CARRIAGE:
-            agent = sim.agents[agent.lead]
-        place = own_id - agent.id
-        if agent.flags & FLIPPED:
-            place, facing = kind.cars - 1 - place, -1.0
-        nose, length = agent.odometer - place * (kind.length + COUPLING), kind.length
+    nose, length = body_span(sim, agent)
+    if agent.kind == CARRIAGE:
+        agent = sim.agents[agent.lead]
+    facing = -1.0 if agent.flags & FLIPPED else 1.0
     x1, y1, z1, dx1, dz1 = route_point(sim, agent, nose)
     x0, y0, z0, dx0, dz0 = route_point(sim, agent, nose - length)
     dx, dz = x1 - x0, z1 - z0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.engine.places import body_pose
+from lanelife.kernel.engine.places import body_pose, body_span
 from lanelife.kernel.engine.state import (
     BODY,
     CARRIAGE,
@@ -51,16 +51,18 @@ def _indicators(sim: Sim, agent: Row, leg: Row) -> int:
 
 
 @jit.inner
-def _show(sim: Sim, agent: Row) -> int:
+def _show(sim: Sim, agent: Row, own: Row) -> int:
     show = _ENTERED if agent.flags & ENTERED else 0
     if agent.kind == BODY:
         return _PLAYER | (_BRAKING if agent.accel < BRAKE_LIGHTS else 0)
     if agent.kind == FLY:
         return show | (_LEAVING if agent.flags & LANDING else 0)
-    middle = agent.odometer - agent.length / 2
+    nose, length = body_span(sim, own)
+    middle = nose - length / 2
     leg = sim.legs[leg_at(sim, agent, middle)]
     lane = sim.lanes[leg.lane]
-    if sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
+    off_the_map = lane.flags & EXIT and middle - leg.origin > lane.length
+    if off_the_map or sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
         show |= _HIDDEN
     if sim.lanes[sim.legs[agent.last_leg].lane].flags & EXIT:
         show |= _LEAVING
@@ -82,7 +84,7 @@ def _write_pose(sim: Sim, slot: int, pose: Row) -> None:
     pose.pitch = np.arctan(grade) if grade else 0.0
     facing = -1.0 if agent.flags & FLIPPED else 1.0
     pose.speed, pose.accel, pose.turn_rate = agent.speed * facing, agent.accel * facing, turn * agent.speed
-    pose.show = _show(sim, agent)
+    pose.show = _show(sim, agent, own)
     if agent.flags & PARKED:
         pose.state = _IDLE
     elif sim.clock.tick <= agent.dwell_until and agent.dwell_until:

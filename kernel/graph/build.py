@@ -96,7 +96,10 @@ def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
     release_memory()
     lanes, points, paces, following = _assemble(ways, driven, *walks)
     del driven, walks
-    reach.bar_large_from_hairpins(lanes, _driven_lines(lanes, points), gauges.road[0])
+    roads = _driven_lines(lanes, points)
+    reach.bar_large_from_hairpins(lanes, roads, gauges.road[0])
+    reach.forbid_hooks(lanes, following, roads)
+    del roads
     reach.close_traps(lanes, following)
     lights = control.find_control(network, darts, junctions, lanes)
     del darts, paths

@@ -5,12 +5,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, distinct, expand, group_any, group_max, norm
+from lanelife.kernel.graph.arrays import Array, distinct, dot, expand, group_any, group_max, norm
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.noding import components
 
 FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
 TIGHTEST_CHORD = 0.8
+HOOK_SPAN, HOOK_COS = 3.0, -0.6
 LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
 SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
 
@@ -30,6 +31,21 @@ def bar_large_from_hairpins(lanes: Array, lines: Lines, length: float) -> None:
     chord = norm(some.at(some.owner, ahead) - some.at(some.owner, behind))
     tight = group_any(some.owner, chord < TIGHTEST_CHORD * (ahead - behind), len(some))
     lanes["flags"][np.flatnonzero(bent)[tight]] &= ~np.uint16(r.LARGE)
+
+
+def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
+    """Two quick turns, such as into a small roundabout and straight out, can be tighter than a car."""
+    first = np.flatnonzero((lanes["flags"] & r.CONNECTOR != 0) & (lanes["way_class"] == r.ROAD))
+    between = lanes["after"][first]
+    first = first[(lanes["length"][between] < HOOK_SPAN) & (lanes["next_count"][between] > 1)]
+    between = lanes["after"][first]
+    row, place = expand(lanes["next_count"][between])
+    first, second = first[row], following[lanes["first_next"][between][row] + place]
+    reach = (HOOK_SPAN * 2 - lanes["length"][between][row]) / 2
+    before = lines.heading(lines.segment_at(first, lanes["length"][first] - reach))
+    hooked = dot(before, lines.heading(lines.segment_at(second, reach))) < HOOK_COS
+    hooked &= group_any(row, ~hooked, len(between))[row] & (lanes["not_from"][second] == r.NONE)
+    lanes["not_from"][second[hooked]] = lanes["link_key"][lanes["before"][first[hooked]]]
 
 
 def close_traps(lanes: Array, following: Array) -> None:

@@ -103,10 +103,11 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
         return NONE
     s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
     spacing = SPACINGS[sim.classes[agent_class].motion]
-    # Traffic comes in over the map's edge, where it may be seen to.
+    # Traffic comes in over the map's edge, where it may be seen to. A whole train at once may not.
     if lane.flags & ENTRY and not observer.fresh:
         x, _, z, _, _ = lane_point(lane, sim.points, length / 2)
-        if is_wanted_at(sim, row, agent_class, x, z):
+        pops = sim.types[type_index].cars > 1 and is_seen(sim, agent_class, x, z, length)
+        if is_wanted_at(sim, row, agent_class, x, z) and not pops:
             slot = place(sim, type_index, piece.lane, length + EDGE_INSET, FAR, spacing)
             if slot != NONE:
                 sim.agents[slot].flags |= ENTERED

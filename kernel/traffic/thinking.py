@@ -95,7 +95,9 @@ def _exit_at(sim: Sim, agent: Row) -> float:
     last = sim.legs[agent.last_leg]
     if not sim.lanes[last.lane].flags & EXIT or agent.authority <= last.origin + sim.lanes[last.lane].length:
         return FAR
-    return last.origin + sim.lanes[last.lane].length - agent.speed * sim.clock.dt
+    # A train goes car by car: each is hidden as it passes the edge.
+    beyond = agent.length if agent.kind == RAIL else -agent.speed * sim.clock.dt
+    return last.origin + sim.lanes[last.lane].length + beyond
 
 
 @jit.inner

@@ -125,6 +125,14 @@ def test_a_level_crossing_closes_well_before_the_train():
     assert watcher.faults == {} and held >= 2
 
 
+def test_a_train_leaves_the_map_car_by_car():
+    world = empty_world([rail((-900, 0), (0, 0), oneway=True)], classes=("train",))
+    put(world, "train", -200, 0, EAST, 15)
+    rows = np.concatenate([(world.step(3), world.agents())[1] for _ in range(300)])
+    assert len(world.poses()) == 0 and rows["hidden"].any()
+    assert rows["hidden"].tolist() == (rows["x"] > -1.6).tolist()
+
+
 def test_aircraft_fly_corridors_and_are_replaced():
     world = world_of(crossroads(), classes=("aircraft",), density={"aircraft": 2})
     first = world.poses()
