@@ -73,6 +73,11 @@ class LaneGraph:
         return order, self.lanes["key"][order]
 
     @cached_property
+    def digest(self) -> int:
+        """Of which lanes there are, in any order."""
+        return int(self.lanes["key"].sum())
+
+    @cached_property
     def lane_count(self) -> int:
         """Without connectors."""
         return int((self.lanes["flags"] & r.CONNECTOR == 0).sum())

@@ -14,7 +14,7 @@ ACUTE_COS, OPPOSED_COS = 0.77, -0.77
 SHORTEST_LANE = 0.5
 LONGEST_INSIDE, WIDEST_JUNCTION = 22.0, 36.0
 AIM = 6.0  # an arm's direction is read this far out, past any kink at the node
-EDGE_MARGIN = 25.0
+EDGE_MARGIN, LONGEST_CLOSE = 25.0, 120.0
 
 
 @frozen(eq=False)
@@ -115,6 +115,11 @@ def _map_edge(darts: Darts, surveyed: bool) -> Array:
     outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)
     at_edge = np.zeros(nodes, bool)
     at_edge[loose] = outermost
+    # A short side street that simply ends is a cul-de-sac, wherever it lies.
+    side_street = (
+        (darts.profile["way_class"] == ROAD) & ~darts.profile["major"] & (darts.lines.length < LONGEST_CLOSE)
+    )
+    at_edge[darts.source[side_street & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)]] = False
     if surveyed:
         profile = darts.profile
         main = (profile["rank"] >= PRIMARY_RANK) | ((profile["way_class"] == RAIL) & (darts.lanes == 0))

@@ -11,8 +11,8 @@ from lanelife.kernel.population.census import where
 from lanelife.kernel.traffic.claims import SPARE_LEGS, settle, take_run
 from lanelife.kernel.traffic.legs import drop_all_legs, find_leader, new_leg, nose_on
 from lanelife.kernel.traffic.motion import EASY_SHARE
+from lanelife.kernel.traffic.obstacles import is_intruded
 from lanelife.kernel.traffic.pace import set_pace
-from lanelife.kernel.traffic.right_of_way import is_intruded
 from lanelife.kernel.traffic.room import fit
 from lanelife.kernel.traffic.runs import end_run
 from lanelife.kernel.traffic.turns import uses

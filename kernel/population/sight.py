@@ -9,6 +9,7 @@ from lanelife.kernel.jit import Row
 
 CONE_SHARE = 0.6  # of a ring's `far`
 MARGIN = 6.0  # for the moment between a census and what a player sees of it
+BRAKING_ROOM = 45.0  # round a body, even while its ring is first filled
 CELLS_PER_RING = 9
 
 
@@ -95,7 +96,7 @@ def is_seen(sim: Sim, agent_class: int, x: float, z: float, length: float) -> bo
             return True
         if observer.body != NONE:
             body = sim.agents[observer.body]
-            if squared_distance(body, x, z) < (body.length + size + MARGIN) ** 2 or (
+            if squared_distance(body, x, z) < (body.length + size + BRAKING_ROOM) ** 2 or (
                 not observer.fresh and _in_view(sim, ring, x - body.x, z - body.z, body.dx, body.dz, size)
             ):
                 return True

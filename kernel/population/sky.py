@@ -100,7 +100,11 @@ def _use_runway(sim: Sim, row: int, type_index: int, runway: Row, share: float) 
     if slot == NONE:
         return NONE
     agent, roll = sim.agents[slot], ROLL * runway.length
-    runway.free_tick = uses_tick + int(max(RUNWAY_SECONDS, 2 * roll / speed) * clock.rate)
+    for other in sim.runways:  # those that could cross this one are used in turn with it
+        if squared_distance(other, runway.x, runway.z) <= (other.length + runway.length) ** 2 / 4:
+            other.free_tick = max(
+                other.free_tick, uses_tick + int(max(RUNWAY_SECONDS, 2 * roll / speed) * clock.rate)
+            )
     if landing:
         agent.flags |= LANDING
         agent.slope, agent.pivot_at, agent.authority = -GLIDE_SLOPE, final, final + roll

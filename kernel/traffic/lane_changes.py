@@ -6,8 +6,7 @@ from lanelife.kernel.graph.records import MERGE_AHEAD, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import alert_follower, cut_back, drop_leg, new_leg
 from lanelife.kernel.traffic.motion import pressure, stopping_distance
-from lanelife.kernel.traffic.obstacles import PULL_OUT_ROOM
-from lanelife.kernel.traffic.right_of_way import is_intruded
+from lanelife.kernel.traffic.obstacles import PULL_OUT_ROOM, is_obstructed
 from lanelife.kernel.traffic.room import fit, pressure_on
 from lanelife.kernel.traffic.turns import lanes_from_wish, make_wish, may_enter
 
@@ -90,7 +89,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     distance = max(MOVE_SECONDS * agent.speed, SHORTEST_MOVE, agent.length * 1.3)
     if agent.block_until > sim.clock.tick and agent.block_speed < 0.5:
         distance = min(distance, way_round(agent))
-        if distance < max(QUICKEST_MOVE_SECONDS * agent.speed, SHORTEST_MOVE - 2.5):
+        if distance < max(QUICKEST_MOVE_SECONDS * agent.speed, SHORTEST_MOVE - 3.5):
             return False
     # A long body is still across the line for a while after its nose is over.
     clears_in = distance * 0.85 + max(agent.length - CAR_LENGTH, 0.0) * 0.7
@@ -105,7 +104,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     ):
         return False
     behind = agent.length + 8 + 3 * sim.lane_states[target].intruder_speed
-    if is_intruded(sim, target, s - behind, s + room + 2 * agent.speed):
+    if is_obstructed(sim, target, s - behind, s + room + 2 * agent.speed):
         return False
     # It must be able to finish the move even if the one ahead in the old lane stops now.
     gap, _ = pressure_on(sim, old_index, old.ahead)

@@ -23,11 +23,47 @@ LATE_REPORT = 0.3  # seconds: a report is behind the player by about this much
 PULL_OUT_ROOM = 3.0  # left behind a standing obstacle, to steer round it
 SHORT_BODY, LONG_BODY_SHARE = 4.5, 0.9  # a longer body needs more
 ONE_OBSTACLE = 25.0
+BORROWED = 0.625  # the speed that marks a piece of lane as lent to a car that is getting past an obstacle
 
 
 @jit.inner
 def look_ticks(sim: Sim) -> int:
     return max(sim.clock.rate // LOOKS_A_SECOND, 1)
+
+
+@jit.inner
+def is_intruded(sim: Sim, lane: int, start: float, end: float) -> bool:
+    state = sim.lane_states[lane]
+    return state.intruded_until > sim.clock.tick and state.intruded_start < end and state.intruded_end > start
+
+
+@jit.inner
+def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
+    return is_intruded(sim, lane, start, end) and sim.lane_states[lane].intruder_speed != BORROWED
+
+
+@jit.inner
+def standing_room(sim: Sim, agent: Row, lane: int) -> float:
+    """How far along a lane with a standing obstacle an agent could get, behind those who are before it."""
+    state = sim.lane_states[lane]
+    room, index = state.intruded_start - _pull_out_room(agent) - agent.gap, state.last
+    while index != NONE:
+        leg = sim.legs[index]
+        other, index = sim.agents[leg.agent], leg.ahead
+        if (
+            other.id != agent.id
+            and other.odometer - leg.origin < state.intruded_start
+            and not other.flags & PASSING
+        ):
+            room -= other.length + other.gap
+    return room
+
+
+@jit.inner
+def _pull_out_room(agent: Row) -> float:
+    return (
+        PULL_OUT_ROOM + max(agent.length - SHORT_BODY, 0.0) * LONG_BODY_SHARE if agent.kind == DRIVE else 0.0
+    )
 
 
 @jit.inner
@@ -75,9 +111,7 @@ def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source:
 
 @jit.inner
 def _block(agent: Row, start: float, end: float, speed: float, until: int) -> None:
-    start -= (
-        PULL_OUT_ROOM + max(agent.length - SHORT_BODY, 0.0) * LONG_BODY_SHARE if agent.kind == DRIVE else 0.0
-    )
+    start -= _pull_out_room(agent)
     if agent.block_until < until or start < agent.block_at - ONE_OBSTACLE:
         agent.block_at, agent.block_end, agent.block_speed, agent.block_until = start, end, speed, until
     elif start < agent.block_end + ONE_OBSTACLE:

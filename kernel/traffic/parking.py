@@ -1,19 +1,16 @@
-"""Pulling in to the kerb, and passing what stands there by way of the oncoming lane."""
+"""Pulling in to the kerb, by order or for a siren, and pulling out again."""
 
-from lanelife.kernel.engine.places import project, route_point, stretch_around
+from lanelife.kernel.engine.places import stretch_around
 from lanelife.kernel.engine.state import DRIVE, KERB, PARKED, PASSING, PULLING_IN, SIREN, Sim, jit
 from lanelife.kernel.graph.records import LEFT_HAND, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle, way_round
+from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift
 from lanelife.kernel.traffic.legs import alert_follower, delist, enlist, give_back, nose_on
 from lanelife.kernel.traffic.motion import stopping_distance
-from lanelife.kernel.traffic.obstacles import intrude, look_ticks, show_obstacle
-from lanelife.kernel.traffic.right_of_way import is_intruded
+from lanelife.kernel.traffic.obstacles import look_ticks, show_obstacle
 from lanelife.kernel.traffic.room import pressure_on
 
 ROOM_BEHIND, ROOM_BEYOND = 20.0, 32.0  # of the same stretch, for others to pass in
-PASS_AFTER = 3  # seconds behind a standing obstacle
-PASSING_SECONDS = 2.0  # of oncoming traffic's travel, besides its stopping distance
 SIREN_REACH, SIREN_MEMORY = 90.0, 3
 REJOIN_BRAKING = 1.5
 
@@ -99,76 +96,3 @@ def sound_siren(sim: Sim, agent: Row) -> None:
                 other.kerb_until = max(other.kerb_until, sim.clock.tick + int(arrives * sim.clock.rate))
                 other.wake_tick = min(other.wake_tick, sim.clock.tick + 1)
             ahead = sim.legs[ahead].ahead
-
-
-@jit.inner
-def _oncoming_place(sim: Sim, agent: Row, leg: Row) -> tuple[float, float]:
-    lane = sim.lanes[leg.lane]
-    other = sim.lanes[lane.oncoming]
-    x, _, z, _, _ = route_point(sim, agent, agent.odometer)
-    return project(sim, other, x, z, other.length * (1 - (agent.odometer - leg.origin) / lane.length))
-
-
-@jit.inner
-def _return_distance(agent: Row) -> float:
-    return max(SHORTEST_MOVE, agent.length * 1.3) * 1.5
-
-
-@jit.inner
-def consider_passing(sim: Sim, slot: int) -> None:
-    agent = sim.agents[slot]
-    leg = sim.legs[agent.first_leg]
-    lane, s = sim.lanes[leg.lane], agent.odometer - leg.origin
-    waited = sim.clock.tick - agent.moved_tick > PASS_AFTER * sim.clock.rate or agent.flags & SIREN
-    gap = agent.block_at - agent.odometer
-    if not (
-        waited
-        and lane.oncoming != NONE
-        and is_held_by_obstacle(sim, agent)
-        and 1.5 < gap < 8 + agent.speed * 2
-    ):
-        return
-    agent.pivot_at = agent.block_end + agent.length
-    needed = agent.pivot_at + _return_distance(agent) + agent.length - agent.odometer
-    if (
-        agent.odometer + needed > agent.authority
-        or stretch_around(sim, lane, s - agent.length, s + needed) == NONE
-    ):
-        return
-    if leg.ahead != NONE:
-        leader = sim.agents[sim.legs[leg.ahead].agent]
-        if (
-            nose_on(sim, sim.legs[leg.ahead]) - leader.length + leader.speed * leader.speed / 8
-            < s + needed + agent.gap
-        ):
-            return
-    there, aside = _oncoming_place(sim, agent, leg)
-    if is_intruded(sim, lane.oncoming, there - needed - 40, there + agent.length):
-        return
-    index = sim.lane_states[lane.oncoming].last
-    while index != NONE:
-        coming = sim.legs[index]
-        other, nose, index = sim.agents[coming.agent], nose_on(sim, coming), coming.ahead
-        reach = nose + stopping_distance(other, other.speed) + other.speed * PASSING_SECONDS + 8
-        if reach > there - needed and nose - other.length < there + agent.length:
-            return
-    begin_shift(agent, 0.0, aside, way_round(agent))
-    agent.flags |= PASSING
-    agent.block_until, agent.moved_tick = 0, sim.clock.tick
-    go_on_passing(sim, slot)
-
-
-@jit.inner
-def go_on_passing(sim: Sim, slot: int) -> None:
-    """Keeps the oncoming lane clear until the agent is back in its own."""
-    agent = sim.agents[slot]
-    leg = sim.legs[agent.first_leg]
-    if agent.shift_to != 0 and agent.odometer >= agent.pivot_at - 1 and is_steady(agent):
-        begin_shift(agent, agent.shift_to, 0.0, _return_distance(agent))
-    if (agent.shift_to == 0 and is_steady(agent)) or sim.lanes[leg.lane].oncoming == NONE:
-        agent.flags &= ~PASSING
-        return
-    there, _ = _oncoming_place(sim, agent, leg)
-    left = max(agent.pivot_at + _return_distance(agent), agent.shift_end) - agent.odometer
-    intrude(sim, sim.lanes[leg.lane].oncoming, there - max(left, 0.0), there + agent.length, 0.6, slot, False)
-    agent.wake_tick = sim.clock.tick + look_ticks(sim)

@@ -18,6 +18,7 @@ from lanelife.kernel.engine.state import (
 from lanelife.kernel.graph.records import AMBER_SECONDS, CONNECTOR, CROSSES_IF_LARGE, LIGHT, NONE, SHARES
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lights import light_phase
+from lanelife.kernel.traffic.obstacles import is_intruded, standing_room
 
 BID_SECONDS = 0.7  # a bid lapses unless it is renewed
 STALLED_SECONDS = 3  # waiting on someone who has stood this long is no reason to hold others up
@@ -97,12 +98,6 @@ def _is_bid_for(sim: Sim, lane: int, start: float, end: float, since: int) -> bo
 
 
 @jit.inner
-def is_intruded(sim: Sim, lane: int, start: float, end: float) -> bool:
-    state = sim.lane_states[lane]
-    return state.intruded_until > sim.clock.tick and state.intruded_start < end and state.intruded_end > start
-
-
-@jit.inner
 def _via(sim: Sim, index: int) -> int:
     return int(sim.lanes[sim.steps[max(index - 1, 0)].lane].key & 0x7FFFFFFF)
 
@@ -117,11 +112,16 @@ def obstruction(sim: Sim, slot: int, since: int) -> int:
         lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
         needed = min(step.end, sim.run.clear_at + agent.length - step.origin)
         if (
-            is_intruded(sim, step.lane, step.start, needed)
-            and state.intruder_speed < 1
+            state.intruder_speed < 1
             and agent.kind != WALK
+            and is_intruded(sim, step.lane, step.start, step.end)
         ):
-            return NO_ROOM
+            is_last = index == sim.run.steps - 1
+            if (
+                not is_last
+                or (standing_room(sim, agent, step.lane) if index else state.intruded_start) < needed
+            ):
+                return NO_ROOM
         if index and agent.kind != WALK:
             if lane.twin != NONE and not lane.flags & CONNECTOR and _is_taken(sim, slot, lane.twin):
                 return NO_ROOM

@@ -32,7 +32,8 @@ from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader, gi
 from lanelife.kernel.traffic.lights import heed_lights
 from lanelife.kernel.traffic.obstacles import look_ticks, show_obstacle
 from lanelife.kernel.traffic.pace import set_pace
-from lanelife.kernel.traffic.parking import consider_passing, go_on_passing, heed_kerb, is_steady, sound_siren
+from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
+from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
 from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.turns import cost_to_goal
 from lanelife.kernel.traffic.walkers import step_aside

@@ -159,7 +159,7 @@ class Core:
         digest = hashlib.blake2b(
             json.dumps(self._settings(), sort_keys=True, default=float).encode(), digest_size=16
         )
-        _digest(digest, export_state(self.sim, self.catalog))
+        _digest(digest, export_state(self.sim, self.catalog) | {"graph": self.layout.graph.digest})
         return digest.hexdigest()
 
 

@@ -43,6 +43,12 @@ class PreparedEdit(c.Command):
     drawing: Drawing
 
 
+def _whole(ticks: Any) -> int:
+    if ticks % 1:
+        raise InputError(f"expected a whole number of ticks, got {ticks}")
+    return int(ticks)
+
+
 class World(Shortcuts[int]):
     """The same setup and commands give the same states on every machine. One thread may use it at a time."""
 
@@ -144,6 +150,8 @@ class World(Shortcuts[int]):
 
     def step(self, ticks: int = 1) -> list[c.Outcome]:
         """Applies the queued commands in order, then runs the ticks, of which there may be none."""
+        if type(ticks) is not int:
+            ticks = _whole(ticks)
         outcomes = [self._apply(*self._queue.pop(0)) for _ in range(len(self._queue))] if self._queue else []
         core = self._core
         if ticks > 0 and not core.policy.time_of_day.points:

@@ -22,6 +22,7 @@ JUNCTION_SEARCH, KERBSIDE = 200.0, 6.0
 SHORTEST_START = 15.0
 SMALLEST_CIRCUIT = 1000.0  # metres of lane
 HEADING_DIGITS = 6
+RESTART_TRIES, SIGHT, BODY_ROOM = 24, 90.0, 60.0
 
 
 class Bots:
@@ -93,14 +94,26 @@ class Bots:
         if self._body:
             world.submit(SetBody(observer, self._body, pos, heading))
 
+    def _fresh_start(self, index: int) -> int:
+        """With room for a body, and out of the others' sight, as far as a small world allows."""
+        world, tries = self._world, np.arange(RESTART_TRIES)
+        draws = mix(tries, tries * 0 + self._seed, tries * 0 + world.tick, tries * 0 + index)
+        options, eyes = self._starts[draws % np.uint64(len(self._starts))].tolist(), world.observers()
+
+        def drawbacks(stretch: int) -> tuple[bool, bool]:
+            (x, y, z), heading, _ = self._place(stretch, 0.5)
+            seen = (np.maximum(np.abs(eyes["x"] - x), np.abs(eyes["z"] - z)) < SIGHT).any()
+            return world.blocks((x, y, z), heading, BODY_ROOM, 3.0), bool(seen)
+
+        return min(options, key=drawbacks) if self._body else options[0]
+
     def report(self) -> None:
         world, tourists = self._world, self._tourists
         if world.revision != self._revision:
             self._survey()
             tourists["lost"] = True
         for index in np.flatnonzero(tourists["lost"]).tolist():
-            draw = int(mix([self._seed], [world.tick], [index])[0])
-            self._start(tourists[index], int(self._starts[draw % len(self._starts)]))
+            self._start(tourists[index], self._fresh_start(index))
             for report in self._reports:
                 report["observer"][index] = -(2**62)  # nobody: it is not where these say any more
         poses = np.zeros(len(tourists), OBSERVER_POSE)

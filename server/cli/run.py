@@ -11,6 +11,7 @@ from lanelife.server.cli import progress
 
 MAX_BOTS = 5000
 MAX_SECONDS = 1e9
+SLOWEST_TRACE = 0.001
 
 
 def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
@@ -41,8 +42,10 @@ def run(
         raise InputError("say how long to run, with either --ticks or --seconds")
     if seconds is not None and not 0 <= seconds <= MAX_SECONDS:
         raise InputError(f"--seconds: expected 0 to {MAX_SECONDS:g}, got {seconds:g}")
-    if not trace_hz > 0:
-        raise InputError(f"--trace-hz: expected a number above 0, got {trace_hz:g}")
+    if not trace_hz >= SLOWEST_TRACE:
+        raise InputError(f"--trace-hz: expected at least {SLOWEST_TRACE:g}, got {trace_hz:g}")
+    if trace and trace.resolve() in [file.resolve() for file in (world, commands, save) if file]:
+        raise InputError(f"--trace: {trace} would overwrite another of this run's files")
     if bodies and not bots:
         raise InputError("--bodies needs --bots")
 

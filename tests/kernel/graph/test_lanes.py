@@ -61,11 +61,17 @@ def test_each_arm_of_a_crossroads_offers_three_turns():
 
 
 def test_a_dead_end_inside_the_map_turns_cars_round_and_one_at_its_edge_lets_them_go():
-    graph = graph_of([*grid(2, 400), road((0, -200), (0, -100)), road((0, 200), (0, 300))])
+    graph = graph_of([*grid(2, 400), road((0, -200), (0, -100)), road((0, 200), (0, 400))])
     (u_turn,) = connectors(graph)[connectors(graph)["turn"] == r.U_TURN]
     (leaves,) = graph.lanes[graph.lanes["flags"] & r.EXIT != 0]
     assert points_of(graph, u_turn)["z"][0] == pytest.approx(-100, abs=3)
-    assert points_of(graph, leaves)["z"][-1] == pytest.approx(300, abs=3)
+    assert points_of(graph, leaves)["z"][-1] == pytest.approx(400, abs=3)
+
+
+def test_a_short_close_off_the_only_road_is_no_edge():
+    graph = graph_of([road((-400, 0), (400, 0)), road((0, 0), (0, 45))])
+    assert (connectors(graph)["turn"] == r.U_TURN).sum() == 1
+    assert (graph.lanes["flags"] & r.EXIT != 0).sum() == 2
 
 
 def test_conflicts_are_symmetric_and_no_stretch_lies_in_one():

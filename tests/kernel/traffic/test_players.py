@@ -37,6 +37,15 @@ def test_traffic_passes_a_player_who_parks(fields):
     assert all(state is None or state["x"] > 20 for state in map(world.agent, cars))
 
 
+@pytest.mark.parametrize(
+    ("subclass", "x", "z"), [("primary", -25, 4.5), ("primary", 25, 4.5), ("residential", 30, 1.5)]
+)
+def test_busy_traffic_gets_by_a_player_parked_near_a_junction(subclass, x, z):
+    world = world_of([road((-300, 0), (300, 0), subclass=subclass), road((0, 0), (0, 300))], watch=(x, z))
+    park(world, x, z)
+    assert Watcher(world).run(200).faults == {}
+
+
 def test_nobody_passes_or_hits_a_player_who_waits_at_a_red_light():
     world = empty_world(crossroads(), signals=[light(0, 0)])
     marks = world.drawing().marks

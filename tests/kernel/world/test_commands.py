@@ -74,6 +74,15 @@ def test_commands_apply_in_order_at_the_next_tick_boundary():
     assert world.events() == []
 
 
+def test_ticks_may_be_any_whole_number():
+    world = empty_world(crossroads())
+    world.step(2.0)
+    world.step(np.int32(3))
+    with pytest.raises(InputError, match="whole number"):
+        world.step(0.5)
+    assert world.tick == 5
+
+
 def test_molens_observer_can_be_set_moved_and_cleared():
     world = empty_world(crossroads())
     do(world, c.SetObserver(pos=(5, 0, 6), forward=(1, 0)))

@@ -93,6 +93,7 @@ def test_the_hash_follows_the_seed_the_salt_and_every_command():
         commands.SetQuietZone("a", (0, 0), 5),
         commands.SetPolicy({"spawnBudget": 5}),
         commands.RemoveAgent(9),
+        commands.EditWays(add=setup_of([road((9000, 0), (9100, 0))]).network.ways),
     ):
         do(world, command)
         hashes.append(world.hash())

@@ -67,6 +67,12 @@ def test_a_mistake_gets_a_message_and_no_traceback(network, arguments, cause):
     assert result.returncode != 0 and cause in result.stderr and "Traceback" not in result.stderr
 
 
+def test_a_trace_never_overwrites_the_world(network):
+    before = network.read_bytes()
+    assert "overwrite" in lanelife("run", network, "--ticks", 1, "--trace", network).stderr
+    assert network.read_bytes() == before
+
+
 def test_a_real_city_fills_with_moving_cars():
     result = lanelife(
         "run", shared_file("maps/portland-central.osm.pbf"), "--bots", 16, "--seconds", 20, "--json"
