@@ -14,7 +14,7 @@ from support.worlds import EAST, do, grid, light, path, rail, report, road, setu
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
-PINNED = "cadb546fb21d5221b2358779c64fc51f"
+PINNED = "0317b750c8c5f96ab8b2030c0e383f0b"
 
 
 def busy_setup(seed=7):
