@@ -3,6 +3,7 @@
 import math
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 QUEUED_IN, QUEUED_OUT = 128, 1000  # messages for each connection
 PARTING_SECONDS = 0.25  # for a last message to leave before its connection is cut
+CLOSED_SECONDS = 1.0
 BURST_SECONDS = 5  # of the message rate
 BYTES_PER_MESSAGE = 4096  # a larger one counts as several
 CLOCK_EVERY = 32  # messages
@@ -49,6 +51,9 @@ class Transport:
         self._peers: dict[bytes, Peer] = {}
         self._connections: dict[int, Peer | None] = {}  # by descriptor
         self._deadlines: dict[int, float] = {}  # of those that are not admitted, oldest first
+        # Known for a moment longer, or their last messages would be taken for those of the next
+        # connection, which usually gets the same descriptor.
+        self._closed: deque[tuple[float, bytes]] = deque()
         self._refilled = time.monotonic()
         self._context = zmq.Context()
         self._socket = router = self._context.socket(zmq.ROUTER)
@@ -120,6 +125,8 @@ class Transport:
     def tidy(self, now: float) -> None:
         """Renews allowances, and cuts connections that are silent or were never admitted."""
         rate, elapsed, self._refilled = self._limits.messages_per_second, now - self._refilled, now
+        while self._closed and now - self._closed[0][0] > CLOSED_SECONDS:
+            self._peers.pop(self._closed.popleft()[1], None)
         for peer in list(self._peers.values()):
             peer.allowance = min(
                 peer.allowance + rate * peer.weight * elapsed, rate * peer.weight * BURST_SECONDS
@@ -162,7 +169,7 @@ class Transport:
 
     def _forget(self, peer: Peer | None) -> None:
         if peer is not None:
-            del self._peers[peer.routing_id]
+            self._closed.append((time.monotonic(), peer.routing_id))
             self._lose(peer)
 
     def _lose(self, peer: Peer) -> None:

@@ -96,8 +96,8 @@ def flood(invite, seconds):
 
 def churn(invite, cycles):
     for _ in range(cycles):
-        with joined(invite):
-            pass
+        with joined(invite) as client:
+            assert not client.replica.welcome.resumed, "it had to connect twice"
 
 
 def _rate(client, wait):

@@ -175,3 +175,7 @@ def test_a_player_is_told_of_a_contact(server, admin):
             events = [event for event in snapshots(5, player) if event.name == "contact"]
             assert player.snapshots < 100
     assert events[0].data == {"agent": van, "type": "base.van"}
+
+
+def test_a_client_that_follows_straight_on_another_joins_at_its_first_try(server):
+    trials.churn(server.guest_invite, 20)
