@@ -45,7 +45,7 @@ def validate(path: Path, mods: Mods = ()) -> Verdict:
 def _summary(path: Path, mods: Mods, notify: Notify) -> str:
     if is_map(path):
         return f"a map with {_network_summary(load_setup(path, notify=notify).network)}"
-    if path.is_dir() or path.name == MANIFEST:
+    if path.is_dir() or path.name.lower() == MANIFEST:
         return _mod_summary(path, mods, notify)
     if path.suffix.lower() == ".toml":
         return _config_summary(path, mods, notify)

@@ -1,7 +1,9 @@
 """Reading JSON and TOML files."""
 
 import gc
+import io
 import json
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +14,7 @@ from typing import Any
 from lanelife.kernel.documents.problems import DocumentError, Problem, shown
 
 MAX_FILE_BYTES = 2**29
+EXCERPT = 24  # characters on each side of a syntax error
 
 
 def file_error(source: Path | str, message: str) -> DocumentError:
@@ -37,6 +40,7 @@ def parse_json(text: bytes | str, source: str) -> Any:
             return json.loads(text, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         message = f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
+        message += _excerpt(error.doc[max(error.pos - EXCERPT, 0) : error.pos + EXCERPT])
         message = message if text.strip() else "it is empty"
     except UnicodeDecodeError as error:
         message = f"not UTF-8 text (at byte {error.start}); save it as UTF-8"
@@ -57,11 +61,19 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_bytes(path).decode("utf-8-sig"))
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
+        return tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise file_error(path, f"not UTF-8 text (at byte {error.start}); save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise file_error(path, f"not valid TOML: {error}") from None
+        line = re.search(r"at line (\d+)", str(error))
+        near = _excerpt(text.split("\n")[int(line[1]) - 1][: 2 * EXCERPT]) if line else ""
+        raise file_error(path, f"not valid TOML: {error}{near}") from None
+
+
+def _excerpt(text: str) -> str:
+    """With escapes, since the cause is often a character that looks like another."""
+    return ", near " + ascii(re.sub(r"[ \t\r\n]+", " ", text).strip(" "))
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class Content:
 
     def mod_at(self, path: Path) -> LoadedMod:
         """The mod that was loaded from this folder, manifest or pack."""
-        paths = (path.resolve(), path.resolve().parent if path.name == MANIFEST else None)
+        paths = (path.resolve(), path.resolve().parent if path.name.lower() == MANIFEST else None)
         return next((mod for mod in self.mods if mod.path.resolve() in paths), self.mods[-1])
 
     @property

@@ -54,7 +54,7 @@ class LoadedMod:
 
 
 def read_mod(path: Path) -> LoadedMod:
-    if path.name == MANIFEST:
+    if path.name.lower() == MANIFEST:
         return _read_folder(path.parent)
     return _read_folder(path) if path.is_dir() else _read_bare_pack(path)
 
