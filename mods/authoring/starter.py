@@ -44,9 +44,9 @@ mod = Mod()
 
 @mod.behaviour(type="$name.taxi", every=1)
 def stop_for_fares(ctx, taxis):
-    # Each taxi stops for 10 s in every 120, at a moment of its own, unless it is in slow traffic.
+    # Each taxi stops for 10 s in every 120, at a moment of its own.
     hailed = (ctx.time + taxis.luck("fare") * 120) % 120 < 10
-    stopping = taxis[hailed & ~taxis.kerb & (taxis.speed > 9)]
+    stopping = taxis[hailed & ~taxis.kerb]
     stopping.stop_at_kerb()
     taxis[~hailed & taxis.kerb].drive_on()
     ctx.state["fares"] = ctx.state.get("fares", 0) + len(stopping)

@@ -96,7 +96,7 @@ def test_traffic_pulls_over_for_an_ambulance(data_only):
     assert not ambulance_gets_past(data_only("emergency"))
 
 
-@pytest.mark.parametrize("place", [(-2, 300), (2, -300)])
+@pytest.mark.parametrize("place", [(0, 300), (0, -300)])
 def test_a_dispatched_ambulance_drives_to_the_place(place):
     runner, _ = running("emergency", document=scene({"observer": None}))
     assert answer(runner, "emergency.dispatch", {"at": place}).refusal == "no ambulance is on the road"
