@@ -1,5 +1,7 @@
 """The compiled halves of the commands that change agents."""
 
+import numpy as np
+
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.engine.roster import full_length, remove, set_manner
 from lanelife.kernel.engine.state import (
@@ -14,11 +16,13 @@ from lanelife.kernel.engine.state import (
 )
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.jit import Row
 from lanelife.kernel.population.placing import place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
 
 SPAWN_REACH, SPAWN_STEP, SPAWN_TRIES = 100.0, 4.0, 50
 KEEP, CLEAR = -2, -1  # for what a steering command leaves alone, or takes back
+SPEED_BAND = 0.5  # a steered speed may rise within one of these before its agent thinks again
 
 
 @jit.entry
@@ -58,18 +62,46 @@ def retune(sim: Sim) -> None:
 
 
 @jit.entry
-def steer(sim: Sim, slots: Array, speeds: Array, kerb: int, siren: int, goal: int) -> None:
-    for row in range(len(slots)):
+def are_speeds(speeds: Array, most: float) -> bool:
+    wrong = 0
+    for row in range(len(speeds)):
+        wrong += (speeds[row] < 0) | (speeds[row] > most)
+    return wrong == 0
+
+
+@jit.inner
+def _change_speed(agent: Row, speed: float) -> bool:
+    """Returns whether it must plan again. Its plan for the bends and junctions ahead holds if it slows."""
+    before = np.float64(agent.steered_speed)
+    agent.steered_speed = speed if speed >= 0 else CLEAR
+    after = np.float64(agent.steered_speed)
+    if after == before:
+        return False
+    if min(before, after) < SPEED_BAND or int(after / SPEED_BAND) > int(before / SPEED_BAND):
+        return True
+    in_bend = agent.wish_squared < np.float32(before * before)
+    agent.wish_squared = min(agent.wish_squared, after * after) if in_bend else after * after
+    return False
+
+
+@jit.entry
+def steer(sim: Sim, ids: Array, slots: Array, speeds: Array, kerb: int, siren: int, goal: int) -> bool:
+    """Returns False, having changed nothing, if a slot is not that of its id."""
+    for row in range(len(ids)):
+        slot = slots[row]
+        if slot != NONE and not (0 <= slot < sim.clock.slots and sim.agents[slot].id == ids[row]):
+            return False
+    for row in range(len(ids)):
         if slots[row] == NONE or not FREE < sim.agents[slots[row]].kind < FLY:
             continue
         agent = sim.agents[slots[row]]
-        before = (agent.steered_speed, agent.flags, agent.goal)
-        if len(speeds):
-            agent.steered_speed = speeds[row] if speeds[row] >= 0 else CLEAR
+        before = (agent.flags, agent.goal)
+        replans = len(speeds) > 0 and _change_speed(agent, speeds[row])
         for setting, bit in ((kerb, KERB), (siren, SIREN)):
             if setting != KEEP and agent.kind == DRIVE:
                 agent.flags = agent.flags & ~bit | (bit if setting else 0)
         if goal != KEEP and goal != agent.goal:
             agent.goal, agent.wish_link = goal, NONE
-        if before != (agent.steered_speed, agent.flags, agent.goal):
+        if replans or before != (agent.flags, agent.goal):
             agent.wake_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
+    return True

@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+from attrs import frozen
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.documents.commands import command_from_data, command_to_data
 from lanelife.kernel.documents.problems import DocumentError
 from lanelife.kernel.documents.values import MAX_COORDINATE
+from lanelife.kernel.engine.orders import are_speeds
 from lanelife.kernel.errors import CommandError
+from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.policy import MAX_RADIUS
 from lanelife.kernel.views import OBSERVER_POSE
 
@@ -33,7 +36,7 @@ def checked(command: c.Command) -> c.Command:
     if isinstance(command, c.MoveObservers):
         return c.MoveObservers(_poses(command.poses))
     if isinstance(command, c.SteerAgents):
-        return _steering(command)
+        return _steering(command.agents, command.speed, command.kerb, command.destination, command.give_way)
     try:
         command = command_from_data(command_to_data(command), command.name)
     except DocumentError as error:
@@ -65,26 +68,42 @@ def _poses(poses: Any) -> Any:
     return poses
 
 
-def _steering(command: c.SteerAgents) -> c.SteerAgents:
+@frozen(eq=False)
+class PreparedSteering(c.Command):
+    """A checked order, with the slots that its agents were in. Its outcome names the plain command."""
+
+    command: c.SteerAgents
+    slots: Array
+
+
+def prepared_steering(ids: Array, slots: Array, **orders: Any) -> PreparedSteering:
+    command = _steering(ids, **orders)
+    if len(slots) != len(command.agents):
+        raise CommandError("agent.steer: expected a slot for each agent")
+    return PreparedSteering(command, slots)
+
+
+def _steering(
+    ids: Any, speed: Any = None, kerb: Any = None, destination: Any = None, give_way: Any = None
+) -> c.SteerAgents:
     try:
-        agents = np.array(command.agents, np.int64).reshape(-1)
-        speed = (
-            None
-            if command.speed is None
-            else np.array(np.broadcast_to(command.speed, agents.shape), np.float64)
-        )
-        place = None if command.destination is None else np.array(command.destination, np.float64).reshape(2)
+        agents, speeds = np.array(ids, np.int64).ravel(), None
+        if speed is not None:
+            speeds = np.empty(len(agents))
+            speeds[:] = speed
+        place = None if destination is None else np.array(destination, np.float64).reshape(2).tolist()
     except (TypeError, ValueError, OverflowError):
         raise CommandError(
             "agent.steer: expected ids, a speed for each of them, and a destination [x, z]"
         ) from None
-    if speed is not None and ((speed < 0) | (speed > MAX_SPEED)).any():
+    if speeds is not None and not are_speeds(speeds, MAX_SPEED):
         raise CommandError(f"agent.steer: speed: expected 0 to {MAX_SPEED:g}, or NaN")
-    _within(command, "destination", place, -MAX_COORDINATE, MAX_COORDINATE)
-    kerb, give_way = (None if flag is None else bool(flag) for flag in (command.kerb, command.give_way))
-    return c.SteerAgents(
-        agents, speed, kerb, None if place is None else (float(place[0]), float(place[1])), give_way
-    )
+    if place and not all(abs(number) <= MAX_COORDINATE for number in place):
+        raise CommandError(
+            f"agent.steer: destination: expected {-MAX_COORDINATE:g} to {MAX_COORDINATE:g}, got {place}"
+        )
+    kerb, give_way = None if kerb is None else bool(kerb), None if give_way is None else bool(give_way)
+    return c.SteerAgents(agents, speeds, kerb, (place[0], place[1]) if place else None, give_way)
 
 
 def _catalog(command: c.SetCatalog) -> None:

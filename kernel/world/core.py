@@ -35,6 +35,7 @@ class Core:
         self.setup, self.catalog, self.policy = setup, setup.catalog, setup.policy
         self.layout = Layout(setup.network, gauges_for(setup.catalog))
         self.revision = 0
+        self.installs = 0  # of a whole state, after which nothing that was read from the old one holds
         self.sim = tables.new_sim(setup)
         self.observers, self.goals, self.mod_states = (
             Observers(self.sim),
@@ -89,6 +90,7 @@ class Core:
             layout = evolve(layout, gauges=gauges_for(catalog))
         rings, graph = self.observers.rings_under(policy), layout.graph  # whatever can fail comes first
         self.revision += layout is not self.layout
+        self.installs += 1
         self.layout, self.catalog, self.policy = layout, catalog, policy
         self._load_tables()
         self.goals.load(goals, graph)

@@ -10,6 +10,7 @@ from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.engine import orders, state
 from lanelife.kernel.engine.bodies import direction, give_body, move_observers
 from lanelife.kernel.errors import CommandError
+from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention, parts_of
 from lanelife.kernel.mod_state import ModCommand, ModsChanged, SetModState
@@ -165,11 +166,13 @@ def _despawn_all(command: c.DespawnAll, core: Core) -> int:
 
 
 @apply.register
-def _steer(command: c.SteerAgents, core: Core) -> None:
+def steer(command: c.SteerAgents, core: Core, slots: Array | None = None) -> None:
+    """`slots` are where the agents were last seen, which saves a search if they are still there."""
     goal = orders.KEEP if command.destination is None else core.goals.index(command.destination)
     kerb, siren = (orders.KEEP if flag is None else int(flag) for flag in (command.kerb, command.give_way))
-    speeds = np.zeros(0) if command.speed is None else command.speed
-    orders.steer(core.sim, core.slots_of(command.agents), speeds, kerb, siren, goal)
+    given = (np.zeros(0) if command.speed is None else command.speed, kerb, siren, goal)
+    if slots is None or not orders.steer(core.sim, command.agents, slots, *given):
+        orders.steer(core.sim, command.agents, core.slots_of(command.agents), *given)
 
 
 @apply.register

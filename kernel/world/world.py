@@ -23,9 +23,9 @@ from lanelife.kernel.policy import Policy, observer_rings
 from lanelife.kernel.shortcuts import Shortcuts
 from lanelife.kernel.views import Drawing, Show
 from lanelife.kernel.world import reading
-from lanelife.kernel.world.checks import checked
+from lanelife.kernel.world.checks import PreparedSteering, checked
 from lanelife.kernel.world.core import Core
-from lanelife.kernel.world.effects import apply
+from lanelife.kernel.world.effects import apply, steer
 from lanelife.kernel.world.layout import Layout
 from lanelife.kernel.world.snapshots import load_compiled_code
 from lanelife.kernel.world.tables import prepare_tables
@@ -114,7 +114,7 @@ class World(Shortcuts[int]):
 
     def validate(self, command: c.Command) -> c.Command:
         """Raises CommandError if the command could never apply. Returns the copy that `submit` queues."""
-        if isinstance(command, PreparedEdit):
+        if isinstance(command, (PreparedSteering, PreparedEdit)):
             return command
         command = checked(command)
         try:
@@ -176,6 +176,10 @@ class World(Shortcuts[int]):
                 self._drawing = None if core.overlay.controls else (core.revision, edit.drawing)
                 return c.Outcome(ticket, command, self.tick)
         try:
+            if isinstance(command, PreparedSteering):
+                slots, command = command.slots, command.command
+                steer(command, core, slots)
+                return c.Outcome(ticket, command, self.tick)
             return c.Outcome(ticket, command, self.tick, result=apply(command, core))
         except InputError as error:
             return c.Outcome(ticket, command, self.tick, refusal=str(error))

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanelife.kernel.commands import Command, SteerAgents
+from lanelife.kernel.commands import Command
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.views import AGENT_VIEW
+from lanelife.kernel.world.checks import prepared_steering
 
 if TYPE_CHECKING:
     from lanelife.mods.scripting.selection import Selection
@@ -35,12 +36,12 @@ class Agents:
         self._picked = picked
 
     def __len__(self) -> int:
-        return len(self._selection if self._picked is None else self._picked)
+        return len(self._selection.ids if self._picked is None else self._picked)
 
     def __getattr__(self, name: str) -> NDArray[Any]:
         if name not in FIELDS:
             raise AttributeError(unknown("field", name, FIELDS))
-        column = self._mine(self._selection.column(name))
+        column = self._mine(self._selection.column(name)).view()
         column.flags.writeable = False  # writing would steer nothing
         return column
 
@@ -48,12 +49,13 @@ class Agents:
         return column if self._picked is None else column[self._picked]
 
     def __getitem__(self, which: Any) -> "Agents":
-        rows = np.arange(len(self._selection)) if self._picked is None else self._picked
+        if self._picked is None and _is_mask(which, self._selection.ids):
+            return Agents(self._selection, self._submit, which.nonzero()[0])
+        rows = np.arange(len(self._selection.ids)) if self._picked is None else self._picked
         return Agents(self._selection, self._submit, rows[which].reshape(-1))
 
     def distance_to(self, x: float, z: float) -> NDArray[np.float64]:
-        across, down = self.x - x, self.z - z
-        return np.asarray(np.sqrt(across * across + down * down))  # hypot differs between processors
+        return self._selection.distances(self._mine(self._selection.slots), x, z)
 
     def luck(self, purpose: str = "") -> NDArray[np.float64]:
         """A number in [0, 1) for each agent, which stays the same all its life, for this purpose."""
@@ -83,4 +85,9 @@ class Agents:
 
     def _steer(self, **orders: Any) -> None:
         if len(self):
-            self._submit(SteerAgents(self.id, **orders))
+            selection = self._selection
+            self._submit(prepared_steering(self._mine(selection.ids), self._mine(selection.slots), **orders))
+
+
+def _is_mask(which: Any, column: NDArray[Any]) -> bool:
+    return type(which) is np.ndarray and which.dtype.kind == "b" and which.shape == column.shape

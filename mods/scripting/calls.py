@@ -36,6 +36,9 @@ class Answer:
     refusal: str | None = None
 
 
+NO_ANSWER = Answer()
+
+
 class Caller:
     def __init__(self, world: "World", report: Callable[[str], None]) -> None:
         self._world = world
@@ -44,7 +47,7 @@ class Caller:
         self._watchdog = Watchdog(HUNG_SECONDS)
         self._strikes: dict[Handler, float] = {}
         self._states: dict[str, PendingState] = {}
-        self._calls: Counter[str] = Counter()
+        self._calls: dict[str, int] = {}
         self._counted_tick = world.tick
         self._authors: dict[int, str] = {}
         self._refusals: Counter[tuple[str, str]] = Counter()
@@ -62,10 +65,10 @@ class Caller:
         try:
             if isinstance(handler, Timer) and handler.query:
                 if not len(agents := Agents(self._selector.select(handler.query), context.submit)):
-                    return Answer()
+                    return NO_ANSWER
                 arguments = (agents,)
             result = self._watchdog.run(handler.function, context, *arguments)
-            answer = Answer(read_plain(result) if isinstance(handler, CommandHandler) else None)
+            answer = Answer(read_plain(result)) if isinstance(handler, CommandHandler) else NO_ANSWER
             self._commit(script.mod, context)
         except SCRIPT_FAULTS as error:
             return self._failed(script, handler, error)
@@ -76,11 +79,10 @@ class Caller:
         return answer
 
     def _context(self, mod: str, player: int | None) -> Context:
-        if self._counted_tick != self._world.tick:
-            self._counted_tick = self._world.tick
-            self._calls.clear()
-        self._calls[mod] += 1
-        return Context(self._world, self._selector, mod, lambda: self._state(mod), self._calls[mod], player)
+        if self._counted_tick != (tick := self._world.tick):
+            self._counted_tick, self._calls = tick, {}
+        call = self._calls[mod] = self._calls.get(mod, 0) + 1
+        return Context(self._world, self._selector, mod, lambda: self._state(mod), call, player)
 
     def _state(self, mod: str) -> PendingState:
         if mod not in self._states:

@@ -59,7 +59,7 @@ class Context(Shortcuts[None]):
         self.mod = mod
         self.player = player  # who called a command; None for an admin with no ring, and in other handlers
         self.tick: int = world.tick
-        self.time: float = world.tick / world.tick_rate
+        self.time: float = self.tick / world.tick_rate
         self.commands: list[Command] = []
         self.emitted: list[Custom] = []
 
