@@ -34,6 +34,7 @@ class TypesPack:
     def problems(self) -> Iterator[Problem]:
         for name in self.types if self.namespace else ():
             if not name.startswith(self.namespace + ".") or not name.isprintable():
+                prefix = shown(self.namespace + ".")
                 yield Problem(
-                    ("types", name), f"expected an id that starts with {shown(self.namespace + '.')}"
+                    ("types", name), f"expected an id that starts with its pack's namespace, {prefix}"
                 )

@@ -34,6 +34,13 @@ def test_a_new_type():
     assert after_a_while("ices").world.stats()["types"]["ices.van"] > 0
 
 
+def test_an_override():
+    def vans(*mods):
+        return after_a_while(*mods).world.stats()["types"]["base.van"]
+
+    assert vans("more_vans") > 2 * vans()
+
+
 def test_a_new_class():
     ways = [way | {"subclass": way.get("subclass", "residential")} for way in network()["ways"]]
     world = after_a_while("farm", document=scene({"network": network(ways=ways)})).world
