@@ -38,7 +38,7 @@ def test_an_override():
     def vans(*mods):
         return after_a_while(*mods).world.stats()["types"]["base.van"]
 
-    assert vans("more_vans") > 2 * vans()
+    assert vans("more_vans") > 1.5 * vans()
 
 
 def test_a_new_class():

@@ -308,9 +308,9 @@ def test_a_reload_changes_types_policy_and_script_and_keeps_the_rest(tmp_path):
     manifest = 'dependencies = ["cyclists"]\n[policy]\ncar.max = 99\ncyclist.max = 2'
     write_mod(tmp_path, "x", manifest, pack("x", new=role(weight=20)), telling("new"), version="2")
     runner.reload(runner.prepare_reload())
-    history += runner.step(1)
-    assert others <= set(world.agents(type="base.sedan")["id"])
-    history += runner.step(119)
+    history += runner.step(0)
+    assert others and others == set(world.agents(type="base.sedan")["id"])
+    history += runner.step(120)
     assert world.stats()["types"]["x.new"] and not world.stats()["types"].get("x.old")
     rings = world.policy.rings
     assert (rings["car"].max, rings["car"].per_lane_km, rings["cyclist"].max) == (99, 15, 2)
