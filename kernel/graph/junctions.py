@@ -115,16 +115,19 @@ def _map_edge(darts: Darts, surveyed: bool) -> Array:
     outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)
     at_edge = np.zeros(nodes, bool)
     at_edge[loose] = outermost
-    # A short side street that simply ends is a cul-de-sac, wherever it lies.
-    side_street = (
-        (darts.profile["way_class"] == ROAD) & ~darts.profile["major"] & (darts.lines.length < LONGEST_CLOSE)
-    )
-    at_edge[darts.source[side_street & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)]] = False
     if surveyed:
         profile = darts.profile
         main = (profile["rank"] >= PRIMARY_RANK) | ((profile["way_class"] == RAIL) & (darts.lanes == 0))
         at_edge[darts.source[main & loose[darts.source]]] = True
         at_edge[darts.target[main & loose[darts.target]]] = True
+    else:
+        # A drawing is sparse, so most of its ends are outermost. A short side street is a cul-de-sac.
+        side_street = (
+            (darts.profile["way_class"] == ROAD)
+            & ~darts.profile["major"]
+            & (darts.lines.length < LONGEST_CLOSE)
+        )
+        at_edge[darts.source[side_street & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)]] = False
     return at_edge
 
 

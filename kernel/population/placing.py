@@ -11,7 +11,7 @@ from lanelife.kernel.population.census import where
 from lanelife.kernel.traffic.claims import SPARE_LEGS, settle, take_run
 from lanelife.kernel.traffic.legs import drop_all_legs, find_leader, new_leg, nose_on
 from lanelife.kernel.traffic.motion import EASY_SHARE
-from lanelife.kernel.traffic.obstacles import is_intruded
+from lanelife.kernel.traffic.obstacles import is_intruded, is_obstructed
 from lanelife.kernel.traffic.pace import set_pace
 from lanelife.kernel.traffic.room import fit
 from lanelife.kernel.traffic.runs import end_run
@@ -19,6 +19,7 @@ from lanelife.kernel.traffic.turns import uses
 from lanelife.kernel.traffic.walkers import USUAL_SIDE, own_side
 
 GENTLE = 1.0  # the braking that a newcomer may ask of the one behind it
+BEFORE_AN_OBSTACLE = 45.0
 STARTING_SHARE = 0.9  # of the speed that it wishes for
 
 
@@ -111,4 +112,5 @@ def _is_vacant(sim: Sim, lane: int, start: float, end: float) -> bool:
         nose, index = nose_on(sim, leg), leg.ahead
         if nose > start and nose - sim.agents[leg.agent].length < end:
             return False
-    return not is_intruded(sim, lane, start - 3 * sim.lane_states[lane].intruder_speed, end + 30)
+    start, end = start - 3 * sim.lane_states[lane].intruder_speed, end + BEFORE_AN_OBSTACLE
+    return not (is_intruded(sim, lane, start, end) or is_obstructed(sim, lane, start, end))

@@ -87,8 +87,10 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     old, lane = sim.legs[old_index], sim.lanes[target]
     old_lane, old_s = sim.lanes[old.lane], agent.odometer - old.origin
     distance = max(MOVE_SECONDS * agent.speed, SHORTEST_MOVE, agent.length * 1.3)
+    tail = agent.length
     if agent.block_until > sim.clock.tick and agent.block_speed < 0.5:
-        distance = min(distance, way_round(agent))
+        # Just past a junction it may start with its tail still in there, since the tail keeps its line.
+        distance, tail = min(distance, way_round(agent)), 0.0
         if distance < max(QUICKEST_MOVE_SECONDS * agent.speed, SHORTEST_MOVE - 3.5):
             return False
     # A long body is still across the line for a while after its nose is over.
@@ -96,11 +98,11 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     x, _, z, _, _ = route_point(sim, agent, agent.odometer)
     s, aside = project(sim, lane, x, z, old_s * lane.length / old_lane.length)
     room = max(distance + agent.length + 1, stopping_distance(agent, agent.speed))
-    found = stretch_around(sim, lane, s - agent.length, s + room)
+    found = stretch_around(sim, lane, s - tail, s + room)
     if (
         abs(abs(aside) - lane.width) > 1
         or found == NONE
-        or stretch_around(sim, old_lane, old_s - agent.length, old_s + distance + 1) == NONE
+        or stretch_around(sim, old_lane, old_s - tail, old_s + distance + 1) == NONE
     ):
         return False
     behind = agent.length + 8 + 3 * sim.lane_states[target].intruder_speed
@@ -114,13 +116,14 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
             return False
 
     stretch, authority, clear_at = sim.stretches[found], agent.authority, agent.clear_at
+    moved_tick, agent.moved_tick = agent.moved_tick, sim.clock.tick  # it is about to move
     index = new_leg(sim, slot, target, agent.odometer - s, ROUTE)
     leg = sim.legs[index]
     agent.authority, agent.clear_at = leg.origin + stretch.end, leg.origin + stretch.start
     others = pressure_on(sim, leg.behind, index)[1] - pressure_on(sim, old.behind, old_index)[1]
     gain -= pressure_on(sim, index, leg.ahead)[1] + POLITENESS * max(others, -1.0)
     if gain <= THRESHOLD or fit(sim, index, SAFE_BRAKING) != UNHELD:
-        agent.authority, agent.clear_at = authority, clear_at
+        agent.authority, agent.clear_at, agent.moved_tick = authority, clear_at, moved_tick
         drop_leg(sim, index)
         return False
 

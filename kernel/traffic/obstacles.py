@@ -4,7 +4,7 @@ import numpy as np
 
 from lanelife.kernel.engine.places import body_pose, cell_of, overlaps, pieces_in_row
 from lanelife.kernel.engine.roster import report
-from lanelife.kernel.engine.state import BODY, CONTACT, DRIVE, OLD_LANE, PASSING, Sim, jit
+from lanelife.kernel.engine.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.conflicts import HEADROOM
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
@@ -32,6 +32,12 @@ def look_ticks(sim: Sim) -> int:
 
 
 @jit.inner
+def next_look(sim: Sim) -> int:
+    """All obstacles show themselves at the same ticks, so that their marks add up and none hides another."""
+    return (sim.clock.tick // look_ticks(sim) + 1) * look_ticks(sim)
+
+
+@jit.inner
 def is_intruded(sim: Sim, lane: int, start: float, end: float) -> bool:
     state = sim.lane_states[lane]
     return state.intruded_until > sim.clock.tick and state.intruded_start < end and state.intruded_end > start
@@ -39,7 +45,9 @@ def is_intruded(sim: Sim, lane: int, start: float, end: float) -> bool:
 
 @jit.inner
 def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
-    return is_intruded(sim, lane, start, end) and sim.lane_states[lane].intruder_speed != BORROWED
+    """By anything from the lane's first obstacle to its last."""
+    state = sim.lane_states[lane]
+    return state.intruded_until > sim.clock.tick and state.taken_start < end and state.taken_end > start
 
 
 @jit.inner
@@ -70,7 +78,11 @@ def _pull_out_room(agent: Row) -> float:
 def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source: int, foreseen: bool) -> None:
     """Marks part of a lane as taken, and makes those who are coming up to it brake."""
     state, tick = sim.lane_states[lane], sim.clock.tick
-    until = tick + look_ticks(sim) + 1
+    until = next_look(sim) + 1
+    if state.intruded_until < until:
+        state.taken_start, state.taken_end = FAR, -FAR
+    if speed != BORROWED:
+        state.taken_start, state.taken_end = min(state.taken_start, start), max(state.taken_end, end)
     if (
         state.intruded_until >= until
         and start < state.intruded_end + ONE_OBSTACLE
@@ -98,7 +110,9 @@ def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source:
         if nose > start and not foreseen:
             _test_contact(sim, leg.agent, source)
         alongside = nose > (end if speed < 1 else start + 1)
-        passing = speed < 0.5 and (leg.kind == OLD_LANE or agent.flags & PASSING)
+        passing = speed < 0.5 and (
+            agent.flags & PASSING or (leg.kind == OLD_LANE and leg.begin_at < leg.origin + start + 1)
+        )
         if (
             alongside
             or passing

@@ -7,7 +7,7 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift
 from lanelife.kernel.traffic.legs import alert_follower, delist, enlist, give_back, nose_on
 from lanelife.kernel.traffic.motion import stopping_distance
-from lanelife.kernel.traffic.obstacles import look_ticks, show_obstacle
+from lanelife.kernel.traffic.obstacles import next_look, show_obstacle
 from lanelife.kernel.traffic.room import pressure_on
 
 ROOM_BEHIND, ROOM_BEYOND = 20.0, 32.0  # of the same stretch, for others to pass in
@@ -29,9 +29,9 @@ def heed_kerb(sim: Sim, slot: int) -> None:
     if agent.flags & PARKED:
         if wanted or not _rejoin(sim, agent):
             show_obstacle(sim, slot)
-            agent.wake_tick = clock.tick + look_ticks(sim)
+            agent.wake_tick = next_look(sim)
     elif agent.flags & PULLING_IN:
-        agent.wake_tick = clock.tick + look_ticks(sim)
+        agent.wake_tick = next_look(sim)
         if agent.speed == 0 and (agent.authority - agent.odometer < 1 or not wanted):
             agent.flags ^= PULLING_IN | PARKED
             agent.authority, agent.leader = agent.odometer, NONE

@@ -7,7 +7,7 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle, way_round
 from lanelife.kernel.traffic.legs import nose_on
 from lanelife.kernel.traffic.motion import stopping_distance
-from lanelife.kernel.traffic.obstacles import BORROWED, intrude, is_obstructed, look_ticks
+from lanelife.kernel.traffic.obstacles import BORROWED, intrude, is_obstructed, next_look
 from lanelife.kernel.traffic.parking import is_steady
 
 PASS_AFTER, ASK_AFTER, TAKE_TURNS_AFTER = 3, 8, 15  # seconds of standing
@@ -35,7 +35,7 @@ def _stood(sim: Sim, agent: Row) -> float:
 @jit.inner
 def _borrow(sim: Sim, slot: int, lane: int, start: float, end: float, politely: bool) -> None:
     intrude(sim, lane, start, end, BORROWED, slot, politely)
-    sim.agents[slot].wake_tick = sim.clock.tick + look_ticks(sim)
+    sim.agents[slot].wake_tick = next_look(sim)
 
 
 @jit.inner

@@ -30,7 +30,7 @@ from lanelife.kernel.traffic.deferring import defer
 from lanelife.kernel.traffic.lane_changes import consider_lane_change
 from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader, give_back
 from lanelife.kernel.traffic.lights import heed_lights
-from lanelife.kernel.traffic.obstacles import look_ticks, show_obstacle
+from lanelife.kernel.traffic.obstacles import next_look, show_obstacle
 from lanelife.kernel.traffic.pace import set_pace
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
@@ -69,7 +69,7 @@ def _follow_player(sim: Sim, slot: int) -> None:
     body, clock = sim.agents[slot], sim.clock
     body.wake_tick = clock.tick + 1
     if clock.tick >= body.change_tick:
-        body.change_tick = clock.tick + look_ticks(sim)
+        body.change_tick = next_look(sim)
         show_obstacle(sim, slot)
     silence = (clock.tick - 1 - body.moved_tick) * clock.dt
     if silence > COAST_SECONDS:

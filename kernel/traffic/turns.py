@@ -8,6 +8,7 @@ from lanelife.kernel.graph.records import CLOSED, NONE, SHUT
 from lanelife.kernel.jit import Row
 
 LAST_RESORT = 1e-6  # a way that is not for its type, or a walker turning back
+CHOOSY_ATTEMPTS = 80  # refused more often than this, it takes any way that it fits on
 AS_QUICK = 1.5  # seconds that are not worth changing lane for
 GIVE_UP_SECONDS = 300  # standing this long, it takes even a way that never leads to its goal
 
@@ -38,7 +39,8 @@ def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited
             return 0.0
     if option.flags & SHUT:
         return LAST_RESORT * LAST_RESORT
-    return option.weight * (1.0 if index != lane.twin and uses(sim, agent.type, option) else LAST_RESORT)
+    suits = uses(sim, agent.type, option) or agent.attempt > CHOOSY_ATTEMPTS
+    return option.weight * (1.0 if index != lane.twin and suits else LAST_RESORT)
 
 
 @jit.inner

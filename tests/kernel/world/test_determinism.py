@@ -14,7 +14,7 @@ from support.worlds import EAST, do, grid, light, path, rail, report, road, setu
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
-PINNED = "0317b750c8c5f96ab8b2030c0e383f0b"
+PINNED = "9674f98b95fd3f870bda5a5e4dcb391d"
 
 
 def busy_setup(seed=7):
