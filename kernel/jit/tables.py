@@ -4,6 +4,7 @@ Passing arrays one by one costs microseconds a call from Python, and a tuple of 
 call inside compiled code. A `Tables` costs one machine word in both places.
 """
 
+import operator
 from typing import Any, ClassVar
 
 import numba
@@ -14,12 +15,13 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
+    lower_builtin,
     lower_getattr_generic,
     models,
     register_model,
     unbox,
 )
-from numba.np.arrayobj import populate_array
+from numba.np.arrayobj import load_item, populate_array
 from numpy.typing import DTypeLike
 
 
@@ -69,6 +71,27 @@ def _rebuilt(kind: type[Tables], arrays: dict[str, Any]) -> Tables:
     return kind(**arrays)
 
 
+class _Rows(types.Array):
+    """An array whose indices do not count from the end, which saves a test at every access."""
+
+    def __init__(self, item: Any) -> None:
+        super().__init__(item, 1, "C", name=f"rows({item})")
+
+
+register_model(_Rows)(models.ArrayModel)
+
+
+@lower_builtin(operator.getitem, _Rows, types.Integer)
+def _load_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    pointer = cgutils.get_item_pointer(
+        context, builder, kind, array, [index], boundscheck=context.enable_boundscheck
+    )
+    return load_item(context, builder, kind, pointer)
+
+
 class _TablesType(types.Type):
     def __init__(self, name: str, columns: dict[str, _Column]) -> None:
         self.columns = columns
@@ -76,7 +99,7 @@ class _TablesType(types.Type):
 
     def member(self, name: str) -> Any:
         item = numba.from_dtype(self.columns[name].dtype)
-        return item if self.columns[name].single else types.Array(item, 1, "C")
+        return item if self.columns[name].single else _Rows(item)
 
 
 @register_model(_TablesType)

@@ -94,7 +94,10 @@ def go_on_with_census(sim: Sim) -> bool:
         )
         + 1
     )
-    for slot in range(clock.census_slot, min(clock.census_slot + visits, clock.slots)):
+    end = min(clock.census_slot + visits, clock.slots)
+    if not len(sim.observers) and sim.tally.on_road == clock.alive:  # all are trips, which no ring removes
+        clock.census_slot = max(clock.census_slot, end)
+    for slot in range(clock.census_slot, end):
         clock.census_slot = slot + 1
         agent = sim.agents[slot]
         if FREE < agent.kind <= FLY and (
