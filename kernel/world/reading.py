@@ -8,6 +8,7 @@ import numpy as np
 
 from lanelife.kernel.commands import Position
 from lanelife.kernel.demand.metrics import has_demand
+from lanelife.kernel.documents.setup import HEADING_DIGITS
 from lanelife.kernel.documents.values import MAX_COORDINATE
 from lanelife.kernel.engine import queries, state
 from lanelife.kernel.engine.bodies import direction
@@ -20,7 +21,6 @@ from lanelife.kernel.policy import MAX_RADIUS
 from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, State
 from lanelife.kernel.world.core import Core
 
-HEADING_DIGITS = 9  # atan2's last bits differ between processors
 LANE_TRAFFIC = np.dtype([("key", "u8"), ("cars", "i4"), ("speed", "f4"), ("queue", "i4")])
 _AS_POSE = np.dtype({"names": ["pose"], "formats": [f"V{POSE.itemsize}"], "itemsize": AGENT_VIEW.itemsize})
 _EVENT_KINDS: tuple[Any, ...] = ("spawn", "remove", "contact")

@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from lanelife.server.cli import progress
+from lanelife.server.cli.options import option
 from lanelife.server.maps.formats import is_elevation
 
 _OWN_HEIGHTS = ""
@@ -25,10 +26,6 @@ class BakeCommand(TyperCommand):
         return super().parse_args(ctx, spelt)
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False)
-
-
 def bake(
     maps: Annotated[
         list[Path],
@@ -36,17 +33,17 @@ def bake(
             metavar="MAP...", help="OpenStreetMap, GeoJSON, vector tiles or a Molen terrain package."
         ),
     ],
-    out: Annotated[Path, _option("--out", "NET.json", "The network document to write.")],
-    bbox: Annotated[str | None, _option("--bbox", "W,S,E,N", "Only this area, in degrees.")] = None,
-    tile: Annotated[str | None, _option("--tile", "Z/X/Y", "Only this map tile.")] = None,
-    radius: Annotated[int | None, _option("--radius", "R", "Tiles to add on every side of --tile.")] = None,
-    classes: Annotated[str | None, _option("--classes", "LIST", "Some of road,rail,path,water,air.")] = None,
+    out: Annotated[Path, option("--out", "NET.json", "The network document to write.")],
+    bbox: Annotated[str | None, option("--bbox", "W,S,E,N", "Only this area, in degrees.")] = None,
+    tile: Annotated[str | None, option("--tile", "Z/X/Y", "Only this map tile.")] = None,
+    radius: Annotated[int | None, option("--radius", "R", "Tiles to add on every side of --tile.")] = None,
+    classes: Annotated[str | None, option("--classes", "LIST", "Some of road,rail,path,water,air.")] = None,
     heights: Annotated[
         list[str] | None,
-        _option("--heights", "[DEM]", "Add heights from a GeoTIFF or SRTM file, or the terrain package."),
+        option("--heights", "[DEM]", "Add heights from a GeoTIFF or SRTM file, or the terrain package."),
     ] = None,
     driving_side: Annotated[
-        str | None, _option("--driving-side", "left|right", "By default, that of the map's country.")
+        str | None, option("--driving-side", "left|right", "By default, that of the map's country.")
     ] = None,
     scenery: Annotated[bool, typer.Option(help="Buildings, water and green areas.")] = True,
     molen: Annotated[bool, typer.Option("--molen", help="Write molen/transport-network@1.")] = False,

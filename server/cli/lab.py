@@ -10,52 +10,49 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
+from lanelife.server.cli.options import option
 
 MAX_WORKERS = 256
 INTERRUPTED = 130
 
 
-def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
-
-
 def _places(name: str, text: str) -> Any:
-    return _option(name, "X,Z", f"{text} Can be repeated.")
+    return option(name, "X,Z", f"{text} Can be repeated.")
 
 
 WorldFile = Annotated[
     Path | None, typer.Argument(metavar="WORLD", help="A scene, a network or a map.", show_default=False)
 ]
 Live = Annotated[bool, typer.Option("--live", help="Fork a running server's world instead, and run there.")]
-Invite = Annotated[str | None, _option("--invite", "INVITE", "With --live; the local server by default.")]
-Seconds = Annotated[float | None, _option("--seconds", "S", "Simulated time to measure; 300 by default.")]
-Rate = Annotated[float | None, _option("--rate", "R", "Cars a second at every entry.")]
-Seed = Annotated[str | None, _option("--seed", "S", "Replaces the scene's seed, and so all the seeds.")]
-Mods = Annotated[list[str] | None, _option("--mod", "DIR", "A mod's folder or name, or a types pack.")]
+Invite = Annotated[str | None, option("--invite", "INVITE", "With --live; the local server by default.")]
+Seconds = Annotated[float | None, option("--seconds", "S", "Simulated time to measure; 300 by default.")]
+Rate = Annotated[float | None, option("--rate", "R", "Cars a second at every entry.")]
+Seed = Annotated[str | None, option("--seed", "S", "Replaces the scene's seed, and so all the seeds.")]
+Mods = Annotated[list[str] | None, option("--mod", "DIR", "A mod's folder or name, or a types pack.")]
 Workers = Annotated[
-    int | None, _option("--workers", "N", "Processes; one a core by default.", min=1, max=MAX_WORKERS)
+    int | None, option("--workers", "N", "Processes; one a core by default.", min=1, max=MAX_WORKERS)
 ]
-Scheduler = Annotated[str | None, _option("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
-Csv = Annotated[Path | None, _option("--csv", "FILE", "Write the table.")]
-Html = Annotated[Path | None, _option("--html", "FILE", "Write a report with plots.")]
+Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
+Csv = Annotated[Path | None, option("--csv", "FILE", "Write the table.")]
+Html = Annotated[Path | None, option("--html", "FILE", "Write a report with plots.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
 def ab(
     world: WorldFile = None,
-    change: Annotated[Path | None, _option("--change", "FILE", "A file of interventions to test.")] = None,
+    change: Annotated[Path | None, option("--change", "FILE", "A file of interventions to test.")] = None,
     preset: Annotated[
-        str | None, _option("--preset", "NAME", "rush-hour, close-artery, signalise-centre or green-wave.")
+        str | None, option("--preset", "NAME", "rush-hour, close-artery, signalise-centre or green-wave.")
     ] = None,
     close: Annotated[list[str] | None, _places("--close", "Close the road there.")] = None,
     incident: Annotated[list[str] | None, _places("--incident", "Block the lane there.")] = None,
     signal: Annotated[list[str] | None, _places("--signal", "Add a signal there.")] = None,
     flip: Annotated[list[str] | None, _places("--flip", "Flip the priority there.")] = None,
     wave: Annotated[list[str] | None, _places("--wave", "Make that road a green wave.")] = None,
-    baseline: Annotated[Path | None, _option("--baseline", "FILE", "Interventions to compare with.")] = None,
+    baseline: Annotated[Path | None, option("--baseline", "FILE", "Interventions to compare with.")] = None,
     seconds: Seconds = None,
-    warm_up: Annotated[float | None, _option("--warm-up", "S", "Time before that; 300 by default.")] = None,
-    seeds: Annotated[int | None, _option("--seeds", "N", "Pairs of runs; 10 by default.")] = None,
+    warm_up: Annotated[float | None, option("--warm-up", "S", "Time before that; 300 by default.")] = None,
+    seeds: Annotated[int | None, option("--seeds", "N", "Pairs of runs; 10 by default.")] = None,
     seed: Seed = None,
     rate: Rate = None,
     mod: Mods = None,
@@ -96,16 +93,16 @@ def optimize(
     world: WorldFile = None,
     seconds: Seconds = None,
     warm_up: Annotated[
-        float | None, _option("--warm-up", "S", "Time before that; by default 300, for the winners only.")
+        float | None, option("--warm-up", "S", "Time before that; by default 300, for the winners only.")
     ] = None,
-    seeds: Annotated[int | None, _option("--seeds", "N", "Seeds for a full test; 8 by default.")] = None,
+    seeds: Annotated[int | None, option("--seeds", "N", "Seeds for a full test; 8 by default.")] = None,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Run every candidate in full.")] = False,
-    stack: Annotated[int | None, _option("--stack", "N", "Combine up to N winners.")] = None,
+    stack: Annotated[int | None, option("--stack", "N", "Combine up to N winners.")] = None,
     objective: Annotated[
         str | None,
-        _option("--objective", "NAME", "delay (default), throughput, speed, travel_time or stops."),
+        option("--objective", "NAME", "delay (default), throughput, speed, travel_time or stops."),
     ] = None,
-    most: Annotated[int | None, _option("--max-candidates", "N", "The busiest N; 1,000 by default.")] = None,
+    most: Annotated[int | None, option("--max-candidates", "N", "The busiest N; 1,000 by default.")] = None,
     seed: Seed = None,
     rate: Rate = None,
     mod: Mods = None,
@@ -113,7 +110,7 @@ def optimize(
     invite: Invite = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
-    best: Annotated[Path | None, _option("--best", "FILE", "Write the winner as interventions.")] = None,
+    best: Annotated[Path | None, option("--best", "FILE", "Write the winner as interventions.")] = None,
     csv: Csv = None,
     html: Html = None,
     as_json: AsJson = False,
@@ -135,8 +132,8 @@ def optimize(
 
 def grid(
     size: Annotated[int, typer.Argument(metavar="SIZE", help="Streets each way, from 2 to 32.")],
-    out: Annotated[Path, _option("--out", "SCENE.json", "The scene to write.")],
-    rate: Annotated[float, _option("--rate", "R", "Cars a second at every entry; 0.4 by default.")] = 0.4,
+    out: Annotated[Path, option("--out", "SCENE.json", "The scene to write.")],
+    rate: Annotated[float, option("--rate", "R", "Cars a second at every entry; 0.4 by default.")] = 0.4,
 ) -> None:
     """Write a scene with a grid of one-way streets and routed demand."""
     from lanelife.kernel.documents.demand import MAX_RATE

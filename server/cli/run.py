@@ -8,33 +8,28 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
+from lanelife.server.cli.options import option
 
 MAX_BOTS = 5000
 MAX_SECONDS = 1e9
 SLOWEST_TRACE = 0.001
 
 
-def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
-
-
 def run(
     world: Annotated[Path, typer.Argument(metavar="WORLD", help="A scene, a network or a map.")],
-    ticks: Annotated[int | None, _option("--ticks", "N", "How many ticks to run.", min=0)] = None,
-    seconds: Annotated[float | None, _option("--seconds", "S", "How much simulated time to run.")] = None,
-    bots: Annotated[
-        int, _option("--bots", "N", "Observers: half stand, half tour.", min=0, max=MAX_BOTS)
-    ] = 0,
+    ticks: Annotated[int | None, option("--ticks", "N", "How many ticks to run.", min=0)] = None,
+    seconds: Annotated[float | None, option("--seconds", "S", "How much simulated time to run.")] = None,
+    bots: Annotated[int, option("--bots", "N", "Observers: half stand, half tour.", min=0, max=MAX_BOTS)] = 0,
     bodies: Annotated[bool, typer.Option("--bodies", help="Touring bots drive a player's car.")] = False,
-    seed: Annotated[str | None, _option("--seed", "S", "Replaces the scene's seed.")] = None,
-    commands: Annotated[Path | None, _option("--commands", "FILE", "A Molen command file.")] = None,
-    policy: Annotated[str | None, _option("--policy", "JSON", "A patch of the policy.")] = None,
+    seed: Annotated[str | None, option("--seed", "S", "Replaces the scene's seed.")] = None,
+    commands: Annotated[Path | None, option("--commands", "FILE", "A Molen command file.")] = None,
+    policy: Annotated[str | None, option("--policy", "JSON", "A patch of the policy.")] = None,
     mod: Annotated[
-        list[str] | None, _option("--mod", "DIR", "A mod's folder or name, or a types pack.")
+        list[str] | None, option("--mod", "DIR", "A mod's folder or name, or a types pack.")
     ] = None,
-    save: Annotated[Path | None, _option("--save", "FILE", "Record a new save, to replay or serve.")] = None,
-    trace: Annotated[Path | None, _option("--trace", "F.csv", "Write every agent's track.")] = None,
-    trace_hz: Annotated[float, _option("--trace-hz", "HZ", "Samples a second; 5 by default.")] = 5.0,
+    save: Annotated[Path | None, option("--save", "FILE", "Record a new save, to replay or serve.")] = None,
+    trace: Annotated[Path | None, option("--trace", "F.csv", "Write every agent's track.")] = None,
+    trace_hz: Annotated[float, option("--trace-hz", "HZ", "Samples a second; 5 by default.")] = 5.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Run a world with no sockets, as fast as it can."""
