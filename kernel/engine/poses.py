@@ -74,7 +74,7 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
 
 
 @jit.inner
-def _write_pose(sim: Sim, slot: int, pose: Row) -> None:
+def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     own = sim.agents[slot]
     agent = sim.agents[own.lead] if own.kind == CARRIAGE else own
     x, y, z, dx, dz, grade, turn = body_pose(sim, slot)
@@ -106,7 +106,7 @@ def write_poses(sim: Sim, wanted: Array, x: float, z: float, radius: float, out:
             if abs(agent.x - x) > reach or abs(agent.z - z) > reach:
                 continue
         pose = out[count]
-        _write_pose(sim, slot, pose)
+        write_pose(sim, slot, pose)
         count += (pose.x - x) ** 2 + (pose.z - z) ** 2 <= radius * radius
     return count
 

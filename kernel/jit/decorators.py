@@ -9,6 +9,7 @@ from numba.core import types
 from numba.core.types.misc import unliteral
 
 from lanelife.kernel.jit.cache import cache_for, fingerprint
+from lanelife.kernel.jit.linking import EntryPipeline, InnerPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row: TypeAlias = Any
@@ -34,14 +35,16 @@ class Compiler:
     @staticmethod
     def inner(function: Function) -> Function:
         """Called only from compiled code, and cannot allocate."""
-        dispatcher = numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+        dispatcher = numba.njit(
+            function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, _nrt=False, **_OPTIONS
+        )
         resolve = dispatcher.get_call_template
         # Left alone, Numba compiles a function again for every literal and every width of number.
         dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(_widened, args)), kwargs)
         return dispatcher
 
     def _cached(self, function: Function, **options: bool) -> Function:
-        dispatcher = numba.njit(function, nogil=True, **_OPTIONS, **options)
+        dispatcher = numba.njit(function, pipeline_class=EntryPipeline, nogil=True, **_OPTIONS, **options)
         dispatcher._cache = cache_for(function, self._key)
         return dispatcher
 

@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanelife.kernel.engine import state
-from lanelife.kernel.engine.poses import BRAKE_LIGHTS, STANDING, _write_pose
+from lanelife.kernel.engine.poses import BRAKE_LIGHTS, STANDING, write_pose
 from lanelife.kernel.engine.state import DRIVE, FREE, WALK, Sim
 from lanelife.kernel.graph.sweeps import segment_at
-from lanelife.kernel.jit import Compiler, Row
+from lanelife.kernel.jit import Compiler, Row, prefetch
 from lanelife.kernel.traffic.legs import leg_at
 from lanelife.kernel.views import POSE
 from lanelife.kernel.world import World
-from lanelife.server.streaming.prefetch import prefetch
 from lanelife.server.streaming.publish import TOLERANCE, extrapolate, track_seconds
 from lanelife.server.streaming.tables import SOURCES, Board
 
@@ -46,7 +45,7 @@ def write_due_poses(sim: Sim, board: Board, out: NDArray[np.void]) -> int:
     for index in range(count):
         _fetch_ahead(sim, board, out, index, count - 1)
         slot = out[index].slot
-        _write_pose(sim, slot, out[index])
+        write_pose(sim, slot, out[index])
         _start_coasting(sim, sim.agents[slot], board.coasts[slot])
     return count
 
@@ -80,7 +79,7 @@ def poses_of(world: World, slots: NDArray[np.int32]) -> NDArray[np.void]:
 @compiler.entry
 def _write_poses_of(sim: Sim, slots: NDArray[np.int32], out: NDArray[np.void]) -> None:
     for index in range(len(slots)):
-        _write_pose(sim, slots[index], out[index])
+        write_pose(sim, slots[index], out[index])
 
 
 @compiler.inner

@@ -16,9 +16,8 @@ from lanelife.clients.protocol.records import (
     STATE_SHIFT,
     TICK_WRAP,
 )
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch
 from lanelife.kernel.views import Show
-from lanelife.server.streaming.prefetch import prefetch
 from lanelife.server.streaming.tables import Board, compiler
 
 TOLERANCE = 0.249  # metres between a track and the truth

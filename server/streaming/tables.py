@@ -10,7 +10,7 @@ from lanelife.kernel.jit import Compiler, Table, Tables
 
 _HERE = Path(__file__).parent
 SOURCES = (
-    *(_HERE / name for name in ("tables.py", "publish.py", "interest.py", "prefetch.py")),
+    *(_HERE / name for name in ("tables.py", "publish.py", "interest.py")),
     *(Path(str(module.__file__)) for module in (records, tracks, views)),
 )
 compiler = Compiler(*SOURCES)

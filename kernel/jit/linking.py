@@ -1,0 +1,77 @@
+"""Compiles an entry and all that it calls as one program.
+
+Left alone, Numba optimises every function and makes machine code of it, together with copies of all that it
+calls, at every level of the call tree. The copies stay public, so LLVM cannot simplify their calls.
+"""
+
+from typing import Any
+
+from llvmlite import binding
+from numba.core import codegen, compiler
+
+
+class _Fragment(codegen.JITCodeLibrary):
+    """An inner function: only its LLVM text, and the libraries that it calls."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> "_Fragment":
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        """Only a function that Python calls needs one."""
+
+
+class _Program(codegen.JITCodeLibrary):
+    def finalize(self) -> None:
+        module = self._final_module
+        public = {symbol.name for symbol in (*module.functions, *module.global_variables)}
+        public -= {function.name for function in module.functions if function.is_declaration}
+        # Callers come before their callees, since the linker drops whatever nothing has called so far.
+        for library in _callers_first(self._linking_libraries):
+            module.link_in(library._get_module_for_linking(), preserve=True)
+            self._reload_init.update(library._reload_init)
+        self._linking_libraries.clear()
+        for function in module.functions:
+            if not function.is_declaration and function.name not in public:
+                function.linkage = binding.Linkage.internal
+        super().finalize()
+
+
+def _callers_first(libraries: list[Any]) -> list[Any]:
+    done: dict[Any, None] = {}
+
+    def visit(library: Any) -> None:
+        if library not in done:
+            for callee in library._linking_libraries if isinstance(library, _Fragment) else ():
+                visit(callee)
+            done[library] = None
+
+    for library in libraries:
+        visit(library)
+    return list(reversed(done))
+
+
+class _Pipeline(compiler.Compiler):
+    library_class: type
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class InnerPipeline(_Pipeline):
+    library_class = _Fragment
+
+
+class EntryPipeline(_Pipeline):
+    library_class = _Program
