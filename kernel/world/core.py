@@ -1,7 +1,5 @@
 """All of a world's state, and how it is saved and loaded."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -23,11 +21,10 @@ from lanelife.kernel.interventions.overlay import Overlay
 from lanelife.kernel.mod_state import ModStates
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world import tables
+from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState
 from lanelife.kernel.world.layout import Edits, Layout, gauges_for
 from lanelife.kernel.world.observers import Observers
-from lanelife.kernel.world.snapshots import export_state, import_state
-
-KEYFRAME_VERSION = 1
+from lanelife.kernel.world.snapshots import export_state, import_state, marked_lanes
 
 
 class Core:
@@ -43,6 +40,7 @@ class Core:
             ModStates(),
         )
         self.zones: dict[str, list[float]] = {}
+        self._spare_buffers: list[Buffers] = []
         self._load_tables()
         self.observers.set_rings(self.observers.rings_under(self.policy))
         self.overlay = Overlay(self.sim, self.goals, setup.demand, self.layout.graph, self.catalog)
@@ -72,7 +70,7 @@ class Core:
 
     def rebuild(self, layout: Layout, catalog: Catalog) -> None:
         """A change of network or catalog is a restore of the present onto the new ones."""
-        saved = export_state(self.sim, self.catalog)
+        saved = export_state(self.sim, self.catalog, marked_lanes(self.sim))
         self._install(
             layout, catalog, self.policy.for_catalog(catalog), saved, self.goals.places, self.overlay.dump()
         )
@@ -106,31 +104,16 @@ class Core:
         yield
         self.revision += self.overlay.controls != before
 
-    def _settings(self) -> dict[str, Any]:
-        return {
-            "policy": self.policy.as_patch(),
-            "requests": [
-                unstructure(self.observers.requests[each]) for each in sorted(self.observers.requests)
-            ],
+    def capture(self, *, lasting: bool) -> Capture:
+        """Unless it is `lasting`, it must be read before the world next changes."""
+        settings = {
             "zones": dict(self.zones),
             "goals": [list(place) for place in self.goals.places],
             "overlay": self.overlay.dump(),
             "mods": self.mod_states.dump(),
         }
-
-    def keyframe(self) -> dict[str, Any]:
-        catalog = None if self.catalog is self.setup.catalog else unstructure(self.catalog)
-        frame = {
-            "version": KEYFRAME_VERSION,
-            "tick": int(self.sim.clock["tick"][0]),
-            "rate": self.setup.tick_rate,
-        }
-        state = export_state(self.sim, self.catalog)
-        return (
-            frame
-            | self._settings()
-            | {"catalog": catalog, "edits": unstructure(self.layout.edits), "state": state}
-        )
+        parts = (self.setup, self.catalog, self.policy, self.layout, dict(self.observers.requests), settings)
+        return Capture(*parts, HeldState(self.sim, self.catalog, self._spare_buffers if lasting else None))
 
     def restore(self, frame: dict[str, Any]) -> None:
         if frame.get("version") != KEYFRAME_VERSION:
@@ -156,20 +139,3 @@ class Core:
         self._install(layout, catalog, policy, frame["state"], goals, frame["overlay"])
         self.set_zones({name: list(zone) for name, zone in frame["zones"].items()})
         self.mod_states = ModStates.load(frame["mods"])
-
-    def hash(self) -> str:
-        digest = hashlib.blake2b(
-            json.dumps(self._settings(), sort_keys=True, default=float).encode(), digest_size=16
-        )
-        _digest(digest, export_state(self.sim, self.catalog) | {"graph": self.layout.graph.digest})
-        return digest.hexdigest()
-
-
-def _digest(digest: Any, value: Any) -> None:
-    if isinstance(value, dict):
-        for key in sorted(value):
-            _digest(digest, value[key])
-    else:
-        digest.update(
-            np.ascontiguousarray(value).data if isinstance(value, np.ndarray) else repr(value).encode()
-        )

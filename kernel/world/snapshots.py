@@ -18,6 +18,7 @@ from lanelife.kernel.world.tables import SPARE_SLOTS, reserve
 
 Columns = dict[str, Any]
 
+_CACHED_BYTES = 1 << 19
 _COUNTERS = ("tick", "next_id", "spawned", "agent_steps", "seed", "census_slot", "owed", "evictions")
 _LEG_LINKS = ("first_leg", "last_leg", "first_shadow")
 _LEG_FIELDS = ("agent", "origin", "release_at", "begin_at", "came_from", "kind")
@@ -25,12 +26,28 @@ _OBSERVER_FIELDS = ("id", "x", "y", "z", "heading", "dx", "dz", "body", "held", 
 
 
 def _columns(rows: Array, skip: tuple[str, ...] = ()) -> Columns:
-    return {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or () if name not in skip}
+    """Copies. Reading a wide table field by field would fetch all of it from memory for each field."""
+    kept = {
+        name: np.empty(len(rows), rows.dtype[name]) for name in rows.dtype.names or () if name not in skip
+    }
+    for some in _blocks(rows):
+        block = rows[some]
+        for name, column in kept.items():
+            column[some] = block[name]
+    return kept
 
 
 def _fill(rows: Array, columns: Columns) -> None:
-    for name in set(rows.dtype.names or ()) & set(columns):
-        rows[name] = columns[name]
+    names = set(rows.dtype.names or ()) & set(columns)
+    for some in _blocks(rows):
+        block = rows[some]
+        for name in names:
+            block[name] = columns[name][some]
+
+
+def _blocks(rows: Array) -> list[slice]:
+    size = _CACHED_BYTES // rows.itemsize
+    return [slice(start, start + size) for start in range(0, len(rows), size)]
 
 
 def _chains(heads: Array, following: Array) -> tuple[Array, Array]:
@@ -39,20 +56,24 @@ def _chains(heads: Array, following: Array) -> tuple[Array, Array]:
     return order[: counts.sum()], counts
 
 
-def export_state(sim: Sim, catalog: Catalog) -> dict[str, Any]:
+def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
+    """`marked` is from `marked_lanes`, so that `sim` can be a copy without the lanes' states."""
     clock = sim.clock[0]
-    agents = sim.agents[: clock["slots"]].copy()
-    free = agents["kind"] == state.FREE
-    agents[free] = np.zeros(1, state.AGENT)
-    noses = np.zeros((len(agents), 4))
+    agents = _columns(sim.agents[: clock["slots"]])
+    free = np.flatnonzero(agents["kind"] == state.FREE)
+    heads = np.stack([agents["first_leg"], agents["first_shadow"]], axis=1)
+    heads[free] = NONE
+    for column in agents.values():
+        column[free] = 0
+    noses = np.zeros((clock["slots"], 4))
     write_noses(sim, noses)
     return {
         "clock": {name: clock[name].item() for name in _COUNTERS},
         "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
         "types": _type_marks(sim, catalog),
-        "agents": _columns(agents, _LEG_LINKS) | {"nose": noses},
-        "legs": _export_legs(sim, agents[~free]),
-        "lanes": _export_lanes(sim),
+        "agents": {name: agents[name] for name in agents if name not in _LEG_LINKS} | {"nose": noses},
+        "legs": _export_legs(sim, heads.ravel()),
+        "lanes": marked,
         "observers": {name: sim.observers[name].copy() for name in _OBSERVER_FIELDS},
         "rings": {name: sim.rings[name].copy() for name in state.RING_COUNTS},
         "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
@@ -68,12 +89,12 @@ def _type_marks(sim: Sim, catalog: Catalog) -> list[str]:
     ]
 
 
-def _export_legs(sim: Sim, agents: Array) -> Columns:
-    pool = sim.legs[: sim.clock["legs_made"][0]]
-    order, _ = _chains(np.stack([agents["first_leg"], agents["first_shadow"]], axis=1).ravel(), pool["later"])
+def _export_legs(sim: Sim, heads: Array) -> Columns:
+    pool = _columns(sim.legs[: sim.clock["legs_made"][0]])
+    order, _ = _chains(heads, pool["later"])
     hindmost = order[pool["listed"][order] & (pool["behind"][order] == NONE)]
     queued, counts = _chains(hindmost, pool["ahead"])
-    place = np.full(len(pool), NONE, np.int32)
+    place = np.full(len(pool["lane"]), NONE, np.int32)
     place[queued] = expand(counts)[1]
     lane = pool["lane"][order]
     columns = {name: pool[name][order] for name in _LEG_FIELDS}
@@ -84,11 +105,12 @@ def _export_legs(sim: Sim, agents: Array) -> Columns:
     }
 
 
-def _export_lanes(sim: Sim) -> Columns:
+def marked_lanes(sim: Sim) -> Columns:
+    """Those with a bid or an obstacle."""
     tick, states = sim.clock["tick"][0], sim.lane_states
-    lane = np.flatnonzero((states["bid_until"] > tick) | (states["intruded_until"] > tick))
+    lane = np.flatnonzero(np.maximum(states["bid_until"], states["intruded_until"]) > tick)
     lane = lane[np.argsort(sim.lanes["key"][lane])]
-    columns = _columns(states[lane], ("last",))
+    columns = _columns(states.take(lane), ("last",))
     lapsed = {prefix: columns[f"{prefix}d_until"] <= tick for prefix in ("bi", "intrude")}
     for name, column in columns.items():
         column[lapsed["bi" if name.startswith("bid") else "intrude"]] = 0

@@ -23,6 +23,7 @@ from lanelife.kernel.policy import Policy, observer_rings
 from lanelife.kernel.shortcuts import Shortcuts
 from lanelife.kernel.views import Drawing, Show
 from lanelife.kernel.world import reading
+from lanelife.kernel.world.capture import Capture
 from lanelife.kernel.world.checks import PreparedSteering, checked
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.effects import apply, steer
@@ -185,11 +186,15 @@ class World(Shortcuts[int]):
             return c.Outcome(ticket, command, self.tick, refusal=str(error))
 
     def hash(self) -> str:
-        return self._core.hash()
+        return self._core.capture(lasting=False).hash()
 
     def keyframe(self) -> dict[str, Any]:
         """The whole state, as plain values and arrays. Queued commands are not part of it."""
-        return self._core.keyframe()
+        return self._core.capture(lasting=False).keyframe()
+
+    def capture(self) -> Capture:
+        """A quick copy of the present, whose `keyframe` and `hash` another thread can work out later."""
+        return self._core.capture(lasting=True)
 
     def restore(self, keyframe: dict[str, Any]) -> None:
         """The setup may have been edited since: agents carry on wherever their lanes and types still are."""

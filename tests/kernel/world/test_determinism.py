@@ -14,7 +14,7 @@ from support.worlds import EAST, do, grid, light, path, rail, report, road, setu
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
-PINNED = "9674f98b95fd3f870bda5a5e4dcb391d"
+PINNED = "44223146fe1c35630839ed29ab484909"
 
 
 def busy_setup(seed=7):
@@ -81,6 +81,17 @@ def test_a_restored_world_has_the_same_future(tick):
     restored.restore(copy.deepcopy(world.keyframe()))
     assert restored.hash() == world.hash()
     assert play(restored, 4000).hash() == play(world, 4000).hash()
+
+
+def test_captures_keep_their_tick_while_the_world_goes_on():
+    world, kept = World(busy_setup()), []
+    for tick in (95, 650, 1000):
+        kept.append((play(world, tick).capture(), world.hash()))
+        assert world.capture().hash() == world.hash()  # which leaves its buffers for the next
+    play(world, 1200)
+    for capture, expected in kept:
+        world.restore(capture.keyframe())
+        assert capture.hash() == world.hash() == expected
 
 
 def test_the_hash_follows_the_seed_the_salt_and_every_command():

@@ -1,0 +1,100 @@
+"""A world at one tick, as a keyframe and as a hash. Only a plain copy of its tables need hold up the tick."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.documents.schema import unstructure
+from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.engine.state import Sim
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.policy import Policy
+from lanelife.kernel.world.layout import Layout
+from lanelife.kernel.world.snapshots import export_state, marked_lanes
+
+KEYFRAME_VERSION = 1
+HASH_DIGITS = 32
+_SMALL_TABLES = ("clock", "removed", "observers", "rings", "runways")
+_ROWS_IN_USE = {"agents": "slots", "legs": "legs_made"}
+
+Buffers = dict[str, Array]
+
+
+class HeldState:
+    """With `spares` it copies what a tick would change, into buffers that it hands back there when done.
+
+    Fresh memory would cost more than the copy does.
+    """
+
+    def __init__(self, sim: Sim, catalog: Catalog, spares: list[Buffers] | None) -> None:
+        self._catalog, self._spares, self._marked = catalog, spares, marked_lanes(sim)
+        self._buffers = spares.pop() if spares else {}
+        self._source: Sim | dict[str, Any] = sim if spares is None else self._copy(sim)
+
+    def _copy(self, sim: Sim) -> Sim:
+        copies = {name: getattr(sim, name).copy() for name in _SMALL_TABLES}
+        for name, count in _ROWS_IN_USE.items():
+            table = getattr(sim, name)
+            if len(self._buffers.get(name, ())) < table.nbytes:
+                self._buffers[name] = np.empty(table.nbytes, np.uint8)
+            used = table[: sim.clock[count][0]].view(np.uint8)
+            self._buffers[name][: len(used)] = used
+            copies[name] = self._buffers[name][: len(used)].view(table.dtype)
+        return Sim(**sim.arrays() | copies)
+
+    def exported(self) -> dict[str, Any]:
+        if isinstance(self._source, Sim):
+            self._source = export_state(self._source, self._catalog, self._marked)
+            if self._spares == []:
+                self._spares.append(self._buffers)
+            self._buffers = {}
+        return self._source
+
+
+@frozen(eq=False)
+class Capture:
+    """One thread may use it at a time, which need not be the world's."""
+
+    _setup: Setup
+    _catalog: Catalog
+    _policy: Policy
+    _layout: Layout
+    _requests: dict[int, AddObserver]
+    _plain: dict[str, Any]
+    _state: HeldState
+
+    def _settings(self) -> dict[str, Any]:
+        requests = [unstructure(self._requests[each]) for each in sorted(self._requests)]
+        return {"policy": self._policy.as_patch(), "requests": requests} | self._plain
+
+    def keyframe(self) -> dict[str, Any]:
+        state = self._state.exported()
+        return self._settings() | {
+            "version": KEYFRAME_VERSION,
+            "tick": state["clock"]["tick"],
+            "rate": self._setup.tick_rate,
+            "catalog": None if self._catalog is self._setup.catalog else unstructure(self._catalog),
+            "edits": unstructure(self._layout.edits),
+            "state": state,
+        }
+
+    def hash(self) -> str:
+        # Processors have instructions for SHA-256, which make it the quickest of hashlib's.
+        digest = hashlib.sha256(json.dumps(self._settings(), sort_keys=True, default=float).encode())
+        _digest(digest, self._state.exported() | {"graph": self._layout.graph.digest})
+        return digest.hexdigest()[:HASH_DIGITS]
+
+
+def _digest(digest: Any, value: Any) -> None:
+    if isinstance(value, dict):
+        for key in sorted(value):
+            _digest(digest, value[key])
+    else:
+        digest.update(
+            np.ascontiguousarray(value).data if isinstance(value, np.ndarray) else repr(value).encode()
+        )
