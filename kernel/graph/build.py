@@ -11,6 +11,7 @@ from lanelife.kernel.graph import control, reach
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.alongside import single_tracks, tracks_in_lanes
 from lanelife.kernel.graph.arrays import Array, blocks, on_grid, starts
+from lanelife.kernel.graph.beyond import NOTHING_BEYOND, Beyond
 from lanelife.kernel.graph.conflicts import conflict_table, find_meetings
 from lanelife.kernel.graph.darts import Darts, find_darts
 from lanelife.kernel.graph.footways import walking_lanes
@@ -68,7 +69,8 @@ class LaneGraph:
         return {}
 
     @cached_property
-    def _by_key(self) -> tuple[Array, Array]:
+    def by_key(self) -> tuple[Array, Array]:
+        """The lanes in order of key, and those keys."""
         order = np.argsort(self.lanes["key"])
         return order, self.lanes["key"][order]
 
@@ -84,18 +86,20 @@ class LaneGraph:
 
     def find(self, keys: Array) -> Array:
         """The lanes with these stable keys, or NONE."""
-        order, ordered = self._by_key
+        order, ordered = self.by_key
         if not len(order):
             return np.full(len(keys), r.NONE)
         at = np.minimum(np.searchsorted(ordered, keys), len(order) - 1)
         return np.where(ordered[at] == keys, order[at], r.NONE)
 
 
-def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
+def build_graph(
+    network: Network, gauges: Gauges, drawn: int = 0, beyond: Beyond = NOTHING_BEYOND
+) -> LaneGraph:
     """The last `drawn` ways were added by hand, so even on a surveyed map they join whatever they meet."""
     ways = read_ways(network)
     darts, paths = _all_darts(network, ways, drawn)
-    junctions = find_junctions(darts, network.joins == "shared-points")
+    junctions = find_junctions(darts, network.joins == "shared-points", beyond.outline)
     driven = _driven_lanes(network, ways, darts, junctions)
     walks = walking_lanes(ways, paths, darts, junctions, network.sidewalks, LONGEST_SEGMENT)
     release_memory()
@@ -105,7 +109,7 @@ def build_graph(network: Network, gauges: Gauges, drawn: int = 0) -> LaneGraph:
     reach.bar_large_from_hairpins(lanes, roads, gauges.road[0])
     reach.forbid_hooks(lanes, following, roads)
     del roads
-    reach.close_traps(lanes, following)
+    reach.close_traps(lanes, following, beyond)
     lights = control.find_control(network, darts, junctions, lanes)
     del darts, paths
     release_memory()

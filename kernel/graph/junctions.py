@@ -26,7 +26,7 @@ class Junctions:
     at_edge: Array  # for each node
 
 
-def find_junctions(darts: Darts, surveyed: bool) -> Junctions:
+def find_junctions(darts: Darts, surveyed: bool, outline: Array) -> Junctions:
     trim, length = _wanted_trims(darts), darts.lines.length
     crowded = trim + trim[darts.twin] + SHORTEST_LANE > length
     degree = darts.degree
@@ -44,7 +44,7 @@ def find_junctions(darts: Darts, surveyed: bool) -> Junctions:
         table[name] = np.bincount(of_node, darts.node_xyz[:, axis], count) / nodes
     table["key"] = mix(group_max(of_node, place_code(darts.node_xyz), count))
     table["arms"] = np.bincount(of_node[darts.source[~inside]], minlength=count)
-    return Junctions(table, of_node, trim, inside, _map_edge(darts, surveyed))
+    return Junctions(table, of_node, trim, inside, _map_edge(darts, surveyed, outline))
 
 
 def _wanted_trims(darts: Darts) -> Array:
@@ -102,14 +102,14 @@ def _merge_nodes(darts: Darts, short: Array) -> Array:
     return np.unique(root, return_inverse=True)[1]
 
 
-def _map_edge(darts: Darts, surveyed: bool) -> Array:
+def _map_edge(darts: Darts, surveyed: bool, outline: Array) -> Array:
     """Loose ends with an empty quarter of the compass beyond them, and a map's cut-off main roads."""
     nodes = len(darts.node_xyz)
     arriving = np.bincount(darts.target, darts.lanes, nodes)
     leaving = np.bincount(darts.source, darts.lanes, nodes)
     loose = (darts.degree == 1) | (arriving == 0) | (leaving == 0)
     ashore = darts.profile["way_class"][darts.lines.owner] != WATER
-    x, z = darts.lines.xyz[ashore, 0], darts.lines.xyz[ashore, 2]
+    x, z = np.r_[darts.lines.xyz[ashore, 0], outline[:, 0]], np.r_[darts.lines.xyz[ashore, 2], outline[:, 1]]
     node_x, node_z = darts.node_xyz[loose, 0], darts.node_xyz[loose, 2]
     outermost = _has_empty_quarter(x, z, node_x, node_z, EDGE_MARGIN)
     outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)

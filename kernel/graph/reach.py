@@ -5,7 +5,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, distinct, dot, expand, group_any, group_max, norm
+from lanelife.kernel.graph.arrays import Array, distinct, dot, expand, group_any, group_max, matches, norm
+from lanelife.kernel.graph.beyond import Beyond
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.noding import components
 
@@ -17,7 +18,8 @@ SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would 
 
 
 def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
-    return expand(lanes["next_count"])[0], following
+    lane, place = expand(lanes["next_count"])
+    return lane, following[lanes["first_next"][lane] + place]
 
 
 def bar_large_from_hairpins(lanes: Array, lines: Lines, length: float) -> None:
@@ -48,24 +50,31 @@ def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
     lanes["not_from"][second[hooked]] = lanes["link_key"][lanes["before"][first[hooked]]]
 
 
-def close_traps(lanes: Array, following: Array) -> None:
+def close_traps(lanes: Array, following: Array, beyond: Beyond) -> None:
     a, b = steps(lanes, following)
     terminus = np.flatnonzero((lanes["next_count"] == 0) & (lanes["twin"] != r.NONE))
     a, b = np.r_[a, terminus], np.r_[b, lanes["twin"][terminus]]
     driven = lanes["way_class"] != r.PATH
-    lanes["flags"][driven & ~_leads_on(lanes, a, b, driven, or_anywhere=True)] |= r.CLOSED
+    row, known = matches(beyond.keys, lanes["key"]) if len(beyond.keys) else (a[:0], a[:0])
+    is_exit, usable = lanes["flags"] & r.EXIT != 0, driven.copy()
+    is_exit[known] = True
+    usable[known] &= beyond.flags[row] & r.CLOSED == 0
+    lanes["flags"][driven & ~_leads_on(lanes, a, b, usable, is_exit, or_anywhere=True)] |= r.CLOSED
     on_road = lanes["way_class"] == r.ROAD
     large = on_road & (lanes["flags"] & (r.LARGE | r.CLOSED) == r.LARGE)
-    lanes["flags"][on_road & ~_leads_on(lanes, a, b, large, or_anywhere=False)] &= ~np.uint16(r.LARGE)
+    large[known] &= beyond.flags[row] & r.LARGE != 0
+    lanes["flags"][on_road & ~_leads_on(lanes, a, b, large, is_exit, or_anywhere=False)] &= ~np.uint16(
+        r.LARGE
+    )
 
 
-def _leads_on(lanes: Array, a: Array, b: Array, usable: Array, *, or_anywhere: bool) -> Array:
+def _leads_on(lanes: Array, a: Array, b: Array, usable: Array, is_exit: Array, *, or_anywhere: bool) -> Array:
     """Which usable lanes lead to the map's edge, or to a circuit that is a fair part of their network."""
     size, length = len(lanes), lanes["length"] * usable
     a, b = a[usable[a] & usable[b]], b[usable[a] & usable[b]]
     network, circuit = components(a, b, size), components(a, b, size, strong=True)
     circuit_length = np.bincount(circuit, length)[circuit] * (np.bincount(circuit)[circuit] > 1)
-    is_exit = usable & (lanes["flags"] & r.EXIT != 0)
+    is_exit = usable & is_exit
     longest = group_max(network, circuit_length, size)[network]
     enough = FAIR_SHARE * np.where(
         group_any(network, is_exit, size)[network], np.bincount(network, length)[network], longest
