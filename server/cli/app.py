@@ -1,5 +1,7 @@
 """The entry point. Command modules import their heavy parts inside the command, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -14,6 +16,9 @@ from lanelife.server.cli.run import run
 from lanelife.server.cli.serve import replay, serve
 from lanelife.server.cli.validate import validate
 from lanelife.server.cli.viewing import demo, shot, view
+
+# Importing and compiling make millions of objects that all live on. Python's 700 would search them often.
+OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
     help="One living traffic world that many players share.",
@@ -40,6 +45,8 @@ app.command()(lab.grid)
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # saves searching them all once more, on the way out
     try:
         app()
     except InputError as error:
