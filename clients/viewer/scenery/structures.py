@@ -16,6 +16,8 @@ GUARDED = 1.5  # m of drop that gets a parapet on a hillside
 FOOTING = 2.0  # m that a wall reaches into sloping ground
 HEADROOM, PATH_HEADROOM, MOUTH_DEPTH = 4.8, 2.8, 7.0
 BELOW, ABOVE = (-1000.0, -SAME_LEVEL), (SAME_LEVEL, 1000.0)
+FLUSH = (-NOTICEABLE, SAME_LEVEL)  # a way this high beside another leaves nothing of it to wall
+LAP = 0.6  # m that a wall runs past the end of its strip
 SAMPLES = np.linspace(0.08, 0.92, 5)
 
 
@@ -62,9 +64,10 @@ def _walls(site: Site, which: Array, side: int, clearances: tuple[Array, Array])
     """A wall along each segment's open edge, between the way and the ground or the deck's underside."""
     lanes = site.plot.lanes
     kerb = lanes.half + KERB_WIDTH
-    beside = _meets_a_way(site, lanes.edge(which, side * (kerb + 2 * WALL)), WALL, (-SAME_LEVEL, SAME_LEVEL))
-    which, joins = which[~beside.all(axis=1)], beside[~beside.all(axis=1)].any(axis=1)
-    inner, outer = (lanes.edge(which, side * (kerb + more)) for more in (0, WALL))
+    outside = lanes.edge(which, side * (kerb + 2 * WALL))
+    flush, joins = (_meets_a_way(site, outside, WALL, rise) for rise in (FLUSH, (-SAME_LEVEL, SAME_LEVEL)))
+    which, joins = which[~flush.all(axis=1)], joins[~flush.all(axis=1)].any(axis=1)
+    inner, outer = (_lapped_edge(lanes, which, side * (kerb + more)) for more in (0, WALL))
     over, under = (_meets_a_way(site, outer, -WALL, rise).any(axis=1) for rise in (BELOW, ABOVE))
     bridge, rings = lanes.strip["bridge"][which] | (over & (not site.hilly)), []
     for near, far, clearance in zip(inner, outer, (each[which] for each in clearances), strict=True):
@@ -73,12 +76,28 @@ def _walls(site: Site, which: Array, side: int, clearances: tuple[Array, Array])
         top = np.where(joins | under, -WALL / 3, parapet) + np.maximum(-clearance, 0) * (not site.hilly)
         foot = np.where(bridge, DECK, np.maximum(clearance, 0) + (FOOTING if site.hilly else WALL))
         up, down = UP * top[:, None], UP * foot[:, None]
-        rings.append([near - UP * WALL, near + up, far + up, far - down])
-    start, end = rings if side > 0 else rings[::-1]
-    return joined(
-        faces(quads(start[at], start[at + 1], end[at + 1], end[at]), color)
+        rings.append(np.stack([near - down, near + up, far + up, far - down], axis=1))
+    return _extruded(*(rings if side > 0 else rings[::-1]))
+
+
+def _lapped_edge(lanes: Lanes, which: Array, offset: Array) -> tuple[Array, Array]:
+    """Strips end square, so where two meet at a bend their walls meet only if each runs on a little."""
+    start, end = lanes.edge(which, offset)
+    lap = lanes.ahead[which] * LAP
+    return start - lap * lanes.opens[which, None], end + lap * lanes.closes[which, None]
+
+
+def _extruded(start: Array, end: Array) -> Array:
+    """Walls between cross-sections of four corners, closed wherever the next does not carry on the same."""
+    sides = (
+        faces(quads(start[:, at], start[:, at + 1], end[:, at + 1], end[:, at]), color)
         for at, color in enumerate((CONCRETE, CONCRETE, STONE))
     )
+    caps = []
+    for ring, other in ((start[:, ::-1], end[:, ::-1]), (end, start)):
+        shared = [np.isclose(ring, np.roll(other, step, axis=0)).all(axis=(1, 2)) for step in (-1, 1)]
+        caps.append(faces(ring[~np.any(shared, axis=0)], STONE))
+    return joined([*sides, *caps])
 
 
 def _piers(site: Site, spans: Array) -> Array:

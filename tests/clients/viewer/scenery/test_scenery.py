@@ -91,6 +91,36 @@ def test_a_bridge_has_parapets_only_at_its_edges_even_across_chunks():
     assert (parapet[:, 2] < 253).all()
 
 
+def stops_sight(vertices, eye, target):
+    """Whether a face that is turned to the eye lies between the two."""
+    corners, ray = triangles(vertices) - eye, np.subtract(target, eye)
+    inside = (np.cross(corners, np.roll(corners, -1, axis=1)) @ ray <= 0).all(axis=1)
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    depth = (normals * corners[:, 0]).sum(axis=1)
+    return (inside & (normals @ ray < depth) & (depth < 0)).any()
+
+
+def test_an_embankment_has_no_gap_where_two_strips_meet_at_a_bend():
+    ramps = [strip([(0, 2, 50), (50, 4, 50)]), strip([(50, 4, 50), (100, 6, 75)])]
+    walls = structures.structures(site_of(chunk(ramps)))
+    assert all(stops_sight(walls, (x + 5, 2, 30), (x, 2, 50)) for x in np.arange(45, 55, 0.1))
+
+
+def test_a_step_down_to_the_way_beside_is_walled_but_has_no_parapet():
+    ways = [strip([(0, 4, 50), (100, 4, 50)]), strip([(0, 3, 54), (100, 3, 54)])]
+    walls = structures.structures(site_of(chunk(ways)))
+    assert stops_sight(walls, (50, 3.4, 54), (50, 3.4, 50))
+    assert not stops_sight(walls, (50, 4.2, 54), (50, 4.2, 50))
+
+
+@pytest.mark.parametrize("z", [50 - 2.1, 50 + 2.1])
+def test_a_wall_is_solid_from_its_ends_and_from_under_a_bridge(z):
+    walls = structures.structures(site_of(chunk([strip([(20, 4, 50), (50, 4, 50), (80, 4, 50)])])))
+    assert stops_sight(walls, (10, 2, z), (21, 2, z))
+    assert stops_sight(walls, (90, 2, z), (79, 2, z))
+    assert stops_sight(walls, (90, 2, 50), (70, 2, z))
+
+
 def test_a_cutting_puts_no_wall_across_the_road_above_it():
     road, underpass = (
         strip([(0, 0, 50), (100, 0, 50)], width=8),
