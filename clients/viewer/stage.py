@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from lanelife.clients.library import Replica
+from lanelife.clients.viewer.agents.barriers import Barriers
 from lanelife.clients.viewer.agents.fleet import Assets, Fleet
 from lanelife.clients.viewer.camera import Camera, Lens
 from lanelife.clients.viewer.graphics.renderer import Look, Renderer
@@ -17,9 +18,9 @@ NO_HEAT = Heat([])
 class Stage:
     def __init__(self, replica: Replica, assets: Assets, notify: Callable[[str], None]) -> None:
         self.replica = replica
-        self.atlas, self.fleet = Atlas(), Fleet(assets, notify)
+        self.atlas, self.fleet, self.barriers = Atlas(), Fleet(assets, notify), Barriers()
         self.survey = self.atlas.survey
-        self.renderer = Renderer(self.atlas, self.fleet)
+        self.renderer = Renderer(self.atlas, self.fleet, self.barriers)
         self.traffic: Traffic | None = None  # the latest "lane_traffic"
         self._heat, self._heat_revision = NO_HEAT, -1
         self._measured: object = None
@@ -53,6 +54,7 @@ class Stage:
     ) -> None:
         self._fill_lane_table(look, selection)
         self.fleet.fill(agents, lens, look.tier, selection.agent, underground=look.underground)
+        self.barriers.fill(self.atlas.booms, agents, self.replica.catalog, lens.eye, look.time)
         self.renderer.draw(camera, lens, look, framebuffer)
 
     def _fill_lane_table(self, look: Look, selection: Selection) -> None:

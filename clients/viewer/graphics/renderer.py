@@ -7,6 +7,7 @@ import numpy as np
 from attrs import define, field
 from pyglet import gl
 
+from lanelife.clients.viewer.agents.barriers import Barriers
 from lanelife.clients.viewer.agents.fleet import Fleet
 from lanelife.clients.viewer.camera import Camera, Lens, axes
 from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Target, Texture
@@ -49,14 +50,14 @@ class Look:
 
 
 class Renderer:
-    def __init__(self, atlas: Atlas, fleet: Fleet) -> None:
+    def __init__(self, atlas: Atlas, fleet: Fleet, barriers: Barriers) -> None:
         self.programs = Programs()
         self._lane_table, self._halos, self._halo_origin = (
             Texture("lane_table"),
             Mesh(joined([])),
             np.zeros(3),
         )
-        self._atlas, self._fleet = atlas, fleet
+        self._atlas, self._fleet, self._barriers = atlas, fleet, barriers
         self._frame, self._uniforms = np.zeros((), FRAME), Buffer(gl.GL_UNIFORM_BUFFER)
         noise = Texture("noise_map", gl.GL_REPEAT)
         noise.fill(np.random.default_rng(0).integers(256, size=(NOISE_SIDE, NOISE_SIDE, 4), dtype=np.uint8))
@@ -185,12 +186,16 @@ class Renderer:
         solid = self.programs.use("solid", tier, depth=True)
         for part in ("buildings", "structures", "furniture", "trees"):
             self._tiles(solid, part, near)
-        self._fleet.draw(self.programs.use("agent", tier, depth=True), camera.ground)
+        self._draw_agents(self.programs.use("agent", tier, depth=True), camera)
         gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)
+
+    def _draw_agents(self, program: Program, camera: Camera) -> None:
+        self._fleet.draw(program, camera.ground)
+        self._barriers.draw(program)
 
     def _draw_scene(self, camera: Camera, lens: Lens, tier: Tier, shown: Array) -> None:
         use = self.programs.use
-        self._fleet.draw(use("agent", tier), camera.ground)
+        self._draw_agents(use("agent", tier), camera)
         self._tiles(use("building", tier), "buildings", shown)
         solid = use("solid", tier)
         for part in ("structures", "trees", "furniture"):

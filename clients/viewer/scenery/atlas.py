@@ -32,6 +32,7 @@ class Tile:
     def __init__(self, plot: Plot, meshes: dict[str, Mesh]) -> None:
         self.plot, self.meshes = plot, meshes
         self.neighbours: frozenset[Plot] = frozenset()  # as of its last build
+        self.booms = np.zeros((0, 4))
 
     def replace(self, part: str, vertices: Array) -> None:
         if part in self.meshes:
@@ -49,6 +50,7 @@ class Atlas:
         self.first_lanes = np.zeros(0)
         self.revision = 0  # rises when `tiles` changes
         self.cover_revision = 0
+        self.booms = np.zeros((0, 4))  # of all tiles; it is a new array only if they have changed
         self._stale: dict[Tile, frozenset[Plot]] = {}
         self._work: tuple[Tile, Iterator[None]] | None = None
 
@@ -69,6 +71,12 @@ class Atlas:
         if self._work and self._work[0] not in self._stale:
             self._work = None
         self.revision += 1
+        self._gather_booms()
+
+    def _gather_booms(self) -> None:
+        booms = np.concatenate([self.booms[:0], *(tile.booms for tile in self.tiles)])
+        if not np.array_equal(booms, self.booms):
+            self.booms = booms
 
     def build(self, focus: Array, seconds: float) -> None:
         deadline = time.perf_counter() + seconds
@@ -86,7 +94,8 @@ class Atlas:
                 tile.replace(part, builder(site))
                 self.cover_revision += part == "cover"
                 yield
-        tile.neighbours, self._work = neighbours, None
+        tile.booms, tile.neighbours, self._work = furniture.booms(site), neighbours, None
+        self._gather_booms()
         if self._stale[tile] <= neighbours:
             del self._stale[tile]
 

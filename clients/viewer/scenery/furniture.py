@@ -26,6 +26,7 @@ LENSES = {
     Light.GREEN: (0x2CFF8E, 5.4),
 }  # and heights
 ARM_HEIGHT = 6.7
+HINGE_HEIGHT, HINGE_AHEAD = 1.0, 0.25  # m from the foot of a level crossing's sign
 KERB_GAP = 0.55  # m from the lane's edge to a pole
 LAMP_SPACING = 34.0
 STATION_REACH = 25.0
@@ -50,17 +51,14 @@ def _plate(sides: int, radius: float, color: int, front: float) -> Array:
 @cache
 def _signs() -> dict[MarkKind, Array]:
     """Each faces -Z, towards the traffic that meets it."""
-    barrier = [
-        faces(box((-0.3, -0.18), (0.8 + at, 1.8 + at), (-0.05, 0.05)), (RED, WHITE)[at % 2])
-        for at in range(5)
-    ]
+    drive = faces(box((-0.2, 0.2), (0, HINGE_HEIGHT + 0.2), (0.08, 2 * HINGE_AHEAD)), WHITE)
     cross = [_plate(4, 0.5, RED, -0.08), _plate(4, 0.33, WHITE, -0.1)]
     return {
         MarkKind.STOP: joined([_pole(2.4, 0.04), _plate(8, 0.42, WHITE, -0.05), _plate(8, 0.37, RED, -0.07)]),
         MarkKind.YIELD: joined(
             [_pole(2.4, 0.04), _plate(3, 0.55, RED, -0.05), _plate(3, 0.33, WHITE, -0.07)]
         ),
-        MarkKind.LEVEL_CROSSING: joined([_pole(2.6), *cross, *barrier]),
+        MarkKind.LEVEL_CROSSING: joined([_pole(2.6), *cross, drive]),
     }
 
 
@@ -88,6 +86,16 @@ def furniture(site: Site) -> Array:
             at, ahead, free = _kerbside(site, marks, side)
             parts.append(scattered(sign, at[free], ahead[free]).ravel())
     return joined(parts)
+
+
+def booms(site: Site) -> Array:
+    """The hinge in the world of each level crossing's boom, and its heading across the road."""
+    marks, rows = _visible_marks(site, MarkKind.LEVEL_CROSSING), []
+    for side in (-1, 1):
+        at, ahead, free = _kerbside(site, marks, side)
+        hinge = site.plot.corner + at + ahead * HINGE_AHEAD + UP * HINGE_HEIGHT
+        rows.append(np.c_[hinge, marks["heading"] + side * np.pi / 2][free])
+    return np.concatenate(rows)
 
 
 def _gantries(site: Site) -> Array:
