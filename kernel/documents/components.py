@@ -17,7 +17,9 @@ Components = dict[str, Any]
 MAX_EXTENDS = 64
 MAX_CARS = 200
 MIN_SIZE, MAX_SIZE = 0.05, 500.0
-MISSPELLING = 0.9  # a custom component's name may be only so like one of ours
+# A game has components and kinds of renderable of its own, but they may be only so like one of ours.
+SPELT_COMPONENTS, COMPONENT_LIKENESS = ("ambientRole", "ambientObserver", "renderable", "audioSource"), 0.9
+RENDERABLE_KINDS, KIND_LIKENESS = ("ambient-vehicle", "figure", "gltf", "primitive"), 0.75
 
 Size = Annotated[float, Number(MIN_SIZE, MAX_SIZE)]
 Weight = Annotated[float, Number(0, 1e6)]
@@ -114,19 +116,22 @@ def read_components(data: Any) -> Components:
                 structure(value, CHECKED[name] | None)
             except DocumentError as error:
                 problems += [problem.under(name) for problem in error.problems]
-        elif close := _misspelt(name):
+        elif close := _misspelt(name, SPELT_COMPONENTS, COMPONENT_LIKENESS):
             problems.append(Problem((name,), unknown("component", name, close)))
-    if problems:
-        raise DocumentError(problems, partial=components)
     for name, key in KEYWORDS:
         if isinstance(component := components.get(name), dict) and isinstance(component.get(key), str):
             component[key] = read_keyword(component[key])
+    match components.get("renderable"):
+        case {"kind": str(kind)} if close := _misspelt(kind, RENDERABLE_KINDS, KIND_LIKENESS):
+            problems.append(Problem(("renderable", "kind"), unknown("value", kind, close)))
+    if problems:
+        raise DocumentError(problems, partial=components)
     return components
 
 
-def _misspelt(name: str) -> list[str]:
-    ours = {known.lower(): known for known in CHECKED if known.startswith("ambient")}
-    return [ours[close] for close in get_close_matches(name.strip().lower(), ours, 1, MISSPELLING)]
+def _misspelt(word: str, known: tuple[str, ...], likeness: float) -> list[str]:
+    ours = {} if word in known else {each.lower(): each for each in known}
+    return [ours[close] for close in get_close_matches(word.strip().lower(), ours, 1, likeness)]
 
 
 CheckedComponents = Annotated[Components, read_components]

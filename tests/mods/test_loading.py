@@ -90,6 +90,9 @@ def test_a_bare_pack_brings_the_mod_of_its_role(tmp_path):
         (pack("x", a={"extends": "x.b"}, b={"extends": "x.a"}), 'a cycle: "x.a" extends "x.b" extends "x.a"'),
         (pack("x", a={"extends": "base.sedn"}), 'did you mean "base.sedan"?'),
         (pack("x", a={"components": {"renderable": {"ref": "../a.glb"}}}), "outside the folder"),
+        (pack("x", a={"components": {"renderable": {"kind": "glft"}}}), 'did you mean "gltf"'),
+        (pack("x", a={"components": {"renderabel": {}}}), 'did you mean "renderable"'),
+        (pack("x", a={"components": {"audiosource": {}}}), 'did you mean "audioSource"'),
         (pack("x", a={"assets": ["/a.glb"]}), "outside the folder"),
         (pack("x", a={"components": {"audioSource": {"sound": "lost.wav"}}}), "cannot read it"),
         (pack("y", a=role()), 'starts with the mod\'s name, "x."'),
@@ -153,7 +156,7 @@ def test_an_override_needs_the_dependency(tmp_path):
 
 def test_assets_are_named_by_their_content(tmp_path):
     entry = role()
-    entry["components"]["renderable"] = {"kind": "gltf", "ref": "models\\Cab.GLB"}
+    entry["components"]["renderable"] = {"kind": "GLTF ", "ref": "models\\Cab.GLB"}
     mod = write_mod(tmp_path, "x", "[templates.car]\naudioSource.sound = 'hum.wav'", pack("x", cab=entry))
     (mod / "models").mkdir()
     (mod / "models/Cab.GLB").write_bytes(b"model")

@@ -65,8 +65,8 @@ def _walls(site: Site, which: Array, side: int, clearances: tuple[Array, Array])
     lanes = site.plot.lanes
     kerb = lanes.half + KERB_WIDTH
     outside = lanes.edge(which, side * (kerb + 2 * WALL))
-    flush, joins = (_meets_a_way(site, outside, WALL, rise) for rise in (FLUSH, (-SAME_LEVEL, SAME_LEVEL)))
-    which, joins = which[~flush.all(axis=1)], joins[~flush.all(axis=1)].any(axis=1)
+    flush, beside = (_meets_a_way(site, outside, WALL, rise) for rise in (FLUSH, (-SAME_LEVEL, SAME_LEVEL)))
+    which, joins = which[~flush.all(axis=1)], beside[~flush.all(axis=1)].any(axis=1)
     inner, outer = (_lapped_edge(lanes, which, side * (kerb + more)) for more in (0, WALL))
     over, under = (_meets_a_way(site, outer, -WALL, rise).any(axis=1) for rise in (BELOW, ABOVE))
     bridge, rings = lanes.strip["bridge"][which] | (over & (not site.hilly)), []
