@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 
@@ -34,6 +35,12 @@ def cache_for(function: Any, key: str) -> Any:
 
     class Cache(caching.FunctionCache):
         _impl_class = Impl
+
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            # Numba's own would first import and register all that it can compile, to load machine code.
+            rtsys.initialize(context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
 
     try:
         return Cache(function)
