@@ -19,7 +19,7 @@ from lanelife.server.saves.opening import store_setup
 from lanelife.server.saves.packing import pack
 from lanelife.server.streaming.atlas import Atlas
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
-from lanelife.server.streaming.snapshots import Snapshots
+from lanelife.server.streaming.snapshots import SHIFTS, Snapshots
 from lanelife.server.worlds import load_setup
 
 WARM_SECONDS, SECONDS = 20, 5
@@ -65,7 +65,7 @@ def stream(world: World, snapshots: Snapshots, seconds: int) -> np.ndarray:
             with timed("publish"):
                 snapshots.publish_world(world)
             with timed("snapshots"):
-                written = list(snapshots.write())
+                written = [each for shift in range(SHIFTS) for each in snapshots.write(shift)]
             headers = np.array([records.read_header(data) for _, data in written])
             counts += [len(headers), *headers[:, 3:7].sum(axis=0)]
     return counts * sizes

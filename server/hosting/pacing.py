@@ -28,6 +28,21 @@ def beat_rate(tick_rate: int, snapshot_rate: int) -> int:
     return tick_rate * math.ceil(snapshot_rate / tick_rate)
 
 
+class Rota:
+    """Which shifts of clients are due a snapshot. They are evenly out of step, so that beats are alike."""
+
+    def __init__(self, beat_rate: int, shifts: int) -> None:
+        self._beat_rate, self._numbers = beat_rate, [-1] * shifts
+
+    def due(self, beat: int, snapshot_rate: int) -> list[int]:
+        before, shifts = self._numbers, len(self._numbers)
+        self._numbers = [
+            (beat * snapshot_rate * shifts + shift * self._beat_rate) // (self._beat_rate * shifts)
+            for shift in range(shifts)
+        ]
+        return [shift for shift in range(shifts) if self._numbers[shift] != before[shift]]
+
+
 class Pace:
     """Pause, speed and single steps."""
 

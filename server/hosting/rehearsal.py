@@ -6,7 +6,6 @@ from lanelife.kernel import commands
 from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.world import World
-from lanelife.server.streaming.coasting import poses_of
 
 _STREET = Way("road", np.array([[-200.0, 0.0], [200.0, 0.0]]))
 
@@ -28,4 +27,3 @@ def rehearse(setup: Setup) -> None:
     world.inspect(0.0, 0.0)
     world.lane_at(0.0, 0.0)
     world.hash()
-    poses_of(world, np.zeros(0, np.int32))

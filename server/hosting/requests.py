@@ -36,6 +36,7 @@ class Requests:
     def __init__(self, server: "Server") -> None:
         self._server = server
         self._turns: dict[Session, None] = {}  # those with requests waiting, in order
+        self._submitted = False
 
     def receive(self, session: Session, message: Command | Query, now: float) -> None:
         request, is_command = _Request(session, message), isinstance(message, Command)
@@ -56,8 +57,12 @@ class Requests:
             session.inbox.append(message)
             self._turns[session] = None
 
-    def work(self, deadline: float) -> None:
-        """One request of each session in turn, so that costly ones hold up no one else."""
+    def work(self, deadline: float) -> bool:
+        """One request of each session in turn, so that costly ones hold up no one else.
+
+        Returns whether any is waiting for the world to apply it.
+        """
+        self._submitted = False
         credit, stalled = self._server.streams.watchers["credit"], []
         while self._turns:
             del self._turns[session := next(iter(self._turns))]
@@ -69,6 +74,7 @@ class Requests:
                 if time.monotonic() > deadline:
                     break
         self._turns.update(dict.fromkeys(stalled))
+        return self._submitted
 
     def _start(self, request: _Request) -> None:
         try:
@@ -88,8 +94,10 @@ class Requests:
             self._server.start(self._await, request, result)
         elif isinstance(result, kernel.Command):
             stage.submit(result, partial(self._applied, request))
+            self._submitted = True
         elif isinstance(result, Ticket) and isinstance(stage, LiveStage):
             stage.expect(result.number, partial(self._applied, request))
+            self._submitted = True
         elif isinstance(result, kernel.Outcome):
             self._applied(request, result)
         else:

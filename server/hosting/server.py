@@ -18,7 +18,7 @@ from lanelife.server.hosting.events import follow_step
 from lanelife.server.hosting.gate import Gate
 from lanelife.server.hosting.inbound import Inbound
 from lanelife.server.hosting.overload import Overload
-from lanelife.server.hosting.pacing import Metronome, Pace, beat_rate
+from lanelife.server.hosting.pacing import Metronome, Pace, Rota, beat_rate
 from lanelife.server.hosting.reports import Reports
 from lanelife.server.hosting.requests import Requests
 from lanelife.server.hosting.sessions import RESERVED_SEATS, Sessions
@@ -30,9 +30,11 @@ from lanelife.server.lab.jobs import Jobs
 from lanelife.server.monitoring.figures import Figures
 from lanelife.server.monitoring.logs import log, log_fault
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
+from lanelife.server.streaming.snapshots import SHIFTS
 
 # Shares of a beat, by which each phase must stop taking on more.
-RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.1, 0.7, 0.6
+RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.1, 0.7, 0.8
+DISK_POLL_SECONDS = 0.002  # between beats, while a confirmation waits for the save
 CHORE_SECONDS = 0.25
 STATUS_SHARE, MOST_STATUS_SECONDS = 0.004, 2.0  # counting a large world is slow, so it is done less often
 JOINS_WHEN_CALM, JOINS_WHEN_BUSY = 4, 1  # in a beat
@@ -55,8 +57,8 @@ class Server:
         self.gate, self.requests, self._inbound = Gate(self), Requests(self), Inbound(self)
         self.jobs = Jobs()
         self.editing = trio.Lock()  # each slow change is prepared on the result of the last
-        self._snapshot_number, self._snapshot_time, self._chores_due, self._last_duration = -1, 0.0, 0.0, 0.0
-        self._status_due = 0.0
+        self._rota = Rota(self.beat_rate, SHIFTS)
+        self._chores_due = self._status_due = self._last_duration = 0.0
         self._save_failure: str | None = None
         transport.on_lost = self.sessions.detach
         self.sessions.restore()
@@ -74,7 +76,7 @@ class Server:
             metronome = Metronome(self.beat_rate, time.monotonic())
             while not self.stopping:
                 self._beat(metronome)
-                await trio.sleep(max(0.0, metronome.due - time.monotonic()))
+                await self._rest(metronome.due)
             self._nursery.cancel_scope.cancel()
 
     def start(self, task: Callable[..., Awaitable[None]], *arguments: Any) -> None:
@@ -108,6 +110,13 @@ class Server:
         if (session := self.streams.by_seat.get(seat)) and session.peer:
             self._inbound.refuse(session.peer, "malformed", reason)
 
+    async def _rest(self, until: float) -> None:
+        recorder = self.stage.recorder
+        while recorder and recorder.is_awaited and time.monotonic() + DISK_POLL_SECONDS < until:
+            await trio.sleep(DISK_POLL_SECONDS)
+            self._save()
+        await trio.sleep(max(0.0, until - time.monotonic()))
+
     def _beat(self, metronome: Metronome) -> None:
         figures, began, period = self.figures, time.monotonic(), 1 / self.beat_rate
         figures.begin_beat()
@@ -117,8 +126,8 @@ class Server:
         figures.lap("simulate")
         self._save()
         figures.lap("save")
-        sent = self._send_snapshots(metronome, began)
-        if began >= self._chores_due + sent * CHORE_SECONDS:  # they prefer a beat with no snapshots
+        self._send_snapshots(metronome.number)
+        if began >= self._chores_due:
             self._do_chores(began)
         figures.lap("chores")
         self.streams.send_map(began + MAP_SHARE * period)
@@ -130,9 +139,13 @@ class Server:
         self.overload.observe(self._last_duration)
 
     def _receive(self, now: float, deadline: float) -> None:
+        self.streams.renew_credit(now)
         self._inbound.drain(deadline)
         self.reports.apply(now)
-        self.requests.work(deadline + REQUEST_SHARE / self.beat_rate)
+        if self.requests.work(deadline + REQUEST_SHARE / self.beat_rate):
+            # Applied at once, so that the replies and the save need not wait for the tick.
+            follow_step(self, *self.stage.step(0))
+            self._save()
 
     def _simulate(self, deadline: float) -> None:
         calm = self._last_duration * self.beat_rate < CALM_SHARE
@@ -157,17 +170,15 @@ class Server:
                 else:
                     log("saving again", tick=recorder.saved_tick)
 
-    def _send_snapshots(self, metronome: Metronome, now: float) -> bool:
-        level = self.overload.level
-        number = metronome.number * SNAPSHOT_RATE // (self.beat_rate * level.snapshot_every)
-        due = number != self._snapshot_number and bool(self.streams.by_seat)
-        if due:
-            self.streams.publish()
+    def _send_snapshots(self, beat: int) -> None:
+        level, streams = self.overload.level, self.streams
+        due = self._rota.due(beat, SNAPSHOT_RATE // level.snapshot_every)
+        if shifts := [shift for shift in due if streams.has_audience(shift)]:
+            streams.publish()
             self.figures.lap("publish")
-            self.streams.send_snapshots(min(now - self._snapshot_time, 1.0), self.pace.rate, level.far_every)
+            for shift in shifts:
+                streams.send_snapshots(shift, self.pace.rate, level.far_every)
             self.figures.lap("snapshots")
-            self._snapshot_number, self._snapshot_time = number, now
-        return due
 
     def _do_chores(self, now: float) -> None:
         self._chores_due = now + CHORE_SECONDS

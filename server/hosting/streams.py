@@ -13,7 +13,6 @@ from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event, View
 from lanelife.server.hosting.sessions import Session
 from lanelife.server.streaming.atlas import Atlas
-from lanelife.server.streaming.coasting import poses_of
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE, describe_catalog, describe_world
 from lanelife.server.streaming.map_feed import MapFeed
 from lanelife.server.streaming.snapshots import WINDOW, Snapshots
@@ -49,6 +48,7 @@ class Streams:
         self._policy: object = None
         self._catalog: object = None
         self._catalog_message = b""
+        self._credited = time.monotonic()
         self.follow_catalog()
 
     def warm_up(self) -> None:
@@ -117,17 +117,22 @@ class Streams:
         self._tick = world.tick
         self._snapshots.publish_world(world)
 
-    def send_snapshots(self, seconds: float, pace: float, far_every: int) -> None:
-        """`seconds` is the time that these snapshots stand for."""
-        credit = self.watchers["credit"]
+    def has_audience(self, shift: int) -> bool:
+        return bool(len(self._snapshots.seats_of(shift)))
+
+    def renew_credit(self, now: float) -> None:
+        credit, seconds, self._credited = self.watchers["credit"], now - self._credited, now
         np.minimum(credit + int(self._limits.bytes_per_second * seconds), self._burst, out=credit)
+
+    def send_snapshots(self, shift: int, pace: float, far_every: int) -> None:
         send, sessions, sent = self._server.transport.send, self.by_seat, 0
-        for seat, data in self._snapshots.write(pace, far_every):
+        for seat, data in self._snapshots.write(shift, pace, far_every):
             if (session := sessions.get(seat)) and session.peer:
                 send(session.peer, data)
                 sent += 1
+                if seat in self.audited:
+                    self._send_truth(session)
         self._server.figures.snapshots += sent
-        self._send_truth()
 
     def send_map(self, deadline: float) -> None:
         """Clients take turns, for as long as the beat has time to spare."""
@@ -177,11 +182,7 @@ class Streams:
         finally:
             self._redrawing = False
 
-    def _send_truth(self) -> None:
-        """Fresh from the kernel, for the agents that each audited client holds."""
-        for seat in list(self.audited):
-            watcher = self.watchers[seat]
-            if watcher["end"] > watcher["start"]:
-                poses = poses_of(self._world, self._snapshots.slots_known_to(seat))
-                truth = {name: poses[name].tobytes() for name in ("id", "x", "y", "z")}
-                self.send(self.by_seat[seat], Event("truth", self._tick, truth))
+    def _send_truth(self, session: Session) -> None:
+        poses = self._snapshots.truth_for(session.seat, self._world)
+        truth = {name: poses[name].tobytes() for name in ("id", "x", "y", "z")}
+        self.send(session, Event("truth", self._tick, truth))

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import numpy as np
+import trio
 from attrs import frozen
 
 from lanelife.clients.protocol.messages import ASSET_PART_BYTES
@@ -62,8 +63,9 @@ def server(call: Call, window: Window) -> dict[str, Any]:
 
 
 @query("hash", "admin")
-def state_hash(call: Call) -> dict[str, Any]:
-    return {"tick": call.server.world.tick, "hash": call.server.world.hash()}
+async def state_hash(call: Call) -> dict[str, Any]:
+    tick, capture = call.server.world.tick, call.server.world.capture()
+    return {"tick": tick, "hash": await trio.to_thread.run_sync(capture.hash)}
 
 
 @query("policy")

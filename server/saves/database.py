@@ -43,7 +43,7 @@ class SaveError(InputError):
 class Entry:
     """A row of the history: a keyframe if it names a setup, or else a batch of the log up to `tick`."""
 
-    id: int | None
+    id: int  # its place in the history, which need not be the order of writing
     tick: int
     setup: str | None = None
     rules: str | None = None
@@ -87,6 +87,10 @@ class SaveFile:
             row = self._db.execute(query, (entry.id,)).fetchone()
             return Entry(*row) if row else None
 
+    def last_id(self) -> int:
+        with self._explained():
+            return 0 if self.is_new else self._db.execute("SELECT max(id) FROM history").fetchone()[0]
+
     def last_tick(self) -> int:
         with self._explained():
             return self._db.execute("SELECT tick FROM history ORDER BY id DESC LIMIT 1").fetchone()[0]
@@ -98,15 +102,15 @@ class SaveFile:
         return self._unpacked("SELECT data FROM setups WHERE digest = ?", digest)
 
     def write(
-        self, history: Sequence[tuple[Entry, Any]], notes: Mapping[str, Any], setups: Mapping[str, bytes]
+        self, history: Sequence[tuple[Entry, bytes]], notes: Mapping[str, Any], setups: Mapping[str, bytes]
     ) -> None:
         """All or nothing, and on the disk when it returns. A note of None is deleted."""
-        rows = [(e.tick, e.setup, e.rules, e.fresh, pack(value)) for e, value in history]
+        rows = [(e.id, e.tick, e.setup, e.rules, e.fresh, data) for e, data in history]
         with self._explained(), self._transaction():
             for statement in _SCHEMA if self.is_new else ():
                 self._db.execute(statement)
             self._db.executemany("INSERT OR IGNORE INTO setups VALUES (?, ?)", setups.items())
-            self._db.executemany("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+            self._db.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", rows)
             for name, value in notes.items():
                 if value is None:
                     self._db.execute("DELETE FROM notes WHERE name = ?", (name,))

@@ -1,4 +1,8 @@
-"""Plain values and NumPy arrays as compressed msgpack. zlib's checksum shows any damage."""
+"""Plain values and NumPy arrays as one zlib stream, whose checksum shows any damage.
+
+It holds the length of a msgpack value, that value with a mark for each array, and then the arrays as .npy.
+They stay out of the msgpack so that packing a large world never holds the GIL for long.
+"""
 
 import io
 import zlib
@@ -6,25 +10,45 @@ from typing import Any
 
 import msgpack
 import numpy as np
+from numpy.typing import NDArray
 
-_ARRAY = 1
+_ARRAY = msgpack.ExtType(1, b"")
+_LENGTH_BYTES = 8
 _FASTEST = 1
 
 
+class _Compressing:
+    def __init__(self) -> None:
+        self._compressor = zlib.compressobj(_FASTEST)
+        self._parts: list[bytes] = []
+
+    def write(self, data: bytes) -> None:
+        self._parts.append(self._compressor.compress(data))
+
+    def finish(self) -> bytes:
+        return b"".join([*self._parts, self._compressor.flush()])
+
+
 def pack(value: Any) -> bytes:
-    return zlib.compress(msgpack.packb(value, default=_pack_array), _FASTEST)
+    arrays: list[NDArray[Any]] = []
+
+    def set_aside(part: Any) -> Any:
+        if isinstance(part, np.generic):
+            return part.item()
+        arrays.append(part)
+        return _ARRAY
+
+    stream, plain = _Compressing(), msgpack.packb(value, default=set_aside)
+    stream.write(len(plain).to_bytes(_LENGTH_BYTES))
+    stream.write(plain)
+    for array in arrays:
+        np.save(stream, array, allow_pickle=False)
+    return stream.finish()
 
 
 def unpack(data: bytes) -> Any:
-    return msgpack.unpackb(zlib.decompress(data), ext_hook=_unpack_array, strict_map_key=False)
-
-
-def _pack_array(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    np.save(file := io.BytesIO(), value, allow_pickle=False)
-    return msgpack.ExtType(_ARRAY, file.getvalue())
-
-
-def _unpack_array(_: int, data: bytes) -> Any:
-    return np.load(io.BytesIO(data), allow_pickle=False)
+    stream = io.BytesIO(zlib.decompress(data))
+    plain = stream.read(int.from_bytes(stream.read(_LENGTH_BYTES)))
+    return msgpack.unpackb(
+        plain, ext_hook=lambda *_: np.load(stream, allow_pickle=False), strict_map_key=False
+    )

@@ -4,18 +4,22 @@ A batch of the log is a list of [tick, item], where an item is a command that wa
 boundary, the state hash on reaching it, or None for a step of no ticks.
 """
 
+import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
-from lanelife.kernel.commands import Outcome
+from lanelife.kernel.commands import Command, Outcome
 from lanelife.kernel.documents.commands import command_to_data
 from lanelife.server.saves.database import Entry, SaveError, SaveFile
+from lanelife.server.saves.keyframes import Packer
+from lanelife.server.saves.packing import pack
 from lanelife.server.saves.playback import current_rules
 from lanelife.server.saves.watched import WatchedWorld
 from lanelife.server.saves.writer import Job, Writer
@@ -24,7 +28,7 @@ FLUSH_SECONDS = 0.5
 RETRY_SECONDS = 5.0
 HASH_SHARE = 0.05  # of the time; a small world is hashed at every tick
 MAX_HASHED_SLOTS = 10_000  # in a larger world a hash would make a tick late, and keyframes are the checks
-KEYFRAME_SHARE = 0.001  # of the time, at most; taking one holds up the tick
+KEYFRAME_SHARE = 0.02  # of one core's time, at most
 MAX_BACKLOG = 120  # jobs; a disk that is this far behind has failed
 MEGABYTE = 1 << 20
 
@@ -36,6 +40,10 @@ Saved = Callable[[str | None], None]
 class StoredSetup:
     digest: str
     data: bytes
+
+
+def _pack_log(log: list[tuple[int, Any]]) -> bytes:
+    return pack([(tick, command_to_data(item) if isinstance(item, Command) else item) for tick, item in log])
 
 
 class Recorder:
@@ -58,18 +66,22 @@ class Recorder:
         self._changed: set[str] = set()
         self._unsure: set[str] = set()  # notes whose write failed
         self._waiting: list[Saved] = []
+        self._awaiting_keyframe: list[Saved] = []
         self._under_way: deque[tuple[Job, int, list[Saved]]] = deque()
         self._keyframe_wanted = self._closed = False
         self._hash_credit = 0.0
         self._flushed = self._keyframed = time.monotonic()
         self._keyframe_tick = world.tick
-        save.write([self._keyframe(fresh=True)], notes, {setup.digest: setup.data})
-        self._keyframe_cost = 0.0  # the first includes loading compiled code
+        self._ids, self._packer = itertools.count(save.last_id() + 1), Packer()
+        self._packing: deque[tuple[Entry, Future[bytes], list[Saved]]] = deque()
+        entry, packed = self._keyframe(fresh=True)
+        save.write([(entry, packed.result())], notes, {setup.digest: setup.data})
+        self._packer.seconds = 0.0  # the first includes loading compiled code
         self._writer = Writer(save, history_megabytes * MEGABYTE)
         world.on_step = self._record
 
     def _record(self, tick: int, outcomes: Sequence[Outcome]) -> None:
-        self._log += [(tick, command_to_data(each.command)) for each in outcomes if each.refusal is None]
+        self._log += [(tick, each.command) for each in outcomes if each.refusal is None]
         if self._world.tick > tick:
             self._hash_if_affordable(self._world.tick - tick)
         elif self._log[-1:] != [(tick, None)]:
@@ -84,11 +96,15 @@ class Recorder:
         self._changed.add(name)
 
     def when_saved(self, then: Saved, *, keyframe: bool = False) -> None:
-        self._waiting.append(then)
+        (self._awaiting_keyframe if keyframe else self._waiting).append(then)
         self._keyframe_wanted |= keyframe
 
+    @property
+    def is_awaited(self) -> bool:
+        return bool(self._waiting) or any(waiting for _, _, waiting in self._under_way)
+
     def backup(self, target: Path, then: Saved) -> None:
-        self._start(Job(backup=target), [then])
+        self._start(Job(backup=target), self._world.tick, [then])
 
     def poll(self) -> None:
         """Call it between steps, several times a second."""
@@ -100,13 +116,15 @@ class Recorder:
         unwritten = sum(not job.done.done() for job, _, _ in self._under_way)
         if unwritten >= MAX_BACKLOG:
             self.failure = f"{self.path}: the disk is not keeping up"
+        self._store_keyframes(unpacked_too=False)
         waited = time.monotonic() - self._flushed
         if self.failure is not None:
             self._log = []
             self._tell(self._waiting, self.failure)
+            self._tell(self._awaiting_keyframe, self.failure)
             if waited >= RETRY_SECONDS and not unwritten:
                 self._flush(fresh=True)
-        elif self._waiting or waited >= FLUSH_SECONDS:
+        elif self._waiting or self._awaiting_keyframe or waited >= FLUSH_SECONDS:
             self._flush()
 
     def keep_up(self) -> None:
@@ -115,6 +133,7 @@ class Recorder:
             self._world.tick - self._keyframe_tick >= self._keyframe_seconds * self._world.tick_rate
         )
         if self._keyframe_wanted:
+            self._store_keyframes(unpacked_too=True)
             wait([job.done for job, _, _ in self._under_way])
             self._flush()
         self.poll()
@@ -127,7 +146,9 @@ class Recorder:
             return
         self._closed = self._keyframe_wanted = True
         self._flush(fresh=self.failure is not None)
+        self._store_keyframes(unpacked_too=True)
         self._writer.close()
+        self._packer.close()
         while self._under_way:
             self._finish(*self._under_way.popleft())
         if self.failure is not None:
@@ -140,31 +161,44 @@ class Recorder:
             self._log.append((self._world.tick, self._world.hash()))
             self._hash_credit -= time.thread_time() - began
 
-    def _keyframe(self, fresh: bool) -> tuple[Entry, Any]:
+    def _keyframe(self, fresh: bool) -> tuple[Entry, Future[bytes]]:
         world = self._world
         self._keyframed, self._keyframe_tick, self._keyframe_wanted = time.monotonic(), world.tick, False
-        entry = Entry(None, world.tick, self._digest, current_rules(), fresh)
-        began, keyframe = time.thread_time(), world.keyframe()
-        self._keyframe_cost = time.thread_time() - began
-        return entry, keyframe
+        return Entry(next(self._ids), world.tick, self._digest, current_rules(), fresh), self._packer.start(
+            world
+        )
+
+    def _is_keyframe_due(self) -> bool:
+        interval = max(self._keyframe_seconds, self._packer.seconds / KEYFRAME_SHARE)
+        overdue = self._world.tick > self._keyframe_tick and time.monotonic() - self._keyframed >= interval
+        return self._keyframe_wanted or (overdue and not self._packing)
 
     def _flush(self, fresh: bool = False) -> None:
         self._flushed, tick = time.monotonic(), self._world.tick
-        names = self._changed | self._unsure
-        job = Job(notes={name: self.notes.get(name) for name in names})
-        if not fresh and (self._log or tick > self.saved_tick):
-            job.history.append((Entry(None, tick), self._log))
-        overdue = tick > self._keyframe_tick and self._flushed - self._keyframed >= max(
-            self._keyframe_seconds, self._keyframe_cost / KEYFRAME_SHARE
-        )
-        if fresh or overdue or self._keyframe_wanted:
-            job.history.append(self._keyframe(fresh))
+        job = Job(notes={name: self.notes.get(name) for name in self._changed | self._unsure})
+        if fresh:  # no log may be written before it is
+            self._store_keyframes(unpacked_too=True)
+            entry, packed = self._keyframe(fresh=True)
+            job.history.append((entry, packed.result))
+        elif self._log or tick > self.saved_tick:
+            job.history.append((Entry(next(self._ids), tick), partial(_pack_log, self._log)))
+        if self._is_keyframe_due():
+            self._packing.append((*self._keyframe(fresh=False), self._awaiting_keyframe))
+        else:
+            self._waiting += self._awaiting_keyframe
         if job.history or job.notes or self._waiting:
-            self._start(job, self._waiting)
-        self._log, self._changed, self._unsure, self._waiting = [], set(), set(), []
+            self._start(job, tick, self._waiting)
+        self._log, self._changed, self._unsure = [], set(), set()
+        self._waiting, self._awaiting_keyframe = [], []
 
-    def _start(self, job: Job, waiting: list[Saved]) -> None:
-        self._under_way.append((job, self._world.tick, waiting))
+    def _store_keyframes(self, *, unpacked_too: bool) -> None:
+        """The log has gone on meanwhile. Each keyframe takes the place in it that was kept for it."""
+        while self._packing and (unpacked_too or self._packing[0][1].done()):
+            entry, packed, waiting = self._packing.popleft()
+            self._start(Job([(entry, packed.result)]), entry.tick, waiting)
+
+    def _start(self, job: Job, tick: int, waiting: list[Saved]) -> None:
+        self._under_way.append((job, tick, waiting))
         self._writer.put(job)
 
     def _finish(self, job: Job, tick: int, waiting: list[Saved]) -> None:

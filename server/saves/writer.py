@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,8 @@ from lanelife.server.saves.database import Entry, SaveError, SaveFile
 
 @define
 class Job:
-    history: list[tuple[Entry, Any]] = Factory(list)
+    history: list[tuple[Entry, Callable[[], bytes]]] = Factory(list)  # packed when their turn comes
     notes: dict[str, Any] = Factory(dict)
-    setups: dict[str, bytes] = Factory(dict)
     backup: Path | None = None
     done: Future[None] = Factory(Future)
 
@@ -66,7 +66,7 @@ class Writer:
         if self._failure and not any(entry.fresh for entry, _ in job.history):
             raise self._failure.with_traceback(None)
         try:
-            self._save.write(job.history, job.notes, job.setups)
+            self._save.write([(entry, packed()) for entry, packed in job.history], job.notes, {})
             if any(entry.setup for entry, _ in job.history):
                 self._save.trim(self._most_bytes)
             self._failure = None

@@ -14,72 +14,71 @@ from lanelife.kernel.engine import state
 from lanelife.kernel.engine.poses import BRAKE_LIGHTS, STANDING, write_pose
 from lanelife.kernel.engine.state import DRIVE, FREE, WALK, Sim
 from lanelife.kernel.graph.sweeps import segment_at
-from lanelife.kernel.jit import Compiler, Row, prefetch
+from lanelife.kernel.jit import Compiler, Row, prefetch, prefetch_line
 from lanelife.kernel.traffic.legs import leg_at
-from lanelife.kernel.views import POSE
-from lanelife.kernel.world import World
 from lanelife.server.streaming.publish import TOLERANCE, extrapolate, track_seconds
 from lanelife.server.streaming.tables import SOURCES, Board
 
-REFRESH_EVERY = 16  # snapshots, for indicators and the grid
-LEAD = 2  # agents between two links of the chain that is fetched ahead
-MOST_POINTS = 16
+# Poses are worked out this often in any case, for indicators and the grid. Slots differ, to spread the work.
+REFRESH_SECONDS = (0.7, 0.77, 0.83, 0.9)
+LEAD = 3  # agents between two links of the chain that is fetched ahead
 SAFETY = 1.05  # covers a track's climb, and its series
 
 compiler = Compiler(Path(__file__), *SOURCES, *state.SOURCES)
 
 
 @compiler.entry
-def write_due_poses(sim: Sim, board: Board, out: NDArray[np.void]) -> int:
-    """Marks the agents that coast as seen in the coming round, and writes the poses of the others."""
-    count, number = 0, board.round.number + 1
+def list_due(sim: Sim, board: Board) -> int:
+    """Marks every agent as present, and lists in `board.due` those that cannot coast."""
+    count = 0
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
-        if agent.kind == FREE:
-            continue
-        if (slot + number) % REFRESH_EVERY and _is_on_track(board, slot, agent):
-            board.seen[slot] = number
-        else:
-            out[count].slot = slot
-            count += 1
-    for index in range(count):
-        _fetch_ahead(sim, board, out, index, count - 1)
-        slot = out[index].slot
-        write_pose(sim, slot, out[index])
-        _start_coasting(sim, sim.agents[slot], board.coasts[slot])
+        present = board.present[slot] = agent.kind != FREE
+        board.due[count] = slot
+        count += present & (not _is_on_track(board, slot, agent))
     return count
 
 
+@compiler.entry
+def write_poses(sim: Sim, board: Board, slots: NDArray[np.int32], out: NDArray[np.void], coast: bool) -> None:
+    """With `coast`, the poses are about to be published, and each agent coasts on from its own."""
+    for index in range(len(slots)):
+        _fetch_ahead(sim, board, slots, index)
+        slot = slots[index]
+        write_pose(sim, slot, out[index])
+        if coast:
+            seconds = REFRESH_SECONDS[slot % len(REFRESH_SECONDS)]
+            board.coasts[slot].refresh_tick = board.round.tick + round(seconds * board.round.tick_rate)
+            _start_coasting(sim, sim.agents[slot], board.coasts[slot])
+
+
 @compiler.inner
-def _fetch_ahead(sim: Sim, board: Board, out: NDArray[np.void], index: int, last: int) -> None:
+def _fetch_ahead(sim: Sim, board: Board, slots: NDArray[np.int32], index: int) -> None:
     """A pose is a chain of cache misses: agent, leg, lane, points. Each is asked for in good time."""
-    slot = out[min(index + 4 * LEAD, last)].slot
+    last = len(slots) - 1
+    slot = slots[min(index + 4 * LEAD, last)]
     prefetch(sim.agents, slot)
     prefetch(board.coasts, slot)
-    prefetch(sim.legs, sim.agents[out[min(index + 3 * LEAD, last)].slot].first_leg)
-    agent = sim.agents[out[min(index + 2 * LEAD, last)].slot]
+    agent = sim.agents[slots[min(index + 3 * LEAD, last)]]
+    prefetch(sim.legs, agent.first_leg)
+    prefetch(sim.legs, agent.last_leg)
+    agent = sim.agents[slots[min(index + 2 * LEAD, last)]]
     if agent.kind in (DRIVE, WALK):
-        prefetch(sim.lanes, sim.legs[agent.first_leg].lane)
+        prefetch_line(sim.lanes, sim.legs[agent.first_leg].lane, 0)
+        prefetch_line(sim.lanes, sim.legs[agent.last_leg].lane, 0)
         prefetch(sim.legs, sim.legs[agent.first_leg].later)
-    agent = sim.agents[out[min(index + LEAD, last)].slot]
+    agent = sim.agents[slots[min(index + LEAD, last)]]
     if agent.kind in (DRIVE, WALK):
         leg = sim.legs[agent.first_leg]
         lane = sim.lanes[leg.lane]
-        for point in range(0, min(lane.point_count, MOST_POINTS), 2):
-            prefetch(sim.points, lane.first_point + point)
+        guess = lane.first_point + int(
+            min((agent.odometer - leg.origin) / lane.length, 1.0) * lane.point_count
+        )
+        for near in (-1, 0, 1):
+            prefetch_line(sim.points, guess, near)
+            prefetch_line(sim.points, lane.first_point + lane.point_count * (2 + near) // 4, 0)
         if leg.later >= 0:
-            prefetch(sim.lanes, sim.legs[leg.later].lane)
-
-
-def poses_of(world: World, slots: NDArray[np.int32]) -> NDArray[np.void]:
-    _write_poses_of(world.core.sim, slots, poses := np.zeros(len(slots), POSE))
-    return poses
-
-
-@compiler.entry
-def _write_poses_of(sim: Sim, slots: NDArray[np.int32], out: NDArray[np.void]) -> None:
-    for index in range(len(slots)):
-        write_pose(sim, slots[index], out[index])
+            prefetch_line(sim.lanes, sim.legs[leg.later].lane, 0)
 
 
 @compiler.inner
@@ -89,22 +88,27 @@ def _mood(agent: Row) -> int:
 
 
 @compiler.inner
+def _shift(agent: Row) -> np.float32:
+    """Changes when it starts to move sideways."""
+    return np.float32(agent.shift_end + agent.shift_to)
+
+
+@compiler.inner
 def _is_on_track(board: Board, slot: int, agent: Row) -> bool:
+    """It has no branches, so that the processor can fetch many agents at once."""
     coast, track = board.coasts[slot], board.published[slot]
+    same = (coast.id == agent.id) & (coast.mood == _mood(agent)) & (coast.shift == _shift(agent))
     driven = agent.odometer - coast.odometer
-    if not 0 <= driven <= coast.straight or coast.mood != _mood(agent):
-        return False
-    if coast.id != agent.id or coast.shift != np.float32(agent.shift_end + agent.shift_to):
-        return False
+    straight = (driven >= 0) & (driven <= coast.straight) & (board.round.tick < coast.refresh_tick)
     tracked = extrapolate(track, track_seconds(track, board.round))[5] - coast.tracked
     growth = abs(driven - tracked) + driven * coast.skew + tracked * tracked * coast.bend / 2
-    return coast.miss + SAFETY * growth < TOLERANCE
+    return same & straight & (coast.miss + SAFETY * growth < TOLERANCE)
 
 
 @compiler.inner
 def _start_coasting(sim: Sim, agent: Row, coast: Row) -> None:
     coast.id, coast.odometer, coast.mood = agent.id, agent.odometer, _mood(agent)
-    coast.shift, coast.straight, coast.skew = agent.shift_end + agent.shift_to, -1.0, 0.0
+    coast.shift, coast.straight, coast.skew = _shift(agent), -1.0, 0.0
     if agent.kind not in (DRIVE, WALK):
         return
     tail = agent.odometer - agent.length

@@ -24,20 +24,17 @@ MOST_BYTES_PER_HANDLE = _LEAVE + _ENTER + _TRACK
 
 
 @compiler.entry
-def write_snapshots(board: Board, first: int, end: int) -> int:
-    """Fills `out` for watchers from `first` on, and returns the first that there was no room for."""
+def write_snapshots(board: Board, seats: NDArray[np.intp]) -> int:
+    """Fills `out` for as many of the seats as there is room for, and returns how many those are."""
     at, now = 0, board.round
-    for seat in range(first, end):
-        watcher = board.watchers[seat]
+    for index in range(len(seats)):
+        watcher = board.watchers[seats[index]]
         if at + _HEADER + now.max_visible * MOST_BYTES_PER_HANDLE > len(board.out):
-            return seat
-        watcher.start = at
-        if watcher.active and watcher.sequence - watcher.acknowledged < now.window:
-            _build(board, seat)
-            at = _write(board, watcher, at)
-            watcher.credit -= at - watcher.start
-        watcher.end = at
-    return end
+            return index
+        _build(board, seats[index])
+        start, at = at, _write(board, watcher, at)
+        watcher.end, watcher.credit = at, watcher.credit - (at - start)
+    return len(seats)
 
 
 @compiler.inner

@@ -18,7 +18,7 @@ from lanelife.clients.protocol.records import (
 )
 from lanelife.kernel.jit import Row, prefetch
 from lanelife.kernel.views import Show
-from lanelife.server.streaming.tables import Board, compiler
+from lanelife.server.streaming.tables import EXTRA_STARTS, Board, compiler
 
 TOLERANCE = 0.249  # metres between a track and the truth
 RETRACK = 0.17  # a track this far out is replaced at once, so that the agent can coast again
@@ -35,9 +35,7 @@ extrapolate = compiler.inner(tracks.extrapolate)
 
 @compiler.entry
 def publish(board: Board, poses: NDArray[np.void]) -> None:
-    """An agent that is neither among the poses nor marked as seen has gone."""
-    now = board.round
-    now.number += 1
+    """An agent that is neither among the poses nor marked as present has gone."""
     for index in range(len(poses)):
         coming = poses[min(index + LEAD, len(poses) - 1)].slot
         prefetch(board.coasts, coming)
@@ -45,10 +43,6 @@ def publish(board: Board, poses: NDArray[np.void]) -> None:
         prefetch(board.published, coming)
         prefetch(board.spots, coming)
         _publish_agent(board, poses[index])
-    for slot in range(now.slots):
-        if 0 < board.seen[slot] < now.number:
-            board.spots[slot].generation += 1
-            board.seen[slot] = board.identities[slot].id = 0
     _sort_into_grid(board)
 
 
@@ -59,8 +53,8 @@ def cell_of(layer: Row, coordinate: float) -> int:
 
 @compiler.inner
 def bucket_of(board: Board, layer: int, column: int, row: int) -> int:
-    mask = len(board.bucket_starts) - 2
-    return (column * _HASH_X + row * _HASH_Z + layer * _HASH_LAYER) & mask
+    mask = len(board.bucket_starts) - 1 - EXTRA_STARTS
+    return 1 + ((column * _HASH_X + row * _HASH_Z + layer * _HASH_LAYER) & mask)
 
 
 @compiler.inner
@@ -82,7 +76,7 @@ def _publish_agent(board: Board, pose: Row) -> None:
     spot.layer = len(board.layers) - 1 if is_body else pose.agent_class
     layer = board.layers[spot.layer]
     board.buckets[pose.slot] = bucket_of(board, spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
-    board.seen[pose.slot] = board.round.number
+    board.present[pose.slot] = True
 
 
 @compiler.inner
@@ -145,10 +139,13 @@ def _sort_into_grid(board: Board) -> None:
     for bucket in range(len(starts)):
         starts[bucket] = 0
     for slot in range(board.round.slots):
-        starts[board.buckets[slot]] += board.seen[slot] > 0
+        if not board.present[slot] and board.buckets[slot]:
+            board.spots[slot].generation += 1
+            board.buckets[slot] = board.identities[slot].id = 0
+        board.present[slot] = False
+        starts[board.buckets[slot]] += 1
     for bucket in range(1, len(starts)):
         starts[bucket] += starts[bucket - 1]
     for slot in range(board.round.slots):
-        if board.seen[slot]:
-            starts[board.buckets[slot]] -= 1
-            board.sorted_slots[starts[board.buckets[slot]]] = slot
+        starts[board.buckets[slot]] -= 1
+        board.sorted_slots[starts[board.buckets[slot]]] = slot

@@ -1,6 +1,7 @@
 """Snapshots for many clients. Each client has a seat: its row in the board's tables."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from lanelife.kernel.catalog import Ring
 from lanelife.kernel.views import POSE
 from lanelife.kernel.world import World
 from lanelife.server.streaming import tables
-from lanelife.server.streaming.coasting import write_due_poses
+from lanelife.server.streaming.coasting import list_due, write_poses
 from lanelife.server.streaming.interest import MOST_BYTES_PER_HANDLE, write_snapshots
 from lanelife.server.streaming.publish import publish
 
@@ -21,6 +22,7 @@ CELLS_PER_RADIUS = 2
 AGENTS_PER_BUCKET = 4
 LEAST_BUCKETS = 1024
 OUT_BYTES = 1 << 20
+SHIFTS, SEATS_IN_A_ROW = 3, 32  # clients are served in shifts, and a small server has just the first
 
 
 class Snapshots:
@@ -31,7 +33,7 @@ class Snapshots:
             band_bytes=np.zeros(tables.BANDS),
             free_handles=np.zeros(max_visible),
             out=np.zeros(OUT_BYTES + max_visible * MOST_BYTES_PER_HANDLE, np.uint8),
-            bucket_starts=np.zeros(LEAST_BUCKETS + 1),
+            bucket_starts=np.zeros(LEAST_BUCKETS + tables.EXTRA_STARTS),
         )
         board.header_bytes = board.header.view(np.uint8)
         for name, dtype in zip(("leaves", "enters", "tracks", "looks"), records.SECTIONS, strict=True):
@@ -39,8 +41,10 @@ class Snapshots:
             setattr(board, f"{name}_bytes", getattr(board, name).view(np.uint8))
         self.watchers: NDArray[np.void] = board.watchers
         self._round = board.round[0]
-        self._round["window"], self._round["max_visible"] = WINDOW, max_visible
-        self._due, self._revision = np.zeros(0, POSE), 0
+        self._round["max_visible"] = max_visible
+        self._shift_of = np.arange(seats) // SEATS_IN_A_ROW % SHIFTS
+        self._written = [0] * SHIFTS
+        self._poses, self._revision = np.zeros(0, POSE), 0
         self._classes: list[str] = []
         self._hide: dict[int, tuple[str, ...]] = {}
 
@@ -82,35 +86,43 @@ class Snapshots:
         if world.revision != self._revision:  # lanes may have moved under their agents
             self._revision = world.revision
             self._stop_coasting()
-        count = write_due_poses(world.core.sim, self._board, self._due)
-        publish(self._board, self._due[:count])
+        count = list_due(world.core.sim, self._board)
+        write_poses(world.core.sim, self._board, self._board.due[:count], self._poses, True)
+        publish(self._board, self._poses[:count])
 
     def publish(self, poses: NDArray[np.void], slots: int, tick: int, tick_rate: int) -> None:
         """`poses` are those of every agent."""
         self._prepare(slots, tick, tick_rate)
         publish(self._board, poses)
 
-    def write(self, pace: float = 1.0, far_every: int = 1) -> Iterator[tuple[int, bytes]]:
-        """A snapshot for each seat whose window is open."""
-        self._round["pace"], self._round["far_every"] = round(pace / records.PACE_UNIT), far_every
-        first, end = 0, int(np.flatnonzero(self.watchers["active"]).max(initial=-1)) + 1
-        while first < end:
-            stop = write_snapshots(self._board, first, end)
-            starts, ends = (self.watchers[name][first:stop].tolist() for name in ("start", "end"))
-            out = self._board.out[: ends[-1]].tobytes()
-            for seat, start, finish in zip(range(first, stop), starts, ends, strict=True):
-                if finish > start:
-                    yield seat, out[start:finish]
-            first = stop
+    def seats_of(self, shift: int) -> NDArray[np.intp]:
+        """Those whose window is open."""
+        watchers = self.watchers
+        ready = watchers["active"] & (watchers["sequence"] - watchers["acknowledged"] < WINDOW)
+        return np.flatnonzero(ready & (self._shift_of == shift))
 
-    def slots_known_to(self, seat: int) -> NDArray[np.int32]:
+    def write(self, shift: int = 0, pace: float = 1.0, far_every: int = 1) -> Iterator[tuple[int, bytes]]:
+        """A snapshot for each of the shift's seats."""
+        self._written[shift] += 1
+        self._round["number"], seats = self._written[shift], self.seats_of(shift)
+        self._round["pace"], self._round["far_every"] = round(pace / records.PACE_UNIT), far_every
+        while len(seats):
+            served, seats = np.split(seats, [write_snapshots(self._board, seats)])
+            ends = self.watchers["end"][served].tolist()
+            out = self._board.out[: ends[-1]].tobytes()
+            yield from zip(served.tolist(), [out[a:b] for a, b in pairwise([0, *ends])], strict=True)
+
+    def truth_for(self, seat: int, world: World) -> NDArray[np.void]:
+        """Poses fresh from the kernel, of the agents that a seat has just been told of."""
         slots = self._board.known.reshape(len(self.watchers), -1)["slot"][
             seat, : self.watchers["handles"][seat]
         ]
-        return slots[slots >= 0]
+        slots = slots[slots >= 0]
+        write_poses(world.core.sim, self._board, slots, poses := np.zeros(len(slots), POSE), False)
+        return poses
 
     def compile(self) -> None:
-        write_snapshots(self._board, 0, 0)
+        write_snapshots(self._board, np.zeros(0, np.intp))
 
     def _prepare(self, slots: int, tick: int, tick_rate: int) -> None:
         if slots > len(self._board.spots):
@@ -127,20 +139,11 @@ class Snapshots:
 
     def _grow(self, slots: int) -> None:
         board, size = self._board, 1 << (slots - 1).bit_length()
-        for name in (
-            "spots",
-            "identities",
-            "published",
-            "coasts",
-            "seen",
-            "marks",
-            "buckets",
-            "sorted_slots",
-        ):
+        for name in tables.BY_SLOT:
             old = getattr(board, name)
             setattr(board, name, np.zeros(size, old.dtype))
             getattr(board, name)[: len(old)] = old
         self._stop_coasting()  # every bucket changes
-        self._due = np.zeros(size, POSE)
+        self._poses = np.zeros(size, POSE)
         board.changes = np.zeros(size, tables.CHANGE)
-        board.bucket_starts = np.zeros(max(LEAST_BUCKETS, size // AGENTS_PER_BUCKET) + 1)
+        board.bucket_starts = np.zeros(max(LEAST_BUCKETS, size // AGENTS_PER_BUCKET) + tables.EXTRA_STARTS)

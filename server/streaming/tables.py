@@ -15,6 +15,7 @@ SOURCES = (
 )
 compiler = Compiler(*SOURCES)
 
+EXTRA_STARTS = 2  # in the grid: of the vacant slots' bucket, and the end
 BANDS = 16  # steps of distance by which a tight budget is shared out
 
 # All that a client's pass reads of an agent, in 16 bytes so that a large world stays in cache.
@@ -35,16 +36,17 @@ COAST = np.dtype(
     [
         ("id", "i8"),
         ("odometer", "f8"),
-        ("tracked", "f8"),  # how far along its track it should have been
+        ("refresh_tick", "i8"),
+        ("tracked", "f4"),  # how far along its track it should have been
         ("straight", "f4"),  # metres for which it moves in a line
         ("dx", "f4"),  # that line, per metre
         ("dy", "f4"),
         ("dz", "f4"),
-        ("shift", "f4"),  # changes when it starts to move sideways
+        ("shift", "f4"),
         ("miss", "f4"),
         ("skew", "f4"),  # the most that the line and the track part, per metre
         ("bend", "f4"),  # the size of the track's curvature
-        ("mood", "i8"),
+        ("mood", "i4"),
     ]
 )
 
@@ -82,8 +84,7 @@ WATCHER = np.dtype(
         ("handles", "i8"),  # every handle in use is below this
         ("visible", "i8"),
         ("credit", "i8"),  # bytes that it may be sent now
-        ("start", "i8"),  # its snapshot in `Board.out`; empty if it was skipped
-        ("end", "i8"),
+        ("end", "i8"),  # of its snapshot in `Board.out`
         ("active", "?"),
         ("behind", "?"),  # something is left to send, so scan again
     ],
@@ -99,9 +100,8 @@ ROUND = np.dtype(
             "tick",
             "tick_rate",
             "pace",
-            "number",  # counts publications
+            "number",  # counts the snapshots of the clients that are being served
             "slots",
-            "window",
             "max_visible",
             "far_every",  # far agents are updated in one snapshot of this many
             "stamp",  # the rest is the running pass's
@@ -116,6 +116,9 @@ ROUND = np.dtype(
 )
 
 
+BY_SLOT = ("spots", "identities", "published", "coasts", "present", "marks", "buckets", "due", "sorted_slots")
+
+
 class Board(Tables):
     round = Table(ROUND, single=True)
     layers = Table(LAYER)
@@ -124,9 +127,10 @@ class Board(Tables):
     identities = Table(records.ENTER)
     published = Table(records.TRACK)
     coasts = Table(COAST)
-    seen = Table("i8")  # the last round that had it; 0 for a vacant slot
+    present = Table("?")  # set for each publication, which clears it
     marks = Table("i8")  # the last pass whose client knew it
-    buckets = Table("i4")
+    buckets = Table("i4")  # counted from 1; 0 for a vacant slot
+    due = Table("i4")  # the slots whose poses are needed
     # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
     sorted_slots = Table("i4")

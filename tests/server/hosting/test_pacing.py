@@ -1,3 +1,4 @@
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -6,7 +7,7 @@ from lanelife.kernel.policy import Policy
 from lanelife.mods.loading.scenes import base_catalog
 from lanelife.server.hosting.config import Config
 from lanelife.server.hosting.overload import Overload
-from lanelife.server.hosting.pacing import MAX_CATCH_UP_SECONDS, Metronome, Pace, beat_rate
+from lanelife.server.hosting.pacing import MAX_CATCH_UP_SECONDS, Metronome, Pace, Rota, beat_rate
 
 
 def test_late_beats_leave_no_drift():
@@ -30,6 +31,14 @@ def test_ticks_come_at_the_worlds_rate_whatever_the_beat(tick_rate, speed):
     pace.speed = speed
     assert beats >= 20
     assert sum(pace.ticks_due() for _ in range(beats * 8)) == 8 * tick_rate * speed
+
+
+@pytest.mark.parametrize("beats", [20, 21, 30, 60, 240])
+def test_each_shift_gets_twenty_snapshots_a_second_and_no_beat_has_more_than_its_share(beats):
+    rota = Rota(beats, 3)
+    _, *due = (rota.due(beat, 20) for beat in range(beats + 1))
+    assert [sum(shift in each for each in due) for shift in range(3)] == [20] * 3
+    assert max(map(len, due)) == math.ceil(60 / beats)
 
 
 def test_overload_thins_in_steps_and_gives_the_spawn_budget_back():

@@ -1,6 +1,7 @@
 import json
 import random
 import sqlite3
+import threading
 from contextlib import closing
 
 import numpy as np
@@ -17,7 +18,7 @@ from lanelife.server.saves.opening import default_save, open_world
 from lanelife.server.saves.packing import pack, unpack
 from lanelife.server.saves.playback import Playback
 from lanelife.server.worlds import load_setup
-from support.serving import FAR, cli, verify, write_scene
+from support.serving import FAR, cli, until, verify, write_scene
 
 
 def opened(scene, file, notices=None, **recording):
@@ -75,6 +76,24 @@ def test_a_save_replays_and_resumes_to_the_same_hash(recorded, tmp_path):
     play(again, 10)
     again.recorder.close()
     assert replayed(tmp_path / "save").world.hash() == again.world.hash()
+
+
+def test_the_log_is_saved_while_a_keyframe_is_being_packed(tmp_path, monkeypatch):
+    game, go_on, told = opened(write_scene(tmp_path), tmp_path / "save"), threading.Event(), []
+    monkeypatch.setattr("lanelife.server.saves.keyframes.pack", lambda value: go_on.wait() and pack(value))
+    play(game, 10)
+    game.world.submit(AddObserver(5, (FAR, 0, 0)))
+    game.world.step(5)
+    game.recorder.when_saved(told.append)
+    until(lambda: game.recorder.poll() or told == [None])
+    game.recorder.backup(tmp_path / "copy", told.append)
+    until(lambda: game.recorder.poll() or told == [None, None])
+    go_on.set()
+    game.recorder.close()
+    for file, ticks in ("copy", [0]), ("save", [0, 10, 15]):
+        playback = replayed(tmp_path / file)
+        assert [each.tick for each in playback.keyframes] == ticks
+        assert (playback.world.hash(), playback.difference) == (game.world.hash(), None)
 
 
 def test_the_first_tick_that_differs_is_named(recorded, tmp_path):
@@ -168,7 +187,7 @@ def test_history_is_trimmed_to_its_cap_and_still_replays(tmp_path):
 
 def test_a_backup_holds_what_was_written_while_it_ran(recorded, tmp_path, monkeypatch):
     monkeypatch.setattr("lanelife.server.saves.database.BACKUP_PAGES", 2)
-    writes = [[(Entry(None, 61), [])]]
+    writes = [[(Entry(1000, 61), pack([]))]]
     with closing(SaveFile(tmp_path / "save", write=True)) as save:
         save.backup(tmp_path / "copy", lambda: save.write(writes.pop(), {}, {}) if writes else None)
     with closing(SaveFile(tmp_path / "copy")) as copy:

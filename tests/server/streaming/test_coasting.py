@@ -11,9 +11,9 @@ from lanelife.server.streaming.snapshots import Snapshots
 from lanelife.server.worlds import load_setup
 
 
-@pytest.mark.parametrize("tick_rate", [5, 30])
+@pytest.mark.parametrize(("tick_rate", "share"), [(5, 0.5), (30, 0.2)])
 def test_every_agent_of_the_town_stays_within_the_tolerance_though_few_poses_are_worked_out(
-    tick_rate, monkeypatch
+    tick_rate, share, monkeypatch
 ):
     world, view = World(evolve(load_setup(bundled_town()), tick_rate=tick_rate)), View(range=8, map_reach=0)
     replica, snapshots, worked_out, present = replica_of(world, view=view), Snapshots(1, 8192), [], 0
@@ -37,4 +37,4 @@ def test_every_agent_of_the_town_stays_within_the_tolerance_though_few_poses_are
         assert len(ours) == len(seen) > 0.8 * len(truth) > 100
         assert np.sqrt(sum((seen[axis][ours] - truth[axis][theirs]) ** 2 for axis in "xyz")).max() <= 0.25
         present += len(truth)
-    assert sum(worked_out) < 0.4 * present
+    assert sum(worked_out) < share * present

@@ -1,0 +1,26 @@
+"""Keyframes are packed in a thread of their own, so that neither the tick nor the log waits for one."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from lanelife.kernel.world import World
+from lanelife.kernel.world.capture import Capture
+from lanelife.server.saves.packing import pack
+
+
+class Packer:
+    def __init__(self) -> None:
+        self.seconds = 0.0  # of CPU time, that the last keyframe took
+        self._thread = ThreadPoolExecutor(1, "keyframes")
+
+    def start(self, world: World) -> Future[bytes]:
+        return self._thread.submit(self._pack, world.capture())
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _pack(self, capture: Capture) -> bytes:
+        began = time.thread_time()
+        data = pack(capture.keyframe())
+        self.seconds = time.thread_time() - began
+        return data
