@@ -1,6 +1,5 @@
 """A connection that never blocks. Call `poll` once a frame."""
 
-import contextlib
 import itertools
 import math
 import secrets
@@ -26,6 +25,8 @@ REPORT_SECONDS = 0.05
 SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
 # Arithmetic on flag enums costs more than a send.
 _HAS_CAMERA, _HAS_BODY, _NOW = int(records.Has.CAMERA), int(records.Has.BODY), int(zmq.NOBLOCK)
+_REPORT = int(records.Kind.REPORT)
+_NO_CAMERA, _NO_BODY = (0.0,) * len(records.CAMERA_FIELDS), (0.0,) * len(records.BODY_FIELDS)
 
 
 class Link(Enum):
@@ -52,12 +53,14 @@ class Client:
     ) -> None:
         self.invite = find_invite(invite)
         self.replica = Replica() if replica is None else replica
-        self.link = Link.CONNECTING
+        self.link, self.is_open = Link.CONNECTING, True
         self.refusal: str | None = None
         self.view = view or View()
         self.bytes_received = self.snapshots = 0
         self._name, self._spectate, self._session = name, spectate, secrets.token_bytes(SESSION_BYTES)
-        self._camera = None if pos is None else (*map(float, pos), float(heading))
+        self._camera: tuple[float, ...] | None = None
+        if pos is not None:
+            self.move(pos, heading)
         self._body: tuple[float, ...] | None = None
         self._ids = itertools.count(1)
         self._pending: dict[int, Pending] = {}
@@ -85,15 +88,11 @@ class Client:
             self._lose_link()
             self.socket.close()
             self._connect()
-        if self.link is Link.CONNECTED and now >= self._next_report:
+        if now >= self._next_report and self.link is Link.CONNECTED:
             self._next_report = max(self._next_report + REPORT_SECONDS, now)
             self._report()
             self._assets.poll()
         return events
-
-    @property
-    def is_open(self) -> bool:
-        return self.link not in (Link.REFUSED, Link.CLOSED)
 
     def agents(self) -> NDArray[np.void]:
         """Rows of AGENT to draw now."""
@@ -105,7 +104,8 @@ class Client:
 
     def move(self, pos: Position, heading: float = 0.0) -> None:
         """Sets the camera, which the ring and the stream follow."""
-        self._camera = (*map(float, pos), float(heading))
+        x, y, z = pos
+        self._camera = float(x), float(y), float(z), float(heading)
 
     def move_body(self, pos: Position, heading: float, speed: float) -> None:
         """Sets the pose of the body that "observer.body" or "observer.take" gave."""
@@ -169,7 +169,7 @@ class Client:
         self._greet()
 
     def _greet(self) -> None:
-        x, y, z, heading = self._camera or (0.0, 0.0, 0.0, 0.0)
+        x, y, z, heading = self._camera or _NO_CAMERA
         hello = messages.Hello(
             messages.VERSION,
             self._session,
@@ -218,7 +218,7 @@ class Client:
             self.link = Link.RECONNECTING
 
     def _end(self, link: Link, reason: str) -> None:
-        self.link, self.refusal = link, reason
+        self.link, self.is_open, self.refusal = link, False, reason
         self.socket.close(linger=CLOSING_MS)
         for pending in self._pending.values():
             pending.refuse(reason)
@@ -239,11 +239,8 @@ class Client:
 
     def _report(self) -> None:
         has = _HAS_CAMERA * bool(self._camera) + _HAS_BODY * bool(self._body)
-        camera = self._camera or (0.0,) * len(records.CAMERA_FIELDS)
-        body = self._body or (0.0,) * len(records.BODY_FIELDS)
-        self._send(
-            records.REPORT_STRUCT.pack(records.Kind.REPORT, has, self.replica.sequence, *camera, *body)
-        )
+        camera, body = self._camera or _NO_CAMERA, self._body or _NO_BODY
+        self._send(records.REPORT_STRUCT.pack(_REPORT, has, self.replica.sequence, *camera, *body))
 
     def _send_if_connected(self, data: bytes) -> bool:
         if self.link is Link.CONNECTED:
@@ -252,5 +249,7 @@ class Client:
 
     def _send(self, data: bytes) -> None:
         # A full queue means a dead link. What matters is sent again after the next welcome.
-        with contextlib.suppress(zmq.Again):
+        try:  # noqa: SIM105 (`suppress` costs as much as the send)
             self.socket.send(data, _NOW)
+        except zmq.Again:
+            pass

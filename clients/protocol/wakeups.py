@@ -3,11 +3,11 @@
 import trio
 import zmq
 
-_POLLIN = int(zmq.POLLIN)
+_EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
 
 
 def has_message(socket: "zmq.Socket[bytes]") -> bool:
-    return bool(int(socket.getsockopt(zmq.EVENTS)) & _POLLIN)
+    return bool(int(socket.getsockopt(_EVENTS)) & _POLLIN)
 
 
 async def wait_for_message(socket: "zmq.Socket[bytes]", deadline: float) -> None:

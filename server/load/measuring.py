@@ -2,6 +2,7 @@
 
 import gc
 import json
+import math
 import random
 import tempfile
 import threading
@@ -24,6 +25,7 @@ from lanelife.server.hosting.pacing import Metronome
 from lanelife.server.hosting.spawn import ServerProcess, server_process
 from lanelife.server.load.players import Player, Shared, Tally
 from lanelife.server.monitoring.figures import MS
+from lanelife.server.priority import starting_patient_threads
 
 AUDITORS = 4
 GROUPS = 5  # of players, which take turns within a report's period
@@ -80,7 +82,7 @@ class Crowd:
         self._replaced += 1
 
     def _new_player(self, number: int) -> Player:
-        audits, (x, y, z) = number < AUDITORS, self._spots[number]
+        audits, (x, y, z) = number % math.ceil(len(self._spots) / AUDITORS) == 0, self._spots[number]
         invite = self._server.invite if audits else self._server.guest_invite
         return Player(invite, number, (x, y, z), self.shared, audits)
 
@@ -91,6 +93,7 @@ def run_trial(trial: Trial, progress: Callable[[str], None]) -> dict[str, Any]:
     try:
         with (
             _server_for(trial) as server,
+            starting_patient_threads(),  # the players are elsewhere, and would not interrupt a tick
             Client(server.invite, spectate=True, view=NOTHING) as admin,
             ExitStack() as cleanup,
         ):

@@ -14,6 +14,7 @@ from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel.errors import InputError
 
 SPEED = 10.0
+_SNAPSHOT = int(records.Kind.SNAPSHOT)
 
 
 @define
@@ -42,7 +43,7 @@ class Skimmer(Replica):
 
     def feed(self, data: bytes, now: float) -> Any:
         shared, tally = self._shared, self._shared.tally
-        if data[0] == records.Kind.SNAPSHOT:
+        if data[0] == _SNAPSHOT:
             header = self._take_snapshot(data, now)
             self._visible = (0 if header.reset else self._visible) + header.enters - header.leaves
             tally.snapshots += 1

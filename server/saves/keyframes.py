@@ -5,13 +5,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from lanelife.kernel.world import World
 from lanelife.kernel.world.capture import Capture
+from lanelife.server.priority import use_spare_time
 from lanelife.server.saves.packing import pack
 
 
 class Packer:
     def __init__(self) -> None:
         self.seconds = 0.0  # of CPU time, that the last keyframe took
-        self._thread = ThreadPoolExecutor(1, "keyframes")
+        self._thread = ThreadPoolExecutor(1, "keyframes", initializer=use_spare_time)
 
     def start(self, world: World) -> Future[bytes]:
         return self._thread.submit(self._pack, world.capture())
