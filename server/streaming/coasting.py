@@ -28,13 +28,13 @@ compiler = Compiler(Path(__file__), *SOURCES, *state.SOURCES)
 
 
 @compiler.entry
-def list_due(sim: Sim, board: Board) -> int:
-    """Marks every agent as present, and lists in `board.due` those that cannot coast."""
+def list_due(sim: Sim, board: Board, first: int, due: NDArray[np.int32]) -> int:
+    """Of `len(due)` slots from `first` on, marks those that are present, and lists those that cannot coast."""
     count = 0
-    for slot in range(sim.clock.slots):
+    for slot in range(first, first + len(due)):
         agent = sim.agents[slot]
         present = board.present[slot] = agent.kind != FREE
-        board.due[count] = slot
+        due[count] = slot
         count += present & (not _is_on_track(board, slot, agent))
     return count
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lanelife.clients.protocol.records import ENTER, HEADER, LEAVE, LOOK, TRACK, Kind
 from lanelife.kernel.jit import Row
-from lanelife.server.streaming.publish import bucket_of, cell_of
+from lanelife.server.streaming.publish import bucket_of, cell_code, cell_of
 from lanelife.server.streaming.tables import BANDS, Board, compiler
 
 HYSTERESIS = 1.1  # an agent leaves this much further out than it enters
@@ -104,7 +104,7 @@ def _scan_layer(board: Board, watcher: Row, index: int) -> None:
     radius = math.sqrt(layer.enter)
     for column in range(cell_of(layer, watcher.x - radius), cell_of(layer, watcher.x + radius) + 1):
         for row in range(cell_of(layer, watcher.z - radius), cell_of(layer, watcher.z + radius) + 1):
-            bucket = bucket_of(board, index, column, row)
+            bucket = bucket_of(board, cell_code(index, column, row))
             for position in range(board.bucket_starts[bucket], board.bucket_starts[bucket + 1]):
                 slot = board.sorted_slots[position]
                 if board.marks[slot] != board.round.stamp:

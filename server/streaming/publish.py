@@ -25,6 +25,7 @@ RETRACK = 0.17  # a track this far out is replaced at once, so that the agent ca
 HEADING_TOLERANCE = 0.15  # radians
 LEAD = 6  # agents that are fetched ahead
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
+VACANT = -1
 MAX_TRACK_AGE = TICK_WRAP // 2
 _PLAYER = int(Show.PLAYER)
 _I8, _I16, _I32 = (int(np.iinfo(kind).max) for kind in (np.int8, np.int16, np.int32))
@@ -35,7 +36,7 @@ extrapolate = compiler.inner(tracks.extrapolate)
 
 @compiler.entry
 def publish(board: Board, poses: NDArray[np.void]) -> None:
-    """An agent that is neither among the poses nor marked as present has gone."""
+    """Threads may publish different agents at once."""
     for index in range(len(poses)):
         coming = poses[min(index + LEAD, len(poses) - 1)].slot
         prefetch(board.coasts, coming)
@@ -43,7 +44,6 @@ def publish(board: Board, poses: NDArray[np.void]) -> None:
         prefetch(board.published, coming)
         prefetch(board.spots, coming)
         _publish_agent(board, poses[index])
-    _sort_into_grid(board)
 
 
 @compiler.inner
@@ -52,9 +52,15 @@ def cell_of(layer: Row, coordinate: float) -> int:
 
 
 @compiler.inner
-def bucket_of(board: Board, layer: int, column: int, row: int) -> int:
-    mask = len(board.bucket_starts) - 1 - EXTRA_STARTS
-    return 1 + ((column * _HASH_X + row * _HASH_Z + layer * _HASH_LAYER) & mask)
+def cell_code(layer: int, column: int, row: int) -> int:
+    return (column * _HASH_X + row * _HASH_Z + layer * _HASH_LAYER) & _I32
+
+
+@compiler.inner
+def bucket_of(board: Board, code: int) -> int:
+    """The last bucket is for vacant slots."""
+    buckets = len(board.bucket_starts) - EXTRA_STARTS
+    return buckets if code == VACANT else code & (buckets - 1)
 
 
 @compiler.inner
@@ -75,7 +81,7 @@ def _publish_agent(board: Board, pose: Row) -> None:
     spot.look = (pose.show & SHOW_MASK) | (pose.state << STATE_SHIFT)
     spot.layer = len(board.layers) - 1 if is_body else pose.agent_class
     layer = board.layers[spot.layer]
-    board.buckets[pose.slot] = bucket_of(board, spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
+    board.cells[pose.slot] = cell_code(spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
     board.present[pose.slot] = True
 
 
@@ -133,19 +139,21 @@ def _steps(value: float, unit: float, most: int) -> int:
     return math.floor(max(-most, min(most, value / unit)) + 0.5)
 
 
-@compiler.inner
-def _sort_into_grid(board: Board) -> None:
+@compiler.entry
+def sort_into_grid(board: Board) -> None:
+    """An agent that has been neither published nor marked as present since the last time has gone."""
     starts = board.bucket_starts
     for bucket in range(len(starts)):
         starts[bucket] = 0
     for slot in range(board.round.slots):
-        if not board.present[slot] and board.buckets[slot]:
+        if not board.present[slot] and board.cells[slot] != VACANT:
             board.spots[slot].generation += 1
-            board.buckets[slot] = board.identities[slot].id = 0
+            board.cells[slot], board.identities[slot].id = VACANT, 0
         board.present[slot] = False
-        starts[board.buckets[slot]] += 1
+        starts[bucket_of(board, board.cells[slot])] += 1
     for bucket in range(1, len(starts)):
         starts[bucket] += starts[bucket - 1]
     for slot in range(board.round.slots):
-        starts[board.buckets[slot]] -= 1
-        board.sorted_slots[starts[board.buckets[slot]]] = slot
+        bucket = bucket_of(board, board.cells[slot])
+        starts[bucket] -= 1
+        board.sorted_slots[starts[bucket]] = slot

@@ -1,6 +1,7 @@
 """Snapshots for many clients. Each client has a seat: its row in the board's tables."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,14 +14,16 @@ from lanelife.kernel.views import POSE
 from lanelife.kernel.world import World
 from lanelife.server.streaming import tables
 from lanelife.server.streaming.coasting import list_due, write_poses
+from lanelife.server.streaming.cores import share_out
 from lanelife.server.streaming.interest import MOST_BYTES_PER_HANDLE, write_snapshots
-from lanelife.server.streaming.publish import publish
+from lanelife.server.streaming.publish import publish, sort_into_grid
 
 WINDOW = 16  # unacknowledged snapshots; 0.8 s of round trip at 20 Hz
 BODY_RADIUS = 600.0
 CELLS_PER_RADIUS = 2
 AGENTS_PER_BUCKET = 4
 LEAST_BUCKETS = 1024
+BATCH = 4096  # slots, whose rows stay in the cache from one stage to the next
 OUT_BYTES = 1 << 20
 SHIFTS, SEATS_IN_A_ROW = 3, 32  # clients are served in shifts, and a small server has just the first
 
@@ -44,7 +47,7 @@ class Snapshots:
         self._round["max_visible"] = max_visible
         self._shift_of = np.arange(seats) // SEATS_IN_A_ROW % SHIFTS
         self._written = [0] * SHIFTS
-        self._poses, self._revision = np.zeros(0, POSE), 0
+        self._revision = 0
         self._classes: list[str] = []
         self._hide: dict[int, tuple[str, ...]] = {}
 
@@ -86,14 +89,20 @@ class Snapshots:
         if world.revision != self._revision:  # lanes may have moved under their agents
             self._revision = world.revision
             self._stop_coasting()
-        count = list_due(world.core.sim, self._board)
-        write_poses(world.core.sim, self._board, self._board.due[:count], self._poses, True)
-        publish(self._board, self._poses[:count])
+        share_out(partial(self._publish_batch, world), range(0, world.slots, BATCH))
+        sort_into_grid(self._board)
+
+    def _publish_batch(self, world: World, first: int) -> None:
+        sim, board, slots = world.core.sim, self._board, np.empty(min(BATCH, world.slots - first), np.int32)
+        due = slots[: list_due(sim, board, first, slots)]
+        write_poses(sim, board, due, poses := np.empty(len(due), POSE), True)
+        publish(board, poses)
 
     def publish(self, poses: NDArray[np.void], slots: int, tick: int, tick_rate: int) -> None:
         """`poses` are those of every agent."""
         self._prepare(slots, tick, tick_rate)
         publish(self._board, poses)
+        sort_into_grid(self._board)
 
     def seats_of(self, shift: int) -> NDArray[np.intp]:
         """Those whose window is open."""
@@ -143,7 +152,5 @@ class Snapshots:
             old = getattr(board, name)
             setattr(board, name, np.zeros(size, old.dtype))
             getattr(board, name)[: len(old)] = old
-        self._stop_coasting()  # every bucket changes
-        self._poses = np.zeros(size, POSE)
         board.changes = np.zeros(size, tables.CHANGE)
         board.bucket_starts = np.zeros(max(LEAST_BUCKETS, size // AGENTS_PER_BUCKET) + tables.EXTRA_STARTS)

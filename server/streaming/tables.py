@@ -116,7 +116,7 @@ ROUND = np.dtype(
 )
 
 
-BY_SLOT = ("spots", "identities", "published", "coasts", "present", "marks", "buckets", "due", "sorted_slots")
+BY_SLOT = ("spots", "identities", "published", "coasts", "present", "marks", "cells", "sorted_slots")
 
 
 class Board(Tables):
@@ -129,8 +129,7 @@ class Board(Tables):
     coasts = Table(COAST)
     present = Table("?")  # set for each publication, which clears it
     marks = Table("i8")  # the last pass whose client knew it
-    buckets = Table("i4")  # counted from 1; 0 for a vacant slot
-    due = Table("i4")  # the slots whose poses are needed
+    cells = Table("i4")  # a hash of its layer and its cell
     # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
     sorted_slots = Table("i4")

@@ -17,6 +17,7 @@ def test_every_agent_of_the_town_stays_within_the_tolerance_though_few_poses_are
 ):
     world, view = World(evolve(load_setup(bundled_town()), tick_rate=tick_rate)), View(range=8, map_reach=0)
     replica, snapshots, worked_out, present = replica_of(world, view=view), Snapshots(1, 8192), [], 0
+    monkeypatch.setattr(snapshots_module, "BATCH", 128)  # so that several threads share the work
     publish = snapshots_module.publish
     monkeypatch.setattr(
         snapshots_module, "publish", lambda b, poses: (worked_out.append(len(poses)), publish(b, poses))
