@@ -9,8 +9,8 @@ from lanelife.kernel.documents.network import Point
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, least, norm
-from lanelife.kernel.graph.build import CAR_SIZE
-from lanelife.kernel.graph.noding import components
+from lanelife.kernel.graph.bodies import CAR_SIZE
+from lanelife.kernel.graph.chains import circuits, components
 from lanelife.kernel.graph.reach import steps
 from lanelife.kernel.interventions.streets import Streets, as_place, shown_place
 
@@ -61,7 +61,9 @@ class Gates:
         a, b = steps(lanes, self.streets.graph.following)
         beside = roads[lanes["link"][roads] != roads]
         kerb = lanes["link"][beside]
-        part = components(np.r_[a, beside, kerb], np.r_[b, kerb, beside], len(lanes), strong=strong)
+        part = (circuits if strong else components)(
+            np.r_[a, beside, kerb], np.r_[b, kerb, beside], len(lanes)
+        )
         return part == np.bincount(part[roads], lanes["length"][roads], 1).argmax()
 
     def _choose(self, edge: Array, most: int) -> list[int]:

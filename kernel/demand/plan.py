@@ -19,7 +19,8 @@ from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, group_any, matches, starts
+from lanelife.kernel.graph.arrays import Array, group_any, starts
+from lanelife.kernel.graph.grouping import matches
 from lanelife.kernel.interventions.commands import SetDemand
 
 DECK = 256

@@ -7,12 +7,14 @@ pavement would lie in the road.
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.graph.arrays import Array, dot, least, place_code, right_of, unit
+from lanelife.kernel.graph.arrays import Array, dot, least, place_code, right_of
 from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.feet import feet
+from lanelife.kernel.graph.grouping import numbered
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.nearby import feet
 from lanelife.kernel.graph.noding import SAME_LEVEL
 from lanelife.kernel.graph.records import RAIL, ROAD
+from lanelife.kernel.graph.shaping import densified
 
 PARALLEL_COS = 0.9
 TRAM_CLEARANCE, PATH_CLEARANCE = 1.3, 1.4  # from the kerb to the centre line
@@ -32,11 +34,11 @@ class Beside:
 
 
 def beside(darts: Darts, chosen: Array, xyz: Array, heading: Array, clearance: float) -> Beside:
-    lines = darts.lines.take(chosen)
-    near = feet(lines, xyz, SEARCH)
-    dart, along = chosen[near.line], lines.heading(near.segment)
-    depth = darts.profile["width"][dart] / 2 + clearance - near.distance
-    inside = (depth > 0) & (dot(along, heading[near.point]) > PARALLEL_COS)
+    half = darts.profile["width"] / 2
+    near = feet(darts.lines, xyz, np.minimum(half[chosen] + clearance, SEARCH), chosen)
+    dart, along = near.line, near.heading
+    depth = half[dart] + clearance - near.distance
+    inside = (depth > 0) & (dot(along, heading.take(near.point, axis=0)) > PARALLEL_COS)
     inside &= np.abs(near.xyz[:, 1] - xyz[near.point, 1]) < SAME_LEVEL
     inside &= near.distance < np.abs(near.rightwards) + 1.0
     best = np.flatnonzero(inside)[least(near.point[inside], -depth[inside])]
@@ -53,8 +55,8 @@ def single_tracks(darts: Darts) -> Array:
     """Two-way rails share one track, except that a tram line along a two-way street gets one each way."""
     single = (darts.profile["way_class"] == RAIL) & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)
     trams = np.flatnonzero(single & darts.profile["light_rail"])
-    lines = darts.lines.take(trams).densified(TRACK_SPACING)
-    near = beside(darts, _roads(darts), lines.xyz, lines.sides()[1], 0.0)
+    lines = densified(darts.lines.take(trams), TRACK_SPACING)
+    near = beside(darts, _roads(darts), lines.xyz, lines.headings(), 0.0)
     two_way = (darts.lanes[near.dart] > 0) & (darts.lanes[darts.twin[near.dart]] > 0)
     in_street = trams[np.bincount(lines.owner[near.point[two_way]], minlength=len(trams)) * 4 > lines.counts]
     single[in_street] = single[darts.twin[in_street]] = False
@@ -63,8 +65,8 @@ def single_tracks(darts: Darts) -> Array:
 
 def tracks_in_lanes(darts: Darts, tracks: Lines) -> Lines:
     """Moves one-way tracks onto the nearest lane that runs their way, or else out of the road."""
-    tracks = tracks.densified(TRACK_SPACING)
-    near = beside(darts, _roads(darts), tracks.xyz, tracks.sides()[1], TRAM_CLEARANCE)
+    tracks = densified(tracks, TRACK_SPACING)
+    near = beside(darts, _roads(darts), tracks.xyz, tracks.headings(), TRAM_CLEARANCE)
     profile, lanes = darts.profile[near.dart], darts.lanes[near.dart]
     side, half = np.where(profile["left_hand"], -1.0, 1.0), profile["width"] / 2
     place = np.clip(np.floor((half - near.rightwards * side) / profile["lane_width"]), 0, lanes - 1)
@@ -83,12 +85,12 @@ def tracks_in_lanes(darts: Darts, tracks: Lines) -> Lines:
 
 def paths_off_roads(darts: Darts, paths: Lines) -> Lines:
     """Pushes the points of paths that run along a road or track out beyond its edge."""
-    place = np.unique(place_code(paths.xyz), return_inverse=True)[1]
+    place = numbered(place_code(paths.xyz))[1]
     # Each point is tried in the direction of both its segments: a corner has one along the road.
     point = np.r_[paths.segments, paths.segments + 1]
-    heading = np.tile(unit(paths.xyz[paths.segments + 1] - paths.xyz[paths.segments]), (2, 1))
+    heading = np.tile(paths.heading(paths.segments), (2, 1))
     ground = np.flatnonzero(np.isin(darts.profile["way_class"], (ROAD, RAIL)))
-    near = beside(darts, ground, paths.xyz[point], heading, PATH_CLEARANCE)
+    near = beside(darts, ground, paths.point(point), heading, PATH_CLEARANCE)
     push = (
         np.copysign(darts.profile["width"][near.dart] / 2 + PATH_CLEARANCE, near.rightwards) - near.rightwards
     )
@@ -97,4 +99,4 @@ def paths_off_roads(darts: Darts, paths: Lines) -> Lines:
     strongest = least(place[point[near.point]], -np.abs(push))
     move = np.zeros((len(place), 3))
     move[place[point[near.point[strongest]]]] = (near.right * push[:, None])[strongest]
-    return Lines(paths.xyz + move[place], paths.way, paths.first)
+    return Lines(paths.xyz + move.take(place, axis=0), paths.way, paths.first)

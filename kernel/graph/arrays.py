@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-BLOCK = 1 << 14  # rows worked on at a time, so that temporaries stay small and in the cache
 GRID = 1024.0  # geometry is rounded to 1/1024 m, so that sums of lengths are exact
 
 
@@ -15,39 +14,41 @@ def on_grid(values: Array) -> Array:
     return np.rint(values * GRID) / GRID
 
 
+def whole(values: Array) -> Array:
+    """As compiled code takes indices. Any other type or stride would have it compiled again."""
+    return np.ascontiguousarray(values, np.int64)
+
+
 def starts(counts: Array) -> Array:
     """Where each group begins, and after them where the last one ends."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+    first = np.zeros(len(counts) + 1, np.int64)
+    first[1:] = counts
+    return first.cumsum(out=first)
+
+
+def ranges(low: Array | int, counts: Array) -> Array:
+    """One run of indices after another, each counting up from its `low`."""
+    first = starts(counts)
+    indices = np.repeat(low - first[:-1], counts)
+    indices += np.arange(first[-1])
+    return indices
 
 
 def expand(counts: Array) -> tuple[Array, Array]:
     """For groups of these sizes, every member's group and its place in it."""
-    group = np.repeat(np.arange(len(counts)), counts)
-    return group, np.arange(len(group)) - starts(counts)[group]
+    return np.repeat(np.arange(len(counts)), counts), ranges(0, counts)
 
 
-def blocks(size: int) -> list[slice]:
-    return [slice(start, start + BLOCK) for start in range(0, size, BLOCK)]
+def ranks(order: Array) -> Array:
+    """Where each item comes in an order."""
+    rank = np.empty(len(order), np.int64)
+    rank[order] = np.arange(len(order))
+    return rank
 
 
-def stable_order(values: Array) -> Array:
-    """A stable argsort of whole numbers. Sorting them with their indices attached is several times faster."""
-    bits = len(values).bit_length()
-    if not len(values) or values.min() < 0 or int(values.max()).bit_length() + bits > 63:
-        return np.argsort(values, kind="stable")
-    packed = values.astype(np.int64) << bits | np.arange(len(values))
-    packed.sort()
-    packed &= (1 << bits) - 1
-    return packed
-
-
-def matches(left: Array, right: Array) -> tuple[Array, Array]:
-    """Every pair of indices with equal values, ordered by the left one."""
-    order = stable_order(right) if right.dtype.kind == "i" else np.argsort(right, kind="stable")
-    ordered = right[order]
-    low = np.searchsorted(ordered, left, "left")
-    row, place = expand(np.searchsorted(ordered, left, "right") - low)
-    return row, order[low[row] + place]
+def joined_tables(*tables: Array) -> Array:
+    """As bytes, since NumPy would copy records a field at a time."""
+    return np.concatenate([table.view(np.uint8) for table in tables]).view(tables[0].dtype)
 
 
 def run_starts(*columns: Array) -> Array:
@@ -66,9 +67,14 @@ def distinct(values: Array) -> Array:
 
 
 def least(group: Array, score: Array) -> Array:
-    """The row with the lowest score in each group."""
-    order = np.lexsort((score, group))
-    return order[run_starts(group[order])]
+    """The first row with the lowest score in each group, in order of group. Groups are indices."""
+    size = int(group.max(initial=-1)) + 1
+    lowest, row = np.empty(size, score.dtype), np.full(size, len(group))
+    lowest[group] = score
+    np.minimum.at(lowest, group, score)
+    best = np.flatnonzero(score == lowest[group])
+    np.minimum.at(row, group[best], best)
+    return row[row < len(group)]
 
 
 def group_max(group: Array, values: Array, size: int, default: float = 0) -> Array:
@@ -78,7 +84,9 @@ def group_max(group: Array, values: Array, size: int, default: float = 0) -> Arr
 
 
 def group_any(group: Array, flags: Array, size: int) -> Array:
-    return np.bincount(group[flags], minlength=size) > 0
+    result = np.zeros(size, bool)
+    result[group[flags]] = True
+    return result
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -104,16 +112,20 @@ def right_of(a: Array) -> Array:
 
 def lifted(points: Any) -> Array:
     """Rows [x, z] as rows [x, 0, z]."""
-    return np.insert(np.array(points, np.float64).reshape(-1, 2), 1, 0.0, axis=1)
+    xyz = np.zeros((len(points), 3))
+    xyz[:, ::2] = np.reshape(points, (-1, 2))
+    return xyz
 
 
 def mix(*columns: Any) -> Array:
     """A 64-bit hash of each row of whole numbers."""
     key = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        key = (key ^ np.asarray(column).astype(np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
-        key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        key ^= np.asarray(column).astype(np.uint64, copy=False)
+        key += np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            key ^= key >> np.uint64(shift)
+            key *= np.uint64(factor)
         key ^= key >> np.uint64(31)
     return key
 
@@ -122,3 +134,11 @@ def place_code(xyz: Array) -> Array:
     """A place to the centimetre, in 60 bits."""
     x, z = ((np.rint(xyz[:, axis] * 100).astype(np.int64) + 2**29) & (2**30 - 1) for axis in (0, 2))
     return x << 30 | z
+
+
+def z_order(code: Array) -> Array:
+    """Interleaves the bits of place codes, so that those near in value are near on the map."""
+    halves = np.array([code >> 30, code & (2**30 - 1)])
+    for shift in (16, 8, 4, 2, 1):
+        halves = (halves | halves << shift) & (2**64 - 1) // (2**shift + 1)
+    return halves[0] << 1 | halves[1]

@@ -1,7 +1,12 @@
-"""Follows links from item to item."""
+"""Follows links from item to item. SciPy could, but takes longer to import than a town takes to build."""
 
-from lanelife.kernel.graph.arrays import Array
-from lanelife.kernel.graph.nearby import jit
+import numpy as np
+
+from lanelife.kernel.graph.arrays import Array, whole
+from lanelife.kernel.graph.grouping import grouped
+from lanelife.kernel.jit import Compiler
+
+jit = Compiler(__file__)
 
 
 @jit.inner
@@ -13,8 +18,7 @@ def _root(parent: Array, item: int) -> int:
 
 
 @jit.entry
-def label_groups(a: Array, b: Array, label: Array) -> None:
-    """Turns 0, 1, 2... into labels that each a shares with its b, numbered in order of first item."""
+def _label_groups(a: Array, b: Array, label: Array) -> None:
     for link in range(len(a)):
         first, second = _root(label, a[link]), _root(label, b[link])
         label[max(first, second)] = min(first, second)
@@ -23,6 +27,76 @@ def label_groups(a: Array, b: Array, label: Array) -> None:
         is_root = label[item] == item
         label[item] = count if is_root else label[label[item]]
         count += is_root
+
+
+def components(a: Array, b: Array, size: int) -> Array:
+    """Labels `size` items so that each a shares its label with its b. Labels count up by first item."""
+    label = np.arange(size, dtype=np.int64)
+    _label_groups(whole(a), whole(b), label)
+    return label
+
+
+@jit.entry
+def _label_circuits(first: Array, onward: Array, label: Array, scratch: Array) -> None:
+    """Tarjan's method, without recursion."""
+    seen_at, reaches, cursor, path, waiting = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    clock = waits = 0
+    for root in range(len(label)):
+        depth, path[0] = 0 if seen_at[root] else 1, root
+        while depth:
+            item = path[depth - 1]
+            if not seen_at[item]:
+                clock += 1
+                seen_at[item], reaches[item], cursor[item], waiting[waits] = clock, clock, first[item], item
+                waits += 1
+            if cursor[item] == first[item + 1]:
+                depth -= 1
+                while reaches[item] == seen_at[item] and label[item] < 0:
+                    waits -= 1
+                    label[waiting[waits]] = item
+                continue
+            other = onward[cursor[item]]
+            if not seen_at[other]:
+                path[depth] = other
+                depth += 1
+                continue
+            if label[other] < 0 and reaches[other] < reaches[item]:
+                reaches[item] = reaches[other]
+            cursor[item] += 1
+
+
+def circuits(a: Array, b: Array, size: int) -> Array:
+    """Labels the items that can all reach each other, by steps from a to b, with one of them."""
+    first, order = grouped(a, size)
+    label = np.full(size, -1, np.int64)
+    _label_circuits(first, whole(b)[order], label, np.zeros((5, size), np.int32))
+    return label
+
+
+@jit.entry
+def _spread(first: Array, onward: Array, fall: Array, height: Array, queued: Array, queue: Array) -> None:
+    head = tail = 0
+    for item in range(len(height)):
+        queued[item], queue[tail] = height[item] > 0, item
+        tail += queued[item]
+    while head != tail:
+        item = queue[head]
+        head, queued[item] = (head + 1) % len(queue), False
+        for link in range(first[item], first[item + 1]):
+            other = onward[link]
+            if height[item] - fall[link] > height[other]:
+                height[other] = height[item] - fall[link]
+                if not queued[other]:
+                    queued[other], queue[tail] = True, other
+                    tail = (tail + 1) % len(queue)
+
+
+def spread(peaks: Array, a: Array, b: Array, fall: Array) -> Array:
+    """The height of every item, if it falls away from each peak by steps from a to b, down to nothing."""
+    height, (first, order) = peaks.astype(np.float64), grouped(a, len(peaks))
+    queued, queue = np.empty(len(peaks), bool), np.empty(len(peaks) + 1, np.int64)
+    _spread(first, whole(b)[order], fall[order], height, queued, queue)
+    return height
 
 
 @jit.entry

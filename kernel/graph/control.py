@@ -16,12 +16,13 @@ from lanelife.kernel.graph.arrays import (
     norm,
     place_code,
 )
+from lanelife.kernel.graph.chains import components
 from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.feet import feet
 from lanelife.kernel.graph.junctions import Junctions
 from lanelife.kernel.graph.lanes import kerb_lanes
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.nearby import boxes_around, feet, touching
-from lanelife.kernel.graph.noding import components
+from lanelife.kernel.graph.nearby import boxes_around, touching
 from lanelife.kernel.graph.profiles import MOTORWAY_RANK
 
 REACH = 20.0  # beyond the junction's own radius
@@ -35,7 +36,7 @@ SHORTEST_GREEN, LONGEST_GREEN = 18, 30
 WALK_GREEN, PROTECTED_GREEN = 8.0, 7.0
 CHANGEOVER = r.AMBER_SECONDS + r.ALL_RED_SECONDS
 CROSSING_HALF_WIDTH = 2.0
-TRAM_SIGNAL_REACH = 14.0
+LONE_REACH, TRAM_SIGNAL_REACH = 12.0, 14.0
 
 
 @frozen(eq=False)
@@ -55,9 +56,8 @@ def find_control(network: Network, darts: Darts, junctions: Junctions, lanes: Ar
     at = lifted([signal.at for signal in network.signals])
     profile, arms = darts.profile, junctions.table["arms"]
     street = (profile["way_class"] == r.ROAD) & ((profile["rank"] < MOTORWAY_RANK) | profile["link"])
-    roads = np.flatnonzero(street)
-    near = feet(darts.lines.take(roads), at, SEARCH)
-    dart, signal = roads[near.line], near.point
+    near = feet(darts.lines, at, SEARCH, np.flatnonzero(street))
+    dart, signal = near.line, near.point
     on_it = near.distance <= -group_max(signal, -near.distance, len(at), -np.inf)[signal] + 0.1
     ahead = junctions.of_node[darts.target[dart]]
     to_go = norm(darts.node_xyz[darts.target[dart]] - at[signal])
@@ -101,16 +101,15 @@ def without_cramped(control: Control, lanes: Array, stretches: Array) -> Array:
     lane, room = stretches["lane"], stretches["end"] - stretches["start"]
     most = group_max(lane, room, len(lanes))
     cramped = (room < TWO_CARS) & (most[lane] >= TWO_CARS) & (lanes["way_class"][lane] == r.ROAD)
-    return stretches[
-        ~cramped & ~np.isin(lane, control.between_lights[most[control.between_lights] < THREE_CARS])
-    ]
+    shut = group_any(control.between_lights, most[control.between_lights] < THREE_CARS, len(lanes))
+    return stretches.compress(~cramped & ~shut[lane])
 
 
 def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
     """For lights at a crossing: the lanes that they stand over, where along them, and a key for each."""
     road = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.CONNECTOR == 0))
-    near = feet(lines.take(road), control.lone_lights, 12.0)
-    lane = road[near.line]
+    near = feet(lines, control.lone_lights, LONE_REACH, road)
+    lane = near.line
     link, oncoming = lanes["link"], lanes["oncoming"]
     facing = group_max(
         link[road], np.where(oncoming[road] >= 0, link[oncoming[road]], r.NONE), len(lanes), r.NONE
@@ -122,10 +121,14 @@ def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Arra
     return lane[over], near.s[over], mix(place_code(control.lone_lights))[near.point[over]]
 
 
+def _stretch_before(stretches: Array, lane: Array, s: Array) -> tuple[Array, Array]:
+    """The last stretch that ends before each place, and whether that is on the same lane."""
+    before = np.searchsorted(stretches["lane"] * 2.0**20 + stretches["end"], lane * 2.0**20 + s) - 1
+    return before, (before >= 0) & (stretches["lane"][before] == lane) if len(stretches) else before >= 0
+
+
 def time_lone_lights(stretches: Array, lane: Array, s: Array, key: Array) -> None:
-    ends = stretches["lane"] * 2.0**20 + stretches["end"]
-    before = np.searchsorted(ends, lane * 2.0**20 + s) - 1
-    found = (before >= 0) & (stretches["lane"][before] == lane) if len(stretches) else before >= 0
+    before, found = _stretch_before(stretches, lane, s)
     cycle = LONGEST_GREEN + WALK_GREEN + 2 * CHANGEOVER
     _set_lights(stretches, before[found], cycle, key[found] % np.uint64(cycle), LONGEST_GREEN)
 
@@ -199,7 +202,7 @@ def _set_lights(
 def light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
     """A tram obeys the light of the road lane that stops beside it, facing the same way."""
     lit = np.flatnonzero(stretches["control"] == r.LIGHT)
-    tracks = np.flatnonzero(lanes["flags"][stretches["lane"]] & r.LIGHT_RAIL)
+    tracks = np.flatnonzero((lanes["flags"] & r.LIGHT_RAIL)[stretches["lane"]])
     lane, end = stretches["lane"], stretches["end"]
     if not len(tracks):
         return
@@ -207,21 +210,21 @@ def light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
     near = feet(approach, lines.at(lane[tracks], end[tracks]), TRAM_SIGNAL_REACH)
     track = tracks[near.point]
     heading = lines.heading(lines.segment_at(lane[track], end[track]))
-    alike = np.flatnonzero(dot(heading, approach.heading(near.segment)) > 0.9)
+    alike = np.flatnonzero(dot(heading, near.heading) > 0.9)
     best = alike[least(track[alike], near.distance[alike])]
     light = stretches[lit[near.line[best]]]
     _set_lights(stretches, track[best], light["cycle"], light["offset"], light["green"])
 
 
-def signal_crossings(lanes: Array, stretches: Array, conflicts: Array, owner: Array) -> None:
-    """Tells each crossing which light holds back the traffic that comes straight at it."""
-    crossing = np.flatnonzero((lanes["way_class"][owner] == r.PATH) & (conflicts["kind"] == r.CROSSES))
-    if not len(stretches):
-        return
-    other, s = conflicts["other"][crossing], conflicts["other_start"][crossing].astype(np.float64)
-    straight = (lanes["flags"][other] & r.CONNECTOR != 0) & (lanes["turn"][other] == r.STRAIGHT)
-    other = np.where(straight, lanes["before"][other], other)
-    s = np.where(straight, lanes["length"][other], s)
-    before = np.searchsorted(stretches["lane"] * 2.0**20 + stretches["end"], other * 2.0**20 + s + 0.01) - 1
-    held = (stretches["lane"][before] == other) & (stretches["control"][before] == r.LIGHT) & (before >= 0)
+def signal_crossings(lanes: Array, stretches: Array, conflicts: Array) -> None:
+    """Tells each of the paths' conflicts which light holds back the traffic that comes straight at it."""
+    straight = (lanes["flags"] & r.CONNECTOR != 0) & (lanes["turn"] == r.STRAIGHT)
+    approach = np.where(straight, lanes["before"], np.arange(len(lanes)))
+    is_lit = group_any(stretches["lane"], stretches["control"] == r.LIGHT, len(lanes))[approach]
+    crossing = np.flatnonzero(is_lit[conflicts["other"]] & (conflicts["kind"] == r.CROSSES))
+    other = conflicts["other"][crossing]
+    lane = approach[other]
+    s = np.where(straight[other], lanes["length"][lane], conflicts["other_start"][crossing])
+    before, found = _stretch_before(stretches, lane, s + 0.01)
+    held = found & (stretches["control"][before] == r.LIGHT)
     conflicts["signal"][crossing[held]] = before[held]

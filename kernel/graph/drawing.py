@@ -4,8 +4,9 @@ import numpy as np
 
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, expand, run_starts
-from lanelife.kernel.graph.build import LaneGraph, lines_of
+from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.lines import Lines
+from lanelife.kernel.graph.points import lines_of
 from lanelife.kernel.views import MARK, STRIP, Drawing, Line, MarkKind
 
 SAME_MARK = 4.0

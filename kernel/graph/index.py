@@ -3,8 +3,12 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, run_starts, stable_order, starts
-from lanelife.kernel.graph.lines import Lines
+from lanelife.kernel.graph.arrays import Array, ranks
+from lanelife.kernel.graph.grouping import grouped, numbered
+from lanelife.kernel.graph.records import CLOSED
+from lanelife.kernel.jit import Compiler
+
+jit = Compiler(__file__, r.__file__)
 
 CELL = 32.0
 LONGEST_SEGMENT = 24.0
@@ -13,25 +17,28 @@ CELL_BIAS = 1 << (CELL_BITS - 1)
 PIECE = np.dtype([("lane", "i4"), ("point", "i4")])
 
 
-def index_segments(lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
+@jit.entry
+def _list_pieces(lanes: Array, points: Array, codes: Array, pieces: Array) -> int:
+    count = 0
+    for index in range(len(lanes)):
+        lane = lanes[index]
+        for point in range(
+            lane.first_point, lane.first_point + (0 if lane.flags & CLOSED else lane.point_count - 1)
+        ):
+            a, b = points[point], points[point + 1]
+            column = int(np.floor((a.x + b.x) / 2 / CELL)) + CELL_BIAS
+            row = int(np.floor((a.z + b.z) / 2 / CELL)) + CELL_BIAS
+            codes[count] = (np.int64(lane.way_class) << CELL_BITS | row) << CELL_BITS | column
+            pieces[count].lane, pieces[count].point = index, point
+            count += 1
+    return count
+
+
+def index_segments(lanes: Array, points: Array) -> tuple[Array, Array, Array]:
     """The cells' codes, where each cell's pieces start, and the pieces."""
-    parts = [
-        _cells(lanes[some], block, some.start, lines.first[some.start]) for some, block in lines.blocks()
-    ]
-    code, pieces = (np.concatenate(column) for column in zip(*parts, strict=True))
-    del parts
-    # Neighbouring pieces mostly share a cell, so the runs are ranked, and not the pieces.
-    runs = np.flatnonzero(run_starts(code))
-    cells, rank = np.unique(code[runs], return_inverse=True)
-    rank = np.repeat(rank, np.diff(runs, append=len(code)))
-    return cells, starts(np.bincount(rank, minlength=len(cells))), pieces.take(stable_order(rank))
-
-
-def _cells(lanes: Array, lines: Lines, first_lane: int, first_point: int) -> tuple[Array, Array]:
-    segment = lines.segments[(lanes["flags"] & r.CLOSED == 0)[lines.owner[lines.segments]]]
-    lane = lines.owner[segment]
-    middle = (lines.point(segment) + lines.point(segment + 1)) / 2
-    column, row = (np.floor(middle[:, axis] / CELL).astype(np.int64) + CELL_BIAS for axis in (0, 2))
-    pieces = np.zeros(len(segment), PIECE)
-    pieces["lane"], pieces["point"] = lane + first_lane, segment + first_point
-    return (lanes["way_class"].astype(np.int64)[lane] << CELL_BITS | row) << CELL_BITS | column, pieces
+    codes, pieces = np.empty(len(points), np.int64), np.empty(len(points), PIECE)
+    cells, cell = numbered(codes[: _list_pieces(lanes, points, codes, pieces)])
+    del codes
+    by_code = np.argsort(cells)
+    first, order = grouped(ranks(by_code)[cell])
+    return cells[by_code], first, pieces.take(order)

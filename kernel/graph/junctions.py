@@ -3,8 +3,9 @@
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.graph.arrays import Array, dot, group_max, matches, mix, norm, place_code
+from lanelife.kernel.graph.arrays import Array, dot, group_max, mix, norm, place_code
 from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.grouping import matches
 from lanelife.kernel.graph.profiles import PRIMARY_RANK
 from lanelife.kernel.graph.records import JUNCTION, RAIL, ROAD, WATER
 
@@ -15,6 +16,7 @@ SHORTEST_LANE = 0.5
 LONGEST_INSIDE, WIDEST_JUNCTION = 22.0, 36.0
 AIM = 6.0  # an arm's direction is read this far out, past any kink at the node
 EDGE_MARGIN, LONGEST_CLOSE = 25.0, 120.0
+OUTLINE_STRIPS = 256
 
 
 @frozen(eq=False)
@@ -50,12 +52,12 @@ def find_junctions(darts: Darts, surveyed: bool, outline: Array) -> Junctions:
 def _wanted_trims(darts: Darts) -> Array:
     """Far enough out that each arm is clear of the others, with room to turn."""
     lines, every = darts.lines, np.arange(len(darts))
-    aim = lines.at(every, np.minimum(lines.length / 2, AIM)) - lines.xyz[lines.first[:-1]]
+    aim = lines.at(every, np.minimum(lines.length / 2, AIM)) - lines.point(lines.first[:-1])
     aim /= np.maximum(norm(aim), 1e-9)[:, None]
     half, way_class = darts.profile["width"] / 2, darts.profile["way_class"]
     a, b = matches(darts.source, darts.source)
     a, b = a[a != b], b[a != b]
-    cos = dot(aim[a], aim[b])
+    cos = dot(aim.take(a, axis=0), aim.take(b, axis=0))
     sin = np.sqrt(np.maximum(1 - cos * cos, 0.01))
     wanted = np.maximum(half[b] + half[a] * cos, 0) / sin + KERB_RADIUS
     opposed = cos < OPPOSED_COS
@@ -108,8 +110,8 @@ def _map_edge(darts: Darts, surveyed: bool, outline: Array) -> Array:
     arriving = np.bincount(darts.target, darts.lanes, nodes)
     leaving = np.bincount(darts.source, darts.lanes, nodes)
     loose = (darts.degree == 1) | (arriving == 0) | (leaving == 0)
-    ashore = darts.profile["way_class"][darts.lines.owner] != WATER
-    x, z = np.r_[darts.lines.xyz[ashore, 0], outline[:, 0]], np.r_[darts.lines.xyz[ashore, 2], outline[:, 1]]
+    ashore = (darts.profile["way_class"] != WATER) & (np.arange(len(darts)) < darts.twin)
+    x, z = np.concatenate([darts.lines.take(np.flatnonzero(ashore)).xyz[:, ::2], outline]).T.copy()
     node_x, node_z = darts.node_xyz[loose, 0], darts.node_xyz[loose, 2]
     outermost = _has_empty_quarter(x, z, node_x, node_z, EDGE_MARGIN)
     outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)
@@ -132,12 +134,30 @@ def _map_edge(darts: Darts, surveyed: bool, outline: Array) -> Array:
 
 
 def _has_empty_quarter(u: Array, v: Array, at_u: Array, at_v: Array, margin: float) -> Array:
-    order = np.argsort(u)
+    order = _outline(u, v)
+    order = order[np.argsort(u[order])]
     u, v = u[order], v[order]
     below, above = np.searchsorted(u, at_u - margin, "left"), np.searchsorted(u, at_u + margin, "right")
     empty = np.zeros(len(at_u), bool)
     for sign in (1, -1):
-        furthest_before = np.r_[-np.inf, np.maximum.accumulate(sign * v)]
-        furthest_after = np.r_[np.maximum.accumulate(sign * v[::-1])[::-1], -np.inf]
+        furthest_before, furthest_after = _highest_either_side(sign * v)
         empty |= np.minimum(furthest_before[below], furthest_after[above]) <= sign * at_v + margin
     return empty
+
+
+def _outline(u: Array, v: Array) -> Array:
+    """Leaves out most of the points that have others beyond them in all four quarters."""
+    if len(u) < OUTLINE_STRIPS:
+        return np.arange(len(u))
+    strip = ((u - u.min()) * (OUTLINE_STRIPS / (np.ptp(u) + 1))).astype(np.int64)
+    outer = np.zeros(len(u), bool)
+    for height in (v, -v):
+        before, after = _highest_either_side(group_max(strip, height, OUTLINE_STRIPS, -np.inf))
+        outer |= height > np.minimum(before[:-1], after[1:])[strip]
+    return np.flatnonzero(outer)
+
+
+def _highest_either_side(values: Array) -> tuple[Array, Array]:
+    """For each gap between values, and both ends, the highest before it and the highest after it."""
+    padded = np.concatenate([[-np.inf], values, [-np.inf]])
+    return np.maximum.accumulate(padded)[:-1], np.maximum.accumulate(padded[::-1])[-2::-1]

@@ -11,17 +11,19 @@ from lanelife.kernel.graph.arrays import (
     group_any,
     group_max,
     least,
-    matches,
     mix,
     norm,
     right_of,
     starts,
 )
+from lanelife.kernel.graph.curves import curves, handles
 from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.grouping import matches
 from lanelife.kernel.graph.junctions import Junctions
-from lanelife.kernel.graph.lines import Lines, curves, handles
+from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.movements import GENTLE_COS, Movements
 from lanelife.kernel.graph.profiles import PRIMARY_RANK, STREET_RANK, Ways, painted_turns
+from lanelife.kernel.graph.shaping import shifted
 
 TURN_WEIGHTS = np.array([3.0, 2.0, 1.5, 1.0])
 TURN_SPEEDS = np.array([np.inf, 5.5, 7.0, 3.0])
@@ -37,11 +39,11 @@ class Lanes:
 
 
 def new_table(count: int) -> Array:
-    table = np.zeros(count, r.LANE)
+    table = np.zeros(1, r.LANE)
     for name in ("link", "before", "after", "inner", "outer", "oncoming", "twin", "not_from", "junction"):
         table[name] = r.NONE
     table["weight"] = 1.0
-    return table
+    return table.repeat(count)
 
 
 def flag(condition: Array, bit: int) -> Array:
@@ -56,12 +58,12 @@ def kerb_lanes(darts: Darts, junctions: Junctions) -> Array:
 def lanes_along(darts: Darts, junctions: Junctions, single_track: Array) -> Lanes:
     first = kerb_lanes(darts, junctions)
     dart, place = expand(np.diff(first))
-    lane, profile, twin = np.arange(len(dart)), darts.profile[dart], darts.twin[dart]
+    lane, profile, twin = np.arange(len(dart)), darts.profile.take(dart), darts.twin[dart]
     innermost, two_way = place == darts.lanes[dart] - 1, darts.lanes[twin] > 0
     half = profile["lane_width"] * (darts.lanes[dart] + darts.lanes[twin]) / 2
     kerbwards = np.where(single_track[dart], 0.0, half - (place + 0.5) * profile["lane_width"])
     centre = darts.lines.cut(dart, junctions.trim[dart], darts.lines.length[dart] - junctions.trim[twin])
-    lines = centre.shifted(np.where(profile["left_hand"], -kerbwards, kerbwards))
+    lines = shifted(centre, np.where(profile["left_hand"], -kerbwards, kerbwards))
 
     table = new_table(len(dart))
     for name in ("way_class", "subclass", "spawn_weight", "speed"):
@@ -88,7 +90,7 @@ def connectors(ways: Ways, darts: Darts, junctions: Junctions, moves: Movements,
     move, from_place, to_place = _pair_lanes(ways, darts, moves)
     source, target, turn = moves.source[move], moves.target[move], moves.turn[move]
     before, after = first[source] + from_place, first[target] + to_place
-    coming, going = darts.profile[source], darts.profile[target]
+    coming, going = darts.profile.take(source), darts.profile.take(target)
     gentle = moves.cos[move] > GENTLE_COS
 
     table = new_table(len(move))
@@ -132,7 +134,7 @@ def _is_opposed(darts: Darts, junctions: Junctions) -> Array:
     junction = junctions.of_node[darts.target[arriving]]
     heading = darts.lines.heading(darts.lines.last[arriving] - 1)
     a, b = matches(junction, junction)
-    return group_any(arriving[a], dot(heading[a], heading[b]) < -0.5, len(darts))
+    return group_any(arriving[a], dot(heading.take(a, axis=0), heading.take(b, axis=0)) < -0.5, len(darts))
 
 
 def _pair_lanes(ways: Ways, darts: Darts, moves: Movements) -> tuple[Array, Array, Array]:
@@ -183,7 +185,7 @@ def _arrows(ways: Ways, darts: Darts) -> Array:
 
 def _connector_lines(table: Array, lines: Lines) -> Lines:
     last, first = lines.last[table["before"]], lines.first[table["after"]]
-    start, end = lines.xyz[last], lines.xyz[first]
+    start, end = lines.point(last), lines.point(first)
     leaving, arriving = lines.heading(last - 1), lines.heading(first)
     leave, arrive = handles(start, leaving, arriving, end)
     span = norm(end - start)
@@ -192,10 +194,9 @@ def _connector_lines(table: Array, lines: Lines) -> Lines:
         [table["way_class"] == kind for kind in TURNING_CIRCLES], list(TURNING_CIRCLES.values()), 0
     )
     bulb = (table["turn"] == r.U_TURN) & (span < 2 * radius)
-    kerb = right_of(leaving) * np.where(table["flags"] & r.LEFT_HAND, -1.0, 1.0)[:, None]
-    swing = kerb * ((2 * radius - span) * 1.6)[:, None]
-    leave[bulb] = (leaving * (radius * 3)[:, None] + swing)[bulb]
-    arrive[bulb] = (arriving * (radius * 3)[:, None] + swing)[bulb]
+    kerb = right_of(leaving[bulb]) * np.where(table["flags"][bulb] & r.LEFT_HAND, -1.0, 1.0)[:, None]
+    swing, reach = kerb * ((2 * radius - span)[bulb] * 1.6)[:, None], radius[bulb, None] * 3
+    leave[bulb], arrive[bulb] = leaving[bulb] * reach + swing, arriving[bulb] * reach + swing
     aside = np.maximum(
         np.abs(dot(end - start, right_of(leaving))), np.abs(dot(end - start, right_of(arriving)))
     )

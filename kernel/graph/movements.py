@@ -13,11 +13,11 @@ from lanelife.kernel.graph.arrays import (
     group_any,
     least,
     lifted,
-    matches,
     norm,
     right_of,
 )
 from lanelife.kernel.graph.darts import Darts
+from lanelife.kernel.graph.grouping import grouped, matches
 from lanelife.kernel.graph.junctions import Junctions
 from lanelife.kernel.graph.profiles import MOTORWAY_RANK, Ways
 from lanelife.kernel.graph.records import FAR_TURN, NEAR_TURN, NONE, RAIL, STRAIGHT, U_TURN, WATER
@@ -50,7 +50,8 @@ def find_movements(
     allowed = ~rules.forbid(a, b, via=True) & (b != darts.twin[a])
     a, b = a[allowed], b[allowed]
 
-    cos, _ = _angles(darts, junctions, a, b)
+    outwards = darts.lines.heading(darts.lines.segment_at(np.arange(len(darts)), junctions.trim))
+    cos, _ = _angles(darts, outwards, a, b)
     on_rails, light = darts.profile["way_class"][a] == RAIL, darts.profile["light_rail"]
     fast = (darts.profile["rank"][a] == MOTORWAY_RANK) & (darts.profile["rank"][b] == MOTORWAY_RANK)
     easy = cos > np.select([on_rails, fast], [RAIL_COS, 0.0], SHARP_COS)
@@ -63,10 +64,10 @@ def find_movements(
     stranded &= ~junctions.at_edge[darts.target] | (darts.profile["way_class"] == WATER)
     stranded[a] = False
     a, b = np.r_[a, np.flatnonzero(stranded)], np.r_[b, darts.twin[stranded]]
-    order = np.lexsort((darts.key[b], a))
+    _, order = grouped(a)
     a, b = a[order], b[order]
 
-    cos, kerbwards = _angles(darts, junctions, a, b)
+    cos, kerbwards = _angles(darts, outwards, a, b)
     turn = np.where(kerbwards > 0, NEAR_TURN, FAR_TURN)
     straightest = least(a, -cos)
     turn[straightest[cos[straightest] > GENTLE_COS]] = STRAIGHT
@@ -91,10 +92,8 @@ def _across_junctions(a: Array, b: Array, inside: Array) -> tuple[Array, Array]:
     return np.divmod(distinct(np.concatenate(found)), max(len(inside), 1))
 
 
-def _angles(darts: Darts, junctions: Junctions, a: Array, b: Array) -> tuple[Array, Array]:
-    every = np.arange(len(darts))
-    outwards = darts.lines.heading(darts.lines.segment_at(every, junctions.trim))
-    arriving, leaving = -outwards[darts.twin[a]], outwards[b]
+def _angles(darts: Darts, outwards: Array, a: Array, b: Array) -> tuple[Array, Array]:
+    arriving, leaving = -outwards.take(darts.twin[a], axis=0), outwards.take(b, axis=0)
     side = np.where(darts.profile["left_hand"][a], -1.0, 1.0)
     return dot(arriving, leaving), dot(right_of(arriving), leaving) * side
 

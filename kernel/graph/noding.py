@@ -1,26 +1,15 @@
 """Gives ways a shared point wherever they meet."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from lanelife.kernel.graph.arrays import Array, distinct, dot, group_max, right_of
-from lanelife.kernel.graph.chains import label_groups
+from lanelife.kernel.graph.chains import components
+from lanelife.kernel.graph.feet import feet
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.nearby import boxes_around, feet, segment_boxes, touching
+from lanelife.kernel.graph.nearby import boxes_around, segment_boxes, touching
 
 SNAP = 0.6
 SAME_LEVEL = 2.5
-
-
-def components(a: Array, b: Array, size: int, *, strong: bool = False) -> Array:
-    """Labels `size` items so that each a shares its label with its b."""
-    if not strong:
-        label = np.arange(size, dtype=np.int64)
-        label_groups(np.ascontiguousarray(a, np.int64), np.ascontiguousarray(b, np.int64), label)
-        return label
-    links = coo_array((np.ones(len(a), bool), (a, b)), shape=(size, size))
-    return connected_components(links, connection="strong")[1].astype(np.int64)
 
 
 def join_by_geometry(lines: Lines, profiles: Array, first: int) -> Lines:
@@ -29,7 +18,7 @@ def join_by_geometry(lines: Lines, profiles: Array, first: int) -> Lines:
         return lines
     ends = np.concatenate([lines.first[first:-1], lines.last[first:]])
     near = feet(lines, lines.xyz[ends], SNAP)
-    mine, theirs = profiles[lines.way[ends[near.point]]], profiles[lines.way[near.segment]]
+    mine, theirs = profiles.take(lines.way[ends[near.point]]), profiles.take(lines.way[near.segment])
     lands = _may_join(mine, theirs, lines.xyz[ends[near.point], 1] - near.xyz[:, 1])
     lands &= near.line != lines.owner[ends[near.point]]
     lines = lines.inserted(near.segment[lands], near.share[lands], near.xyz[lands])
@@ -52,13 +41,16 @@ def join_crossings(
     lines: Lines, profiles: Array, these: Array, those: Array, *, by_height: bool = False
 ) -> Lines:
     """Puts a point on both segments wherever one of `these` crosses one of `those`."""
+    if not len(these):
+        return lines
     xyz = lines.xyz
     (asked, asking), (boxes, boxed) = (segment_boxes(lines, some) for some in (these, those))
-    i, j = touching(asked, boxes)
+    j, i = touching(boxes, asked)
     a, b = asking[i], boxed[j]
     if len(asking) > len(these) or len(boxed) > len(those):
         a, b = np.divmod(distinct(a * len(xyz) + b), len(xyz))
-    along_a, along_b, apart = xyz[a + 1] - xyz[a], xyz[b + 1] - xyz[b], xyz[b] - xyz[a]
+    start_a, start_b = lines.point(a), lines.point(b)
+    along_a, along_b, apart = lines.point(a + 1) - start_a, lines.point(b + 1) - start_b, start_b - start_a
     turn = dot(right_of(along_a), along_b)
     crosses = (a < b) & (np.abs(turn) > 1e-6)
     turn[~crosses] = 1.0

@@ -1,25 +1,26 @@
 """Closes the lanes that nobody should enter: traps for vehicles, and paths that lie in the road."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, distinct, dot, expand, group_any, group_max, matches, norm
+from lanelife.kernel.graph.arrays import Array, dot, expand, group_any, group_max, norm, ranges
 from lanelife.kernel.graph.beyond import Beyond
+from lanelife.kernel.graph.chains import circuits, components, spread
+from lanelife.kernel.graph.grouping import matches, numbered
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.noding import components
 
 FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
 TIGHTEST_CHORD = 0.8
 HOOK_SPAN, HOOK_COS = 3.0, -0.6
 LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
+IN_ROAD, STUB_ROUNDS = 0.5, 3
 SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
 
 
 def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
-    lane, place = expand(lanes["next_count"])
-    return lane, following[lanes["first_next"][lane] + place]
+    """Each lane with each that follows it."""
+    counts = lanes["next_count"].copy()
+    return np.repeat(np.arange(len(lanes)), counts), following[ranges(lanes["first_next"], counts)]
 
 
 def bar_large_from_hairpins(lanes: Array, lines: Lines, length: float) -> None:
@@ -54,12 +55,12 @@ def close_traps(lanes: Array, following: Array, beyond: Beyond) -> None:
     a, b = steps(lanes, following)
     terminus = np.flatnonzero((lanes["next_count"] == 0) & (lanes["twin"] != r.NONE))
     a, b = np.r_[a, terminus], np.r_[b, lanes["twin"][terminus]]
-    driven = lanes["way_class"] != r.PATH
-    row, known = matches(beyond.keys, lanes["key"]) if len(beyond.keys) else (a[:0], a[:0])
-    is_exit, usable = lanes["flags"] & r.EXIT != 0, driven.copy()
+    _, key = numbered(np.concatenate([beyond.keys, lanes["key"]]).view(np.int64))
+    known, row = matches(key[len(beyond.keys) :], key[: len(beyond.keys)])
+    is_exit, usable = lanes["flags"] & r.EXIT != 0, np.ones(len(lanes), bool)
     is_exit[known] = True
-    usable[known] &= beyond.flags[row] & r.CLOSED == 0
-    lanes["flags"][driven & ~_leads_on(lanes, a, b, usable, is_exit, or_anywhere=True)] |= r.CLOSED
+    usable[known] = beyond.flags[row] & r.CLOSED == 0
+    lanes["flags"][~_leads_on(lanes, a, b, usable, is_exit, or_anywhere=True)] |= r.CLOSED
     on_road = lanes["way_class"] == r.ROAD
     large = on_road & (lanes["flags"] & (r.LARGE | r.CLOSED) == r.LARGE)
     large[known] &= beyond.flags[row] & r.LARGE != 0
@@ -72,7 +73,7 @@ def _leads_on(lanes: Array, a: Array, b: Array, usable: Array, is_exit: Array, *
     """Which usable lanes lead to the map's edge, or to a circuit that is a fair part of their network."""
     size, length = len(lanes), lanes["length"] * usable
     a, b = a[usable[a] & usable[b]], b[usable[a] & usable[b]]
-    network, circuit = components(a, b, size), components(a, b, size, strong=True)
+    network, circuit = components(a, b, size), circuits(a, b, size)
     circuit_length = np.bincount(circuit, length)[circuit] * (np.bincount(circuit)[circuit] > 1)
     is_exit = usable & is_exit
     longest = group_max(network, circuit_length, size)[network]
@@ -82,32 +83,29 @@ def _leads_on(lanes: Array, a: Array, b: Array, usable: Array, is_exit: Array, *
     good = is_exit | ((circuit_length > 0) & (circuit_length >= enough))
     if or_anywhere:
         good |= ~group_any(network, good, size)[network]
-    goals = np.flatnonzero(good & usable)
-    rows, columns = np.r_[b, np.full(len(goals), size)], np.r_[a, goals]
-    backwards = coo_array((np.ones(len(rows), bool), (rows, columns)), shape=(size + 1, size + 1)).tocsr()
-    reached = np.zeros(size + 1, bool)
-    reached[breadth_first_order(backwards, size, return_predecessors=False)] = True
-    return reached[:size]
+    return spread(good & usable, b, a, np.zeros(len(a))) > 0
 
 
 def close_paths_in_roads(lanes: Array, following: Array, meetings: Array) -> None:
     """A walker there would hold up traffic for minutes, or walk into the road only to turn back."""
-    size, twin = len(lanes), lanes["twin"]
-    walked = lanes["way_class"] == r.PATH
-    m = meetings[walked[meetings["b"]]]
+    base = r.count_driven(lanes)
+    paths, m = lanes[base:], meetings.compress(meetings["b"] >= base)
+    size, path, twin, length = len(paths), m["b"] - base, paths["twin"] - base, paths["length"].copy()
     span = m["b1"] - m["b0"]
     along = m["parallel"] & (span > LONGEST_ALONG_ROAD * np.where(m["kind"] == r.CROSSES, 1, 2))
-    closed = group_any(m["b"], along | (span > LONGEST_CROSSING), size)
+    closed = group_any(path, along | (span > LONGEST_CROSSING), size)
     closed[twin[closed]] = True
-    ends_in_road = group_any(m["b"], m["b1"] > lanes["length"][m["b"]] - 0.5, size)
-    ends_in_road[twin[m["b"][m["b0"] < 0.5]]] = True
-    a, b = steps(lanes, following)
-    a, b = a[walked[a]], b[walked[a]]
-    for _ in range(3):
-        stub = ends_in_road & ~group_any(a, ~closed[b] & (b != twin[a]), size)
+    ends_in_road = group_any(path, m["b1"] > length[path] - IN_ROAD, size)
+    ends_in_road[twin[path[m["b0"] < IN_ROAD]]] = True
+    a, b = steps(paths, following - base)
+    onward = np.flatnonzero(ends_in_road[a] & (b != twin[a]))
+    for _ in range(STUB_ROUNDS):
+        stub = ends_in_road & ~group_any(a[onward], ~closed[b[onward]], size)
         closed[stub] = closed[twin[stub]] = True
-    network = components(a[~closed[a] & ~closed[b]], b[~closed[a] & ~closed[b]], size)
-    crosses_twice = np.bincount(network[distinct(m["b"])], minlength=size)[network] > 1
-    shortest = np.where(crosses_twice, SHORTEST_WALK_OVER_ROADS, SHORTEST_WALK)
-    closed |= walked & (np.bincount(network, lanes["length"])[network] < 2 * shortest)
-    lanes["flags"][closed] |= r.CLOSED
+    is_open = ~(closed[a] | closed[b])
+    network = components(a[is_open], b[is_open], size)
+    meets = np.zeros(size, bool)
+    meets[path] = True
+    shortest = np.where(np.bincount(network, meets) > 1, SHORTEST_WALK_OVER_ROADS, SHORTEST_WALK)
+    closed |= (np.bincount(network, length) < 2 * shortest)[network]
+    paths["flags"][closed] |= r.CLOSED

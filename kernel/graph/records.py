@@ -1,6 +1,10 @@
 """The lane graph's tables. Distances along a lane are called `s`, in metres from its start."""
 
+from bisect import bisect_left
+
 import numpy as np
+
+from lanelife.kernel.graph.arrays import Array
 
 ROAD, RAIL, PATH, WATER = range(4)
 WAY_CLASSES = {"road": ROAD, "rail": RAIL, "path": PATH, "water": WATER}
@@ -105,3 +109,8 @@ ALL_RED_SECONDS = 2.0
 PACE = np.dtype([("end", "f4"), ("speed", "f4")])  # the speed that the way and its bends allow, up to `end`
 STOP = np.dtype([("s", "f4"), ("dwell", "f4"), ("kind", "u1")], align=True)  # a dwell of 0 is drawn
 JUNCTION = np.dtype([("key", "u8"), ("x", "f8"), ("y", "f8"), ("z", "f8"), ("arms", "i4")], align=True)
+
+
+def count_driven(lanes: Array) -> int:
+    """In a graph as it is built, these come before the paths."""
+    return bisect_left(lanes["way_class"], True, key=lambda way_class: way_class == PATH)

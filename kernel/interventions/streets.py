@@ -16,9 +16,9 @@ from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, dot, group_any, least, starts
 from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.chains import components
 from lanelife.kernel.graph.control import SAME_AXIS_COS
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.noding import components
 
 HEADING_DIGITS = 2
 _FOR_LOOKING_UP = ("lanes", "points", "cells", "first_piece", "pieces")

@@ -6,10 +6,9 @@ from lanelife.kernel.engine.places import body_pose, cell_of, overlaps, pieces_i
 from lanelife.kernel.engine.roster import report
 from lanelife.kernel.engine.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.graph import records
-from lanelife.kernel.graph.conflicts import HEADROOM
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH, WATER
-from lanelife.kernel.graph.sweeps import within
+from lanelife.kernel.graph.sweeps import HEADROOM, within
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import FIRM_BRAKING
 

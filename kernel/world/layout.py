@@ -10,7 +10,8 @@ from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import NetworkEdit, SetTile, SetTiles
 from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.errors import CommandError
-from lanelife.kernel.graph.build import CAR_SIZE, Gauges, LaneGraph, Size, build_graph
+from lanelife.kernel.graph.bodies import CAR_SIZE, Gauges, Size
+from lanelife.kernel.graph.build import LaneGraph, build_graph
 
 BASE_TILE = "base"  # a tile of this name stands in for the network that the world began with
 _FEATURES = ("ways", "stations", "signals", "aerodromes", "restrictions", "buildings", "areas")

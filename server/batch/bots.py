@@ -9,7 +9,7 @@ from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, mix
-from lanelife.kernel.graph.noding import components
+from lanelife.kernel.graph.chains import circuits
 from lanelife.kernel.graph.reach import steps
 from lanelife.kernel.views import OBSERVER_POSE, POSE
 from lanelife.kernel.world import World
@@ -52,7 +52,7 @@ class Bots:
         if not long_enough.any():
             raise InputError("--bots: this world has no way for a bot to stand by")
         self._starts = np.flatnonzero(long_enough & (way_class == way_class[long_enough].min()))
-        circuit = components(*steps(lanes, sim.following), len(lanes), strong=True)
+        circuit = circuits(*steps(lanes, sim.following), len(lanes))
         self._on_circuit = (np.bincount(circuit, lanes["length"])[circuit] > SMALLEST_CIRCUIT) & (
             np.bincount(circuit)[circuit] > 1
         )

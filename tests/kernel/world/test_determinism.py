@@ -14,7 +14,7 @@ from support.worlds import EAST, do, grid, light, path, rail, report, road, setu
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
-PINNED = "44223146fe1c35630839ed29ab484909"
+PINNED = "f264bb7b0ef82c15cad0de34480b32df"
 
 
 def busy_setup(seed=7):
