@@ -20,6 +20,7 @@ from lanelife.kernel.world.reading import heading_of, touching
 MAX_ZONES = 1000
 MOLEN_OBSERVER = 0
 ROOM_ROUND_A_BODY = 3.0
+HARD_BRAKING, LONGEST_STOP = 6.0, 100.0  # of a car that comes up behind a new body
 
 
 @singledispatch
@@ -87,9 +88,12 @@ def _set_body(command: c.SetBody, core: Core) -> int | None:
     pose["body_x"], pose["body_y"], pose["body_z"], pose["body_heading"] = x, y, z, command.heading
     move_observers(sim, pose)
     size = core.catalog.types[kind]
-    under = touching(core, (x, y, z), command.heading, size.length + 2 * ROOM_ROUND_A_BODY, size.width)[
-        "slot"
-    ]
+    near = touching(core, (x, y, z), command.heading, size.length + 2 * LONGEST_STOP, size.width)
+    dx, dz = x - near["x"], z - near["z"]
+    gap = np.sqrt(dx * dx + dz * dz) - (size.length + sim.types["length"][near["type"]]) / 2
+    ahead_x, ahead_z = direction(float(command.heading))
+    stop = near["speed"] * near["speed"] / (2 * HARD_BRAKING) * (dx * ahead_x + dz * ahead_z > 0)
+    under = near["slot"][gap < ROOM_ROUND_A_BODY + stop]
     under = under[np.isin(sim.agents["kind"][under], (state.DRIVE, state.WALK))]
     orders.remove_slots(sim, under.astype(np.int64), state.COMMANDED)
     return int(sim.agents["id"][slot])
