@@ -7,10 +7,10 @@ from typing import Any, Literal
 from attrs import fields, frozen
 
 from lanelife.kernel.commands import Command, SetObserver, SetPolicy
-from lanelife.kernel.documents.files import read_json
 from lanelife.kernel.documents.interventions import structure_interventions
 from lanelife.kernel.documents.problems import DocumentError, Problem, nearest, refuse, shown, unknown
 from lanelife.kernel.documents.schema import key_of, salvage, structure, unstructure
+from lanelife.kernel.documents.sniff import read_document
 from lanelife.kernel.documents.values import Count, Keyword, Unread
 from lanelife.kernel.interventions.commands import ApplyInterventions
 from lanelife.kernel.mod_state import ModCommand
@@ -94,7 +94,7 @@ def read_commands(
     With `notify`, the commands of a Molen game that are none of ours are skipped, and it is told so.
     A command "<mod>.<name>" of one of `mods` is a ModCommand, for the mod runner to check.
     """
-    data = read_json(Path(path))
+    data = read_document(Path(path), "command file", "set of interventions")
     if isinstance(data, dict) and "interventions" in data:
         return [(0, ApplyInterventions(structure_interventions(data, str(path))))]
     bare = isinstance(data, list)

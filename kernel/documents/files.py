@@ -14,6 +14,7 @@ from typing import Any
 from lanelife.kernel.documents.problems import DocumentError, Problem, shown
 
 MAX_FILE_BYTES = 2**29
+SAVE_MAGIC = b"SQLite format 3"
 EXCERPT = 24  # characters on each side of a syntax error
 
 
@@ -31,7 +32,10 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_bytes(path), str(path))
+    content = read_bytes(path)
+    if content.startswith(SAVE_MAGIC):
+        raise file_error(path, "this is a save: use `lanelife serve --save FILE` or `lanelife replay FILE`")
+    return parse_json(content, str(path))
 
 
 def parse_json(text: bytes | str, source: str) -> Any:

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from attrs import frozen
 
 from lanelife.kernel.documents.demand import too_many
-from lanelife.kernel.documents.files import read_json
 from lanelife.kernel.documents.problems import Problem
 from lanelife.kernel.documents.schema import structure
+from lanelife.kernel.documents.sniff import read_document
 from lanelife.kernel.interventions.commands import MAX_INTERVENTIONS, InterventionData
 
 FORMAT = "lanelife/interventions@1"
@@ -31,7 +31,7 @@ def structure_interventions(data: Any, source: str) -> tuple[dict[str, Any], ...
 
 
 def read_interventions(path: Path) -> tuple[dict[str, Any], ...]:
-    return structure_interventions(read_json(path), str(path))
+    return structure_interventions(read_document(path, "set of interventions"), str(path))
 
 
 def dump_interventions(interventions: Sequence[dict[str, Any]], name: str) -> bytes:

@@ -6,17 +6,18 @@ from typing import Any, TypeVar
 import orjson
 from attrs import evolve
 
-from lanelife.kernel.documents.files import collector_paused, read_json
+from lanelife.kernel.documents.files import collector_paused
 from lanelife.kernel.documents.network import MOLEN_NETWORK, Aerodrome, Network, Way, added_fields
 from lanelife.kernel.documents.problems import DocumentError, Problem
 from lanelife.kernel.documents.schema import salvage, unstructure
+from lanelife.kernel.documents.sniff import read_document
 
 Part = TypeVar("Part", Way, Aerodrome, Network)
 
 
 def read_network(path: Path | str) -> Network:
     with collector_paused():
-        return structure_network(read_json(Path(path)), str(path))
+        return structure_network(read_document(Path(path), "network"), str(path))
 
 
 def structure_network(data: Any, source: str = "") -> Network:

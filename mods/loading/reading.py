@@ -6,11 +6,12 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from lanelife.kernel.documents.files import read_bytes, read_json, read_toml
+from lanelife.kernel.documents.files import file_error, read_bytes, read_toml
 from lanelife.kernel.documents.packs import TypesPack
 from lanelife.kernel.documents.problems import DocumentError, Problem, refuse
 from lanelife.kernel.documents.schema import salvage, unstructure
 from lanelife.kernel.documents.setup import ModIdentity
+from lanelife.kernel.documents.sniff import read_document
 from lanelife.mods.loading.assets import AssetFolder, inside
 from lanelife.mods.loading.manifest import MANIFEST, Manifest
 
@@ -56,6 +57,8 @@ class LoadedMod:
 def read_mod(path: Path) -> LoadedMod:
     if path.name.lower() == MANIFEST:
         return _read_folder(path.parent)
+    if path.suffix.lower() == ".py":
+        raise file_error(path, f"a script is no mod by itself: name the folder that holds its {MANIFEST}")
     return _read_folder(path) if path.is_dir() else _read_bare_pack(path)
 
 
@@ -104,7 +107,7 @@ def _is_pack(path: Path) -> bool:
 
 
 def _read_pack(path: Path, assets: AssetFolder) -> tuple[TypesPack, list[Problem]]:
-    pack, problems = salvage(read_json(path), TypesPack, str(path))
+    pack, problems = salvage(read_document(path, "types pack"), TypesPack, str(path))
     types = {
         name: evolve(
             entry,

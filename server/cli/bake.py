@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from lanelife.server.cli import progress
-from lanelife.server.cli.options import option
+from lanelife.server.cli.options import option, output
 from lanelife.server.maps.formats import is_elevation
 
 _OWN_HEIGHTS = ""
@@ -33,7 +33,7 @@ def bake(
             metavar="MAP...", help="OpenStreetMap, GeoJSON, vector tiles or a Molen terrain package."
         ),
     ],
-    out: Annotated[Path, option("--out", "NET.json", "The network document to write.")],
+    out: Annotated[Path, output("--out", "NET.json", "The network document to write.", "network")],
     bbox: Annotated[str | None, option("--bbox", "W,S,E,N", "Only this area, in degrees.")] = None,
     tile: Annotated[str | None, option("--tile", "Z/X/Y", "Only this map tile.")] = None,
     radius: Annotated[int | None, option("--radius", "R", "Tiles to add on every side of --tile.")] = None,

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,13 +9,12 @@ from typing import Annotated, Any
 
 import typer
 
-from lanelife.kernel.errors import InputError
-
-CONNECT_SECONDS = 5.0
+from lanelife.server.cli.admin import REPLY_SECONDS, connected
+from lanelife.server.cli.answers import show_fields, show_status
+from lanelife.server.cli.options import AsJson
 
 ctl = typer.Typer(help="Administer a running server.", no_args_is_help=True, rich_markup_mode=None)
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Server = Annotated[
     str | None,
     typer.Option(
@@ -39,7 +37,7 @@ def subcommand(function: Callable[..., "_Request"]) -> None:
 
     def run(context: typer.Context, server: str | None, as_json: bool, **arguments: Any) -> None:
         request = function(**arguments)
-        result = request.send(server or context.obj[0] or os.environ.get("LANELIFE_INVITE"))
+        result = request.send(server or context.obj[0])
         if as_json or context.obj[1]:
             print(json.dumps(result))
         else:
@@ -59,64 +57,16 @@ def subcommand(function: Callable[..., "_Request"]) -> None:
     ctl.command(function.__name__, help=function.__doc__)(run)
 
 
-def _show_fields(result: dict[str, Any]) -> None:
-    for name, value in result.items():
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            _show_table(name, value)
-        elif value is not None:
-            print(f"{name}: {_text(value)}")
-
-
-def _show_table(title: str, rows: list[dict[str, Any]]) -> None:
-    cells = [list(rows[0]), *([_text(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    print(f"{title}:")
-    for line in cells:
-        print("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_text(part)}" for name, part in value.items()) or "none"
-    if isinstance(value, list):
-        return ", ".join(map(_text, value)) or "none"
-    if isinstance(value, str):
-        return value if value.isprintable() else repr(value)
-    return "-" if value is None else json.dumps(round(value, 3) if isinstance(value, float) else value)
-
-
-def _show_status(status: dict[str, Any]) -> None:
-    pace = "paused" if status["paused"] else f"{status['tick_rate']} Hz at speed {status['speed']:g}"
-    timing = f"mean {status['tick_ms']:.1f} ms, 99% under {status['tick_ms_p99']:.1f} ms"
-    _show_fields(
-        {
-            "world": f"{status['name']} ({status['id']})",
-            "tick": f"{status['tick']}, {pace}",
-            "ticks": f"{timing}, {status['late_tick_share']:.1%} late",
-            **{
-                name: status[name] for name in ("overload", "clients", "agents", "replay", "save", "problems")
-            },
-            "memory": f"{status['rss_mb']:.0f} MB",
-        }
-    )
-
-
 class _Request:
     def __init__(
-        self, name: str, payload: Any = None, *, query: bool = False, show: Show = _show_fields
+        self, name: str, payload: Any = None, *, query: bool = False, show: Show = show_fields
     ) -> None:
         self.name, self.payload, self.is_query, self.show = name, payload, query, show
 
     def send(self, invite: str | None) -> dict[str, Any]:
-        from lanelife.clients.library import Client, InviteError, RefusedError, View
-
-        try:
-            with Client(invite, name="ctl", spectate=True, view=View(range=0, map_reach=0)) as client:
-                client.wait(timeout=CONNECT_SECONDS)
-                pending = (client.query if self.is_query else client.command)(self.name, self.payload)
-                result = client.wait(pending, timeout=2 * CONNECT_SECONDS)
-        except (InviteError, RefusedError, TimeoutError) as error:
-            raise InputError(str(error)) from None
+        with connected(invite, "ctl") as client:
+            pending = (client.query if self.is_query else client.command)(self.name, self.payload)
+            result = client.wait(pending, timeout=REPLY_SECONDS)
         if isinstance(result, dict):
             return result if self.is_query else {"tick": pending.tick} | result
         return {self.name: result} if self.is_query else {"tick": pending.tick, "result": result}
@@ -139,7 +89,7 @@ Payload = Annotated[str | None, typer.Argument(help="JSON, or @FILE, or - for st
 @subcommand
 def status() -> _Request:
     """Tick times, clients, agents and the save."""
-    return _Request("server", query=True, show=_show_status)
+    return _Request("server", query=True, show=show_status)
 
 
 @subcommand

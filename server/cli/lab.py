@@ -10,7 +10,7 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
-from lanelife.server.cli.options import option
+from lanelife.server.cli.options import AsJson, Mods, Seed, option, output, world_argument
 
 MAX_WORKERS = 256
 INTERRUPTED = 130
@@ -20,26 +20,21 @@ def _places(name: str, text: str) -> Any:
     return option(name, "X,Z", f"{text} Can be repeated.")
 
 
-WorldFile = Annotated[
-    Path | None, typer.Argument(metavar="WORLD", help="A scene, a network or a map.", show_default=False)
-]
+Subject = Annotated[Path | None, world_argument()]
 Live = Annotated[bool, typer.Option("--live", help="Fork a running server's world instead, and run there.")]
 Invite = Annotated[str | None, option("--invite", "INVITE", "With --live; the local server by default.")]
 Seconds = Annotated[float | None, option("--seconds", "S", "Simulated time to measure; 300 by default.")]
 Rate = Annotated[float | None, option("--rate", "R", "Cars a second at every entry.")]
-Seed = Annotated[str | None, option("--seed", "S", "Replaces the scene's seed, and so all the seeds.")]
-Mods = Annotated[list[str] | None, option("--mod", "DIR", "A mod's folder or name, or a types pack.")]
 Workers = Annotated[
     int | None, option("--workers", "N", "Processes; one a core by default.", min=1, max=MAX_WORKERS)
 ]
 Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
-Csv = Annotated[Path | None, option("--csv", "FILE", "Write the table.")]
-Html = Annotated[Path | None, option("--html", "FILE", "Write a report with plots.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Csv = Annotated[Path | None, output("--csv", "FILE", "Write the table.")]
+Html = Annotated[Path | None, output("--html", "FILE", "Write a report with plots.")]
 
 
 def ab(
-    world: WorldFile = None,
+    world: Subject = None,
     change: Annotated[Path | None, option("--change", "FILE", "A file of interventions to test.")] = None,
     preset: Annotated[
         str | None, option("--preset", "NAME", "rush-hour, close-artery, signalise-centre or green-wave.")
@@ -90,7 +85,7 @@ def ab(
 
 
 def optimize(
-    world: WorldFile = None,
+    world: Subject = None,
     seconds: Seconds = None,
     warm_up: Annotated[
         float | None, option("--warm-up", "S", "Time before that; by default 300, for the winners only.")
@@ -110,12 +105,14 @@ def optimize(
     invite: Invite = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
-    best: Annotated[Path | None, option("--best", "FILE", "Write the winner as interventions.")] = None,
+    best: Annotated[
+        Path | None, output("--best", "FILE", "Write the winner as interventions.", "set of interventions")
+    ] = None,
     csv: Csv = None,
     html: Html = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search every signal, priority flip and green wave for what helps."""
+    """Find the signal, priority or green wave that helps most."""
     from lanelife.server.cli.lab_sources import Source
 
     settings = {"seconds": seconds, "warmUp": warm_up, "seeds": seeds, "rate": rate, "stack": stack}
@@ -132,7 +129,7 @@ def optimize(
 
 def grid(
     size: Annotated[int, typer.Argument(metavar="SIZE", help="Streets each way, from 2 to 32.")],
-    out: Annotated[Path, option("--out", "SCENE.json", "The scene to write.")],
+    out: Annotated[Path, output("--out", "SCENE.json", "The scene to write.", "scene")],
     rate: Annotated[float, option("--rate", "R", "Cars a second at every entry; 0.4 by default.")] = 0.4,
 ) -> None:
     """Write a scene with a grid of one-way streets and routed demand."""
@@ -142,6 +139,7 @@ def grid(
     if not 0 <= rate <= MAX_RATE:
         raise InputError(f"--rate: expected 0 to {MAX_RATE:g}, got {rate:g}")
     _write(out, scene_text(grid_scene(size, rate)).encode())
+    print(f"wrote {out}")
 
 
 def _place(flag: str, text: str) -> list[float]:

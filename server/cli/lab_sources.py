@@ -1,6 +1,5 @@
 """Where `ab` and `optimize` get their world: from a file, or from a running server."""
 
-import os
 import re
 import signal
 import time
@@ -13,13 +12,14 @@ from lanelife.kernel.documents.problems import DocumentError
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
+from lanelife.server.cli.admin import REPLY_SECONDS, connected
 from lanelife.server.lab.options import Comparison, Search
 
 if TYPE_CHECKING:
     from lanelife.clients.library import Client
     from lanelife.kernel.documents.network import Network
 
-POLL_SECONDS, REPLY_SECONDS = 0.25, 10.0
+POLL_SECONDS = 0.25
 
 
 @frozen
@@ -60,20 +60,13 @@ class Source:
             return run_experiment(setup, wanted, means), setup.network
 
     def _run_on_server(self, kind: str, payload: dict[str, Any]) -> dict[str, Any]:
-        from lanelife.clients.library import Client, InviteError, RefusedError, View
-
-        invite = self.invite or os.environ.get("LANELIFE_INVITE")
-        try:
-            with Client(invite, name="lab", spectate=True, view=View(range=0, map_reach=0)) as client:
-                client.wait(timeout=REPLY_SECONDS)
-                number = client.wait(client.command(f"lab.{kind}", payload), timeout=REPLY_SECONDS)["job"]
-                try:
-                    return _follow(client, number)
-                except KeyboardInterrupt:
-                    client.wait(client.command("lab.cancel", {}), timeout=REPLY_SECONDS)
-                    raise
-        except (InviteError, RefusedError, TimeoutError) as error:
-            raise InputError(str(error)) from None
+        with connected(self.invite, "lab") as client:
+            number = client.wait(client.command(f"lab.{kind}", payload), timeout=REPLY_SECONDS)["job"]
+            try:
+                return _follow(client, number)
+            except KeyboardInterrupt:
+                client.wait(client.command("lab.cancel", {}), timeout=REPLY_SECONDS)
+                raise
 
 
 def _checked(payload: dict[str, Any], kind: str) -> Comparison | Search:

@@ -1,12 +1,14 @@
 """`lanelife mod new` and `lanelife mod check`."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from lanelife.server.cli.options import AsJson
 from lanelife.server.cli.progress import compile_notice, notice, status
 
 if TYPE_CHECKING:
@@ -27,7 +29,8 @@ def new(folder: Path) -> None:
         with atomic_write(path) as file:
             file.write(text.encode())
         print(f"wrote {path}")
-    print(f"Test it with `lanelife mod check {folder}`, and add `--mod {folder}` to `run` or `serve`.")
+    typed = shlex.quote(str(folder))
+    print(f"Test it with `lanelife mod check {typed}`, and add `--mod {typed}` to `run` or `serve`.")
 
 
 @mod.command()
@@ -38,7 +41,7 @@ def check(
         list[str] | None, typer.Option("--mod", help="Another mod to load. Repeatable.")
     ] = None,
     seconds: Annotated[int, typer.Option(min=1, max=MAX_SECONDS, help="Simulated time.")] = 60,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Validate a mod, show what it changes, and run it twice to compare the hashes."""
     report = _check([*(others or ()), folder], world, seconds)

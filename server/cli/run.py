@@ -8,7 +8,7 @@ import typer
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
-from lanelife.server.cli.options import option
+from lanelife.server.cli.options import AsJson, Mods, Policy, Seed, WorldFile, option, output
 
 MAX_BOTS = 5000
 MAX_SECONDS = 1e9
@@ -16,21 +16,19 @@ SLOWEST_TRACE = 0.001
 
 
 def run(
-    world: Annotated[Path, typer.Argument(metavar="WORLD", help="A scene, a network or a map.")],
+    world: WorldFile,
     ticks: Annotated[int | None, option("--ticks", "N", "How many ticks to run.", min=0)] = None,
     seconds: Annotated[float | None, option("--seconds", "S", "How much simulated time to run.")] = None,
     bots: Annotated[int, option("--bots", "N", "Observers: half stand, half tour.", min=0, max=MAX_BOTS)] = 0,
     bodies: Annotated[bool, typer.Option("--bodies", help="Touring bots drive a player's car.")] = False,
-    seed: Annotated[str | None, option("--seed", "S", "Replaces the scene's seed.")] = None,
+    seed: Seed = None,
     commands: Annotated[Path | None, option("--commands", "FILE", "A Molen command file.")] = None,
-    policy: Annotated[str | None, option("--policy", "JSON", "A patch of the policy.")] = None,
-    mod: Annotated[
-        list[str] | None, option("--mod", "DIR", "A mod's folder or name, or a types pack.")
-    ] = None,
+    policy: Policy = None,
+    mod: Mods = None,
     save: Annotated[Path | None, option("--save", "FILE", "Record a new save, to replay or serve.")] = None,
-    trace: Annotated[Path | None, option("--trace", "F.csv", "Write every agent's track.")] = None,
+    trace: Annotated[Path | None, output("--trace", "F.csv", "Write every agent's track.")] = None,
     trace_hz: Annotated[float, option("--trace-hz", "HZ", "Samples a second; 5 by default.")] = 5.0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run a world with no sockets, as fast as it can."""
     if (ticks is None) == (seconds is None):
@@ -55,7 +53,7 @@ def run(
     if not (bots or setup.observers or setup.demand or timed):
         progress.notice("this world has no observer, so nothing will spawn: add one, or pass --bots")
     length = round((seconds or 0) * setup.tick_rate) if ticks is None else ticks
-    with progress.compile_notice(), progress.bar(f"running {length:,} ticks", length) as advance:
+    with progress.compile_notice(), progress.bar(f"running to tick {length:,}", length) as advance:
         result = run_batch(
             setup,
             Batch(length, bots, bodies, timed, trace, trace_hz, save=save, source=world),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lanelife.kernel.errors import InputError
+from lanelife.server.cli.options import AsJson, Mods, Policy, Seed, world_argument
 from lanelife.server.cli.progress import bar, compile_notice, notice
 
 if TYPE_CHECKING:
@@ -28,9 +29,7 @@ UntilStdinCloses = Annotated[bool, typer.Option("--until-stdin-closes", hidden=T
 
 
 def serve(
-    world: Annotated[
-        Path | None, typer.Argument(help="A scene, network or map. The bundled town by default.")
-    ] = None,
+    world: Annotated[Path | None, world_argument(" The town by default.")] = None,
     config_file: ConfigFile = None,
     bind: Bind = None,
     advertise: Advertise = None,
@@ -38,9 +37,9 @@ def serve(
         Path | None, typer.Option(help="The save to resume or start. By default one in your data folder.")
     ] = None,
     no_save: Annotated[bool, typer.Option("--no-save", help="Start afresh and keep nothing.")] = False,
-    mod: Annotated[list[str] | None, typer.Option(help="A mod's folder, pack or name. Repeatable.")] = None,
-    policy: Annotated[str | None, typer.Option(help="A patch of the policy, as JSON.")] = None,
-    seed: Annotated[str | None, typer.Option(help="Replaces the scene's seed.")] = None,
+    mod: Mods = None,
+    policy: Policy = None,
+    seed: Seed = None,
     until_stdin_closes: UntilStdinCloses = False,
 ) -> None:
     """Run the headless server."""
@@ -72,7 +71,7 @@ def replay(
     verify: Annotated[
         bool, typer.Option("--verify", help="Fail at the first tick that differs from the recording.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     watched: Annotated[bool, typer.Option("--serve", help="Play it to spectators, in real time.")] = False,
     config_file: ConfigFile = None,
     bind: Bind = None,
@@ -88,6 +87,8 @@ def replay(
 
     if watched and (verify or as_json):
         raise InputError("--serve goes with neither --verify nor --json")
+    if not watched and (config_file or bind or advertise):
+        raise InputError("--config, --bind and --advertise need --serve")
     with closing(SaveFile(save)) as file, compile_notice():
         playback = Playback(file, notice)
         playback.start_at(playback.keyframes[0])

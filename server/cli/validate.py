@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from lanelife.server.cli.options import AsJson
 from lanelife.server.cli.progress import notice
 
 
@@ -14,7 +15,7 @@ def validate(
         list[Path], typer.Argument(help="Scenes, networks, packs, mods, configs, command files.")
     ],
     mod: Annotated[list[str] | None, typer.Option(help="A mod that the files rely on. Repeatable.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check documents, configs and mods, and list every error."""
     from attrs import asdict

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lanelife.kernel.errors import InputError
+from lanelife.server.cli.narration import narrate, read_tour
+from lanelife.server.cli.options import Mods, Policy, Seed, WorldFile
 from lanelife.server.cli.progress import bar, compile_notice, notice, status
 
 if TYPE_CHECKING:
@@ -17,9 +19,8 @@ if TYPE_CHECKING:
 
 WINDOW = "1280x720"
 SIDES = (64, 8192)  # the least and most pixels
-FARTHEST = 2e7  # m from the origin
+FARTHEST = 9.9e6  # m from the origin
 DEMO_BOTS = 3
-DEMO_REPORT_SECONDS, POLL_SECONDS = 5.0, 0.05
 
 Quality = Annotated[
     str | None, typer.Option(metavar="TIER", help="minimum, low, medium, balanced, high or ultra.")
@@ -65,7 +66,7 @@ def view(
 
 
 def shot(
-    world: Annotated[Path, typer.Argument(help="A scene, a network or a map.")],
+    world: WorldFile,
     out: Annotated[Path, typer.Option(metavar="F.png", help="A .png or .jpg file.")],
     ticks: Annotated[int, typer.Option(min=0, help="How long the world runs first.")] = 300,
     camera: Annotated[str | None, typer.Option(metavar="X,Y,Z", help="Where the camera is.")] = None,
@@ -73,9 +74,9 @@ def shot(
     size: Size = WINDOW,
     quality: Quality = None,
     thermal: Thermal = False,
-    seed: Annotated[str | None, typer.Option(help="Replaces the scene's.")] = None,
-    mod: Annotated[list[str] | None, typer.Option(metavar="DIR", help="A folder, a pack or a name.")] = None,
-    policy: Annotated[str | None, typer.Option(metavar="JSON", help="A patch of the policy.")] = None,
+    seed: Seed = None,
+    mod: Mods = None,
+    policy: Policy = None,
 ) -> None:
     """Take a picture of a world, with no window and no display."""
     from lanelife.clients.viewer.tiers import TIERS
@@ -91,7 +92,7 @@ def shot(
     with compile_notice():
         with status(f"loading {world}") as step:
             setup = load_setup(world, mods=mod or (), policy=policy, seed=seed, progress=step)
-        with bar(f"running {ticks} ticks", ticks) as advance:
+        with bar(f"running to tick {ticks:,}", ticks) as advance:
             pixels = take_shot(setup, ticks, framing, advance, notice)
     save_picture(pixels, out)
     notice(f"wrote {out}")
@@ -125,7 +126,7 @@ def demo(
         else:
             with Client(server.invite, spectate=True, view=View(range=0, map_reach=0)) as client:
                 client.wait()
-                (_read_tour if tour else _narrate)(client, time.monotonic() + (seconds or math.inf))
+                (read_tour if tour else narrate)(client, time.monotonic() + (seconds or math.inf))
 
 
 def _show(
@@ -152,34 +153,6 @@ def _show(
         viewer.close()
 
 
-def _idle(client: "Client", until: float) -> None:
-    while time.monotonic() < until:
-        client.poll()
-        time.sleep(POLL_SECONDS)
-
-
-def _narrate(client: "Client", end: float) -> None:
-    notice("the town is running; Ctrl-C stops it")
-    while True:
-        _idle(client, min(time.monotonic() + DEMO_REPORT_SECONDS, end))
-        figures = client.wait(client.query("status"))
-        counts = ", ".join(f"{name} {count}" for name, count in figures["world"]["agents"].items())
-        print(f"tick {figures['tick']}: players {figures['players']}, {counts}", flush=True)
-        if time.monotonic() >= end:
-            return
-
-
-def _read_tour(client: "Client", end: float) -> None:
-    from lanelife.clients.viewer.tour import READING_SECONDS, Tour
-
-    tour, told = Tour(client), ""
-    while not tour.finished and time.monotonic() < end:
-        _idle(client, time.monotonic() + POLL_SECONDS)
-        tour.advance(READING_SECONDS)  # printed words stay, so it need not wait for the reader
-        if tour.caption != told:
-            print(told := tour.caption, flush=True)
-
-
 def _place(flag: str, text: str, form: str) -> tuple[float, ...]:
     try:
         numbers = tuple(map(float, text.split(",")))
@@ -193,7 +166,9 @@ def _place(flag: str, text: str, form: str) -> tuple[float, ...]:
 
 
 def _size(text: str) -> tuple[int, int]:
-    width, _, height = (part.strip() for part in text.lower().partition("x"))
+    width, _, height = (
+        part.strip() for part in text.lower().replace("\N{MULTIPLICATION SIGN}", "x").partition("x")
+    )
     if not all(side.isdecimal() and SIDES[0] <= float(side) <= SIDES[1] for side in (width, height)):
         raise InputError(
             f"--size: expected WxH, such as {WINDOW}, each from {SIDES[0]} to {SIDES[1]}, but got {text!r}"

@@ -57,7 +57,7 @@ def test_heights_needs_no_file_with_a_terrain_package(tmp_path, order):
         ("town.osm --classes rail", "no ways of class rail"),
         ("town.osm --heights", "needs a GeoTIFF or SRTM file"),
         ("town.osm --heights dem.tif", "dem.tif: no such file"),
-        ("town.osm --out town.osm", "would replace an input"),
+        ("town.osm --out town.osm", "would overwrite town.osm"),
         ("notes.txt", "notes.txt: not a map"),
         ("notes.osm", "notes.osm: cut short, damaged or not OpenStreetMap data"),
         ("notes.json", "notes.json: line 1"),

@@ -53,7 +53,7 @@ def test_a_generated_grid_runs(lanelife):
         ("ab planted.json --close 4", "--close: expected a place such as"),
         ("ab planted.json --close inf,0", "--close: expected a place such as"),
         ("ab planted.json --signal 900,900", "there is no junction within 50 m"),
-        ("ab planted.json --change planted.json", "planted.json: format"),
+        ("ab planted.json --change planted.json", "planted.json: expected a set of interventions"),
         ("optimize planted.json --objective sped", 'did you mean "speed"'),
         ("optimize planted.json --workers 2 --scheduler x", "either --workers or --scheduler"),
         ("grid 99 --out x.json", "expected 2 to 32"),

@@ -1,0 +1,39 @@
+"""What the demo prints when it has no window."""
+
+import time
+from typing import TYPE_CHECKING
+
+from lanelife.server.cli.progress import notice
+
+if TYPE_CHECKING:
+    from lanelife.clients.library import Client
+
+REPORT_SECONDS, POLL_SECONDS = 5.0, 0.05
+
+
+def _idle(client: "Client", until: float) -> None:
+    while time.monotonic() < until:
+        client.poll()
+        time.sleep(POLL_SECONDS)
+
+
+def narrate(client: "Client", end: float) -> None:
+    notice("the town is running; Ctrl-C stops it")
+    while True:
+        _idle(client, min(time.monotonic() + REPORT_SECONDS, end))
+        figures = client.wait(client.query("status"))
+        counts = ", ".join(f"{name} {count}" for name, count in figures["world"]["agents"].items())
+        print(f"tick {figures['tick']}: players {figures['players']}, {counts}", flush=True)
+        if time.monotonic() >= end:
+            return
+
+
+def read_tour(client: "Client", end: float) -> None:
+    from lanelife.clients.viewer.tour import READING_SECONDS, Tour
+
+    tour, told = Tour(client), ""
+    while not tour.finished and time.monotonic() < end:
+        _idle(client, time.monotonic() + POLL_SECONDS)
+        tour.advance(READING_SECONDS)  # printed words stay, so it need not wait for the reader
+        if tour.caption != told:
+            print(told := tour.caption, flush=True)
