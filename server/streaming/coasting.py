@@ -29,7 +29,7 @@ compiler = Compiler(Path(__file__), *SOURCES, *state.SOURCES)
 
 @compiler.entry
 def list_due(sim: Sim, board: Board, first: int, due: NDArray[np.int32]) -> int:
-    """Of `len(due)` slots from `first` on, marks those that are present, and lists those that cannot coast."""
+    """Of `len(due)` slots from `first` on, marks those in use, and lists those that cannot coast."""
     count = 0
     for slot in range(first, first + len(due)):
         agent = sim.agents[slot]
