@@ -1,10 +1,8 @@
 """Destinations. Each has a table of the seconds from every lane to it, which all who go there share."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from lanelife.kernel.demand.routes import TABLES_KEPT, Routes
+from lanelife.kernel.demand.routes import TABLES_KEPT, Routes, remembered
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.engine.queries import nearest_lane
 from lanelife.kernel.engine.state import FREE, Sim
@@ -28,7 +26,7 @@ class Goals:
 
     def _use(self, graph: LaneGraph) -> None:
         self.open_routes = self.routes = self._detours = Routes(graph)
-        self.links_of = lru_cache(MAX_GOALS)(self._links_of)
+        self._links_by_goal: dict[Goal, tuple[int, ...]] = {}
         self._links: list[tuple[int, ...]] = []
 
     def index(self, place: Point) -> int:
@@ -61,9 +59,12 @@ class Goals:
             self._write()
         return [self.places.index(goal) for goal in goals]
 
-    def load(self, places: list[Goal], graph: LaneGraph) -> None:
+    def load(self, places: list[Goal], graph: LaneGraph, rehearsed: "Goals | None") -> None:
         if graph is not self.routes.graph:
             self._use(graph)
+        if rehearsed:
+            self.open_routes, self._detours = rehearsed.open_routes, rehearsed._detours
+            self._links_by_goal = rehearsed._links_by_goal
         self.places, self.routes, self._held = places, self.open_routes, set()
         self._write()
 
@@ -74,9 +75,7 @@ class Goals:
 
     def prepare(self, shut: Array, blocked: Array) -> None:
         """Works out the tables that `avoid` will need."""
-        routes = self._avoiding(shut, blocked)
-        for links in self._links:
-            routes.to(links)
+        self._avoiding(shut, blocked).to_each(self._links)
 
     def _avoiding(self, shut: Array, blocked: Array) -> Routes:
         for routes in (self.open_routes, self.routes, self._detours):
@@ -87,8 +86,10 @@ class Goals:
 
     def _write(self) -> None:
         self._links = [self.links_of(place) for place in self.places]
-        tables = map(self.routes.to, self._links)
-        self._sim.costs = np.concatenate([np.zeros(0, np.float32), *tables])
+        self._sim.costs = self.routes.to_each(self._links)
+
+    def links_of(self, goal: Goal) -> tuple[int, ...]:
+        return remembered(self._links_by_goal, goal, self._links_of)
 
     def _links_of(self, goal: Goal) -> tuple[int, ...]:
         x, z, roads_alone = goal

@@ -1,7 +1,8 @@
 """Quickest ways over the lane graph."""
 
-from functools import cached_property, lru_cache
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -20,12 +21,36 @@ RESTRICTED_SECONDS = 60.0  # a table cannot say who may make a turn, so a turn t
 _NO_LANES = np.zeros(0, np.int64)
 
 
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+def remembered(known: dict[Key, Value], key: Key, work: Callable[[Key], Value]) -> Value:
+    """`lru_cache` on a method is a cycle, which would keep an old graph until a full collection."""
+    value = known.pop(key, None)
+    known[key] = value = work(key) if value is None else value
+    for oldest in list(known)[:-TABLES_KEPT]:
+        known.pop(oldest, None)
+    return value
+
+
 class Routes:
     """For a graph with some lanes shut, and some blocked by incidents."""
 
     def __init__(self, graph: LaneGraph, shut: Array = _NO_LANES, blocked: Array = _NO_LANES) -> None:
         self.graph, self._shut, self._blocked = graph, shut, blocked
-        self.to = lru_cache(TABLES_KEPT)(self._to)
+        self._tables: dict[tuple[int, ...], Array] = {}
+        self._latest: tuple[list[tuple[int, ...]], Array] = [], np.zeros(0, np.float32)
+
+    def to(self, links: tuple[int, ...]) -> Array:
+        return remembered(self._tables, links, self._to)
+
+    def to_each(self, goals: list[tuple[int, ...]]) -> Array:
+        """Their tables, end to end."""
+        latest = self._latest
+        if goals != latest[0]:
+            self._latest = latest = goals, np.concatenate([np.zeros(0, np.float32), *map(self.to, goals)])
+        return latest[1]
 
     def avoids(self, shut: Array, blocked: Array) -> bool:
         return np.array_equal(shut, self._shut) and np.array_equal(blocked, self._blocked)

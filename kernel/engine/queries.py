@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lanelife.kernel.engine.places import cell_of, overlaps, pieces_in_row, route_point
-from lanelife.kernel.engine.state import FLY, FREE, Sim, jit
+from lanelife.kernel.engine.places import cell_of, overlaps, pieces_in_row
+from lanelife.kernel.engine.state import FREE, Sim, jit
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.records import NONE
@@ -79,13 +79,3 @@ def touches(
 ) -> None:
     for row in range(len(slots)):
         out[row] = overlaps(sim, slots[row], x, y, z, dx, dz, length, width)
-
-
-@jit.entry
-def write_noses(sim: Sim, out: Array) -> None:
-    """Rows of the tail's x, z and the nose's: enough to put an agent back on a changed network."""
-    for slot in range(sim.clock.slots):
-        agent = sim.agents[slot]
-        if FREE < agent.kind < FLY:
-            out[slot, 0], _, out[slot, 1], _, _ = route_point(sim, agent, agent.odometer - agent.length)
-            out[slot, 2], _, out[slot, 3], _, _ = route_point(sim, agent, agent.odometer)

@@ -9,8 +9,6 @@ from lanelife.kernel.engine.state import (
     DEFERRING,
     DRIVE,
     FAR,
-    FLY,
-    FREE,
     PARKED,
     PASSING,
     PULLING_IN,
@@ -24,7 +22,14 @@ from lanelife.kernel.graph.records import CLOSED, NONE
 from lanelife.kernel.graph.sweeps import lane_point
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.deferring import grant_order
-from lanelife.kernel.traffic.legs import FIRM_BRAKING, add_route_leg, find_leader, new_leg
+from lanelife.kernel.traffic.legs import (
+    FIRM_BRAKING,
+    add_route_leg,
+    alert_follower,
+    drop_all_legs,
+    find_leader,
+    new_leg,
+)
 from lanelife.kernel.traffic.runs import end_run
 
 SAME_LANE = 2.5
@@ -71,12 +76,29 @@ def _lay_route(sim: Sim, slot: int, ends: Array) -> bool:
     return np.sqrt((x - ends[2]) * (x - ends[2]) + (z - ends[3]) * (z - ends[3])) < SAME_LANE
 
 
+@jit.inner
+def _write_ends(sim: Sim, agent: Row, ends: Array) -> None:
+    """The tail's x, z and the nose's: enough to put an agent back on a changed network."""
+    ends[0], _, ends[1], _, _ = route_point(sim, agent, agent.odometer - agent.length)
+    ends[2], _, ends[3], _, _ = route_point(sim, agent, agent.odometer)
+
+
+@jit.entry
+def find_ends(sim: Sim, slots: Array, ends: Array, lifting: bool) -> None:
+    """For agents that are on lanes. `lifting` also takes them off."""
+    for row in range(len(slots)):
+        _write_ends(sim, sim.agents[slots[row]], ends[row])
+        if lifting:
+            drop_all_legs(sim, sim.agents[slots[row]])
+
+
 @jit.entry
 def rehome(sim: Sim, slots: Array, ends: Array) -> None:
     """For agents that have no legs. Those with no lane where they stand are removed."""
-    for slot in slots:
+    for row in range(len(slots)):
+        slot = slots[row]
         agent = sim.agents[slot]
-        if not _lay_route(sim, slot, ends[slot]):
+        if not _lay_route(sim, slot, ends[row]):
             remove(sim, slot, ROAD_REMOVED)
             continue
         agent.line_at, agent.wait_at, agent.ask_at = FAR, FAR, agent.odometer
@@ -87,6 +109,10 @@ def rehome(sim: Sim, slots: Array, ends: Array) -> None:
             agent.defer_start, agent.defer_end = agent.odometer, agent.clear_at
             agent.defer_order, agent.flags = grant_order(sim, slot), agent.flags | DEFERRING
             agent.shift_from = agent.shift_to = 0.0
-    for slot in range(sim.clock.slots):
-        if FREE < sim.agents[slot].kind < FLY:
+    for slot in slots:
+        index = sim.agents[slot].first_leg
+        if index != NONE:
             find_leader(sim, slot)
+        while index != NONE:
+            alert_follower(sim, sim.legs[index])
+            index = sim.legs[index].later

@@ -39,6 +39,12 @@ def expand(counts: Array) -> tuple[Array, Array]:
     return np.repeat(np.arange(len(counts)), counts), ranges(0, counts)
 
 
+def rows_of(lanes: Array, table: str) -> tuple[Array, Array]:
+    """For each row that these lanes own in a table: which of them owns it, and where it is."""
+    counts = lanes[f"{table}_count"].copy()
+    return np.repeat(np.arange(len(lanes)), counts), ranges(lanes[f"first_{table}"], counts)
+
+
 def ranks(order: Array) -> Array:
     """Where each item comes in an order."""
     rank = np.empty(len(order), np.int64)

@@ -7,6 +7,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, starts
 from lanelife.kernel.graph.meetings import MEETING
 from lanelife.kernel.graph.records import CLOSED, NONE, PATH
+from lanelife.kernel.graph.room import roomy
 from lanelife.kernel.jit import Compiler, Table, Tables
 
 jit = Compiler(__file__, found_meetings.__file__, r.__file__)
@@ -56,6 +57,6 @@ def conflict_table(lanes: Array, meetings: Array) -> tuple[Array, Array]:
     counts = lanes["conflict_count"].copy()
     first = starts(counts)
     lanes["first_conflict"], lanes["conflict_count"] = first[:-1], 0
-    ledger.conflicts = np.zeros(first[-1], r.CONFLICT)
+    ledger.conflicts = roomy(first[-1], r.CONFLICT)
     _enter_all(ledger)
     return ledger.conflicts, np.repeat(np.arange(len(lanes)), counts)

@@ -3,30 +3,54 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, expand, run_starts
+from lanelife.kernel.graph.arrays import Array, joined_tables, rows_of, run_starts, starts
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.points import lines_of
 from lanelife.kernel.views import MARK, STRIP, Drawing, Line, MarkKind
 
 SAME_MARK = 4.0
+_LANES_AT_ONCE = 1 << 13  # so that no call holds the GIL for long
 
 
-def draw_graph(graph: LaneGraph, stretches: Array, tick_rate: int) -> Drawing:
+def lane_lines(graph: LaneGraph, lanes: Array) -> Lines:
+    """Of some rows of its lanes. In place of its way, each point has its flags."""
+    points = graph.points.take(rows_of(lanes, "point")[1])
+    xyz = np.stack([points[axis] for axis in "xyz"], axis=1, dtype=np.float64)
+    return Lines(xyz, points["flags"], starts(lanes["point_count"]))
+
+
+def draw_lanes(graph: LaneGraph, chosen: Array, stretches: Array, tick_rate: int) -> Drawing:
     """`stretches` are the world's own, with its lights as they are now."""
-    lanes, lines = graph.lanes, lines_of(graph.lanes, graph.points)
-    marks = np.concatenate([_controls(lanes, lines, stretches, tick_rate), _crossings(graph, lines)])
-    return Drawing(_strips(graph, lines), lines.xyz, marks)
+    chosen = chosen[(graph.lanes["way_class"][chosen] != r.PATH) | _is_walked(graph.lanes, chosen)]
+    points = np.empty((graph.lanes["point_count"][chosen].sum(), 3))
+    strips, marks, done = [np.zeros(0, STRIP)], [np.zeros(0, MARK)], 0
+    for first in range(0, len(chosen), _LANES_AT_ONCE):
+        lanes = graph.lanes.take(chosen[first : first + _LANES_AT_ONCE])
+        lines = lane_lines(graph, lanes)
+        strips.append(_strips(graph, lanes, lines))
+        strips[-1]["first"] += done
+        marks += [_controls(lanes, lines, stretches, tick_rate), _crossings(graph, lanes, lines)]
+        points[done : done + len(lines.xyz)] = lines.xyz
+        done += len(lines.xyz)
+    return Drawing(joined_tables(*strips), points, joined_tables(*marks))
 
 
-def _strips(graph: LaneGraph, lines: Lines) -> Array:
-    lanes = graph.lanes
-    shown = (lanes["twin"] == r.NONE) | (np.arange(len(lanes)) < lanes["twin"])
-    shown &= (lanes["way_class"] != r.PATH) | (lanes["flags"] & r.CLOSED == 0)
-    segment = lines.segments[shown[lines.owner[lines.segments]]]
+def _is_first_way_round(lanes: Array, key: Array, twin: Array) -> Array:
+    """Of a track or a path that runs both ways, one strip is enough."""
+    return (twin == r.NONE) | (key < lanes["key"][twin])
+
+
+def _is_walked(lanes: Array, chosen: Array) -> Array:
+    is_open = lanes["flags"][chosen] & r.CLOSED == 0
+    return is_open & _is_first_way_round(lanes, lanes["key"][chosen], lanes["twin"][chosen])
+
+
+def _strips(graph: LaneGraph, lanes: Array, lines: Lines) -> Array:
+    once = _is_first_way_round(graph.lanes, lanes["key"], lanes["twin"])
+    segment = lines.segments[once[lines.owner[lines.segments]]]
     fresh = np.flatnonzero(run_starts(lines.owner[segment], lines.way[segment]))
     first = segment[fresh]
-    lane = lanes[lines.owner[first]]
+    lane = lanes.take(lines.owner[first])
     strips = np.zeros(len(first), STRIP)
     strips["first"], strips["count"] = first, np.diff(fresh, append=len(segment)) + 1
     strips["key"], strips["width"], strips["speed"], strips["kind"] = (
@@ -64,8 +88,10 @@ def _marks(lanes: Array, lines: Lines, lane: Array, s: Array) -> Array:
 
 
 def _controls(lanes: Array, lines: Lines, stretches: Array, tick_rate: int) -> Array:
-    controlled = stretches[stretches["control"] != r.NO_CONTROL]
-    marks = _marks(lanes, lines, controlled["lane"], controlled["end"])
+    lane, row = rows_of(lanes, "stretch")
+    has_control = stretches["control"][row] != r.NO_CONTROL
+    controlled = stretches.take(row[has_control])
+    marks = _marks(lanes, lines, lane[has_control], controlled["end"])
     kinds = {r.LIGHT: MarkKind.LIGHT, r.STOP_SIGN: MarkKind.STOP, r.YIELD_SIGN: MarkKind.YIELD}
     marks["kind"] = np.select([controlled["control"] == control for control in kinds], list(kinds.values()))
     for name in ("cycle", "offset", "green"):
@@ -74,16 +100,15 @@ def _controls(lanes: Array, lines: Lines, stretches: Array, tick_rate: int) -> A
     return marks
 
 
-def _crossings(graph: LaneGraph, lines: Lines) -> Array:
-    lanes, conflicts = graph.lanes, graph.conflicts
-    lane = expand(lanes["conflict_count"])[0]
+def _crossings(graph: LaneGraph, lanes: Array, lines: Lines) -> Array:
+    lane, row = rows_of(lanes, "conflict")
     is_road = (lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.CONNECTOR == 0)
-    row = np.flatnonzero(is_road[lane] & (conflicts["kind"] == r.CROSSES))
-    lane, conflicts = lane[row], conflicts[row]
-    other = lanes["way_class"][conflicts["other"]]
+    crosses = is_road[lane] & (graph.conflicts["kind"][row] == r.CROSSES)
+    lane, conflicts = lane[crosses], graph.conflicts.take(row[crosses])
+    other = graph.lanes["way_class"][conflicts["other"]]
     walked = (other == r.PATH) & (conflicts["other_end"] - conflicts["other_start"] > SAME_MARK / 2)
     walked &= conflicts["end"] - conflicts["start"] < 2 * SAME_MARK
-    railway = (other == r.RAIL) & (lanes["flags"][conflicts["other"]] & r.LIGHT_RAIL == 0)
+    railway = (other == r.RAIL) & (graph.lanes["flags"][conflicts["other"]] & r.LIGHT_RAIL == 0)
     lane, conflicts, railway = (column[walked | railway] for column in (lane, conflicts, railway))
     s = np.where(railway, conflicts["start"], (conflicts["start"] + conflicts["end"]) / 2).astype(np.float64)
     distinct = run_starts(lane, railway) | (np.abs(np.diff(s, prepend=0)) > SAME_MARK)

@@ -5,9 +5,10 @@ import numpy as np
 from lanelife.kernel.graph import arrays, shaping
 from lanelife.kernel.graph import lines as plain_lines
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import GRID, Array, starts
+from lanelife.kernel.graph.arrays import GRID, Array
 from lanelife.kernel.graph.lines import Lines, step_length
 from lanelife.kernel.graph.records import CONNECTOR, PATH
+from lanelife.kernel.graph.room import roomy
 from lanelife.kernel.graph.shaping import direction
 from lanelife.kernel.jit import Compiler, Row, Table, Tables
 
@@ -83,17 +84,10 @@ def _lay(plan: _Plan, xyz: Array, way: Array, first: Array) -> None:
 def lay_points(lanes: Array, profiles: Array, *parts: Lines) -> tuple[Array, Array]:
     """The points and paces of the lanes, which have a line each. Sets the lanes' lengths too."""
     count = sum(len(part.xyz) for part in parts)
-    plan = _Plan(lanes=lanes, points=np.zeros(count, r.POINT), paces=np.empty(count, r.PACE))
+    plan = _Plan(lanes=lanes, points=roomy(count, r.POINT), paces=np.empty(count, r.PACE))
     plan.ways = np.zeros(len(profiles), plan.ways.dtype)
     plan.ways["speed"] = profiles["speed"]
     plan.ways["flags"] = profiles["bridge"] * r.BRIDGE + profiles["tunnel"] * r.TUNNEL
     for part in parts:
         _lay(plan, part.xyz, part.way, part.first)
     return plan.points, plan.paces[: plan.used["paces"][0]].copy()
-
-
-def lines_of(lanes: Array, points: Array) -> Lines:
-    """In place of its way, each point has its flags."""
-    return Lines(
-        np.stack([points[axis] for axis in "xyz"], axis=1), points["flags"], starts(lanes["point_count"])
-    )

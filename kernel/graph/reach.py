@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, dot, expand, group_any, group_max, norm, ranges
+from lanelife.kernel.graph.arrays import Array, dot, expand, group_any, group_max, norm, rows_of
 from lanelife.kernel.graph.beyond import Beyond
 from lanelife.kernel.graph.chains import circuits, components, spread
 from lanelife.kernel.graph.grouping import matches, numbered
@@ -19,8 +19,8 @@ SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would 
 
 def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
     """Each lane with each that follows it."""
-    counts = lanes["next_count"].copy()
-    return np.repeat(np.arange(len(lanes)), counts), following[ranges(lanes["first_next"], counts)]
+    lane, row = rows_of(lanes, "next")
+    return lane, following[row]
 
 
 def bar_large_from_hairpins(lanes: Array, lines: Lines, length: float) -> None:

@@ -1,19 +1,19 @@
 """A world's interventions. After any change its tables are written afresh from the graph and the list."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.demand.gates import Gates
-from lanelife.kernel.demand.goals import Goals
+from lanelife.kernel.demand.goals import Goal, Goals
 from lanelife.kernel.demand.plan import Plan, wanted_entries
 from lanelife.kernel.documents.demand import Demand
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import CommandError
-from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.arrays import Array, joined_tables
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.records import SHUT
 from lanelife.kernel.interventions import commands as c
@@ -27,20 +27,38 @@ SAME_PLACE = 5.0  # after a network edit, an intervention whose target has moved
 _CONTROLS = (c.SetSignal, c.RemoveSignal, c.SetWave, c.SetPriority)
 
 
+class _Tables(NamedTuple):
+    """What some interventions make of a graph."""
+
+    graph: LaneGraph
+    items: list[Staged]
+    shut: Array
+    blocked: Array
+    lanes: Array
+    stretches: Array
+
+
 class Overlay:
     def __init__(
-        self, sim: Sim, goals: Goals, demand: Demand | None, graph: LaneGraph, catalog: Catalog
+        self,
+        sim: Sim,
+        goals: Goals,
+        demand: Demand | None,
+        graph: LaneGraph,
+        catalog: Catalog,
+        strict: bool = True,
     ) -> None:
         self._sim, self._goals, self._demand = sim, goals, demand or Demand()
         self.items: dict[str, Staged] = {}
         self.controls: list[c.Intervention] = []  # those that show in a drawing
         self._survey(graph)
         self.plan = Plan(sim, goals, self._demand, catalog)
-        self._write(strict=True)
+        self._write(strict)
 
     def _survey(self, graph: LaneGraph) -> None:
         self.streets = Streets(graph)
         self.corridors, self.gates = Corridors(self.streets), Gates(self.streets)
+        self._latest: _Tables | None = None
 
     def staged(self, commands: Sequence[c.Intervention]) -> dict[str, Staged]:
         """What would be in force after these commands."""
@@ -53,7 +71,8 @@ class Overlay:
 
     def prepare(self, commands: Sequence[c.Intervention]) -> None:
         """Finds the detours ahead of time. It changes no state, so another thread may run it."""
-        self._goals.prepare(*self._obstructions(self.staged(commands)))
+        tables = self._tables(self.staged(commands))
+        self._goals.prepare(tables.shut, tables.blocked)
 
     def apply(self, commands: Sequence[c.Intervention]) -> dict[str, Any]:
         before, self.items = self.items, self.staged(commands)
@@ -70,9 +89,30 @@ class Overlay:
     def dump(self) -> dict[str, Any]:
         return {"staged": [c.to_data(each.command) for each in self.items.values()]} | self.plan.dump()
 
-    def load(self, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog) -> None:
+    def rehearsed(self, empty_sim: Callable[[], Sim], graph: LaneGraph, catalog: Catalog) -> "Overlay | None":
+        """A stand-in on another graph, which has done the slow parts of `load`. Any thread may make one."""
+        places = list(self._goals.places)
+        if not (self.items or places or self._demand != Demand()):
+            return None
+        sim = empty_sim()
+        stand_in = Overlay(sim, Goals(sim, graph), self._demand, graph, catalog, strict=False)
+        stand_in.load(stand_in.dump() | {"staged": self.dump()["staged"]}, places, graph, catalog)
+        return stand_in
+
+    def load(
+        self,
+        saved: dict[str, Any],
+        places: list[Goal],
+        graph: LaneGraph,
+        catalog: Catalog,
+        rehearsed: "Overlay | None" = None,
+    ) -> None:
         """After the agents have been restored."""
-        if graph is not self.streets.graph:
+        self._goals.load(places, graph, rehearsed._goals if rehearsed else None)
+        if rehearsed:
+            self.streets, self.corridors, self.gates = rehearsed.streets, rehearsed.corridors, rehearsed.gates
+            self._latest, self.plan.pairs = rehearsed._latest, rehearsed.plan.pairs
+        elif graph is not self.streets.graph:
             self._survey(graph)
         staging = Staging(self.streets, self.corridors, self.gates, {})
         staging.reach = SAME_PLACE
@@ -83,23 +123,28 @@ class Overlay:
         self.plan.load(saved, catalog)
         self._write()
 
-    def _obstructions(self, items: dict[str, Staged]) -> tuple[Array, Array]:
-        """The lanes that are shut, and those that are blocked."""
-        shut = shut_lanes(self.streets.graph, [each.target for each in _of(items, c.CloseRoad)])
-        return shut, np.array(sorted(each.target for each in _of(items, c.PlaceIncident)), np.int64)
+    def _tables(self, items: dict[str, Staged]) -> _Tables:
+        """The latest are kept, so that they can be made off the tick."""
+        streets, corridors, latest = self.streets, self.corridors, self._latest
+        graph, shaping = streets.graph, _of(items, c.CloseRoad, c.PlaceIncident, *_CONTROLS)
+        if latest and latest.graph is graph and latest.items == shaping:
+            return latest
+        shut = shut_lanes(graph, [each.target for each in _of(items, c.CloseRoad)])
+        blocked = np.array(sorted(each.target for each in _of(items, c.PlaceIncident)), np.int64)
+        lanes, stretches, controls = graph.lanes, graph.stretches, _of(items, *_CONTROLS)
+        if controls or len(shut):
+            lanes = joined_tables(lanes)
+            lanes["flags"][shut] |= SHUT
+        if controls:
+            stretches = joined_tables(stretches)
+            _write_controls(Controls(streets, lanes, stretches), corridors, controls)
+        self._latest = latest = _Tables(graph, shaping, shut, blocked, lanes, stretches)
+        return latest
 
     def _write(self, strict: bool = False) -> None:
-        sim, graph = self._sim, self.streets.graph
-        shut, blocked = self._obstructions(self.items)
+        sim = self._sim
+        graph, _, shut, blocked, sim.lanes, sim.stretches = self._tables(self.items)
         self.controls = [each.command for each in _of(self.items, *_CONTROLS)]
-        lanes, stretches = graph.lanes, graph.stretches
-        if self.controls or len(shut):
-            lanes = _copy(lanes)
-            lanes["flags"][shut] |= SHUT
-        if self.controls:
-            stretches = _copy(stretches)
-            self._write_controls(Controls(self.streets, lanes, stretches))
-        sim.lanes, sim.stretches = lanes, stretches
         sim.incidents = [
             incident_row(graph, each.target, each.s) for each in _of(self.items, c.PlaceIncident)
         ]
@@ -111,23 +156,20 @@ class Overlay:
         ]
         self.plan.write(self.gates, wanted_entries(self._demand, changes, self.gates, strict))
 
-    def _write_controls(self, controls: Controls) -> None:
-        for each in self.items.values():
-            if isinstance(each.command, c.SetSignal):
-                controls.set_signal(each.target, each.command)
-            elif isinstance(each.command, c.SetWave):
-                controls.set_wave(self.corridors.by_link[each.target], each.command)
-            elif isinstance(each.command, c.RemoveSignal):
-                controls.remove_signal(each.target)
-        for each in _of(self.items, c.SetPriority):
+
+def _write_controls(controls: Controls, corridors: Corridors, items: list[Staged]) -> None:
+    for each in items:
+        if isinstance(each.command, c.SetSignal):
+            controls.set_signal(each.target, each.command)
+        elif isinstance(each.command, c.SetWave):
+            controls.set_wave(corridors.by_link[each.target], each.command)
+        elif isinstance(each.command, c.RemoveSignal):
+            controls.remove_signal(each.target)
+    for each in items:
+        if isinstance(each.command, c.SetPriority):
             controls.flip(each.target)
-        controls.match_trams()
+    controls.match_trams()
 
 
 def _of(items: dict[str, Staged], *kinds: type) -> list[Staged]:
     return [each for each in items.values() if isinstance(each.command, kinds)]
-
-
-def _copy(rows: Array) -> Array:
-    """As bytes, which is many times quicker than field by field."""
-    return rows.view(np.uint8).copy().view(rows.dtype)

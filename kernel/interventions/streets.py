@@ -14,10 +14,11 @@ from lanelife.kernel.engine.queries import nearest_lane
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, dot, group_any, least, starts
+from lanelife.kernel.graph.arrays import Array, dot, group_any, least, unit
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.chains import components
 from lanelife.kernel.graph.control import SAME_AXIS_COS
+from lanelife.kernel.graph.drawing import lane_lines
 from lanelife.kernel.graph.lines import Lines
 
 HEADING_DIGITS = 2
@@ -41,9 +42,7 @@ class Streets:
 
     @cached_property
     def lines(self) -> Lines:
-        points = self.graph.points
-        xyz = np.stack([points[axis] for axis in "xyz"], axis=1)
-        return Lines(xyz, points["flags"], starts(self.lanes["point_count"]))
+        return lane_lines(self.graph, self.lanes)
 
     @cached_property
     def roads(self) -> Array:
@@ -84,11 +83,10 @@ class Streets:
 
     def spot(self, lane: int, s: float | None = None) -> tuple[Point, float]:
         """The place and heading on a lane, by default halfway along."""
-        lanes, along = np.array([lane]), np.array([self.lanes["length"][lane] / 2 if s is None else s])
-        dx, _, dz = self.lines.heading(self.lines.segment_at(lanes, along))[0]
-        return as_place(self.lines.at(lanes, along)[0]), round(
-            float(np.arctan2(dx, dz)), HEADING_DIGITS
-        ) + 0.0
+        line, only = lane_lines(self.graph, self.lanes[[lane]]), np.zeros(1, np.int64)
+        along = line.length / 2 if s is None else np.array([s])
+        dx, _, dz = line.heading(line.segment_at(only, along))[0]
+        return as_place(line.at(only, along)[0]), round(float(np.arctan2(dx, dz)), HEADING_DIGITS) + 0.0
 
     @cached_property
     def site_of(self) -> Array:
@@ -101,8 +99,8 @@ class Streets:
     @cached_property
     def approaches(self) -> Array:
         """The lanes on which cars wait to enter a site."""
-        lanes = self.lanes[self.roads]
-        return self.roads[(lanes["stretch_count"] > 0) & (lanes["next_count"] > 0)]
+        lanes, roads = self.lanes, self.roads
+        return roads[(lanes["stretch_count"][roads] > 0) & (lanes["next_count"][roads] > 0)]
 
     @cached_property
     def approach_sites(self) -> Array:
@@ -113,7 +111,9 @@ class Streets:
         return self.lanes["first_stretch"][lanes] + self.lanes["stretch_count"][lanes] - 1
 
     def arriving(self, lanes: Array) -> Array:
-        return self.lines.heading(self.lines.last[lanes] - 1)
+        end = self.lanes["first_point"][lanes] + self.lanes["point_count"][lanes]
+        last, before = (self.graph.points.take(end - back) for back in (1, 2))
+        return unit(np.stack([last[axis] - before[axis].astype(np.float64) for axis in "xyz"], axis=1))
 
     @cached_property
     def main_axes(self) -> Array:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import mmap
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,8 +23,31 @@ KEYFRAME_VERSION = 1
 HASH_DIGITS = 32
 _SMALL_TABLES = ("clock", "removed", "observers", "rings", "runways")
 _ROWS_IN_USE = {"agents": "slots", "legs": "legs_made"}
+_GROWTH = 1.1  # between warming the buffers and using them
 
 Buffers = dict[str, Array]
+
+
+def _buffer(buffers: Buffers, name: str, table: Array) -> Array:
+    if len(buffers.get(name, ())) < table.nbytes:
+        buffers[name] = np.empty(table.nbytes, np.uint8)
+    return buffers[name]
+
+
+def warm_buffers(sim: Sim, spares: list[Buffers]) -> None:
+    """Has the operating system lend the memory that the next copy will need."""
+    buffers = _take(spares)
+    for name, count in _ROWS_IN_USE.items():
+        table = getattr(sim, name)
+        size = int(sim.clock[count][0] * table.itemsize * _GROWTH)
+        _buffer(buffers, name, table)[: size : mmap.PAGESIZE] = 0
+    spares[:] = [buffers]
+
+
+def _take(spares: list[Buffers] | None) -> Buffers:
+    with suppress(IndexError):  # asking first would leave a gap for another thread
+        return (spares or []).pop()
+    return {}
 
 
 class HeldState:
@@ -33,18 +58,16 @@ class HeldState:
 
     def __init__(self, sim: Sim, catalog: Catalog, spares: list[Buffers] | None) -> None:
         self._catalog, self._spares, self._marked = catalog, spares, marked_lanes(sim)
-        self._buffers = spares.pop() if spares else {}
+        self._buffers = _take(spares)
         self._source: Sim | dict[str, Any] = sim if spares is None else self._copy(sim)
 
     def _copy(self, sim: Sim) -> Sim:
         copies = {name: getattr(sim, name).copy() for name in _SMALL_TABLES}
         for name, count in _ROWS_IN_USE.items():
             table = getattr(sim, name)
-            if len(self._buffers.get(name, ())) < table.nbytes:
-                self._buffers[name] = np.empty(table.nbytes, np.uint8)
             used = table[: sim.clock[count][0]].view(np.uint8)
-            self._buffers[name][: len(used)] = used
-            copies[name] = self._buffers[name][: len(used)].view(table.dtype)
+            copy = _buffer(self._buffers, name, table)[: len(used)]
+            copy[:], copies[name] = used, copy.view(table.dtype)
         return Sim(**sim.arrays() | copies)
 
     def exported(self) -> dict[str, Any]:
@@ -79,7 +102,7 @@ class Capture:
             "tick": state["clock"]["tick"],
             "rate": self._setup.tick_rate,
             "catalog": None if self._catalog is self._setup.catalog else unstructure(self._catalog),
-            "edits": unstructure(self._layout.edits),
+            "edits": self._layout.history,
             "state": state,
         }
 

@@ -2,37 +2,62 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import evolve
+from attrs import frozen
 
 from lanelife.kernel.catalog import Catalog
-from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.commands import AddObserver, NetworkEdit, SetCatalog
 from lanelife.kernel.demand.goals import Goals
-from lanelife.kernel.documents.schema import structure, unstructure
+from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.setup import Setup
+from lanelife.kernel.edits.changes import Edited
+from lanelife.kernel.edits.sheets import Sheet
 from lanelife.kernel.engine.orders import retune
 from lanelife.kernel.engine.queries import find_slots
+from lanelife.kernel.engine.rehoming import rehome
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.interventions.overlay import Overlay
 from lanelife.kernel.mod_state import ModStates
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world import tables
-from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState
-from lanelife.kernel.world.layout import Edits, Layout, gauges_for
+from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState, warm_buffers
+from lanelife.kernel.world.chart import Chart
+from lanelife.kernel.world.handover import LaneHandover, load_compiled_code
+from lanelife.kernel.world.layout import Layout, gauges_for
 from lanelife.kernel.world.observers import Observers
-from lanelife.kernel.world.snapshots import export_state, import_state, marked_lanes
+from lanelife.kernel.world.snapshots import import_state, remove_lost, retype, type_marks
+from lanelife.kernel.world.usage import spawn_lengths
+
+
+@frozen(eq=False)
+class Handover:
+    """A new network or catalog, with all the work done that does not depend on the agents."""
+
+    before: tuple[Layout, Catalog]
+    layout: Layout
+    catalog: Catalog
+    lanes: LaneHandover | None
+    overlay: Overlay | None
+
+
+class _Displaced(NamedTuple):
+    earlier: int  # the revision at which the lanes changed before that
+    at: int
+    slots: Array
 
 
 class Core:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.catalog, self.policy = setup, setup.catalog, setup.policy
-        self.layout = Layout(setup.network, gauges_for(setup.catalog))
+        self.layout = Layout.whole(Edited(Sheet(setup.network)), gauges_for(setup.catalog))
         self.revision = 0
-        self.installs = 0  # of a whole state, after which nothing that was read from the old one holds
+        self.installs = 0  # of a state or a catalog, after which nothing that was read from the old one holds
         self.sim = tables.new_sim(setup)
         self.observers, self.goals, self.mod_states = (
             Observers(self.sim),
@@ -41,12 +66,14 @@ class Core:
         )
         self.zones: dict[str, list[float]] = {}
         self._spare_buffers: list[Buffers] = []
+        self._chart: tuple[int, Chart] | None = None
+        self._displaced = _Displaced(0, 0, np.zeros(0, np.int64))
         self._load_tables()
         self.observers.set_rings(self.observers.rings_under(self.policy))
         self.overlay = Overlay(self.sim, self.goals, setup.demand, self.layout.graph, self.catalog)
 
     def _load_tables(self) -> None:
-        tables.load_layout(self.sim, self.layout)
+        tables.load_layout(self.sim, self.layout, tables.empty_lane_states(len(self.layout.graph.lanes)))
         tables.load_catalog(self.sim, self.catalog, self.layout.graph)
         tables.load_policy(self.sim, self.policy)
 
@@ -68,34 +95,56 @@ class Core:
     def set_zones(self, zones: dict[str, list[float]]) -> None:
         self.zones, self.sim.zones = zones, [tuple(zone) for zone in zones.values()]
 
-    def rebuild(self, layout: Layout, catalog: Catalog) -> None:
-        """A change of network or catalog is a restore of the present onto the new ones."""
-        saved = export_state(self.sim, self.catalog, marked_lanes(self.sim))
-        self._install(
-            layout, catalog, self.policy.for_catalog(catalog), saved, self.goals.places, self.overlay.dump()
-        )
+    def prepare(self, command: NetworkEdit | SetCatalog) -> Handover:
+        """It changes nothing, so any thread may run it."""
+        before, catalog = present = self.layout, self.catalog
+        if not isinstance(command, SetCatalog):
+            layout = before.then(before.edited.checked(command))
+        elif (gauges := gauges_for(catalog := command.catalog)) != before.graph.gauges:
+            layout = Layout.whole(before.edited, gauges)
+        else:
+            layout = before
+        lanes = None if layout is before else LaneHandover.between(before, layout, catalog)
+        spawn_lengths(catalog, layout.graph)
+        load_compiled_code()
+        empty_sim = partial(tables.empty_sim, self.setup, layout, catalog)
+        overlay = self.overlay.rehearsed(empty_sim, layout.graph, catalog) if lanes else None
+        return Handover(present, layout, catalog, lanes, overlay)
 
-    def _install(
-        self,
-        layout: Layout,
-        catalog: Catalog,
-        policy: Policy,
-        saved: dict[str, Any],
-        goals: list[Any],
-        overlay: dict[str, Any],
-    ) -> None:
-        if layout.gauges != gauges_for(catalog):
-            layout = evolve(layout, gauges=gauges_for(catalog))
-        rings, graph = self.observers.rings_under(policy), layout.graph  # whatever can fail comes first
-        self.revision += layout is not self.layout
-        self.installs += 1
-        self.layout, self.catalog, self.policy = layout, catalog, policy
-        self._load_tables()
-        self.goals.load(goals, graph)
-        import_state(self.sim, saved, graph, catalog)
-        self.observers.set_rings(rings)
+    def fits(self, handover: Handover) -> bool:
+        return handover.before[0] is self.layout and handover.before[1] is self.catalog
+
+    def take(self, handover: Handover) -> None:
+        sim, graph, staged = self.sim, handover.layout.graph, self.overlay.dump()
+        if handover.catalog is not self.catalog:
+            self._change_catalog(handover.catalog, graph)
+        if handover.lanes is not None:
+            lifted = handover.lanes.lift(sim)
+            tables.load_graph_uses(sim, self.catalog, graph)
+            rehome(sim, *lifted)
+            self.layout, self._chart = handover.layout, None
+            self.revision += 1
+            self._displaced = _Displaced(self._displaced.at, self.revision, lifted[0])
         with self.watching_controls():
-            self.overlay.load(overlay, graph, catalog)
+            self.overlay.load(staged, self.goals.places, graph, self.catalog, handover.overlay)
+
+    def _change_catalog(self, catalog: Catalog, graph: LaneGraph) -> None:
+        sim, policy = self.sim, self.policy.for_catalog(catalog)
+        same_rings = list(policy.rings.items()) == list(self.policy.rings.items())
+        rings = (
+            sim.rings if same_rings else self.observers.rings_under(policy)
+        )  # whatever can fail comes first
+        marks, classes = type_marks(sim, self.catalog), sim.types["agent_class"]
+        self.catalog, self.policy = catalog, policy
+        self.installs += 1
+        tables.load_catalog(sim, catalog, graph)
+        tables.load_policy(sim, policy)
+        if (
+            type_marks(sim, catalog)[: len(marks)] != marks
+            or (sim.types["agent_class"][: len(marks)] != classes).any()
+        ):
+            remove_lost(sim, retype(sim, marks, catalog))
+        self.observers.set_rings(rings)
 
     @contextmanager
     def watching_controls(self) -> Iterator[None]:
@@ -103,6 +152,21 @@ class Core:
         before = self.overlay.controls
         yield
         self.revision += self.overlay.controls != before
+
+    def displaced_since(self, revision: int) -> Array | slice:
+        """The slots of the agents whose lanes may have moved under them."""
+        earlier, at, slots = self._displaced
+        return (
+            slice(None) if revision < earlier else slots[(revision < at) & (slots < self.sim.clock["slots"])]
+        )
+
+    def chart(self) -> Chart:
+        if self._chart is None or self._chart[0] != self.revision:
+            self._chart = self.revision, Chart(self.layout, self.sim.stretches, self.setup.tick_rate)
+        return self._chart[1]
+
+    def prepare_capture(self) -> None:
+        warm_buffers(self.sim, self._spare_buffers)
 
     def capture(self, *, lasting: bool) -> Capture:
         """Unless it is `lasting`, it must be read before the world next changes."""
@@ -130,12 +194,23 @@ class Core:
         if frame["policy"] != known:
             patch = {key: value for key, value in frame["policy"].items() if key in known}
             policy = policy.patched(patch, "keyframe")
-        layout = self.layout
-        if frame["edits"] != unstructure(layout.edits):
-            layout = evolve(layout, edits=structure(frame["edits"], Edits, "keyframe"))
+        layout, gauges = self.layout, gauges_for(catalog)
+        if frame["edits"] != layout.history or gauges != layout.graph.gauges:
+            layout = Layout.replayed(layout.edited.base, gauges, frame["edits"])
         requests = structure(frame["requests"], tuple[AddObserver, ...], "keyframe")
         self.observers.requests = {request.observer: request for request in requests}
-        goals = [tuple(place) for place in frame["goals"]]
-        self._install(layout, catalog, policy, frame["state"], goals, frame["overlay"])
+        rings = self.observers.rings_under(policy)  # whatever can fail comes first
+        if layout is not self.layout:
+            self.revision += 1
+            self._displaced = self._displaced._replace(earlier=self.revision, at=self.revision)
+        self.installs += 1
+        self.layout, self.catalog, self.policy = layout, catalog, policy
+        self._load_tables()
+        import_state(self.sim, frame["state"], layout.graph, catalog)
+        self.observers.set_rings(rings)
+        with self.watching_controls():
+            self.overlay.load(
+                frame["overlay"], [tuple(place) for place in frame["goals"]], layout.graph, catalog
+            )
         self.set_zones({name: list(zone) for name, zone in frame["zones"].items()})
         self.mod_states = ModStates.load(frame["mods"])

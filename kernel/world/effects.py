@@ -190,13 +190,8 @@ def _set_zone(command: c.SetQuietZone, core: Core) -> None:
 
 
 @apply.register
-def _set_catalog(command: c.SetCatalog, core: Core) -> None:
-    core.rebuild(core.layout, command.catalog)
-
-
-@apply.register
-def _edit_network(command: c.NetworkEdit, core: Core) -> None:
-    core.rebuild(core.layout.edited(command), core.catalog)
+def _hand_over(command: c.NetworkEdit | c.SetCatalog, core: Core) -> None:
+    core.take(core.prepare(command))
 
 
 @apply.register

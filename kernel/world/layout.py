@@ -1,77 +1,84 @@
-"""A world's ways as they stand: the network that it began with, later edits and tiles, and their graph."""
+"""A world's ways as they stand, their graph, and how it came about.
+
+A spliced graph is very nearly what a fresh build would give, but not in its row numbers, nor in what depends
+on far-away ways. So a keyframe holds the network at the last whole build and the changes since, and a restore
+splices them again. Once the splices have cost a few whole builds, the next edit is one, which keeps that
+history short and sheds the rows that are no longer used.
+"""
 
 from functools import cached_property, reduce
-from itertools import chain
 from typing import Any
 
-from attrs import evolve, field, frozen
+import numpy as np
+from attrs import evolve, frozen
 
 from lanelife.kernel.catalog import Catalog
-from lanelife.kernel.commands import NetworkEdit, SetTile, SetTiles
-from lanelife.kernel.documents.network import Network, Way
-from lanelife.kernel.errors import CommandError
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.edits.changes import BASE_TILE, Change, Edited
+from lanelife.kernel.edits.patches import find_patch
+from lanelife.kernel.edits.sheets import Sheet
+from lanelife.kernel.edits.splicing import splice
+from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.bodies import CAR_SIZE, Gauges, Size
 from lanelife.kernel.graph.build import LaneGraph, build_graph
 
-BASE_TILE = "base"  # a tile of this name stands in for the network that the world began with
-_FEATURES = ("ways", "stations", "signals", "aerodromes", "restrictions", "buildings", "areas")
+BUILDS_OF_CREDIT = 2
+COPY_COST = 0.01  # of a whole build: the tables that every splice copies
+LARGEST_SPLICE = 0.5  # of the graph
 
 
 @frozen(eq=False)
-class Edits:
-    added: tuple[Way, ...] = ()
-    removed: tuple[str, ...] = ()
-    tiles: dict[str, Network] = field(factory=dict)
+class _Splice:
+    change: Change
+    touched: Array
 
 
 @frozen(eq=False, slots=False)
 class Layout:
-    base: Network
-    gauges: Gauges
-    edits: Edits = Edits()
+    edited: Edited
+    graph: LaneGraph
+    _built: Change  # all that the last whole build had; each such build has its own
+    _credit: int  # lanes that splices may yet build
+    _splices: tuple[_Splice, ...] = ()
 
-    @cached_property
+    @classmethod
+    def whole(cls, edited: Edited, gauges: Gauges) -> "Layout":
+        graph = build_graph(edited.network, gauges, drawn=len(edited.total.added.network.ways))
+        return cls(edited, graph, evolve(edited.total), BUILDS_OF_CREDIT * len(graph.lanes))
+
+    @property
     def network(self) -> Network:
-        edits = self.edits
-        if not (edits.added or edits.removed or edits.tiles):
-            return self.base
-        base = edits.tiles.get(BASE_TILE, self.base)
-        parts = [base, *(edits.tiles[name] for name in sorted(edits.tiles) if name != BASE_TILE)]
-        merged: dict[str, Any] = {
-            name: tuple(chain.from_iterable(getattr(part, name) for part in parts)) for name in _FEATURES
-        }
-        removed = set(edits.removed)
-        merged["ways"] = tuple(way for way in merged["ways"] if way.id not in removed) + edits.added
-        return evolve(base, **merged)
+        return self.edited.network
+
+    def then(self, change: Change) -> "Layout":
+        edited, graph = self.edited.then(change), self.graph
+        credit = min(self._credit, int(LARGEST_SPLICE * len(graph.lanes)))
+        found = (
+            None
+            if BASE_TILE in change.tiles
+            else find_patch(graph, edited, self.edited.area_of(change), credit)
+        )
+        if found is None:
+            return Layout.whole(edited, graph.gauges)
+        spliced, cost = splice(graph, found[0]), found[1] + int(COPY_COST * len(graph.lanes))
+        splices = (*self._splices, _Splice(change, spliced.touched))
+        return evolve(self, edited=edited, graph=spliced, credit=self._credit - cost, splices=splices)
+
+    def touched_since(self, earlier: "Layout") -> Array | None:
+        """The lanes that have changed, if nothing but splices lies between the two."""
+        count = len(earlier._splices)
+        if self._built is not earlier._built or self._splices[:count] != earlier._splices:
+            return None
+        return np.concatenate([np.zeros(0, np.int64), *(each.touched for each in self._splices[count:])])
 
     @cached_property
-    def graph(self) -> LaneGraph:
-        return build_graph(self.network, self.gauges, drawn=len(self.edits.added))
+    def history(self) -> list[dict[str, Any]]:
+        return [change.dump() for change in (self._built, *(each.change for each in self._splices))]
 
-    def edited(self, command: NetworkEdit) -> "Layout":
-        if isinstance(command, SetTiles):
-            return reduce(Layout.edited, command.tiles, self)
-        edits = self.edits
-        if isinstance(command, SetTile):
-            tiles = {name: tile for name, tile in edits.tiles.items() if name != command.tile}
-            if command.network is not None:
-                tiles[command.tile] = command.network
-            elif command.tile not in edits.tiles:
-                raise CommandError(f"there is no tile {command.tile!r} to unregister")
-            return evolve(self, edits=evolve(edits, tiles=tiles))
-        known = {way.id for way in self.network.ways}
-        for name in command.remove:
-            if name not in known:
-                raise CommandError(f"there is no way {name!r} to remove")
-        known -= {None, *command.remove}
-        for way in command.add:
-            if way.id in known:
-                raise CommandError(f"there is a way {way.id!r} already")
-            known |= {way.id} - {None}
-        ours = {way.id for way in edits.added}
-        added = tuple(way for way in edits.added if way.id not in command.remove) + command.add
-        removed = edits.removed + tuple(name for name in command.remove if name not in ours)
-        return evolve(self, edits=Edits(added, removed, edits.tiles))
+    @classmethod
+    def replayed(cls, base: Sheet, gauges: Gauges, history: list[dict[str, Any]]) -> "Layout":
+        built, *changes = map(Change.load, history)
+        return reduce(Layout.then, changes, cls.whole(Edited(base, built), gauges))
 
 
 def is_large(length: float, width: float) -> bool:

@@ -7,14 +7,13 @@ import numpy as np
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.engine import state
 from lanelife.kernel.engine.orders import remove_slots
-from lanelife.kernel.engine.queries import write_noses
-from lanelife.kernel.engine.rehoming import rehome
+from lanelife.kernel.engine.rehoming import find_ends, rehome
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.graph.arrays import Array, expand, group_any, run_starts
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.chains import follow_chains
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.world.tables import SPARE_SLOTS, reserve
+from lanelife.kernel.world.tables import SPARE_SLOTS, book_runways, reserve
 
 Columns = dict[str, Any]
 
@@ -65,12 +64,14 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
     heads[free] = NONE
     for column in agents.values():
         column[free] = 0
-    noses = np.zeros((clock["slots"], 4))
-    write_noses(sim, noses)
+    on_lanes = np.flatnonzero(heads[:, 0] != NONE)
+    ends, noses = np.zeros((len(on_lanes), 4)), np.zeros((clock["slots"], 4))
+    find_ends(sim, on_lanes, ends, False)
+    noses[on_lanes] = ends
     return {
         "clock": {name: clock[name].item() for name in _COUNTERS},
         "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
-        "types": _type_marks(sim, catalog),
+        "types": type_marks(sim, catalog),
         "agents": {name: agents[name] for name in agents if name not in _LEG_LINKS} | {"nose": noses},
         "legs": _export_legs(sim, heads.ravel()),
         "lanes": marked,
@@ -80,7 +81,7 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
     }
 
 
-def _type_marks(sim: Sim, catalog: Catalog) -> list[str]:
+def type_marks(sim: Sim, catalog: Catalog) -> list[str]:
     """What must be the same for an agent to carry on as a type."""
     motions = {each.name: f"{each.motion} {each.ways}" for each in catalog.classes}
     rows = zip(catalog.types, sim.types.tolist(), strict=True)
@@ -117,12 +118,26 @@ def marked_lanes(sim: Sim) -> Columns:
     return columns | {"key": sim.lanes["key"][lane]}
 
 
-def load_compiled_code() -> None:
-    """Whatever `export_state` and `import_state` call, so that a first edit does not wait for it."""
-    sim, slots, noses = Sim(), np.zeros(0, np.int64), np.zeros((0, 4))
-    write_noses(sim, noses)
-    remove_slots(sim, slots, state.COMMANDED)
-    rehome(sim, slots, noses)
+def mark_lanes(sim: Sim, marked: Columns, graph: LaneGraph) -> None:
+    lane = graph.find(marked["key"])
+    for name in set(marked) & set(state.LANE_STATE.names or ()):
+        sim.lane_states[name][lane[lane != NONE]] = marked[name][lane != NONE]
+
+
+def retype(sim: Sim, marks: list[str], catalog: Catalog) -> Array:
+    """Gives agents their types' numbers in the catalog that is loaded. Returns which have no type there."""
+    agents, known = sim.agents[: sim.clock["slots"][0]], type_marks(sim, catalog)
+    numbers, exists = {mark: index for index, mark in enumerate(known)}, agents["kind"] != state.FREE
+    types = np.array([numbers.get(mark, NONE) for mark in marks])[agents["type"] * exists]
+    agents["type"] = kept = np.maximum(types, 0) * exists
+    agents["agent_class"] = sim.types["agent_class"][kept] * exists
+    return (types == NONE) & exists
+
+
+def remove_lost(sim: Sim, lost: Array) -> None:
+    slots = np.flatnonzero(lost)
+    sim.observers["body"][np.isin(sim.observers["body"], slots)] = NONE
+    remove_slots(sim, slots[sim.agents["kind"][slots] != state.CARRIAGE], state.COMMANDED)
 
 
 def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog) -> None:
@@ -143,33 +158,17 @@ def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Cat
     _fill(sim.observers, saved["observers"])
     sim.rings = np.zeros(len(saved["rings"]["held"]), state.RING)
     _fill(sim.rings, saved["rings"])
-    booked = dict(
-        zip(
-            zip(saved["runways"]["x"], saved["runways"]["z"], strict=True),
-            saved["runways"]["free_tick"],
-            strict=True,
-        )
-    )
-    sim.runways["free_tick"] = [booked.get((runway["x"], runway["z"]), 0) for runway in sim.runways]
+    book_runways(sim, saved["runways"])
+    mark_lanes(sim, saved["lanes"], graph)
 
-    lane = graph.find(saved["lanes"]["key"])
-    for name in set(saved["lanes"]) & set(state.LANE_STATE.names or ()):
-        sim.lane_states[name][lane[lane != NONE]] = saved["lanes"][name][lane != NONE]
-
-    marks = {mark: index for index, mark in enumerate(_type_marks(sim, catalog))}
-    types = np.array([marks.get(mark, NONE) for mark in saved["types"]])[agents["type"]]
-    lost = (types == NONE) & (agents["kind"] != state.FREE)
-    agents["type"] = np.maximum(types, 0)
-    agents["agent_class"] = sim.types["agent_class"][agents["type"]] * (agents["kind"] != state.FREE)
-    agents["type"] *= agents["kind"] != state.FREE
+    lost = retype(sim, saved["types"], catalog)
     homeless = _import_legs(sim, agents, saved["legs"], graph, lost)
-    sim.observers["body"][np.isin(sim.observers["body"], np.flatnonzero(lost))] = NONE
-    orphaned = (agents["leader"] != NONE) & (homeless | lost)[agents["leader"]] & moves
-    agents["leader"][orphaned | homeless], agents["wake_tick"][orphaned] = NONE, 0
-    if lost.any():
-        remove_slots(sim, np.flatnonzero(lost & (agents["kind"] != state.CARRIAGE)), state.COMMANDED)
-    if (homeless & ~lost).any():
-        rehome(sim, np.flatnonzero(homeless & ~lost), np.array(saved["agents"]["nose"], np.float64))
+    if (homeless | lost).any():
+        orphaned = (agents["leader"] != NONE) & (homeless | lost)[agents["leader"]] & moves
+        agents["leader"][orphaned | homeless], agents["wake_tick"][orphaned] = NONE, 0
+        remove_lost(sim, lost)
+        slots = np.flatnonzero(homeless & ~lost)
+        rehome(sim, slots, np.array(saved["agents"]["nose"][slots], np.float64))
 
 
 def _import_legs(sim: Sim, agents: Array, saved: Columns, graph: LaneGraph, lost: Array) -> Array:

@@ -1,10 +1,11 @@
 """Fills the simulation's tables from a graph, a catalog and a policy."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 
-from lanelife.kernel.catalog import AgentClass, AgentType, Catalog
+from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.engine import state
 from lanelife.kernel.engine.bodies import direction
@@ -12,15 +13,15 @@ from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, starts
 from lanelife.kernel.graph.build import LaneGraph
-from lanelife.kernel.graph.index import CELL_BITS
+from lanelife.kernel.graph.room import roomy
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world.layout import Layout, is_large
+from lanelife.kernel.world.usage import spawn_lengths, uses
 
 LONGEST_RUN = 64  # lanes
 CACHE_LINE = 64
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
-_SPARE_STATES = "lane states"
 SPARE_SLOTS, LEGS_PER_SLOT = 20_000, 16
 _SHARED_WITH_GRAPH = (
     "lanes",
@@ -51,28 +52,32 @@ def new_sim(setup: Setup) -> Sim:
     return sim
 
 
-def prepare_tables(catalog: Catalog, graph: LaneGraph) -> None:
-    """Does ahead of time the part of loading a graph that grows with the map."""
-    graph.find(np.zeros(0, np.uint64))
-    _spawn_lengths(catalog, graph)
-    graph.derived[_SPARE_STATES] = _empty_lane_states(graph)
+def empty_sim(setup: Setup, layout: Layout, catalog: Catalog) -> Sim:
+    """For looking things up. It has no room for agents."""
+    sim = new_sim(setup)
+    load_layout(sim, layout, empty_lane_states(0))
+    load_catalog(sim, catalog, layout.graph)
+    return sim
 
 
-def _empty_lane_states(graph: LaneGraph) -> Array:
-    states = np.zeros(len(graph.lanes), state.LANE_STATE)
+def empty_lane_states(count: int) -> Array:
+    states = roomy(count, state.LANE_STATE)
     states["last"] = r.NONE
     return states
 
 
-def load_layout(sim: Sim, layout: Layout) -> None:
-    """Leaves every lane empty."""
-    graph = layout.graph
+def load_layout(sim: Sim, layout: Layout, lane_states: Array) -> None:
     for name in _SHARED_WITH_GRAPH:
-        setattr(sim, name, getattr(graph, name))
-    spare = graph.derived.pop(_SPARE_STATES, None)
-    sim.lane_states = _empty_lane_states(graph) if spare is None else spare
-    fields = layout.network.aerodromes
+        setattr(sim, name, getattr(layout.graph, name))
+    sim.lane_states, booked = lane_states, sim.runways
+    fields = [field for sheet in layout.edited.sheets for field in sheet.network.aerodromes]
     sim.runways = [(f.at[0], f.elevation, f.at[1], *direction(float(f.heading)), f.length, 0) for f in fields]
+    book_runways(sim, booked)
+
+
+def book_runways(sim: Sim, runways: Any) -> None:
+    booked = dict(zip(zip(runways["x"], runways["z"], strict=True), runways["free_tick"], strict=True))
+    sim.runways["free_tick"] = [booked.get((runway["x"], runway["z"]), 0) for runway in sim.runways]
 
 
 def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
@@ -87,73 +92,23 @@ def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
         row["large"] = own.ways == "road" and is_large(each.length, each.width)
         row["light"], row["heavy"] = each.track == "light", each.track == "heavy"
     types["first_color"] = starts(types["color_count"])[:-1]
-    uses = np.array(
-        [
-            [_uses(catalog.classes[by_name[t.agent_class]], t, name) for name in graph.subclasses]
-            for t in catalog.types
-        ],
-        bool,
-    ).reshape(len(types), len(graph.subclasses))
-    sim.types, sim.uses, sim.colors = types, uses, [color for each in catalog.types for color in each.colors]
+    sim.types, sim.colors = types, [color for each in catalog.types for color in each.colors]
 
     classes = np.zeros(len(catalog.classes), state.CLASS)
     classes["motion"] = [state.MOTIONS[each.motion] for each in catalog.classes]
     classes["way_class"] = [r.WAY_CLASSES.get(each.ways, len(r.WAY_CLASSES)) for each in catalog.classes]
-    classes["first_length"], sim.lane_metres = _spawn_lengths(catalog, graph)
     sim.classes = classes
+    load_graph_uses(sim, catalog, graph)
 
 
-def _spawn_lengths(catalog: Catalog, graph: LaneGraph) -> tuple[list[int], Array]:
-    """Where each class's running lengths start, and all of them. Kept, so that an edit can prepare them."""
-    usable = tuple(
-        (
-            r.WAY_CLASSES.get(each.ways, len(r.WAY_CLASSES)),
-            _spawns_on(catalog, each, graph, "heavy"),
-            _spawns_on(catalog, each, graph, "light"),
-        )
-        for each in catalog.classes
+def load_graph_uses(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
+    """Which type may use which lanes."""
+    lengths = spawn_lengths(catalog, graph)
+    sim.uses, sim.classes["first_length"], sim.lane_metres = (
+        uses(catalog, graph),
+        lengths.firsts,
+        lengths.metres,
     )
-    if usable not in graph.derived:
-        firsts, totals = [], [np.zeros(0)]
-        for way_class, on_light, on_heavy in usable:
-            first, metres = _running_metres(
-                graph, way_class, np.array(on_light, bool), np.array(on_heavy, bool)
-            )
-            firsts.append(sum(map(len, totals)) - first)
-            totals.append(metres)
-        graph.derived.clear()
-        graph.derived[usable] = firsts, np.concatenate(totals)
-    return graph.derived[usable]
-
-
-def _spawns_on(catalog: Catalog, own: AgentClass, graph: LaneGraph, other_track: str) -> tuple[bool, ...]:
-    types = [
-        t for t in catalog.types if t.agent_class == own.name and t.weight > 0 and t.track != other_track
-    ]
-    return tuple(any(_uses(own, each, name) for each in types) for name in graph.subclasses)
-
-
-def _uses(own: AgentClass, kind: AgentType, subclass: str) -> bool:
-    return subclass not in own.avoid and all(
-        subclass in only for only in (own.subclasses, kind.subclasses) if only
-    )
-
-
-def _running_metres(graph: LaneGraph, way_class: int, on_light: Array, on_heavy: Array) -> tuple[int, Array]:
-    """A class's first piece, and the running length of its pieces that some type can spawn on."""
-    cells = np.searchsorted(graph.cells, [way_class << 2 * CELL_BITS, way_class + 1 << 2 * CELL_BITS])
-    first, end = graph.first_piece[cells]
-    pieces, flags = graph.pieces[first:end], graph.lanes["flags"]
-    if first == end:
-        return int(first), np.zeros(1)
-    usable = np.where(
-        flags & r.LIGHT_RAIL, on_light[graph.lanes["subclass"]], on_heavy[graph.lanes["subclass"]]
-    )
-    usable &= flags & r.CONNECTOR == 0
-    s = graph.points["s"]
-    return int(first), np.r_[
-        0.0, np.cumsum((s[pieces["point"] + 1] - s[pieces["point"]]) * usable[pieces["lane"]])
-    ]
 
 
 def load_policy(sim: Sim, policy: Policy) -> None:

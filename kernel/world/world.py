@@ -15,7 +15,6 @@ from lanelife.kernel.engine.tick import advance
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.events import Event
 from lanelife.kernel.graph.arrays import Array
-from lanelife.kernel.graph.drawing import draw_graph
 from lanelife.kernel.interventions import reading as lab
 from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention, parts_of
 from lanelife.kernel.mod_state import ModStates
@@ -24,24 +23,20 @@ from lanelife.kernel.shortcuts import Shortcuts
 from lanelife.kernel.views import Drawing, Show
 from lanelife.kernel.world import reading
 from lanelife.kernel.world.capture import Capture
+from lanelife.kernel.world.chart import Chart
 from lanelife.kernel.world.checks import PreparedSteering, checked
-from lanelife.kernel.world.core import Core
+from lanelife.kernel.world.core import Core, Handover
 from lanelife.kernel.world.effects import apply, steer
-from lanelife.kernel.world.layout import Layout
-from lanelife.kernel.world.snapshots import load_compiled_code
-from lanelife.kernel.world.tables import prepare_tables
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 
 
 @frozen(eq=False)
 class PreparedEdit(c.Command):
-    """A network edit whose slow part is done. Its outcome names the plain command."""
+    """A change of network or catalog whose slow part is done. Its outcome names the plain command."""
 
-    command: c.NetworkEdit
-    before: Layout
-    after: Layout
-    drawing: Drawing
+    command: c.NetworkEdit | c.SetCatalog
+    handover: Handover
 
 
 def _whole(ticks: Any) -> int:
@@ -58,7 +53,6 @@ class World(Shortcuts[int]):
         self._queue: list[tuple[int, c.Command]] = []
         self._tickets = 0
         self._events_read = 0
-        self._drawing: tuple[int, Drawing] | None = None
         for observer in setup.observers:
             apply(self.validate(observer), core)
         if setup.interventions:
@@ -90,7 +84,7 @@ class World(Shortcuts[int]):
 
     @property
     def tiles(self) -> tuple[str, ...]:
-        return tuple(self._core.layout.edits.tiles)
+        return tuple(self._core.layout.edited.total.tiles)
 
     @property
     def revision(self) -> int:
@@ -134,20 +128,14 @@ class World(Shortcuts[int]):
         return self._tickets
 
     def prepare(self, command: c.Command) -> c.Command:
-        """Does the slow part of a network edit or a closure. It changes nothing, so any thread may run it."""
+        """Does the slow part of an edit, a catalog or a closure. Any thread may: it changes nothing."""
         command = self.validate(command)
         if isinstance(command, Intervention | ApplyInterventions):
             with suppress(CommandError):  # its outcome will say so
                 self._core.overlay.prepare(parts_of(command))
-        if not isinstance(command, c.NetworkEdit):
-            return command
-        before = self._core.layout
-        after = before.edited(command)
-        prepare_tables(self.catalog, after.graph)
-        load_compiled_code()
-        return PreparedEdit(
-            command, before, after, draw_graph(after.graph, after.graph.stretches, self.tick_rate)
-        )
+        if isinstance(command, c.NetworkEdit | c.SetCatalog):
+            return PreparedEdit(command, self._core.prepare(command))
+        return command
 
     def step(self, ticks: int = 1) -> list[c.Outcome]:
         """Applies the queued commands in order, then runs the ticks, of which there may be none."""
@@ -170,13 +158,11 @@ class World(Shortcuts[int]):
 
     def _apply(self, ticket: int, command: c.Command) -> c.Outcome:
         core = self._core
-        if isinstance(command, PreparedEdit):
-            edit, command = command, command.command
-            if edit.before is core.layout:
-                core.rebuild(edit.after, core.catalog)
-                self._drawing = None if core.overlay.controls else (core.revision, edit.drawing)
-                return c.Outcome(ticket, command, self.tick)
         try:
+            if isinstance(command, PreparedEdit):
+                handover, command = command.handover, command.command
+                core.take(handover if core.fits(handover) else core.prepare(command))
+                return c.Outcome(ticket, command, self.tick)
             if isinstance(command, PreparedSteering):
                 slots, command = command.slots, command.command
                 steer(command, core, slots)
@@ -191,6 +177,10 @@ class World(Shortcuts[int]):
     def keyframe(self) -> dict[str, Any]:
         """The whole state, as plain values and arrays. Queued commands are not part of it."""
         return self._core.capture(lasting=False).keyframe()
+
+    def prepare_capture(self) -> None:
+        """Makes the next `capture` quicker, if the world has grown since the last. Any thread may call it."""
+        self._core.prepare_capture()
 
     def capture(self) -> Capture:
         """A quick copy of the present, whose `keyframe` and `hash` another thread can work out later."""
@@ -292,8 +282,9 @@ class World(Shortcuts[int]):
         found = self.lane_at(x, z, "road", LANE_PICK_REACH / 2) or self.lane_at(x, z, None, LANE_PICK_REACH)
         return found and reading.describe_lane(self._core, found, x, z)
 
+    def chart(self) -> Chart:
+        """The map as it is now. It costs nothing until it is drawn, which another thread may do."""
+        return self._core.chart()
+
     def drawing(self) -> Drawing:
-        core = self._core
-        if self._drawing is None or self._drawing[0] != core.revision:
-            self._drawing = core.revision, draw_graph(core.layout.graph, core.sim.stretches, self.tick_rate)
-        return self._drawing[1]
+        return self.chart().drawing

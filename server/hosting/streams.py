@@ -41,9 +41,9 @@ class Streams:
         self._in_turn = np.zeros(seats, bool)
         self._burst = int(self._limits.bytes_per_second * BURST_SECONDS)
         self._world = world = server.world
-        self._drawing, self._atlas_number, self._redrawing = world.drawing(), 0, False
+        self._redrawing = False
         self._revision, self._tick = world.revision, world.tick
-        self.atlas = Atlas(self._drawing, world.network)
+        self.atlas = Atlas.of(world.chart())
         self.welcome = describe_world(world, self.atlas, server.stage.world_id)
         self._policy: object = None
         self._catalog: object = None
@@ -159,7 +159,7 @@ class Streams:
         if self._unplanned[session.seat]:
             self._unplanned[session.seat] = False
             self._planned[session.seat] = x, z = watcher["x"], watcher["z"]
-            feed.plan(self.atlas, self._atlas_number, x, z, session.view.map_reach)
+            feed.plan(self.atlas, x, z, session.view.map_reach)
         for _ in range(CHUNKS_PER_TURN):
             if not feed or watcher["credit"] < self._burst * (1 - MAP_SHARE):
                 break
@@ -175,9 +175,7 @@ class Streams:
 
     async def _redraw(self) -> None:
         try:
-            drawing, network = self._world.drawing(), self._world.network
-            self.atlas = await trio.to_thread.run_sync(Atlas, drawing, network, self.atlas)
-            self._atlas_number += 1
+            self.atlas = await trio.to_thread.run_sync(Atlas.of, self._world.chart(), self.atlas)
             self._unplanned[:] = True
         finally:
             self._redrawing = False

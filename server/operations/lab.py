@@ -7,8 +7,8 @@ from attrs import frozen
 from lanelife.kernel import grids
 from lanelife.kernel.commands import Command, Outcome, SetTile
 from lanelife.kernel.documents.values import Whole
+from lanelife.kernel.edits.changes import BASE_TILE
 from lanelife.kernel.interventions import commands as c
-from lanelife.kernel.world.layout import BASE_TILE
 from lanelife.server.lab.options import FALLBACK_RATE, Comparison, Search
 from lanelife.server.operations.registry import Call, command, query
 from lanelife.server.operations.routing import insist_on_saving

@@ -15,7 +15,7 @@ MOST_HANDLES = 65535
 
 def replica_of(world: World, pos: Position | None = None, view: View | None = None) -> Replica:
     """The world as it is now, seen from `pos` or its start. Read it with `agents_at(world.tick)`."""
-    view, atlas = view or View(), Atlas(world.drawing(), world.network)
+    view, atlas = view or View(), Atlas.of(world.chart())
     welcome = describe_world(world, atlas)
     x, _, z = pos or welcome.start
     snapshots = Snapshots(seats=1, max_visible=MOST_HANDLES)

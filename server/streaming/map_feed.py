@@ -4,32 +4,31 @@ from collections import deque
 
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import DropChunks
-from lanelife.server.streaming.atlas import Atlas, key_of
+from lanelife.server.streaming.atlas import Atlas
+from lanelife.server.streaming.shelves import key_of
 
 KEEP_FACTOR = 1.25  # a chunk is dropped this much further out than it is sent
 
 
 class MapFeed:
     def __init__(self) -> None:
-        self._held: dict[int, tuple[int, int]] = {}  # code -> the revision that it was checked at, and a hash
+        self._held: dict[int, int] = {}  # code -> the hash of its message
         self._wanted: deque[int] = deque()
         self._dropped: list[int] = []
-        self._revision = 0
 
     def __bool__(self) -> bool:
         """Whether anything is left to do."""
         return bool(self._wanted or self._dropped)
 
-    def plan(self, atlas: Atlas, revision: int, x: float, z: float, reach: float) -> None:
+    def plan(self, atlas: Atlas, x: float, z: float, reach: float) -> None:
         kept = atlas.near(x, z, reach * KEEP_FACTOR)
         for code in self._held.keys() - kept.keys():
             del self._held[code]
             self._dropped.append(code)
-        self._revision = revision
         self._wanted = deque(
             code
             for code, distance in kept.items()
-            if (self._held[code][0] != revision if code in self._held else distance < reach)
+            if (self._held[code] != hash(atlas.encoded(code)) if code in self._held else distance < reach)
         )
 
     def advance(self, atlas: Atlas) -> bytes | None:
@@ -39,5 +38,5 @@ class MapFeed:
             return codec.encode(DropChunks(tuple(map(key_of, dropped))))
         code = self._wanted.popleft()
         message, before = atlas.message(code), self._held.get(code)
-        self._held[code] = self._revision, hash(message)
-        return None if before and before[1] == hash(message) else message
+        self._held[code] = hash(message)
+        return None if before == hash(message) else message

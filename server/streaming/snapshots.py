@@ -87,8 +87,8 @@ class Snapshots:
     def publish_world(self, world: World) -> None:
         self._prepare(world.slots, world.tick, world.tick_rate)
         if world.revision != self._revision:  # lanes may have moved under their agents
+            self._stop_coasting(world.core.displaced_since(self._revision))
             self._revision = world.revision
-            self._stop_coasting()
         share_out(partial(self._publish_batch, world), range(0, world.slots, BATCH))
         sort_into_grid(self._board)
 
@@ -139,8 +139,8 @@ class Snapshots:
         self._round["slots"] = max(slots, self._round["slots"])
         self._round["tick"], self._round["tick_rate"] = tick, tick_rate
 
-    def _stop_coasting(self) -> None:
-        self._board.coasts["id"] = 0
+    def _stop_coasting(self, slots: NDArray[np.int64] | slice = slice(None)) -> None:
+        self._board.coasts["id"][slots] = 0
 
     def _hide_classes(self, seat: int) -> None:
         row = self._board.hidden.reshape(len(self.watchers), -1)[seat]

@@ -86,6 +86,7 @@ def test_a_restored_world_has_the_same_future(tick):
 def test_captures_keep_their_tick_while_the_world_goes_on():
     world, kept = World(busy_setup()), []
     for tick in (95, 650, 1000):
+        world.prepare_capture()
         kept.append((play(world, tick).capture(), world.hash()))
         assert world.capture().hash() == world.hash()  # which leaves its buffers for the next
     play(world, 1200)

@@ -4,9 +4,14 @@ import pytest
 from lanelife.clients.library import Replica
 from lanelife.clients.protocol import chunks, records
 from lanelife.kernel import views
-from lanelife.kernel.documents.network import Aerodrome, Area, Building, Ground, Network, Station
+from lanelife.kernel.commands import EditWays, SetTile
+from lanelife.kernel.documents.network import Aerodrome, Area, Building, Ground, Network, Station, Way
+from lanelife.kernel.interventions.commands import ClearInterventions, SetSignal
+from lanelife.kernel.world import World
 from lanelife.server.streaming.atlas import Atlas
 from lanelife.server.streaming.map_feed import MapFeed
+from support.edits import town
+from support.worlds import do
 
 FAR = -700_000.0
 
@@ -18,8 +23,8 @@ def drawing(*lines):
     return views.Drawing(strips, points, np.zeros(0, views.MARK))
 
 
-def stream(feed, replica, atlas, x, z, revision=0):
-    feed.plan(atlas, revision, x, z, 500)
+def stream(feed, replica, atlas, x, z, reach=500):
+    feed.plan(atlas, x, z, reach)
     sent = 0
     while feed:
         if message := feed.advance(atlas):
@@ -51,10 +56,33 @@ def test_an_edit_resends_only_the_chunks_that_changed():
     feed, replica, kept = MapFeed(), Replica(), [(0, 0), (50, 0)]
     first = Atlas(drawing(kept, [(300, 0), (350, 0)]), Network(()))
     assert stream(feed, replica, first, 0, 0) == 2
-    second = Atlas(drawing(kept, [(300, 0), (360, 0)]), Network(()), first)
-    assert stream(feed, replica, second, 0, 0, revision=1) == 1
-    stream(feed, replica, Atlas(drawing(), Network(())), 0, 0, revision=2)
+    second = Atlas(drawing(kept, [(300, 0), (360, 0)]), Network(()))
+    assert stream(feed, replica, second, 0, 0) == 1
+    stream(feed, replica, Atlas(drawing(), Network(())), 0, 0)
     assert not replica.chunks
+
+
+def test_an_atlas_that_follows_edits_has_the_chunks_of_a_fresh_one():
+    world = World(town())
+    atlas, feed, replica = Atlas.of(world.chart()), MapFeed(), Replica()
+    square = np.array([[0.0, 0], [9, 0], [9, 9], [0, 9]])
+    tile = Network((Way("road", np.array([[-900.0, 45], [-700, 45]])),), buildings=(Building(square - 800),))
+    edits = [
+        EditWays(add=(Way("road", np.array([[10.0, 20], [200, 110]]), id="new"),)),
+        SetTile("west", tile),
+        SetSignal((405, 405)),
+        EditWays(remove=("new",)),
+        SetTile("west"),
+        ClearInterventions(),
+    ]
+    held = stream(feed, replica, atlas, 0, 0, reach=2000)
+    for edit in edits:
+        do(world, edit)
+        assert world.chart().changes_since(atlas._chart) is not None
+        atlas, fresh = Atlas.of(world.chart(), atlas), Atlas(world.drawing(), world.network)
+        assert atlas.near(0, 0, 2000) == fresh.near(0, 0, 2000)
+        assert all(atlas.message(code) == fresh.message(code) for code in fresh.near(0, 0, 2000))
+        assert 0 < stream(feed, replica, atlas, 0, 0, reach=2000) < held / 4
 
 
 def test_everything_keeps_its_centimetres_far_from_the_origin():

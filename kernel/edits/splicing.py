@@ -1,0 +1,217 @@
+"""A graph with a patch in it. The graph that it came from stays as it was.
+
+A lane keeps its row number, and one that is gone leaves a row that nothing uses. The large tables are shared,
+with the patch's rows added at their ends. Only the lanes, the stretches and the indexes are copied.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.edits.cells import CLASS_STRIDE, ROW, Placed, among
+from lanelife.kernel.edits.excerpts import NEIGHBOURS, OWNED, Excerpt
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import (
+    Array,
+    distinct,
+    expand,
+    joined_tables,
+    ranges,
+    rows_of,
+    run_starts,
+    starts,
+)
+from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.room import appended
+
+_CLOSED_LANES = "closed lanes"
+
+
+@frozen(eq=False)
+class Patch:
+    new: Excerpt  # of another graph
+    replaced: Array  # lanes that are in `new` too, or else are gone
+    around: Excerpt  # those and their surroundings
+
+
+class Band(NamedTuple):
+    """The pieces from `low` to `high`, all of one class of way, have become `pieces`."""
+
+    low: int
+    high: int
+    pieces: Array
+
+
+@frozen(eq=False, slots=False)
+class SplicedGraph(LaneGraph):
+    touched: Array  # the lanes that are not as they were in the graph before
+    bands: dict[int, Band]  # by class of way
+
+    @cached_property
+    def lane_count(self) -> int:
+        return int(np.count_nonzero((self.lanes["flags"] & r.CONNECTOR == 0) & (self.lanes["key"] != 0)))
+
+
+def lanes_within(graph: LaneGraph, area: Array) -> Array:
+    codes = np.add.outer(np.arange(len(r.WAY_CLASSES)) * CLASS_STRIDE, area).ravel()
+    low, high = (graph.first_piece[np.searchsorted(graph.cells, codes, side)] for side in ("left", "right"))
+    return distinct(
+        np.concatenate([graph.pieces["lane"][ranges(low, high - low)], _closed(graph).within(area)])
+    )
+
+
+def _closed(graph: LaneGraph) -> Placed:
+    """The graph's own index has only the open lanes."""
+    if _CLOSED_LANES not in graph.derived:
+        graph.derived[_CLOSED_LANES] = Placed.of(*_closed_cells(graph, np.arange(len(graph.lanes))))
+    return graph.derived[_CLOSED_LANES]
+
+
+def _closed_cells(graph: LaneGraph, lanes: Array) -> tuple[Array, Array]:
+    closed = Excerpt(graph, lanes[graph.lanes["flags"][lanes] & r.CLOSED != 0])
+    owner, cells = closed.cells
+    return cells, closed.index[owner]
+
+
+def splice(graph: LaneGraph, patch: Patch) -> SplicedGraph:
+    new = patch.new
+    target = graph.find(new.graph.lanes["key"])
+    fresh = new.index[target[new.index] == r.NONE]
+    target[fresh] = len(graph.lanes) + np.arange(len(fresh))
+    written = target[new.index]
+    gone = patch.replaced[~among(patch.replaced, np.sort(written))]
+
+    rows, tables = joined_tables(new.lanes), {name: joined_tables(new.owned(name)[1]) for name in OWNED}
+    for name in NEIGHBOURS:
+        rows[name] = np.where(rows[name] == r.NONE, r.NONE, target[rows[name]])
+    subclasses = tuple(dict.fromkeys(graph.subclasses + new.graph.subclasses))
+    rows["subclass"] = np.array([subclasses.index(name) for name in new.graph.subclasses])[rows["subclass"]]
+    junctions = _place_junctions(graph, patch, rows)
+    for name, table in OWNED.items():
+        rows[f"first_{name}"] = len(getattr(graph, table)) + starts(rows[f"{name}_count"])[:-1]
+    tables["stretch"]["lane"] = written[new.owned("stretch")[0]]
+    stretches = _place_stretches(graph, patch.replaced, written, rows, tables.pop("stretch"))
+    lanes = joined_tables(graph.lanes, np.zeros(len(fresh), rows.dtype))
+    lanes[written] = rows
+    _bury(lanes, gone)
+    tables["next"][:], tables["conflict"]["other"] = (
+        target[tables["next"]],
+        target[tables["conflict"]["other"]],
+    )
+    row, lit, place = new.signals
+    tables["conflict"]["signal"][row] = lanes["first_stretch"][target[lit]] + place
+
+    touched = distinct(np.concatenate([written, gone]))
+    shared: dict[str, Any] = {
+        OWNED[name]: appended(getattr(graph, OWNED[name]), table) for name, table in tables.items()
+    }
+    spliced = SplicedGraph(
+        gauges=graph.gauges,
+        subclasses=subclasses,
+        junctions=junctions,
+        lanes=lanes,
+        stretches=stretches,
+        touched=touched,
+        **shared,
+        **_index(graph, patch, *_new_pieces(new, written, rows)),
+    )
+    vars(spliced)["by_key"] = _by_key(graph, graph.lanes["key"][gone], target[fresh], lanes)
+    closed = _closed(graph)
+    kept, (cells, items) = ~among(closed.items, touched), _closed_cells(spliced, written)
+    spliced.derived[_CLOSED_LANES] = Placed.of(
+        np.r_[closed.cells[kept], cells], np.r_[closed.items[kept], items]
+    )
+    return spliced
+
+
+def _bury(lanes: Array, gone: Array) -> None:
+    """A closed path with no key is never drawn, found or used. It keeps only its shape."""
+    for name in (*NEIGHBOURS, "junction"):
+        lanes[name][gone] = r.NONE
+    for name in OWNED.keys() - {"point"}:
+        lanes[f"{name}_count"][gone] = 0
+    lanes["key"][gone], lanes["way_class"][gone], lanes["flags"][gone] = 0, r.PATH, r.CLOSED
+
+
+def _place_junctions(graph: LaneGraph, patch: Patch, rows: Array) -> Array:
+    """One that has changed is a new row, as every lane that names it is in the patch."""
+    at = np.flatnonzero(rows["junction"] != r.NONE)
+    known = dict(
+        zip(patch.around.junction_prints.tolist(), patch.around.lanes["junction"].tolist(), strict=True)
+    )
+    prints, first, which = np.unique(patch.new.junction_prints[at], return_index=True, return_inverse=True)
+    placed = np.array([known.get(each, r.NONE) for each in prints.tolist()], np.int64)
+    fresh = np.flatnonzero(placed == r.NONE)
+    placed[fresh] = len(graph.junctions) + np.arange(len(fresh))
+    added = patch.new.graph.junctions.take(rows["junction"][at[first[fresh]]])
+    rows["junction"][at] = placed[which]
+    return appended(graph.junctions, added)
+
+
+def _place_stretches(graph: LaneGraph, replaced: Array, written: Array, rows: Array, added: Array) -> Array:
+    """In their old rows where they fit, since other lanes' crossings name them. The rest are emptied."""
+    counts, was = rows["stretch_count"], np.flatnonzero(written < len(graph.lanes))
+    fits = was[graph.lanes["stretch_count"][written[was]] == counts[was]]
+    moved = counts.copy()
+    moved[fits] = 0
+    rows["first_stretch"] = len(graph.stretches) + starts(moved)[:-1]
+    rows["first_stretch"][fits] = graph.lanes["first_stretch"][written[fits]]
+    stretches = joined_tables(graph.stretches, np.zeros(moved.sum(), added.dtype))
+    emptied = rows_of(graph.lanes.take(replaced), "stretch")[1]
+    stretches["start"][emptied] = stretches["end"][emptied] = 0.0
+    stretches["control"][emptied] = r.NO_CONTROL
+    stretches[rows_of(rows, "stretch")[1]] = added
+    return stretches
+
+
+def _new_pieces(new: Excerpt, written: Array, rows: Array) -> tuple[Array, Array]:
+    """Their cells, and the pieces."""
+    part, row_of = new.graph, np.full(len(new.graph.lanes), r.NONE)
+    row_of[new.index] = np.arange(len(new.index))
+    chosen = np.flatnonzero(row_of[part.pieces["lane"]] != r.NONE)
+    pieces = part.pieces.take(chosen)
+    row = row_of[pieces["lane"]]
+    pieces["point"] += rows["first_point"][row] - new.lanes["first_point"][row]
+    pieces["lane"] = written[row]
+    return part.cells[expand(np.diff(part.first_piece))[0][chosen]], pieces
+
+
+def _index(graph: LaneGraph, patch: Patch, codes: Array, pieces: Array) -> dict[str, Any]:
+    """For each class of way, the rows of cells that the patch reaches are sorted again."""
+    lost = Excerpt(graph, patch.replaced)
+    owner, cells = lost.cells
+    reached = np.concatenate([codes, lost.lanes["way_class"][owner].astype(np.int64) * CLASS_STRIDE + cells])
+    parts, bands, done = [], {}, 0
+
+    def untouched(low: int, high: int) -> tuple[Array, Array, Array]:
+        first = graph.first_piece[low : high + 1]
+        return graph.cells[low:high], np.diff(first), graph.pieces[first[0] : first[-1]]
+
+    for way_class in distinct(reached // CLASS_STRIDE).tolist():
+        own = reached[reached // CLASS_STRIDE == way_class]
+        low, high = np.searchsorted(graph.cells, (own.min() - ROW, own.max() + ROW))
+        old_cells, counts, old = untouched(low, high)
+        kept, mine = np.flatnonzero(~among(old["lane"], patch.replaced)), codes // CLASS_STRIDE == way_class
+        code = np.concatenate([np.repeat(old_cells, counts)[kept], codes[mine]])
+        order = np.argsort(code, kind="stable")
+        band, runs = (
+            joined_tables(old.take(kept), pieces[mine]).take(order),
+            np.flatnonzero(run_starts(code[order])),
+        )
+        bands[way_class] = Band(graph.first_piece[low], graph.first_piece[high], band)
+        parts += [untouched(done, low), (code[order[runs]], np.diff(runs, append=len(code)), band)]
+        done = high
+    cells, counts, pieces = (
+        joined_tables(*column) for column in zip(*parts, untouched(done, len(graph.cells)), strict=True)
+    )
+    return {"cells": cells, "first_piece": starts(counts), "pieces": pieces, "bands": bands}
+
+
+def _by_key(graph: LaneGraph, lost_keys: Array, fresh: Array, lanes: Array) -> tuple[Array, Array]:
+    order, keys = graph.by_key
+    order, keys = (np.delete(column, np.searchsorted(keys, lost_keys)) for column in (order, keys))
+    fresh = fresh[np.argsort(lanes["key"][fresh])]
+    at = np.searchsorted(keys, lanes["key"][fresh])
+    return np.insert(order, at, fresh), np.insert(keys, at, lanes["key"][fresh])

@@ -1,0 +1,69 @@
+"""Moves a running simulation onto a changed graph or catalog, touching only the agents that it must."""
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.edits.splicing import SplicedGraph
+from lanelife.kernel.engine.orders import remove_slots
+from lanelife.kernel.engine.rehoming import find_ends, rehome
+from lanelife.kernel.engine.state import COMMANDED, Sim
+from lanelife.kernel.graph.arrays import Array, distinct
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.room import appended
+from lanelife.kernel.world import tables
+from lanelife.kernel.world.layout import Layout
+from lanelife.kernel.world.snapshots import mark_lanes, marked_lanes
+from lanelife.kernel.world.usage import carry_spawn_lengths
+
+
+@frozen(eq=False)
+class LaneHandover:
+    """All that can be worked out without the agents. It serves once."""
+
+    _after: Layout
+    _broken: Array  # for each old lane, whether it is gone or its length has changed
+    _renumbered: Array | None  # for each old lane, the new one, unless they keep their numbers
+    _empty_states: Array  # of the lanes that have none yet
+
+    @classmethod
+    def between(cls, before: Layout, after: Layout, catalog: Catalog) -> "LaneHandover":
+        old, new = before.graph, after.graph
+        broken = np.zeros(len(old.lanes), bool)
+        if isinstance(new, SplicedGraph):
+            carry_spawn_lengths(catalog, old, new)
+            lane = new.touched[new.touched < len(old.lanes)]
+            broken[lane] = (old.lanes[["key", "length"]][lane]) != (new.lanes[["key", "length"]][lane])
+            return cls(after, broken, None, tables.empty_lane_states(len(new.lanes) - len(old.lanes)))
+        renumbered = new.find(old.lanes["key"])
+        broken |= renumbered == NONE
+        broken[~broken] = new.lanes["length"][renumbered[~broken]] != old.lanes["length"][~broken]
+        return cls(after, broken, renumbered.astype(np.int32), tables.empty_lane_states(len(new.lanes)))
+
+    def lift(self, sim: Sim) -> tuple[Array, Array]:
+        """Swaps the graph. Returns the agents that it took off their lanes, and where they were."""
+        legs = sim.legs[: sim.clock["legs_made"][0]]
+        agents = legs["agent"][np.flatnonzero(self._broken[legs["lane"]])]
+        slots = distinct(agents[agents != NONE]).astype(np.int64)
+        ends = np.zeros((len(slots), 4))
+        find_ends(sim, slots, ends, True)
+        if self._renumbered is None:
+            broken = np.flatnonzero(self._broken)
+            sim.lane_states[broken] = tables.empty_lane_states(len(broken))
+            tables.load_layout(sim, self._after, appended(sim.lane_states, self._empty_states))
+            return slots, ends
+        marked = marked_lanes(sim)
+        legs["lane"] = np.maximum(self._renumbered[legs["lane"]], 0)  # a leg that is free names some lane too
+        tables.load_layout(sim, self._after, self._empty_states)
+        hindmost = np.flatnonzero(legs["listed"] & (legs["behind"] == NONE))
+        sim.lane_states["last"][legs["lane"][hindmost]] = hindmost
+        mark_lanes(sim, marked, self._after.graph)
+        return slots, ends
+
+
+def load_compiled_code() -> None:
+    """So that a first edit does not wait for it on the tick."""
+    sim, slots, ends = Sim(), np.zeros(0, np.int64), np.zeros((0, 4))
+    find_ends(sim, slots, ends, True)
+    rehome(sim, slots, ends)
+    remove_slots(sim, slots, COMMANDED)
