@@ -1,5 +1,7 @@
 """Each bundled mod, beside the same world without it."""
 
+import ast
+import re
 import shutil
 
 import numpy as np
@@ -13,6 +15,7 @@ from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.worlds import load_setup
 from support.documents import network, scene
 from support.mods import answer, running
+from support.pages import ROOT, text_of
 from support.shared import shared_file
 
 RATE = 30
@@ -157,3 +160,14 @@ def test_the_types_of_molens_packs_move(file, type):
 
 def test_the_ferry_of_molens_harbor_moves():
     assert fastest(World(load_setup(shared_file("documents/molen-harbor.scene.json"))), "boats.ferry", 60) > 3
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("mods/*/script.py")), ids=lambda path: path.parent.name)
+def test_a_bundled_script_uses_only_what_the_modding_page_describes(script):
+    nodes = list(ast.walk(ast.parse(script.read_text())))
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
+    assert imported <= {"lanelife.mods", "attrs", "numpy"}
+    own = {node.target.id for node in nodes if isinstance(node, ast.AnnAssign)}
+    used = {node.attr for node in nodes if isinstance(node, ast.Attribute)} - own - set(dir(np.ndarray))
+    assert used <= set(re.findall(r"\w+", "".join(re.findall(r"`.+?`", text_of("modding")))))

@@ -1,17 +1,12 @@
 import json
-import re
-from pathlib import Path
 
 from lanelife.kernel.documents.interventions import structure_interventions
 from support.lab import grid_world, run
-
-PAGE = Path(__file__).parents[3] / "docs/lab.md"
+from support.pages import blocks
 
 
 def test_the_examples_run_on_the_district():
-    demand, shared = map(
-        json.loads, re.findall(r"```json\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    )
+    demand, shared = map(json.loads, blocks("lab", "json"))
     world = grid_world(8, demand=demand, interventions=structure_interventions(shared, "page"))
     assert sorted(entry["rate"] for entry in world.demand()["entries"]) == [0.1] * 15 + [0.3]
     assert len(world.interventions()) == 2 and not world.demand()["unreachable"]

@@ -2,22 +2,18 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from support.documents import network, scene, write_json
 from support.mods import running, state_of
-
-PAGE = Path(__file__).parents[2] / "docs/modding.md"
+from support.pages import text_of
 
 
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
-    for name, text in re.findall(
-        r'```\w+ title="(.+?)"\n(.*?)```', PAGE.read_text(encoding="utf-8"), re.DOTALL
-    ):
+    for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', text_of("modding"), re.DOTALL):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)

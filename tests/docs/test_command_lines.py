@@ -1,0 +1,113 @@
+"""Each page's `lanelife` lines, run in order on small maps of the same names."""
+
+import json
+import shutil
+import signal
+import zipfile
+from contextlib import ExitStack
+
+import numpy as np
+import osmium
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from lanelife.server.cli.app import app
+from lanelife.server.hosting.spawn import command_process
+from lanelife.server.maps.options import Tile
+from support.display import need_opengl
+from support.maps import block, cut_tiles, street_grid, write_crossroads, write_pmtiles
+from support.pages import PAGES, blocks, command_lines
+from support.serving import cli, lanelife
+
+HELSINKI, MONACO, HALF_MOON_BAY = (60.17, 24.94), (43.73, 7.42), Tile(15, 5247, 11439)
+# A later flag goes over an earlier one, which keeps every run short and every socket on loopback.
+EXPERIMENT = "--seconds 5 --warm-up 0 --seeds 2"
+OVER = {
+    "run": "--seconds 5",
+    "ab": EXPERIMENT,
+    "optimize": f"{EXPERIMENT} --max-candidates 3",
+    "shot": "--ticks 1 --size 64x64 --quality minimum",
+}
+LOOPBACK = ["--bind", "127.0.0.1:0", "--advertise", "127.0.0.1"]
+TESTED_APART = ("demo", "view", "load")  # in tests/server/cli, so here they are only parsed
+
+
+def as_pbf(xml, *names):
+    for name in names:
+        with osmium.SimpleWriter(xml.with_name(name)) as writer:
+            for item in osmium.FileProcessor(xml):
+                writer.add(item)
+
+
+@pytest.fixture(scope="module")
+def maps(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("maps")
+    as_pbf(write_crossroads(folder / "city.osm", anchor=HELSINKI), "city.osm.pbf", "my-town.osm.pbf")
+    as_pbf(write_crossroads(folder / "monaco.osm", anchor=MONACO), "monaco.osm.pbf")
+    with zipfile.ZipFile(folder / "N43E007.hgt.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("N43E007.hgt", np.full(1201**2, 20, ">i2").tobytes())
+    [tile] = cut_tiles(street_grid(1, 1), block(1, 1)).values()
+    for name in ("planet", "coast"):
+        write_pmtiles(folder / f"{name}.pmtiles", {HALF_MOON_BAY: tile})
+    cli("bake", folder / "monaco.osm", "--out", folder / "monaco.json")
+    cli("run", folder / "city.osm", "--ticks", 30, "--bots", 1, "--save", folder / "game.lanelife")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def folder(maps, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(maps, tmp_path / "work"))
+    monkeypatch.setenv("LANELIFE_DATA", str(tmp_path / "data"))
+    monkeypatch.delenv("LANELIFE_INVITE", raising=False)
+    monkeypatch.setattr("lanelife.server.lab.journal.user_cache_path", lambda name: tmp_path)
+    handler = signal.getsignal(signal.SIGTERM)
+    yield tmp_path
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])
+def test_the_command_lines_run(page, folder):
+    with ExitStack() as server:
+        for name, *rest in command_lines(page):
+            line = [
+                name,
+                *("town" if word == "WORLD" else word for word in rest),
+                *OVER.get(name, "").split(),
+            ]
+            if name in TESTED_APART:
+                get_command(app).commands[name].make_context(name, rest)
+            elif name == "serve" or "--serve" in rest:
+                server.close()
+                server.enter_context(command_process([*line, *LOOPBACK], folder / "data", None))
+            elif name == "shot":  # a process has windows or draws without them, but not both
+                need_opengl(windowless=True)
+                assert lanelife(*line, data=folder).returncode == 0, line
+            else:
+                result = CliRunner().invoke(app, line, catch_exceptions=False)
+                assert result.exit_code == 0 and result.stdout, (line, result.output)
+
+
+def test_the_python_on_the_maps_page_runs_in_order():
+    class UntilThereAreRoads:
+        def __bool__(self):
+            assert names["world"].tick < 1e7
+            return not names["world"].tiles
+
+    names = {"playing": UntilThereAreRoads()}
+    for example in blocks("maps", "python"):
+        exec(example, names)
+    assert (names["latitude"], names["longitude"]) == pytest.approx(HELSINKI)
+    assert names["network"].ground is not None and names["world"].network.ways
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])
+def test_the_configs_are_valid(page, folder):
+    for example in blocks(page, "toml"):
+        (folder / "server.toml").write_text(example)
+        assert "ok, a server config" in cli("validate", folder / "server.toml")
+
+
+def test_the_assistants_configuration_names_a_command():
+    [server] = json.loads(*blocks("mcp", "json"))["mcpServers"].values()
+    assert server["command"] == "lanelife" and "MCP" in cli(*server["args"], "--help")
