@@ -58,10 +58,11 @@ def running_folder(data: Path) -> Path:
 
 
 def find_invite(invite: str | Invite | None = None) -> Invite:
-    """Takes an invite, the path of a `.invite` file, or nothing for this user's newest local server."""
+    """Takes an invite, the path of a file that holds one, or nothing for this user's newest local server."""
     if isinstance(invite, Invite):
         return invite
-    if invite is not None and not invite.endswith(".invite"):
+    # `Path.is_file` raises for a long name, and would repeat the token.
+    if invite is not None and not (invite.endswith(".invite") or os.path.isfile(invite)):  # noqa: PTH113
         return Invite.parse(invite)
     files = [Path(invite)] if invite else list(running_folder(data_folder()).glob("*.invite"))
     if not files:

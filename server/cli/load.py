@@ -32,11 +32,11 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Measure a server with many players on loopback."""
-    from lanelife.server.load.measuring import Trial, run_trial
+    from lanelife.server.load.trials import Trial, run_trial
 
-    trial = Trial(world, players, seconds, policy, tuple(mod or ()), curve, one_spot, churn, thin)
+    trial = Trial(world, players, policy, tuple(mod or ()), curve, one_spot, thin)
     with status("starting the server") as step:
-        figures = run_trial(trial, step)
+        figures = run_trial(trial, seconds, churn, step)
     print(
         json.dumps(figures) if as_json else "\n".join(f"{name}: {value}" for name, value in figures.items())
     )

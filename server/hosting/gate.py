@@ -59,7 +59,9 @@ class Gate:
         if resumed is not None and resumed.player is not None and role == "spectator":
             self._sessions.end(resumed, "the session is now a spectator's")
             resumed = None
-        session = resumed or self._create(key, name, role, peer.address, hello)
+        if role != "admin" and (resumed is None or resumed.address != peer.address):
+            self._make_room_at(peer.address)
+        session = resumed or self._create(key, name, role, hello)
         self._attach(session, peer, token, role)
         session.view = hello.view
         if not session.joining:
@@ -102,12 +104,7 @@ class Gate:
             raise JoinError("this server needs an invite with a token")
         return None, role
 
-    def _create(self, key: str, name: str, role: Role, address: str, hello: Hello) -> Session:
-        if role != "admin" and not is_loopback(address):
-            neighbours = [each for each in self._sessions if each.address == address]
-            self._make_room(
-                neighbours, self._limits.clients_per_address, "too many clients from your address"
-            )
+    def _create(self, key: str, name: str, role: Role, hello: Hello) -> Session:
         seats = self._limits.clients + (RESERVED_SEATS if role == "admin" else 0)
         self._make_room(list(self._sessions), seats, "the server is full")
         watches = hello.spectate or role == "spectator" or isinstance(self._server.stage, ReplayStage)
@@ -120,6 +117,13 @@ class Gate:
             session.joining = True
             self._queue.append((session, AddObserver(player, start, float(heading))))
         return session
+
+    def _make_room_at(self, address: str) -> None:
+        if not is_loopback(address):
+            neighbours = [each for each in self._sessions if each.address == address and each.role != "admin"]
+            self._make_room(
+                neighbours, self._limits.clients_per_address, "too many clients from your address"
+            )
 
     def _make_room(self, sessions: list[Session], limit: int, refusal: str) -> None:
         """A newcomer comes before one who has been away longest."""

@@ -53,7 +53,7 @@ def live_stage(config: Config) -> Iterator[LiveStage]:
         save = None
         if config.save.enabled and config.save.file:
             save = cleanup.enter_context(closing(SaveFile(Path(config.save.file), write=True)))
-        with status("loading the world") as step, compile_notice(step):
+        with status("loading the world") as step:
             stage = _load(config, save, step, cleanup)
         yield stage
 
@@ -116,19 +116,23 @@ def serve(config: Config, staging: Callable[[], AbstractContextManager[Stage]], 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as cleanup:
         cleanup.enter_context(logging_to_stderr(config.log.level, config.log.format == "json"))
-        stage = cleanup.enter_context(staging())
-        keyring = Keyring(data_folder() / "access" / str(config.port))
-        secret_key = keyring.secret_key if config.is_encrypted else None
-        transport = cleanup.enter_context(closing(Transport(config.bind, secret_key, config.limits)))
         with compile_notice():
-            server = Server(config, stage, keyring, transport, advertised_invite(config, keyring))
-            server.streams.warm_up()
-            rehearse(stage.world.setup)
+            server = _start(config, cleanup.enter_context(staging()), cleanup)
         metrics = _start_metrics(server, cleanup)
         gc.freeze()  # the map is millions of objects that a collection would walk for nothing
         sys.setswitchinterval(SWITCH_SECONDS)
         cleanup.callback(admin_invite_file(config).unlink, missing_ok=True)
         trio.run(_run, server, metrics, services)
+
+
+def _start(config: Config, stage: Stage, cleanup: ExitStack) -> Server:
+    keyring = Keyring(data_folder() / "access" / str(config.port))
+    secret_key = keyring.secret_key if config.is_encrypted else None
+    transport = cleanup.enter_context(closing(Transport(config.bind, secret_key, config.limits)))
+    server = Server(config, stage, keyring, transport, advertised_invite(config, keyring))
+    server.streams.warm_up()
+    rehearse(stage.world.setup)
+    return server
 
 
 async def _run(server: Server, metrics: str | None, services: tuple[Service, ...]) -> None:

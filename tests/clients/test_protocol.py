@@ -65,6 +65,8 @@ def test_an_invite_survives_being_pasted_and_hides_its_token(tmp_path, monkeypat
     monkeypatch.setenv("LANELIFE_DATA", str(tmp_path))
     with pytest.raises(InviteError, match="no local server"):
         find_invite()
+    (tmp_path / "ada.txt").write_text(f"\ufeff{invite}\r\n")
+    assert find_invite(str(tmp_path / "ada.txt")) == invite
 
 
 def test_a_track_follows_an_arc_and_stays_where_it_stops():

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import msgpack
 import zmq
@@ -127,8 +128,10 @@ def verify(save):
 class Raw:
     """A client that sends just what it is told to."""
 
-    def __init__(self, invite, session=None):
-        self.socket, self.token = open_dealer(invite), invite.token
+    def __init__(self, invite, session=None, source=None):
+        """`source` is the loopback address that it connects from."""
+        route = SimpleNamespace(host=invite.host, key=invite.key, address=f"{source}:0;{invite.address}")
+        self.socket, self.token = open_dealer(route if source else invite), invite.token
         self.session = session or secrets.token_bytes(16)
         self.socket.rcvtimeo = self.socket.sndtimeo = PATIENCE * 1000
 

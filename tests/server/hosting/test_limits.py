@@ -1,0 +1,95 @@
+"""Limits that loopback would not reach by itself, so the server's process is patched as it starts."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from lanelife.server.streaming.interest import NEAR
+from support.serving import Raw, admin_of, ask, do, joined, serving, snapshots, until, verify
+
+STRANGERS = """
+from lanelife.server.hosting import config
+config.is_loopback = lambda host: host == "127.0.0.1"
+"""
+SLOW_TICKS = """
+import os, time
+from lanelife.server.hosting import overload, stage
+overload.CALM_SECONDS, step = 1, stage.LiveStage.step
+def slow_step(self, ticks):
+    time.sleep(ticks * 0.03 * os.path.exists({flag!r}))
+    return step(self, ticks)
+stage.LiveStage.step = slow_step
+"""
+
+
+@pytest.fixture
+def patch_server(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "patches"))
+    (tmp_path / "patches").mkdir()
+    return (tmp_path / "patches/sitecustomize.py").write_text
+
+
+def test_one_address_gets_only_its_share_of_the_seats(tmp_path, patch_server):
+    patch_server(STRANGERS)
+    with (
+        serving(tmp_path, "limits.clientsPerAddress = 2\n") as server,
+        admin_of(server) as admin,
+        ExitStack() as cleanup,
+    ):
+
+        def greeted(host, invite=server.guest_invite, session=None):
+            raw = cleanup.enter_context(Raw(invite, session, source=f"127.0.0.{host}"))
+            return raw, raw.hello().get("reason")
+
+        assert greeted(2, server.invite)[1] is None, "an admin is not counted"
+        (first, _), (second, refusal) = greeted(2), greeted(2)
+        assert refusal is None
+        assert greeted(2)[1] == "too many clients from your address (the limit is 2)"
+        assert greeted(2, server.invite)[1] is None, "nor refused"
+        assert greeted(2, session=second.session)[1] is None, "a reconnection needs no second seat"
+        elsewhere, refusal = greeted(3)
+        assert refusal is None and [greeted(1)[1] for _ in range(3)] == [None] * 3
+        assert "too many" in greeted(2, session=elsewhere.session)[1], "seats cannot be gathered by moving"
+        first.socket.close()
+        until(lambda: ask(admin, "server")["clients"]["away"])
+        assert greeted(2)[1] is None, "one who is away makes room"
+
+
+def near_misses(client, truth):
+    agents = client.replica.agents_at(truth.tick)
+    true = {name: np.frombuffer(truth.data[name], "<i8" if name == "id" else "<f8") for name in truth.data}
+    _, ours, theirs = np.intersect1d(agents["id"], true["id"], return_indices=True)
+    near = np.hypot(true["x"][theirs], true["z"][theirs]) < NEAR - 1
+    return np.hypot(*(agents[axis][ours] - true[axis][theirs] for axis in "xz"))[near].tolist()
+
+
+def test_an_overloaded_server_thins_its_work_and_recovers(tmp_path, patch_server):
+    patch_server(SLOW_TICKS.format(flag=str(slow := tmp_path / "slow")))
+    with (
+        serving(tmp_path, base="metrics.enabled = false\n", save=tmp_path / "save") as server,
+        joined(server.invite, pos=(0, 0, 0)) as client,
+    ):
+
+        def at_level(level):
+            until(lambda: ask(client, "server")["overload"] == level)
+            snapshots(2, client)
+            count, tick = client.snapshots, client.replica.tick
+            snapshots(10, client)
+            ticks_apart = (client.replica.tick - tick) / (client.snapshots - count)
+            return ask(client, "policy")["spawnBudget"], ticks_apart
+
+        do(client, "server.audit")
+        slow.touch()
+        budget, ticks_apart = at_level(3)
+        assert budget == 1 and ticks_apart > 1.8
+        misses = []
+        while len(misses) < 50:
+            *_, truth = None, *snapshots(1, client)
+            misses += near_misses(client, truth) if truth and truth.tick == client.replica.tick else []
+        assert max(misses) <= 0.25
+        slow.unlink()
+        budget, ticks_apart = at_level(0)
+        assert budget == 4 and ticks_apart < 1.8
+    assert (tmp_path / "log").read_text().count("event=overloaded") >= 3
+    assert verify(tmp_path / "save")["verified"]
