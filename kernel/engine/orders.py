@@ -103,5 +103,5 @@ def steer(sim: Sim, ids: Array, slots: Array, speeds: Array, kerb: int, siren: i
         if goal != KEEP and goal != agent.goal:
             agent.goal, agent.wish_link = goal, NONE
         if replans or before != (agent.flags, agent.goal):
-            agent.wake_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
+            agent.wake_tick = agent.review_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
     return True

@@ -66,47 +66,51 @@ def _fields(kind: str, names: str) -> list[tuple[str, str]]:
 
 AGENT = np.dtype(
     [
-        # Read at every tick: two cache lines, of which a follower reads the first.
-        *_fields("f8", "odometer speed accel"),
-        ("leader_offset", "f8"),  # the leader's odometer plus this is where its tail is, on ours
+        # The first cache line: all that a tick writes, and most of what others read.
+        *_fields("f8", "odometer speed"),
+        *_fields("f4", "accel length"),
         ("authority", "f8"),  # how far it may drive
         ("wake_at", "f8"),
-        ("wake_tick", "i8"),
+        *_fields("i8", "wake_tick moved_tick"),
         ("leader", "i4"),
         ("kind", "u1"),
         ("hold", "u1"),
         ("flags", "u2"),
+        # The second: the rest of what a tick reads.
+        ("leader_offset", "f8"),  # the leader's odometer plus this is where its tail is, on ours
         ("wait_at", "f8"),  # within its authority, where it waits for crossing traffic that claimed first
         ("bend_budget", "f8"),  # the speed squared that the next bend allows, at odometer zero
-        *_fields("i8", "block_until moved_tick"),
+        ("block_until", "i8"),
         *_fields("f4", "wish_squared bend_squared max_accel brake gap headway closing standoff"),
-        # Read when it thinks.
-        *_fields("f4", "length eagerness"),
-        *_fields("i4", "first_leg last_leg first_shadow"),
+        # Three more are read when it thinks.
+        *_fields("i4", "first_leg last_leg first_shadow goal dwell_ticks"),
         ("type", "u2"),
         ("agent_class", "u1"),
         ("turn", "u1"),  # the next one that it means to make
+        ("eagerness", "f4"),
+        ("steered_speed", "f4"),  # negative unless a command has set it
         ("clear_at", "f8"),  # where its tail is out of everyone's way
         ("line_at", "f8"),  # the next traffic light within its authority
         ("ask_at", "f8"),
+        ("review_tick", "i8"),  # when it checks its leader and pace, even if nothing has happened
         # A run that was granted while others still held part of it, and its place in the order of grants.
         *_fields("f8", "defer_start defer_end"),
         ("defer_order", "i8"),
-        *_fields("i8", "id waiting_tick dwell_until change_tick kerb_until spawned_tick"),
+        *_fields("i8", "waiting_tick dwell_until change_tick kerb_until"),
         ("seed", "u8"),
-        *_fields("i4", "attempt hops dwell_ticks wish wish_link goal"),
+        *_fields("i4", "attempt hops wish wish_link"),
+        *_fields("i8", "id spawned_tick"),
         ("served_at", "f8"),
-        ("steered_speed", "f4"),  # negative unless a command has set it
         # A sideways move, in metres to the right of the lane.
         *_fields("f4", "shift_from shift_to"),
         *_fields("f8", "shift_start shift_end"),
+        # Off the lanes this is the pose itself. On them it is where the last census saw the agent.
+        *_fields("f8", "x y z dx dz placed_at"),
         # A player's body or a parked vehicle ahead.
         *_fields("f8", "block_at block_end"),
         ("block_speed", "f4"),
         ("color", "u4"),
         ("touched_until", "i8"),
-        # Off the lanes this is the pose itself. On them it is where the last census saw the agent.
-        *_fields("f8", "x y z dx dz placed_at"),
         *_fields("f8", "slope pivot_at"),  # an aircraft climbs after the pivot, or descends to it
         ("owner", "i8"),  # a body's observer
         ("lead", "i4"),  # a carriage's train
@@ -128,6 +132,7 @@ LEG = np.dtype(
         ("came_from", "i4"),  # the key of the link before
         ("kind", "u1"),
         ("listed", "?"),
+        ("spare", "i8"),  # fills the cache line
     ],
     align=True,
 )
@@ -228,6 +233,7 @@ RUN = np.dtype(
     [
         *_fields("f8", "authority clear_at"),
         *_fields("i8", "steps dwell_ticks"),
+        ("retry_ticks", "i8"),  # if it is refused, asking again any sooner is of no use
         *_fields("?", "yields rolling defers follows_deferrer passes_walker exposed"),
         ("turn", "u1"),
     ],

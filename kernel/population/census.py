@@ -4,6 +4,7 @@ The census visits some agents at every tick, so that no tick pays for all of the
 ticks in a small world and a second in a large one, and its counts stand until the next ends.
 """
 
+from lanelife.kernel.engine.fetching import fetch_for_place, is_large
 from lanelife.kernel.engine.places import flight_point, route_point
 from lanelife.kernel.engine.roster import remove
 from lanelife.kernel.engine.state import (
@@ -99,6 +100,8 @@ def go_on_with_census(sim: Sim) -> bool:
         clock.census_slot = max(clock.census_slot, end)
     for slot in range(clock.census_slot, end):
         clock.census_slot = slot + 1
+        if is_large(sim) and slot + 8 < clock.slots:
+            fetch_for_place(sim, slot + 8, slot + 6, slot + 4, slot + 2)
         agent = sim.agents[slot]
         if FREE < agent.kind <= FLY and (
             len(sim.observers) or agent.flags & STRANDED or _stood(sim, agent) > clock.stuck_ticks

@@ -28,13 +28,15 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.deferring import grant_order
 from lanelife.kernel.traffic.legs import add_route_leg, alert_follower, cut_back
 from lanelife.kernel.traffic.lights import AT_THE_LINE, CLEARING_SECONDS, light_phase
-from lanelife.kernel.traffic.motion import stopping_distance
+from lanelife.kernel.traffic.motion import least_seconds, stopping_distance
 from lanelife.kernel.traffic.right_of_way import (
     bid,
     bid_for_room,
     can_defer,
     lights_allow,
     obstruction,
+    retry_after,
+    retry_soon,
     walkers_light,
     withdraw_bid,
 )
@@ -144,6 +146,7 @@ def _heed_control(sim: Sim, agent: Row) -> tuple[int, float]:
         if stretch.control == STOP_SIGN and not agent.flags & HAS_STOPPED:
             if agent.speed == 0 and agent.authority - agent.odometer < AT_THE_LINE:
                 agent.flags |= HAS_STOPPED
+            retry_after(sim, least_seconds(agent, agent.authority - AT_THE_LINE - agent.odometer))
             return SIGN, 0.0
     return UNHELD, FAR
 
@@ -160,6 +163,7 @@ def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
 @jit.inner
 def _ask(sim: Sim, slot: int) -> int:
     agent, run, clock = sim.agents[slot], sim.run, sim.clock
+    retry_soon(sim)
     hold, green_age = _heed_control(sim, agent)
     if hold != UNHELD:
         return hold
@@ -189,6 +193,8 @@ def _ask(sim: Sim, slot: int) -> int:
     since = min(agent.waiting_tick, clock.tick) + _patience(sim, agent, on_own_light) * clock.rate
     run.defers, run.passes_walker, run.exposed = False, False, agent.odometer - agent.length < agent.clear_at
     hold, impatient = obstruction(sim, slot, since), since <= clock.tick
+    if not impatient:
+        run.retry_ticks = min(run.retry_ticks, since - clock.tick)
     if hold == NO_ROOM or (hold == CROSS_TRAFFIC and not impatient):
         return hold
     last, authority, clear_at = agent.last_leg, agent.authority, agent.clear_at
@@ -246,8 +252,10 @@ def ask_for_way(sim: Sim, slot: int) -> None:
     agent.hold = hold
     if hold not in (UNHELD, RED_LIGHT):
         agent.waiting_tick = min(agent.waiting_tick, clock.tick)
+        if hold == NO_ROOM:  # it may try another way
+            retry_soon(sim)
         if hold != QUEUE:  # which ends when the one ahead is granted its run, and wakes it
-            agent.wake_tick = min(agent.wake_tick, clock.tick + max(clock.rate // 4, 1))
+            agent.wake_tick = min(agent.wake_tick, clock.tick + sim.run.retry_ticks)
         waited = clock.tick - agent.waiting_tick
         patience = DETOUR_AFTER * clock.rate if agent.goal == NONE else 2 * clock.deadlock_ticks
         if hold == NO_WAY or (hold == NO_ROOM and (agent.kind == RAIL or waited > patience)):

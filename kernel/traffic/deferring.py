@@ -6,11 +6,12 @@ Grants are ordered, and a later one only ever waits for an earlier one, so these
 from lanelife.kernel.engine.state import DEFERRING, FAR, WALK, Sim, jit
 from lanelife.kernel.graph.records import NONE, SHARES
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.right_of_way import holder_of
+from lanelife.kernel.traffic.motion import least_seconds
+from lanelife.kernel.traffic.right_of_way import LONGEST_RETRY, holder_of, still_to_go
 
 WAIT_SHORT = 0.3
 WALKERS_LOOK_OUT = 4.0
-LOOKS_A_SECOND = 5
+SHORTEST_WAIT = 0.2  # seconds
 SLOT_BITS = 22
 BEFORE_ALL = -1  # a vehicle that defers at all defers to walkers too, so they do not wait for it
 CHAIN = 12  # cars ahead that could be in the same junction
@@ -22,8 +23,11 @@ def grant_order(sim: Sim, slot: int) -> int:
 
 
 @jit.inner
-def _first_held(sim: Sim, slot: int, start: float, end: float, order: int) -> tuple[float, bool]:
-    """The first conflict from `start` that is held, or else the first beyond `end`."""
+def _first_held(sim: Sim, slot: int, start: float, end: float, order: int) -> tuple[float, float]:
+    """The first conflict from `start` that is held, and the least seconds that it will be.
+
+    Failing that, the first beyond `end`, and no seconds.
+    """
     index = sim.agents[slot].first_leg
     while index != NONE:
         leg = sim.legs[index]
@@ -32,10 +36,15 @@ def _first_held(sim: Sim, slot: int, start: float, end: float, order: int) -> tu
             conflict = sim.conflicts[row]
             at = leg.origin + conflict.start
             if at > end:
-                return at, False
-            if at > start and conflict.kind != SHARES and holder_of(sim, slot, conflict, order, FAR) != NONE:
-                return at, True
-    return FAR, False
+                return at, 0.0
+            holder = (
+                holder_of(sim, slot, conflict, order, FAR) if at > start and conflict.kind != SHARES else NONE
+            )
+            if holder != NONE:
+                leg = sim.legs[holder]
+                seconds = least_seconds(sim.agents[leg.agent], still_to_go(sim, leg, conflict))
+                return at, min(max(seconds, SHORTEST_WAIT), LONGEST_RETRY)
+    return FAR, 0.0
 
 
 @jit.inner
@@ -58,7 +67,7 @@ def defer(sim: Sim, slot: int) -> None:
         if not held and at < agent.authority:
             agent.wake_at = min(agent.wake_at, at - WALKERS_LOOK_OUT / 2)
     else:
-        at, held = FAR, False
+        at, held = FAR, 0.0
         if agent.odometer < agent.defer_end:
             start = max(agent.odometer, agent.defer_start) - WAIT_SHORT
             at, held = _first_held(sim, slot, start, agent.defer_end + WAIT_SHORT, agent.defer_order)
@@ -66,4 +75,4 @@ def defer(sim: Sim, slot: int) -> None:
         agent.flags = agent.flags & ~DEFERRING | (DEFERRING if held or follows_one else 0)
     agent.wait_at = at - WAIT_SHORT if held else FAR
     if held:
-        agent.wake_tick = min(agent.wake_tick, clock.tick + max(clock.rate // LOOKS_A_SECOND, 1))
+        agent.wake_tick = min(agent.wake_tick, clock.tick + max(int(held * clock.rate), 1))

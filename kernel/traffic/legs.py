@@ -131,12 +131,12 @@ def cut_back(sim: Sim, agent: Row, last: int, authority: float, clear_at: float)
 
 
 @jit.inner
-def find_leader(sim: Sim, slot: int) -> int:
-    """Follows whoever, on any of its lanes, could stop soonest. Returns how often the choice changed."""
+def find_leader(sim: Sim, slot: int) -> float:
+    """Follows whoever, on any of its lanes, could stop soonest. Returns by how many metres."""
     agent = sim.agents[slot]
-    agent.leader, soonest, rivals = NONE, FAR, 0
+    agent.leader, soonest, runner_up = NONE, FAR, FAR
     if agent.kind == WALK:
-        return 0
+        return FAR
     for first in (agent.first_leg, agent.first_shadow):
         index = first
         while index != NONE:
@@ -150,10 +150,11 @@ def find_leader(sim: Sim, slot: int) -> int:
             other = sim.agents[theirs.agent]
             offset = leg.origin - theirs.origin - other.length
             stops_at = other.odometer + offset + other.speed * other.speed * (0.5 / FIRM_BRAKING)
-            rivals += theirs.agent != agent.leader
+            if theirs.agent != agent.leader:
+                runner_up = min(runner_up, max(stops_at, soonest))
             if stops_at < soonest:
                 agent.leader, agent.leader_offset, soonest = theirs.agent, offset, stops_at
-    return rivals
+    return runner_up - soonest if runner_up < FAR else FAR
 
 
 @jit.inner

@@ -1,7 +1,10 @@
 """What happens to every agent at every tick: the Intelligent Driver Model, then a ballistic step."""
 
-from lanelife.kernel.engine.state import FLY, FREE, Sim, jit
-from lanelife.kernel.jit import Row
+import numpy as np
+
+from lanelife.kernel.engine.fetching import is_large
+from lanelife.kernel.engine.state import FLY, FREE, WALK, Sim, jit
+from lanelife.kernel.jit import Row, prefetch_line
 
 HARDEST_BRAKING = 8.0
 EASY_SHARE = 0.72  # of a driver's comfortable braking: how it slows for a line that it has seen coming
@@ -9,6 +12,7 @@ BEND_BRAKING = 1.2
 MOVING = 0.3
 STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
+FETCH_AHEAD, FETCH_LEADER_AHEAD = 32, 16  # slots
 
 
 @jit.inner
@@ -23,6 +27,16 @@ def pressure(agent: Row, gap: float, speed_ahead: float) -> float:
 @jit.inner
 def stopping_distance(agent: Row, speed: float) -> float:
     return speed * speed / (2 * EASY_SHARE * agent.brake)
+
+
+@jit.inner
+def least_seconds(agent: Row, distance: float) -> float:
+    """How soon an agent could have come this much further."""
+    distance = max(distance, 0.0)
+    arrives = np.sqrt(agent.speed * agent.speed + 2 * agent.max_accel * distance)
+    if agent.kind == WALK:
+        return distance / max(min(arrives, np.sqrt(agent.wish_squared)), agent.speed, CREEP_SPEED)
+    return (arrives - agent.speed) / agent.max_accel
 
 
 @jit.inner
@@ -61,7 +75,12 @@ def _acceleration(sim: Sim, agent: Row, slot: int, tick: int, dt: float) -> floa
 def move_all(sim: Sim) -> int:
     """One pass over the agents. It lists those who are then due to think, and returns how many they are."""
     tick, dt, rate, due = sim.clock.tick, sim.clock.dt, float(sim.clock.rate), 0
-    for slot in range(sim.clock.slots):
+    last, fetches = sim.clock.slots - 1, is_large(sim)
+    for slot in range(last + 1):
+        if fetches:
+            prefetch_line(sim.agents, slot + FETCH_AHEAD, 0)
+            prefetch_line(sim.agents, slot + FETCH_AHEAD, 1)
+            prefetch_line(sim.agents, sim.agents[min(slot + FETCH_LEADER_AHEAD, last)].leader, 0)
         agent = sim.agents[slot]
         if FREE < agent.kind <= FLY:
             before, accel = agent.speed, _acceleration(sim, agent, slot, tick, dt)

@@ -1,5 +1,6 @@
 """Whether a planned run is free: of red lights, of crossing traffic, and of those who have waited longer."""
 
+from lanelife.kernel.engine.fetching import fetch_crossed_lanes, is_large
 from lanelife.kernel.engine.state import (
     CROSS_TRAFFIC,
     DRIVE,
@@ -18,9 +19,11 @@ from lanelife.kernel.engine.state import (
 from lanelife.kernel.graph.records import AMBER_SECONDS, CONNECTOR, CROSSES_IF_LARGE, LIGHT, NONE, SHARES
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lights import light_phase
+from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import is_intruded, standing_room
 
-BID_SECONDS = 0.7  # a bid lapses unless it is renewed
+BID_SECONDS = 0.45  # a bid lapses this long after its renewal was due
+ASKS_A_SECOND, LONGEST_RETRY = 4, 2.0  # at most; and seconds, since a holder may give its claim back
 STALLED_SECONDS = 3  # waiting on someone who has stood this long is no reason to hold others up
 STEP_OFF_SECONDS = 8.0  # a walker starts across only if the traffic's red lasts this much longer
 PULL_AWAY_SPEED, WALKING_SPEED = 3.5, 1.2
@@ -28,7 +31,19 @@ TOLERANCE, TOLERANCE_GROWTH = (
     1.0,
     0.7,
 )  # seconds that it will wait inside a junction, and more per second overdue
+CATCHING_UP = 2.0  # seconds a second by which the prospect of a wait may shrink
 WALKERS_LEAD = 6.0  # on a long crossing, a vehicle may go ahead of a walker who is further off than this
+
+
+@jit.inner
+def retry_soon(sim: Sim) -> None:
+    sim.run.retry_ticks = max(sim.clock.rate // ASKS_A_SECOND, 1)
+
+
+@jit.inner
+def retry_after(sim: Sim, seconds: float) -> None:
+    """Notes that what stands in the way lasts at least this long."""
+    sim.run.retry_ticks = max(sim.run.retry_ticks, int(min(seconds, LONGEST_RETRY) * sim.clock.rate))
 
 
 @jit.inner
@@ -40,8 +55,11 @@ def lights_allow(sim: Sim) -> bool:
         for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
             stretch = sim.stretches[row]
             passed = stretch.end > step.start + 0.01 and step.origin + stretch.end < sim.run.authority - 0.01
-            if passed and stretch.control == LIGHT and light_phase(sim, stretch)[0] <= 0:
-                return False
+            if passed and stretch.control == LIGHT:
+                green, until_green = light_phase(sim, stretch)
+                if green <= 0:
+                    retry_after(sim, until_green * sim.clock.dt)
+                    return False
     return True
 
 
@@ -68,6 +86,13 @@ def holder_of(sim: Sim, slot: int, conflict: Row, order: int, walkers_lead: floa
 
 
 @jit.inner
+def still_to_go(sim: Sim, holder: Row, conflict: Row) -> float:
+    """The metres until a holder's tail is through a conflict."""
+    other = sim.agents[holder.agent]
+    return holder.origin + conflict.other_end + other.length - other.odometer
+
+
+@jit.inner
 def can_defer(agent: Row) -> bool:
     return agent.kind == DRIVE and agent.odometer - agent.length >= agent.defer_end
 
@@ -77,13 +102,15 @@ def _may_go_after(
     sim: Sim, agent: Row, start_at: float, conflict: Row, holder: Row, tolerance: float
 ) -> bool:
     """Whether a holder will be through within `tolerance` seconds of the agent's getting there."""
-    other = sim.agents[holder.agent]
+    other, metres = sim.agents[holder.agent], still_to_go(sim, holder, conflict)
     if not can_defer(agent) or other.kind == RAIL:
+        if agent.kind != DRIVE or other.kind == RAIL:
+            retry_after(sim, least_seconds(other, metres))
         return False
-    through = (holder.origin + conflict.other_end + other.length - other.odometer) / max(
-        other.speed, WALKING_SPEED if other.kind == WALK else PULL_AWAY_SPEED
-    )
-    return through < (start_at - agent.odometer) / max(agent.speed, PULL_AWAY_SPEED) + tolerance
+    through = metres / max(other.speed, WALKING_SPEED if other.kind == WALK else PULL_AWAY_SPEED)
+    too_late = through - (start_at - agent.odometer) / max(agent.speed, PULL_AWAY_SPEED) - tolerance
+    retry_after(sim, too_late / CATCHING_UP)
+    return too_late < 0
 
 
 @jit.inner
@@ -107,6 +134,9 @@ def obstruction(sim: Sim, slot: int, since: int) -> int:
     """What stands in the way of the planned run, for an agent that has waited from the tick `since`."""
     agent, clock, found = sim.agents[slot], sim.clock, UNHELD
     tolerance = TOLERANCE + max(clock.tick - since, 0) * clock.dt * TOLERANCE_GROWTH
+    for index in range(sim.run.steps if is_large(sim) else 0):
+        step = sim.steps[index]
+        fetch_crossed_lanes(sim, sim.lanes[step.lane], step.start, step.end)
     for index in range(sim.run.steps):
         step = sim.steps[index]
         lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
@@ -172,6 +202,8 @@ def walkers_light(sim: Sim) -> tuple[int, bool]:
             if crossed and conflict.signal != NONE and sim.stretches[conflict.signal].control == LIGHT:
                 green, until_green = light_phase(sim, sim.stretches[conflict.signal])
                 if green > -AMBER_SECONDS * rate or until_green < STEP_OFF_SECONDS * rate:
+                    lasts = green * sim.clock.dt + AMBER_SECONDS
+                    retry_after(sim, lasts if lasts > 0 else until_green * sim.clock.dt)
                     return RED_LIGHT, True
                 lit = True
     return UNHELD, lit
@@ -182,7 +214,10 @@ def _bid_for_step(sim: Sim, index: int, since: int, end: float) -> None:
     step, tick = sim.steps[index], sim.clock.tick
     state = sim.lane_states[step.lane]
     if state.bid_until <= tick or since <= state.bid_since:
-        state.bid_since, state.bid_until = since, tick + int(BID_SECONDS * sim.clock.rate) + 2
+        state.bid_since, state.bid_until = (
+            since,
+            tick + sim.run.retry_ticks + int(BID_SECONDS * sim.clock.rate) + 2,
+        )
         state.bid_start, state.bid_end, state.bid_via = step.start, end, _via(sim, index)
 
 

@@ -2,9 +2,10 @@
 
 from lanelife.kernel.engine import draws
 from lanelife.kernel.engine.draws import draw
+from lanelife.kernel.engine.fetching import fetch_lane_rows, is_large
 from lanelife.kernel.engine.state import RAIL, WALK, Sim, jit
 from lanelife.kernel.graph.records import CONNECTOR, EXIT, NONE, ROLLING_MERGE, STRAIGHT, YIELDS
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch, prefetch_line
 from lanelife.kernel.traffic.turns import choose_next
 
 OFF_THE_MAP = 1000.0  # authority beyond an exit, so that nobody brakes for it
@@ -34,6 +35,10 @@ def plan_run(sim: Sim, agent: Row, length: float) -> bool:
         )
         step, lane = sim.steps[count], sim.lanes[onward]
         step.lane, step.origin, step.start, step.came_from = onward, origin, 0.0, came_from
+        if is_large(sim):
+            prefetch(sim.lanes, lane.after)
+            prefetch_line(sim.lane_states, onward, 0)
+            fetch_lane_rows(sim, lane)
         run.yields |= bool(lane.flags & YIELDS)
         run.rolling |= bool(lane.flags & ROLLING_MERGE)
         if count == 1:

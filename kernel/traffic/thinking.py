@@ -1,6 +1,7 @@
 """Decisions. An agent thinks when it reaches a place or a tick that it noted, or when another wakes it."""
 
 from lanelife.kernel.demand.trips import reach_goal
+from lanelife.kernel.engine.fetching import fetch_for_thinking, is_large
 from lanelife.kernel.engine.places import stretch_around
 from lanelife.kernel.engine.roster import remove
 from lanelife.kernel.engine.state import (
@@ -28,8 +29,9 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.claims import IDLE_SECONDS, ask_for_way
 from lanelife.kernel.traffic.deferring import defer
 from lanelife.kernel.traffic.lane_changes import consider_lane_change
-from lanelife.kernel.traffic.legs import drop_leg, drop_shadows, find_leader, give_back
+from lanelife.kernel.traffic.legs import FIRM_BRAKING, drop_leg, drop_shadows, find_leader, give_back
 from lanelife.kernel.traffic.lights import heed_lights
+from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import next_look, show_obstacle
 from lanelife.kernel.traffic.pace import set_pace
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
@@ -40,28 +42,39 @@ from lanelife.kernel.traffic.walkers import step_aside
 
 DRAWING_UP, ARRIVED = 2.0, 0.6
 TAXI_SPEED = 12.0
+MANOEUVRING = KERB | SIREN | PULLING_IN | PARKED | PASSING
+QUICKEST_REVIEW, SLOWEST_REVIEW = 1 / 3, 2.0  # seconds, for one that has two leaders to choose from
 COAST_SECONDS = 0.4  # how long a body rolls on after its last report
 
 
 @jit.inner
 def think_all(sim: Sim, due: int) -> None:
+    tick, fetches = sim.clock.tick, is_large(sim)
     for row in range(due):
+        if fetches:
+            fetch_for_thinking(sim, row, due)
         slot = sim.due[row]
         agent = sim.agents[slot]
-        watchful = agent.kind == RAIL or agent.kind == FLY or agent.flags & (KERB | SIREN)
-        agent.wake_tick, agent.wake_at = (
-            sim.clock.tick + sim.clock.rate * (1 if watchful else IDLE_SECONDS),
-            FAR,
+        watchful = agent.kind == RAIL or agent.kind == FLY or agent.flags & MANOEUVRING
+        # One that has only waited a moment keeps its leader and pace, unless it gets further.
+        reviews = (
+            watchful or agent.odometer >= agent.wake_at or agent.wake_tick == 0 or tick >= agent.review_tick
         )
+        if reviews:
+            agent.review_tick, agent.wake_at = tick + sim.clock.rate * (1 if watchful else IDLE_SECONDS), FAR
+        agent.wake_tick = agent.review_tick
         if agent.kind == BODY:
             _follow_player(sim, slot)
         elif agent.kind == FLY:
             if agent.flags & LANDING and agent.speed < TAXI_SPEED:
                 remove(sim, slot, EXITED)
-        elif _leave_lanes_behind(sim, agent):
+        elif reviews and _leave_lanes_behind(sim, agent):
             remove(sim, slot, EXITED)
         else:
+            authority, last_leg = agent.authority, agent.last_leg
             _think(sim, slot)
+            if reviews or agent.authority != authority or agent.last_leg != last_leg:
+                _review(sim, slot)
 
 
 @jit.inner
@@ -122,8 +135,19 @@ def _think(sim: Sim, slot: int) -> None:
         consider_turning_back(sim, slot)
     elif agent.kind == WALK or agent.flags & DEFERRING:
         defer(sim, slot)
-    if find_leader(sim, slot) > 1:
-        agent.wake_tick = min(agent.wake_tick, tick + max(sim.clock.rate // 3, 1))
+
+
+@jit.inner
+def _review(sim: Sim, slot: int) -> None:
+    agent, clock = sim.agents[slot], sim.clock
+    margin = find_leader(sim, slot)
+    if margin < FAR:
+        # Another takes over once the place where this one could stop has moved on by the margin.
+        leader = sim.agents[agent.leader]
+        seconds = least_seconds(leader, margin / (1 + leader.max_accel / FIRM_BRAKING))
+        seconds = min(max(seconds, QUICKEST_REVIEW), SLOWEST_REVIEW)
+        agent.review_tick = min(agent.review_tick, clock.tick + max(int(seconds * clock.rate), 1))
+        agent.wake_tick = min(agent.wake_tick, agent.review_tick)
     set_pace(sim, agent)
     _note_next_release(sim, agent)
 

@@ -14,12 +14,12 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, starts
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.room import roomy
+from lanelife.kernel.memory import aligned_zeros
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world.layout import Layout, is_large
 from lanelife.kernel.world.usage import spawn_lengths, uses
 
 LONGEST_RUN = 64  # lanes
-CACHE_LINE = 64
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
 SPARE_SLOTS, LEGS_PER_SLOT = 20_000, 16
@@ -127,12 +127,7 @@ def load_policy(sim: Sim, policy: Policy) -> None:
 
 def reserve(sim: Sim, slots: int) -> None:
     if slots > len(sim.agents):
-        agents, legs = _on_cache_lines(slots, state.AGENT), np.zeros(slots * LEGS_PER_SLOT, state.LEG)
+        agents, legs = aligned_zeros(slots, state.AGENT), aligned_zeros(slots * LEGS_PER_SLOT, state.LEG)
         used, made = sim.clock["slots"][0], sim.clock["legs_made"][0]
         agents[:used], legs[:made] = sim.agents[:used], sim.legs[:made]
         sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)
-
-
-def _on_cache_lines(rows: int, row: np.dtype[np.void]) -> Array:
-    raw = np.zeros(rows * row.itemsize + CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % CACHE_LINE :][: rows * row.itemsize].view(row)

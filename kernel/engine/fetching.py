@@ -1,0 +1,90 @@
+"""Asks for memory before it is needed. None of this changes a result.
+
+In a large world a decision is a chain of cache misses: agent, leg, lane, and then the lane's rows. A loop
+over agents asks for each link of that chain a few agents ahead, so that the waits overlap.
+"""
+
+from lanelife.kernel.engine.state import FLY, Sim, jit
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.jit import Row, prefetch, prefetch_line
+
+FITS_IN_CACHE = 1500  # agents, with the lanes that they are on
+THINKING_LINES, PLACE_LINE = 5, 5  # of state.AGENT
+MOST_POINTS = 12
+
+
+@jit.inner
+def is_large(sim: Sim) -> bool:
+    return sim.clock.slots > FITS_IN_CACHE
+
+
+@jit.inner
+def _is_on_lanes(agent: Row) -> bool:
+    return 0 < agent.kind < FLY and agent.first_leg != NONE
+
+
+@jit.inner
+def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
+    """For those who come after `row` in `sim.due`."""
+    if row + 4 >= due:
+        return
+    for line in range(THINKING_LINES):
+        prefetch_line(sim.agents, sim.due[row + 4], line)
+    agent = sim.agents[sim.due[row + 3]]
+    prefetch_line(sim.legs, agent.first_leg, 0)
+    prefetch_line(sim.legs, agent.last_leg, 0)
+    agent = sim.agents[sim.due[row + 2]]
+    if _is_on_lanes(agent):
+        for leg in (sim.legs[agent.first_leg], sim.legs[agent.last_leg]):
+            prefetch(sim.lanes, leg.lane)
+            prefetch_line(sim.lane_states, leg.lane, 0)
+            prefetch_line(sim.legs, leg.ahead, 0)
+        prefetch_line(sim.legs, sim.legs[agent.first_leg].later, 0)
+    agent = sim.agents[sim.due[row + 1]]
+    if _is_on_lanes(agent):
+        first, last = sim.legs[agent.first_leg], sim.legs[agent.last_leg]
+        for leg in (first, last):
+            fetch_lane_rows(sim, sim.lanes[leg.lane])
+            if leg.ahead != NONE:
+                prefetch_line(sim.agents, sim.legs[leg.ahead].agent, 0)
+        prefetch_line(sim.following, sim.lanes[last.lane].first_next, 0)
+        if first.later != NONE:
+            prefetch(sim.lanes, sim.legs[first.later].lane)
+
+
+@jit.inner
+def fetch_lane_rows(sim: Sim, lane: Row) -> None:
+    prefetch(sim.stretches, lane.first_stretch)
+    prefetch_line(sim.paces, lane.first_pace, 0)
+    for line in range(2):
+        prefetch_line(sim.conflicts, lane.first_conflict, line)
+
+
+@jit.inner
+def fetch_crossed_lanes(sim: Sim, lane: Row, start: float, end: float) -> None:
+    """Who is on the lanes that conflict with part of this one."""
+    for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+        conflict = sim.conflicts[row]
+        if conflict.start > end:
+            return
+        if conflict.end >= start:
+            prefetch_line(sim.lane_states, conflict.other, 0)
+
+
+@jit.inner
+def fetch_for_place(sim: Sim, fourth: int, third: int, second: int, first: int) -> None:
+    """For the next four slots whose place in the world is wanted. The last argument is the very next."""
+    for line in (0, 2, PLACE_LINE):
+        prefetch_line(sim.agents, fourth, line)
+    prefetch_line(sim.legs, sim.agents[third].first_leg, 0)
+    if _is_on_lanes(sim.agents[second]):
+        leg = sim.legs[sim.agents[second].first_leg]
+        prefetch_line(sim.lanes, leg.lane, 0)
+        prefetch_line(sim.legs, leg.later, 0)
+    if _is_on_lanes(sim.agents[first]):
+        leg = sim.legs[sim.agents[first].first_leg]
+        lane = sim.lanes[leg.lane]
+        for point in range(0, min(lane.point_count, MOST_POINTS) + 1, 2):
+            prefetch_line(sim.points, lane.first_point + point, 0)
+        if leg.later != NONE:
+            prefetch_line(sim.lanes, sim.legs[leg.later].lane, 0)
