@@ -74,7 +74,7 @@ def fetch_crossed_lanes(sim: Sim, lane: Row, start: float, end: float) -> None:
 @jit.inner
 def fetch_for_place(sim: Sim, fourth: int, third: int, second: int, first: int) -> None:
     """For the next four slots whose place in the world is wanted. The last argument is the very next."""
-    for line in (0, 2, PLACE_LINE):
+    for line in (0, PLACE_LINE):
         prefetch_line(sim.agents, fourth, line)
     prefetch_line(sim.legs, sim.agents[third].first_leg, 0)
     if _is_on_lanes(sim.agents[second]):

@@ -67,8 +67,9 @@ def _fields(kind: str, names: str) -> list[tuple[str, str]]:
 AGENT = np.dtype(
     [
         # The first cache line: all that a tick writes, and most of what others read.
-        *_fields("f8", "odometer speed"),
-        *_fields("f4", "accel length"),
+        ("odometer", "f8"),
+        *_fields("f4", "speed accel length"),
+        ("first_leg", "i4"),
         ("authority", "f8"),  # how far it may drive
         ("wake_at", "f8"),
         *_fields("i8", "wake_tick moved_tick"),
@@ -83,7 +84,7 @@ AGENT = np.dtype(
         ("block_until", "i8"),
         *_fields("f4", "wish_squared bend_squared max_accel brake gap headway closing standoff"),
         # Three more are read when it thinks.
-        *_fields("i4", "first_leg last_leg first_shadow goal dwell_ticks"),
+        *_fields("i4", "last_leg first_shadow goal dwell_ticks"),
         ("type", "u2"),
         ("agent_class", "u1"),
         ("turn", "u1"),  # the next one that it means to make
@@ -239,6 +240,14 @@ RUN = np.dtype(
     ],
     align=True,
 )
+# The agents that are being moved, by column, so that the processor can work on several at once.
+BATCH_SIZE = 64
+_DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
+_AHEAD = "distance speed_ahead accel_ahead blocked bend_budget authority wait"
+BATCH = np.dtype(
+    [(name, "f4", BATCH_SIZE) for name in f"{_DRIVER} {_AHEAD} accel step".split()]
+    + [("leader", "i4", BATCH_SIZE)]
+)
 
 
 class Sim(Tables):
@@ -279,6 +288,7 @@ class Sim(Tables):
     # Scratch space.
     run = Table(RUN, single=True)
     steps = Table(STEP)
+    batch = Table(BATCH, single=True)
     due = Table("i4")  # the slots that think at this tick
     shape = Table(CAPSULE, single=True)
     watch_buckets = Table("i4")

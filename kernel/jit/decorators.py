@@ -35,13 +35,18 @@ class Compiler:
     @staticmethod
     def inner(function: Function) -> Function:
         """Called only from compiled code, and cannot allocate."""
-        dispatcher = numba.njit(
-            function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, _nrt=False, **_OPTIONS
-        )
+        dispatcher: Any = Compiler.any_width(function)
         resolve = dispatcher.get_call_template
         # Left alone, Numba compiles a function again for every literal and every width of number.
         dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(_widened, args)), kwargs)
         return dispatcher
+
+    @staticmethod
+    def any_width(function: Function) -> Function:
+        """Like `inner`, but it works in single precision when it is given that."""
+        return numba.njit(
+            function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, _nrt=False, **_OPTIONS
+        )
 
     def _cached(self, function: Function, **options: bool) -> Function:
         dispatcher = numba.njit(function, pipeline_class=EntryPipeline, nogil=True, **_OPTIONS, **options)

@@ -10,14 +10,17 @@ from llvmlite import binding
 from numba.core import codegen, compiler
 
 
-class _Fragment(codegen.JITCodeLibrary):
+class _Library(codegen.JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """They are optimised once, with the whole program."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _Fragment(_Library):
     """An inner function: only its LLVM text, and the libraries that it calls."""
 
     def finalize(self) -> None:
         self._finalized = True
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
@@ -30,7 +33,7 @@ class _Fragment(codegen.JITCodeLibrary):
         """Only a function that Python calls needs one."""
 
 
-class _Program(codegen.JITCodeLibrary):
+class _Program(_Library):
     def finalize(self) -> None:
         module = self._final_module
         public = {symbol.name for symbol in (*module.functions, *module.global_variables)}

@@ -1,9 +1,16 @@
-"""What happens to every agent at every tick: the Intelligent Driver Model, then a ballistic step."""
+"""What happens to every agent at every tick: the Intelligent Driver Model, then a ballistic step.
+
+Agents are copied into a batch of columns, in single precision and relative to their own places. The loops over
+it work out every case and then pick one, since a loop with no branches runs on several agents at once.
+"""
+
+from typing import Any
 
 import numpy as np
+from numpy import float32 as f4
 
 from lanelife.kernel.engine.fetching import is_large
-from lanelife.kernel.engine.state import FLY, FREE, WALK, Sim, jit
+from lanelife.kernel.engine.state import BATCH_SIZE, FLY, FREE, WALK, Sim, jit
 from lanelife.kernel.jit import Row, prefetch_line
 
 HARDEST_BRAKING = 8.0
@@ -12,16 +19,20 @@ BEND_BRAKING = 1.2
 MOVING = 0.3
 STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
-FETCH_AHEAD, FETCH_LEADER_AHEAD = 32, 16  # slots
+FETCH_AHEAD, FETCH_LEADER_AHEAD = 96, 48  # slots
+
+
+@jit.any_width
+def _crowding(speed: Any, gap: Any, speed_ahead: Any, least_gap: Any, headway: Any, closing: Any) -> Any:
+    """The square of the gap that a driver wants, over the gap that it has."""
+    share = (least_gap + max(speed * (headway + (speed - speed_ahead) * closing), f4(0))) / max(gap, f4(0.01))
+    return share * share
 
 
 @jit.inner
 def pressure(agent: Row, gap: float, speed_ahead: float) -> float:
     """The braking that something `gap` metres ahead asks of an agent."""
-    speed = agent.speed
-    wanted = agent.gap + max(0.0, speed * (agent.headway + (speed - speed_ahead) * agent.closing))
-    crowding = wanted / max(gap, 0.01)
-    return agent.max_accel * crowding * crowding
+    return agent.max_accel * _crowding(agent.speed, gap, speed_ahead, agent.gap, agent.headway, agent.closing)
 
 
 @jit.inner
@@ -40,58 +51,95 @@ def least_seconds(agent: Row, distance: float) -> float:
 
 
 @jit.inner
-def _acceleration(sim: Sim, agent: Row, slot: int, tick: int, dt: float) -> float:
-    speed, odometer = agent.speed, agent.odometer
-    allowed = min(
-        agent.wish_squared, max(agent.bend_budget - 2 * BEND_BRAKING * odometer, agent.bend_squared)
-    )
-    haste = (speed * speed + STANDSTILL) / allowed
-    accel = max(agent.max_accel * (1 - haste * haste), -agent.brake)
-    pressed = 0.0
-    if agent.leader >= 0:
-        leader = sim.agents[agent.leader]
-        # Everyone reacts to the old state, so the step of a leader that has moved already is taken back.
-        undone = dt if agent.leader < slot else 0.0
-        speed_ahead = leader.speed - leader.accel * undone
-        tail = leader.odometer - (leader.speed + speed_ahead) * 0.5 * undone + agent.leader_offset
-        pressed = pressure(agent, tail - odometer, speed_ahead)
-    if agent.block_until > tick:
-        pressed = max(pressed, pressure(agent, agent.block_at - odometer, agent.block_speed))
-    accel -= pressed
-    if speed < CREEP_SPEED and accel < CREEP_ACCEL * min(agent.max_accel, 1.0):
-        return -speed / dt
-    left, faster = (
-        min(agent.authority - agent.standoff, agent.wait_at) - odometer,
-        max(speed + accel * dt, 0.0),
-    )
-    if faster * faster > 2 * EASY_SHARE * agent.brake * (left - (speed + faster) / 2 * dt):
-        accel = min(
-            accel, -speed * speed / (2 * max(left, 0.001)), -speed / dt if speed < CREEP_SPEED else 0.0
-        )
-    return max(accel, -HARDEST_BRAKING)
+def move_all(sim: Sim) -> int:
+    """One pass over the agents. It lists those who are then due to think, and returns how many they are."""
+    due = 0
+    for first in range(0, sim.clock.slots, BATCH_SIZE):
+        count = min(sim.clock.slots - first, BATCH_SIZE)
+        _look_ahead(sim, first, count)
+        _follow(sim.batch, first, sim.clock.dt)
+        _drive(sim.batch, sim.clock.dt)
+        due = _take_steps(sim, first, count, due)
+    return due
 
 
 @jit.inner
-def move_all(sim: Sim) -> int:
-    """One pass over the agents. It lists those who are then due to think, and returns how many they are."""
-    tick, dt, rate, due = sim.clock.tick, sim.clock.dt, float(sim.clock.rate), 0
-    last, fetches = sim.clock.slots - 1, is_large(sim)
-    for slot in range(last + 1):
+def _look_ahead(sim: Sim, first: int, count: int) -> None:
+    batch, tick, last, fetches = sim.batch, sim.clock.tick, sim.clock.slots - 1, is_large(sim)
+    for row in range(count):
         if fetches:
-            prefetch_line(sim.agents, slot + FETCH_AHEAD, 0)
-            prefetch_line(sim.agents, slot + FETCH_AHEAD, 1)
-            prefetch_line(sim.agents, sim.agents[min(slot + FETCH_LEADER_AHEAD, last)].leader, 0)
-        agent = sim.agents[slot]
+            prefetch_line(sim.agents, first + row + FETCH_AHEAD, 0)
+            prefetch_line(sim.agents, first + row + FETCH_AHEAD, 1)
+            prefetch_line(sim.agents, sim.agents[min(first + row + FETCH_LEADER_AHEAD, last)].leader, 0)
+        agent = sim.agents[first + row]
+        odometer, leader = agent.odometer, sim.agents[max(agent.leader, 0)]
+        batch.distance[row] = leader.odometer + agent.leader_offset - odometer
+        batch.speed_ahead[row], batch.accel_ahead[row], batch.leader[row] = (
+            leader.speed,
+            leader.accel,
+            agent.leader,
+        )
+        batch.blocked[row] = 0
+        if agent.block_until > tick:
+            batch.blocked[row] = pressure(agent, agent.block_at - odometer, agent.block_speed)
+        batch.bend_budget[row] = agent.bend_budget - 2 * BEND_BRAKING * odometer
+        batch.authority[row], batch.wait[row] = agent.authority - odometer, agent.wait_at - odometer
+        batch.speed[row], batch.standoff[row] = agent.speed, agent.standoff
+        batch.wish_squared[row], batch.bend_squared[row] = agent.wish_squared, agent.bend_squared
+        batch.max_accel[row], batch.brake[row] = agent.max_accel, agent.brake
+        batch.gap[row], batch.headway[row], batch.closing[row] = agent.gap, agent.headway, agent.closing
+
+
+@jit.inner
+def _follow(batch: Row, first: int, seconds: float) -> None:
+    """The acceleration that each would choose with no line to stop at."""
+    dt = f4(seconds)
+    for row in range(BATCH_SIZE):
+        speed, max_accel, leader = batch.speed[row], batch.max_accel[row], batch.leader[row]
+        # Everyone reacts to the old state, so the step of a leader that has moved already is taken back.
+        undone = dt if leader < np.int32(first) else f4(0)
+        speed_ahead = batch.speed_ahead[row] - batch.accel_ahead[row] * undone
+        gap = batch.distance[row] - (batch.speed_ahead[row] + speed_ahead) * f4(0.5) * undone
+        crowding = _crowding(speed, gap, speed_ahead, batch.gap[row], batch.headway[row], batch.closing[row])
+        pressed = max(max_accel * crowding if leader >= 0 else f4(0), batch.blocked[row])
+        allowed = min(batch.wish_squared[row], max(batch.bend_budget[row], batch.bend_squared[row]))
+        haste = (speed * speed + f4(STANDSTILL)) / allowed
+        batch.accel[row] = max(max_accel * (f4(1) - haste * haste), -batch.brake[row]) - pressed
+
+
+@jit.inner
+def _drive(batch: Row, seconds: float) -> None:
+    """Brakes for the line where it must, and works out the step and the new speed."""
+    dt, half, rate = f4(seconds), f4(seconds / 2), f4(1 / seconds)
+    for row in range(BATCH_SIZE):
+        speed, free = batch.speed[row], batch.accel[row]
+        left = min(batch.authority[row] - batch.standoff[row], batch.wait[row])
+        faster = max(speed + free * dt, f4(0))
+        overshoots = faster * faster > f4(2 * EASY_SHARE) * batch.brake[row] * (
+            left - (speed + faster) * half
+        )
+        to_the_line = min(free, speed * speed / (f4(-2) * max(left, f4(0.001))))
+        dawdles = free < f4(CREEP_ACCEL) * min(batch.max_accel[row], f4(1))
+        halts = (speed < f4(CREEP_SPEED)) & (overshoots | dawdles)
+        accel = max(to_the_line if overshoots else free, f4(-HARDEST_BRAKING))
+        after = speed + accel * dt
+        # One that comes to rest within the tick does not roll back.
+        rolls, stopping = (after > f4(0)) & (not halts), f4(0) - speed * rate
+        last_step = speed * speed / (f4(-2) * min(min(accel, stopping), f4(-1e-9)))
+        batch.step[row] = (speed + after) * half if rolls else last_step
+        batch.speed[row], batch.accel[row] = after if rolls else f4(0), accel if rolls else stopping
+
+
+@jit.inner
+def _take_steps(sim: Sim, first: int, count: int, due: int) -> int:
+    batch, tick = sim.batch, sim.clock.tick
+    for row in range(count):
+        agent = sim.agents[first + row]
         if FREE < agent.kind <= FLY:
-            before, accel = agent.speed, _acceleration(sim, agent, slot, tick, dt)
-            speed = before + accel * dt
-            if speed > 1e-9:
-                agent.odometer += (before + speed) * 0.5 * dt
-            else:  # it comes to rest within the tick, and does not roll back
-                agent.odometer -= before * before / (2 * min(accel, -1e-9))
-                speed, accel = 0.0, 0.0 - before * rate
-            agent.speed, agent.accel = speed, accel
-            agent.moved_tick = tick if speed > MOVING else agent.moved_tick
-        sim.due[due] = slot
+            speed = batch.speed[row]
+            agent.odometer += batch.step[row]
+            agent.speed, agent.accel = speed, batch.accel[row]
+            agent.moved_tick += (tick - agent.moved_tick) * (speed > f4(MOVING))
+        sim.due[due] = first + row
         due += ((tick + 1 >= agent.wake_tick) | (agent.odometer >= agent.wake_at)) & (agent.kind != FREE)
     return due
