@@ -90,17 +90,22 @@ AGENT = np.dtype(
         ("turn", "u1"),  # the next one that it means to make
         ("eagerness", "f4"),
         ("steered_speed", "f4"),  # negative unless a command has set it
+        ("hops", "i4"),
         ("clear_at", "f8"),  # where its tail is out of everyone's way
         ("line_at", "f8"),  # the next traffic light within its authority
-        ("ask_at", "f8"),
-        ("review_tick", "i8"),  # when it checks its leader and pace, even if nothing has happened
+        ("review_at", "f8"),  # where, or else when, it next checks its lanes, leader and pace
+        ("review_tick", "i8"),
         # A run that was granted while others still held part of it, and its place in the order of grants.
         *_fields("f8", "defer_start defer_end"),
         ("defer_order", "i8"),
         *_fields("i8", "waiting_tick dwell_until change_tick kerb_until"),
         ("seed", "u8"),
-        *_fields("i4", "attempt hops wish wish_link"),
-        *_fields("i8", "id spawned_tick"),
+        ("ask_at", "f8"),
+        *_fields("i4", "wish wish_link"),
+        ("attempt", "u2"),
+        ("trip", "u1"),
+        ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
+        ("id", "i8"),
         ("served_at", "f8"),
         # A sideways move, in metres to the right of the lane.
         *_fields("f4", "shift_from shift_to"),
@@ -117,8 +122,7 @@ AGENT = np.dtype(
         ("lead", "i4"),  # a carriage's train
         ("next_carriage", "i4"),
         ("trip_entry", "i8"),  # the key of the entry that it came from
-        ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
-        ("trip", "u1"),
+        ("spawned_tick", "i8"),
     ],
     align=True,
 )

@@ -43,7 +43,7 @@ def set_pace(sim: Sim, agent: Row) -> None:
                 wish, agent.wish_squared = speed, speed * speed
             else:
                 if speed != wish:
-                    agent.wake_at = min(agent.wake_at, start)
+                    agent.review_at = min(agent.review_at, start)
                 top = max(wish, agent.speed)
                 in_reach_at = start - top * top / (2 * BEND_BRAKING)
                 if in_reach_at > agent.odometer + IDLE_SECONDS * top:

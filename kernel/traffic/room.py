@@ -6,8 +6,8 @@ from lanelife.kernel.graph.records import NONE, SHARES
 from lanelife.kernel.graph.sweeps import lane_point
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import new_leg, nose_on
-from lanelife.kernel.traffic.motion import pressure
-from lanelife.kernel.traffic.right_of_way import STALLED_SECONDS
+from lanelife.kernel.traffic.motion import least_seconds, pressure
+from lanelife.kernel.traffic.right_of_way import STALLED_SECONDS, retry_after
 
 OWN_BRAKING = 1.25  # times its comfortable braking: what an agent takes on to join a queue
 SLACK = 1.0  # more than a standing gap, so that a ring of merging cars can always move
@@ -67,10 +67,14 @@ def fit(sim: Sim, index: int, imposed: float) -> int:
     gap, braking = pressure_on(sim, index, leg.ahead)
     follows_already = leg.ahead != NONE and sim.legs[leg.ahead].agent == agent.leader and gap > 0.5
     if braking > OWN_BRAKING * agent.brake and not follows_already:
+        retry_after(sim, least_seconds(sim.agents[sim.legs[leg.ahead].agent], agent.gap / 2 - gap))
         return CROSS_TRAFFIC
     gap, braking = pressure_on(sim, leg.behind, index)
     behind = leg.behind
     if behind != NONE and (braking > imposed or gap < sim.agents[sim.legs[behind].agent].gap + SLACK):
+        other = sim.agents[sim.legs[behind].agent]
+        if other.speed > agent.speed:  # it will have to go by first
+            retry_after(sim, least_seconds(other, gap + agent.length + other.length))
         return CROSS_TRAFFIC
     while behind != NONE:
         follower = sim.legs[behind]

@@ -56,13 +56,16 @@ def think_all(sim: Sim, due: int) -> None:
         slot = sim.due[row]
         agent = sim.agents[slot]
         watchful = agent.kind == RAIL or agent.kind == FLY or agent.flags & MANOEUVRING
-        # One that has only waited a moment keeps its leader and pace, unless it gets further.
+        # One that only asks again keeps its lanes, leader and pace, unless it is granted more.
         reviews = (
-            watchful or agent.odometer >= agent.wake_at or agent.wake_tick == 0 or tick >= agent.review_tick
+            watchful or agent.odometer >= agent.review_at or agent.wake_tick == 0 or tick >= agent.review_tick
         )
         if reviews:
-            agent.review_tick, agent.wake_at = tick + sim.clock.rate * (1 if watchful else IDLE_SECONDS), FAR
-        agent.wake_tick = agent.review_tick
+            agent.review_tick, agent.review_at = (
+                tick + sim.clock.rate * (1 if watchful else IDLE_SECONDS),
+                FAR,
+            )
+        agent.wake_tick, agent.wake_at = agent.review_tick, agent.review_at
         if agent.kind == BODY:
             _follow_player(sim, slot)
         elif agent.kind == FLY:
@@ -149,7 +152,8 @@ def _review(sim: Sim, slot: int) -> None:
         agent.review_tick = min(agent.review_tick, clock.tick + max(int(seconds * clock.rate), 1))
         agent.wake_tick = min(agent.wake_tick, agent.review_tick)
     set_pace(sim, agent)
-    _note_next_release(sim, agent)
+    agent.review_at = min(agent.review_at, _next_release(sim, agent))
+    agent.wake_at = min(agent.wake_at, agent.review_at)
 
 
 @jit.inner
@@ -211,7 +215,7 @@ def _is_free_to_go(sim: Sim, agent: Row) -> bool:
 
 
 @jit.inner
-def _note_next_release(sim: Sim, agent: Row) -> None:
+def _next_release(sim: Sim, agent: Row) -> float:
     wake_at = min(sim.legs[agent.first_leg].release_at + agent.length, _exit_at(sim, agent))
     index = agent.first_shadow
     while index != NONE:
@@ -219,4 +223,4 @@ def _note_next_release(sim: Sim, agent: Row) -> None:
         wake_at, index = min(wake_at, leg.release_at + agent.length), leg.later
         if leg.kind == OLD_LANE and leg.begin_at > agent.odometer:
             wake_at = min(wake_at, leg.begin_at)
-    agent.wake_at = min(agent.wake_at, wake_at)
+    return wake_at
