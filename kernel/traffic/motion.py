@@ -1,7 +1,7 @@
 """What happens to every agent at every tick: the Intelligent Driver Model, then a ballistic step.
 
-Agents are copied into a batch of columns, in single precision and relative to their own places. The loops over
-it work out every case and then pick one, since a loop with no branches runs on several agents at once.
+Agents are copied into a batch of columns, in single precision and relative to their own places. The loops
+over it work out every case and then pick one, since a loop with no branches runs on several agents at once.
 """
 
 from typing import Any

@@ -139,19 +139,17 @@ def test_a_car_changes_lane_for_its_turn_and_indicates():
 def test_cars_merge_onto_a_motorway_at_speed():
     fields = {"oneway": True, "subclass": "motorway"}
     ramp = road((-500, 90), (-200, 25), (0, 0), oneway=True, subclass="motorway_link", lanes=1, width=4)
-    world = world_of(
-        [road((-700, 0), (700, 0), lanes=2, width=7, **fields), ramp],
-        watch=(-100, 60),
-        policy={"car": {"far": 800}},
-    )
-    speeds, watcher = {}, Watcher(world)
-    for _ in range(300):
-        watcher.run(1)
-        poses = world.poses()
-        joining = poses[(poses["x"] > -90) & (poses["x"] < -40) & (poses["z"] > 4)]
-        speeds |= dict(zip(joining["id"].tolist(), joining["speed"].tolist(), strict=True))
-    assert watcher.counts() == {}
-    assert len(speeds) > 20 and np.median(list(speeds.values())) > 12
+    ways, speeds = [road((-700, 0), (700, 0), lanes=2, width=7, **fields), ramp], {}
+    for seed in range(3):
+        world = world_of(ways, watch=(-100, 60), policy={"car": {"far": 800}}, seed=seed)
+        watcher = Watcher(world)
+        for _ in range(200):
+            watcher.run(1)
+            poses = world.poses()
+            joining = poses[(poses["x"] > -90) & (poses["x"] < -40) & (poses["z"] > 4)]
+            speeds |= {(seed, row["id"]): row["speed"] for row in joining}
+        assert watcher.counts() == {}
+    assert len(speeds) > 40 and np.median(list(speeds.values())) > 12
 
 
 def test_a_bus_serves_its_stop_and_a_car_does_not():
