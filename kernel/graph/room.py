@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.memory import aligned_zeros
 
 ROOM_FACTOR = 3  # the operating system lends memory only for the rows in use
 
@@ -28,7 +29,7 @@ class _Room(np.ndarray[Any, Any]):
 
 def roomy(count: int, row: DTypeLike) -> Array:
     """Rows of zeros, with room after them."""
-    return np.zeros(count * np.dtype(row).itemsize * ROOM_FACTOR, np.uint8).view(_Room).rows(count, row)
+    return aligned_zeros(count * np.dtype(row).itemsize * ROOM_FACTOR, np.uint8).view(_Room).rows(count, row)
 
 
 def appended(table: Array, rows: Array) -> Array:
