@@ -1,9 +1,12 @@
 """From a request's name to what performs it, if the client's role allows."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from lanelife.kernel.commands import NetworkEdit
+import trio
+
+from lanelife.kernel.commands import Command, NetworkEdit, Outcome
 from lanelife.kernel.documents.commands import command_from_data, command_types
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
@@ -44,10 +47,16 @@ def all_commands(call: Call) -> dict[str, Operation]:
 
 def _submit(name: str, call: Call, payload: dict[str, Any]) -> Any:
     insist_on_saving(call)
-    command = command_from_data({"type": name, "payload": payload}, name)
-    if isinstance(command, NetworkEdit | Intervention | ApplyInterventions):
-        return call.server.edit(command)
-    return command
+    read = partial(command_from_data, {"type": name, "payload": payload}, name)
+    if issubclass(command_types()[name], NetworkEdit):
+        return _edit_network(call, read)
+    command = read()
+    return call.server.edit(command) if isinstance(command, Intervention | ApplyInterventions) else command
+
+
+async def _edit_network(call: Call, read: Callable[[], Command]) -> Outcome:
+    """Even reading a tile takes longer than a tick."""
+    return await call.server.edit(await trio.to_thread.run_sync(read))
 
 
 def _call_mod(name: str, call: Call, payload: dict[str, Any]) -> Ticket:
