@@ -171,7 +171,17 @@ def ticks_during(bench: Bench, work: Callable[..., Figures], *arguments: Any) ->
             bench.admin.poll()
     last = bench.status(bench.status()["uptime"] - first["uptime"])
     counts = {key: last[key] - first[key] for key in ("beats", "late_beats")}
-    return counts | {key: last[key] for key in ("tick_ms", "tick_ms_max", "rss_mb")} | result.result()
+    beats = counts["beats"]
+    phases = {
+        name: round(MS * (last["phase_seconds"][name] - began) / beats, 1)
+        for name, began in first["phase_seconds"].items()
+    }
+    return (
+        counts
+        | {"phase_ms": phases}
+        | {key: last[key] for key in ("tick_ms", "tick_ms_max", "rss_mb")}
+        | result.result()
+    )
 
 
 def live(maps: Path, scratch: Path) -> Iterator[object]:

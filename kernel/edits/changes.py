@@ -29,9 +29,17 @@ class Change:
         tiles = [[name, sheet and sheet.packed] for name, sheet in self.tiles.items()]
         return {"added": self.added.packed, "removed": list(self.removed), "tiles": tiles}
 
+    def summary(self) -> list[Any]:
+        """Equal for equal changes, and small."""
+        return [
+            self.added.digest,
+            self.removed,
+            [[name, sheet and sheet.digest] for name, sheet in self.tiles.items()],
+        ]
+
     @classmethod
     def load(cls, saved: dict[str, Any]) -> "Change":
-        tiles = {name: packed and Sheet.unpack(packed) for name, packed in saved["tiles"]}
+        tiles = {name: None if packed is None else Sheet.unpack(packed) for name, packed in saved["tiles"]}
         return cls(Sheet.unpack(saved["added"]), tuple(saved["removed"]), tiles)
 
 

@@ -1,5 +1,6 @@
 """The parts of a world's network: the one it began with, each tile, and the ways added by hand."""
 
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -26,14 +27,18 @@ class Sheet:
     network: Network
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Sheet":
-        sheet = cls(structure(msgpack.unpackb(packed), Network, "keyframe"))
+    def unpack(cls, packed: Array) -> "Sheet":
+        sheet = cls(structure(msgpack.unpackb(packed.data), Network, "keyframe"))
         vars(sheet)["packed"] = packed
         return sheet
 
     @cached_property
-    def packed(self) -> bytes:
-        return msgpack.packb(unstructure(self.network))
+    def packed(self) -> Array:
+        return np.frombuffer(msgpack.packb(unstructure(self.network)), np.uint8)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.packed.data).hexdigest()
 
     @cached_property
     def by_id(self) -> dict[str, Way]:

@@ -4,7 +4,6 @@ A lane keeps its row number, and one that is gone leaves a row that nothing uses
 with the patch's rows added at their ends. Only the lanes, the stretches and the indexes are copied.
 """
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from lanelife.kernel.graph.arrays import (
     starts,
 )
 from lanelife.kernel.graph.build import LaneGraph
-from lanelife.kernel.graph.room import appended
+from lanelife.kernel.graph.room import appended, copied
 
 _CLOSED_LANES = "closed lanes"
 
@@ -48,10 +47,6 @@ class Band(NamedTuple):
 class SplicedGraph(LaneGraph):
     touched: Array  # the lanes that are not as they were in the graph before
     bands: dict[int, Band]  # by class of way
-
-    @cached_property
-    def lane_count(self) -> int:
-        return int(np.count_nonzero((self.lanes["flags"] & r.CONNECTOR == 0) & (self.lanes["key"] != 0)))
 
 
 def lanes_within(graph: LaneGraph, area: Array) -> Array:
@@ -83,7 +78,7 @@ def splice(graph: LaneGraph, patch: Patch) -> SplicedGraph:
     written = target[new.index]
     gone = patch.replaced[~among(patch.replaced, np.sort(written))]
 
-    rows, tables = joined_tables(new.lanes), {name: joined_tables(new.owned(name)[1]) for name in OWNED}
+    rows, tables = copied(new.lanes), {name: copied(new.owned(name)[1]) for name in OWNED}
     for name in NEIGHBOURS:
         rows[name] = np.where(rows[name] == r.NONE, r.NONE, target[rows[name]])
     subclasses = tuple(dict.fromkeys(graph.subclasses + new.graph.subclasses))
@@ -93,7 +88,7 @@ def splice(graph: LaneGraph, patch: Patch) -> SplicedGraph:
         rows[f"first_{name}"] = len(getattr(graph, table)) + starts(rows[f"{name}_count"])[:-1]
     tables["stretch"]["lane"] = written[new.owned("stretch")[0]]
     stretches = _place_stretches(graph, patch.replaced, written, rows, tables.pop("stretch"))
-    lanes = joined_tables(graph.lanes, np.zeros(len(fresh), rows.dtype))
+    lanes = copied(graph.lanes, len(fresh))
     lanes[written] = rows
     _bury(lanes, gone)
     tables["next"][:], tables["conflict"]["other"] = (
@@ -117,12 +112,7 @@ def splice(graph: LaneGraph, patch: Patch) -> SplicedGraph:
         **shared,
         **_index(graph, patch, *_new_pieces(new, written, rows)),
     )
-    vars(spliced)["by_key"] = _by_key(graph, graph.lanes["key"][gone], target[fresh], lanes)
-    closed = _closed(graph)
-    kept, (cells, items) = ~among(closed.items, touched), _closed_cells(spliced, written)
-    spliced.derived[_CLOSED_LANES] = Placed.of(
-        np.r_[closed.cells[kept], cells], np.r_[closed.items[kept], items]
-    )
+    _carry_over(graph, spliced, gone, target[fresh])
     return spliced
 
 
@@ -158,7 +148,7 @@ def _place_stretches(graph: LaneGraph, replaced: Array, written: Array, rows: Ar
     moved[fits] = 0
     rows["first_stretch"] = len(graph.stretches) + starts(moved)[:-1]
     rows["first_stretch"][fits] = graph.lanes["first_stretch"][written[fits]]
-    stretches = joined_tables(graph.stretches, np.zeros(moved.sum(), added.dtype))
+    stretches = copied(graph.stretches, moved.sum())
     emptied = rows_of(graph.lanes.take(replaced), "stretch")[1]
     stretches["start"][emptied] = stretches["end"][emptied] = 0.0
     stretches["control"][emptied] = r.NO_CONTROL
@@ -209,9 +199,24 @@ def _index(graph: LaneGraph, patch: Patch, codes: Array, pieces: Array) -> dict[
     return {"cells": cells, "first_piece": starts(counts), "pieces": pieces, "bands": bands}
 
 
-def _by_key(graph: LaneGraph, lost_keys: Array, fresh: Array, lanes: Array) -> tuple[Array, Array]:
-    order, keys = graph.by_key
-    order, keys = (np.delete(column, np.searchsorted(keys, lost_keys)) for column in (order, keys))
-    fresh = fresh[np.argsort(lanes["key"][fresh])]
-    at = np.searchsorted(keys, lanes["key"][fresh])
-    return np.insert(order, at, fresh), np.insert(keys, at, lanes["key"][fresh])
+def _carry_over(graph: LaneGraph, spliced: SplicedGraph, gone: Array, fresh: Array) -> None:
+    """What a graph would otherwise work out from all its lanes."""
+    lost, gained = graph.lanes.take(gone), spliced.lanes.take(fresh)
+    order, keys = (
+        np.delete(column, np.searchsorted(graph.by_key[1], lost["key"])) for column in graph.by_key
+    )
+    ranked = np.argsort(gained["key"])
+    at = np.searchsorted(keys, gained["key"][ranked])
+    fewer, more = (int(np.count_nonzero(rows["flags"] & r.CONNECTOR == 0)) for rows in (lost, gained))
+    vars(spliced).update(
+        by_key=(np.insert(order, at, fresh[ranked]), np.insert(keys, at, gained["key"][ranked])),
+        lane_count=graph.lane_count - fewer + more,
+    )
+    closed, (cells, items) = (
+        _closed(graph),
+        _closed_cells(spliced, spliced.touched[~np.isin(spliced.touched, gone)]),
+    )
+    kept = ~among(closed.items, spliced.touched)
+    spliced.derived[_CLOSED_LANES] = Placed.of(
+        np.r_[closed.cells[kept], cells], np.r_[closed.items[kept], items]
+    )

@@ -44,6 +44,13 @@ def appended(table: Array, rows: Array) -> Array:
     return longer
 
 
+def copied(table: Array, more: int = 0) -> Array:
+    """With some rows of zeros after it, and no room."""
+    copy = aligned_zeros(len(table) + more, table.dtype)
+    _bytes(copy)[: table.nbytes] = _bytes(table)
+    return copy
+
+
 def _room_of(table: Array) -> _Room | None:
     base: Any = table
     while isinstance(base, np.ndarray):

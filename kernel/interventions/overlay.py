@@ -13,9 +13,10 @@ from lanelife.kernel.demand.plan import Plan, wanted_entries
 from lanelife.kernel.documents.demand import Demand
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import CommandError
-from lanelife.kernel.graph.arrays import Array, joined_tables
+from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.records import SHUT
+from lanelife.kernel.graph.room import copied
 from lanelife.kernel.interventions import commands as c
 from lanelife.kernel.interventions.controls import Controls
 from lanelife.kernel.interventions.corridors import Corridors
@@ -133,10 +134,10 @@ class Overlay:
         blocked = np.array(sorted(each.target for each in _of(items, c.PlaceIncident)), np.int64)
         lanes, stretches, controls = graph.lanes, graph.stretches, _of(items, *_CONTROLS)
         if controls or len(shut):
-            lanes = joined_tables(lanes)
+            lanes = copied(lanes)
             lanes["flags"][shut] |= SHUT
         if controls:
-            stretches = joined_tables(stretches)
+            stretches = copied(stretches)
             _write_controls(Controls(streets, lanes, stretches), corridors, controls)
         self._latest = latest = _Tables(graph, shaping, shut, blocked, lanes, stretches)
         return latest

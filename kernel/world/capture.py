@@ -102,7 +102,8 @@ class Capture:
             "tick": state["clock"]["tick"],
             "rate": self._setup.tick_rate,
             "catalog": None if self._catalog is self._setup.catalog else unstructure(self._catalog),
-            "edits": self._layout.history,
+            "edits": self._layout.history(),
+            "edits_digest": self._layout.digest,
             "state": state,
         }
 

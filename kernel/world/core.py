@@ -195,7 +195,7 @@ class Core:
             patch = {key: value for key, value in frame["policy"].items() if key in known}
             policy = policy.patched(patch, "keyframe")
         layout, gauges = self.layout, gauges_for(catalog)
-        if frame["edits"] != layout.history or gauges != layout.graph.gauges:
+        if frame["edits_digest"] != layout.digest or gauges != layout.graph.gauges:
             layout = Layout.replayed(layout.edited.base, gauges, frame["edits"])
         requests = structure(frame["requests"], tuple[AddObserver, ...], "keyframe")
         self.observers.requests = {request.observer: request for request in requests}

@@ -35,6 +35,7 @@ class LaneHandover:
             lane = new.touched[new.touched < len(old.lanes)]
             broken[lane] = (old.lanes[["key", "length"]][lane]) != (new.lanes[["key", "length"]][lane])
             return cls(after, broken, None, tables.empty_lane_states(len(new.lanes) - len(old.lanes)))
+        _ = new.lane_count  # or the next `stats` would count them, on the tick
         renumbered = new.find(old.lanes["key"])
         broken |= renumbered == NONE
         broken[~broken] = new.lanes["length"][renumbered[~broken]] != old.lanes["length"][~broken]

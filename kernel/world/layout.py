@@ -6,6 +6,8 @@ splices them again. Once the splices have cost a few whole builds, the next edit
 history short and sheds the rows that are no longer used.
 """
 
+import hashlib
+import json
 from functools import cached_property, reduce
 from typing import Any
 
@@ -71,9 +73,17 @@ class Layout:
             return None
         return np.concatenate([np.zeros(0, np.int64), *(each.touched for each in self._splices[count:])])
 
+    @property
+    def _changes(self) -> list[Change]:
+        return [self._built, *(each.change for each in self._splices)]
+
     @cached_property
+    def digest(self) -> str:
+        """Of its history."""
+        return hashlib.sha256(json.dumps([change.summary() for change in self._changes]).encode()).hexdigest()
+
     def history(self) -> list[dict[str, Any]]:
-        return [change.dump() for change in (self._built, *(each.change for each in self._splices))]
+        return [change.dump() for change in self._changes]
 
     @classmethod
     def replayed(cls, base: Sheet, gauges: Gauges, history: list[dict[str, Any]]) -> "Layout":

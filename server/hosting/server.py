@@ -29,6 +29,7 @@ from lanelife.server.hosting.transport import Transport
 from lanelife.server.lab.jobs import Jobs
 from lanelife.server.monitoring.figures import Figures
 from lanelife.server.monitoring.logs import log, log_fault
+from lanelife.server.spare_time import beating, in_spare_time
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
 from lanelife.server.streaming.snapshots import SHIFTS
 
@@ -75,7 +76,8 @@ class Server:
                 self.start(service, self)
             metronome = Metronome(self.beat_rate, time.monotonic())
             while not self.stopping:
-                self._beat(metronome)
+                with beating():
+                    self._beat(metronome)
                 await self._rest(metronome.due)
             self._nursery.cancel_scope.cancel()
 
@@ -99,7 +101,7 @@ class Server:
     async def edit(self, command: Command) -> Outcome:
         """Like `apply`, for a command with slow work to do first, such as building lanes."""
         async with self.editing:
-            return await self.apply(await trio.to_thread.run_sync(self.world.prepare, command))
+            return await self.apply(await in_spare_time(self.world.prepare, command))
 
     def submit_quietly(self, command: Command) -> None:
         """For the server's own upkeep, which an admin or a replay may have made moot."""

@@ -6,15 +6,15 @@ from collections import deque
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import trio
 from attrs import evolve
 
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event, View
 from lanelife.server.hosting.sessions import Session
+from lanelife.server.spare_time import in_spare_time
 from lanelife.server.streaming.atlas import Atlas
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE, describe_catalog, describe_world
-from lanelife.server.streaming.map_feed import MapFeed
+from lanelife.server.streaming.map_feed import KEEP_FACTOR, MapFeed
 from lanelife.server.streaming.snapshots import WINDOW, Snapshots
 
 if TYPE_CHECKING:
@@ -175,8 +175,10 @@ class Streams:
 
     async def _redraw(self) -> None:
         try:
-            self.atlas = await trio.to_thread.run_sync(Atlas.of, self._world.chart(), self.atlas)
-            self._unplanned[:] = True
+            self.atlas = await in_spare_time(Atlas.of, self._world.chart(), self.atlas)
+            for seat, session in self.by_seat.items():
+                x, z = self._planned[seat].tolist()
+                self._unplanned[seat] |= self.atlas.is_new_near(x, z, session.view.map_reach * KEEP_FACTOR)
         finally:
             self._redrawing = False
 

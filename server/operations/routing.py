@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import trio
-
 from lanelife.kernel.commands import Command, NetworkEdit, Outcome
 from lanelife.kernel.documents.commands import command_from_data, command_types
 from lanelife.kernel.documents.problems import unknown
@@ -14,6 +12,7 @@ from lanelife.kernel.interventions.commands import ApplyInterventions, Intervent
 from lanelife.server.access.roles import allows
 from lanelife.server.hosting.stage import ReplayStage
 from lanelife.server.operations.registry import COMMANDS, QUERIES, Call, Forbidden, Operation, Ticket
+from lanelife.server.spare_time import in_spare_time
 
 REPLAY_CONTROLS = ("server.pause", "server.speed", "server.step", "server.seek")
 RUNNER_ONLY = ("mod.state", "mod.command", "mod.changed", "catalog.set")  # made by the mod runner alone
@@ -56,7 +55,7 @@ def _submit(name: str, call: Call, payload: dict[str, Any]) -> Any:
 
 async def _edit_network(call: Call, read: Callable[[], Command]) -> Outcome:
     """Even reading a tile takes longer than a tick."""
-    return await call.server.edit(await trio.to_thread.run_sync(read))
+    return await call.server.edit(await in_spare_time(read))
 
 
 def _call_mod(name: str, call: Call, payload: dict[str, Any]) -> Ticket:

@@ -7,6 +7,7 @@ from lanelife.kernel.world import World
 from lanelife.kernel.world.capture import Capture
 from lanelife.server.priority import use_spare_time
 from lanelife.server.saves.packing import pack
+from lanelife.server.spare_time import between_beats
 
 
 class Packer:
@@ -22,6 +23,8 @@ class Packer:
 
     def _pack(self, capture: Capture) -> bytes:
         began = time.thread_time()
-        data = pack(capture.keyframe())
+        with between_beats():
+            keyframe = capture.keyframe()
+        data = pack(keyframe)
         self.seconds = time.thread_time() - began
         return data

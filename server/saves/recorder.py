@@ -9,13 +9,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
-from lanelife.kernel.commands import Command, Outcome
+from lanelife.kernel.commands import Command, NetworkEdit, Outcome
 from lanelife.kernel.documents.commands import command_to_data
 from lanelife.server.saves.database import Entry, SaveError, SaveFile
 from lanelife.server.saves.keyframes import Packer
@@ -23,6 +24,7 @@ from lanelife.server.saves.packing import pack
 from lanelife.server.saves.playback import current_rules
 from lanelife.server.saves.watched import WatchedWorld
 from lanelife.server.saves.writer import Job, Writer
+from lanelife.server.spare_time import between_beats
 
 FLUSH_SECONDS = 0.5
 RETRY_SECONDS = 5.0
@@ -43,7 +45,10 @@ class StoredSetup:
 
 
 def _pack_log(log: list[tuple[int, Any]]) -> bytes:
-    return pack([(tick, command_to_data(item) if isinstance(item, Command) else item) for tick, item in log])
+    with between_beats() if any(isinstance(item, NetworkEdit) for _, item in log) else nullcontext():
+        return pack(
+            [(tick, command_to_data(item) if isinstance(item, Command) else item) for tick, item in log]
+        )
 
 
 class Recorder:

@@ -1,5 +1,6 @@
 """The map cut into chunks. Building it only sorts the features: a chunk is encoded when first wanted."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -78,6 +79,7 @@ class Atlas:
 
     def __init__(self, drawing: Drawing, *networks: Network) -> None:
         self._chart: Chart | None = None
+        self._news = -math.inf, -math.inf, math.inf, math.inf  # the box that may differ from the atlas before
         self._encoded: dict[int, bytes] = {}
         self._hold([_Layer.of(drawing)], list(map(Scenery, networks)))
 
@@ -87,18 +89,31 @@ class Atlas:
         atlas, kept = cls(_BLANK), {each.network: each for each in previous._scenery} if previous else {}
         scenery = [kept.get(network) or Scenery(network) for network in chart.networks]
         changes = previous and previous._chart and chart.changes_since(previous._chart)
-        if previous and changes:
-            layers, stale = previous._redrawn(*changes)
-            for each in set(scenery) ^ set(kept.values()):
-                stale.update(_extents(each.shelves)[0].tolist())
-            atlas._encoded = previous._encoded.copy()
-            for code in stale:
-                atlas._encoded.pop(code, None)
-        else:
-            layers = [_Layer.of(chart.drawing)]
         atlas._chart = chart
+        if not (previous and changes):
+            atlas._hold([_Layer.of(chart.drawing)], scenery)
+            return atlas
+        layers, stale = previous._redrawn(*changes)
+        for each in set(scenery) ^ set(kept.values()):
+            stale.update(_extents(each.shelves)[0].tolist())
         atlas._hold(layers, scenery)
+        atlas._encoded = previous._encoded.copy()
+        for code in stale:
+            atlas._encoded.pop(code, None)
+        corners = np.concatenate([each._corners_of(list(stale)) for each in (previous, atlas)], axis=1)
+        atlas._news = (
+            *corners.min(axis=1, initial=math.inf).tolist(),
+            *corners.max(axis=1, initial=-math.inf).tolist(),
+        )
         return atlas
+
+    def _corners_of(self, codes: list[int]) -> NDArray[np.float64]:
+        chosen = np.isin(self._codes, codes)
+        return np.hstack([(self._middles + side * self._halves)[:, chosen] for side in (-1, 1)])
+
+    def is_new_near(self, x: float, z: float, reach: float) -> bool:
+        west, north, east, south = self._news
+        return west - reach <= x <= east + reach and north - reach <= z <= south + reach
 
     def _hold(self, layers: list[_Layer], scenery: list[Scenery]) -> None:
         self._layers, self._scenery = layers, scenery

@@ -82,6 +82,7 @@ def test_an_atlas_that_follows_edits_has_the_chunks_of_a_fresh_one():
         atlas, fresh = Atlas.of(world.chart(), atlas), Atlas(world.drawing(), world.network)
         assert atlas.near(0, 0, 2000) == fresh.near(0, 0, 2000)
         assert all(atlas.message(code) == fresh.message(code) for code in fresh.near(0, 0, 2000))
+        assert atlas.is_new_near(0, 0, 800) and not atlas.is_new_near(0, 3000, 800)
         assert 0 < stream(feed, replica, atlas, 0, 0, reach=2000) < held / 4
 
 
