@@ -14,12 +14,13 @@ from lanelife.kernel.graph.arrays import Array, joined_tables, starts
 from lanelife.kernel.graph.beyond import NOTHING_BEYOND, Beyond
 from lanelife.kernel.graph.bodies import Gauges, swept
 from lanelife.kernel.graph.conflicts import conflict_table
+from lanelife.kernel.graph.connectors import connectors
 from lanelife.kernel.graph.darts import Darts, find_darts
 from lanelife.kernel.graph.footways import walking_lanes
 from lanelife.kernel.graph.grouping import grouped
 from lanelife.kernel.graph.index import LONGEST_SEGMENT, index_segments
 from lanelife.kernel.graph.junctions import Junctions, find_junctions
-from lanelife.kernel.graph.lanes import Lanes, connectors, lanes_along
+from lanelife.kernel.graph.lanes import Lanes, lanes_along
 from lanelife.kernel.graph.levels import with_ramps
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.meetings import find_meetings

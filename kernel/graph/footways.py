@@ -81,9 +81,7 @@ def _inferred(ways: Ways, paths: Lines, darts: Darts, junctions: Junctions) -> L
     junction = junctions.of_node[darts.source[dart]]
     crossed = (outward >= 0) & (inward >= 0) & (junctions.table["arms"][junction] != 2)
     crossed &= ~junctions.at_edge[darts.source[dart]] & ~_is_fork(darts, junctions)[junction]
-    start, end = walks.point(walks.last[inward[crossed]]), walks.point(walks.first[outward[crossed]])
-    one = np.ones(len(start), np.int64)
-    crossings = curves(start, start * 0, end * 0, end, one, ways.made_up(CROSSING, one * 0))
+    crossings = _crossings(ways, walks, inward[crossed], outward[crossed])
     hub = np.stack([junctions.table[axis][junction] for axis in "xyz"], axis=1)
     following = _next_arm(junction, centre.point(centre.first[:-1]) - hub)
     linked = (outward >= 0) & (inward[following] >= 0) & (following != np.arange(len(dart)))
@@ -115,6 +113,12 @@ def _next_arm(junction: Array, outwards: Array) -> Array:
     following = np.roll(order, -1)
     following[np.roll(fresh, -1)] = order[fresh]
     return following[ranks(order)]
+
+
+def _crossings(ways: Ways, walks: Lines, arriving: Array, leaving: Array) -> Lines:
+    ends = np.stack([walks.last[arriving], walks.first[leaving]], axis=1).ravel()
+    way = ways.made_up(CROSSING, ways.profiles["bridge"][walks.way[ends]])
+    return Lines(walks.point(ends), way, np.arange(0, len(ends) + 1, 2))
 
 
 def _corners(walks: Lines, arriving: Array, leaving: Array) -> Lines:

@@ -10,8 +10,9 @@ from attrs import evolve
 from lanelife.kernel.documents.network import Building, Ground, Network
 from lanelife.kernel.errors import InputError
 from lanelife.server.maps.features import Notes
+from lanelife.server.maps.heights.carving import carve
 from lanelife.server.maps.heights.elevation import heights_from
-from lanelife.server.maps.heights.ground import blurred, carve, flat_grid, height_at, nodes_of, with_heights
+from lanelife.server.maps.heights.ground import blurred, flat_grid, height_at, nodes_of, with_heights
 from lanelife.server.maps.heights.profiles import profiles
 from lanelife.server.maps.options import Floats, GroundFunction
 from lanelife.server.maps.polylines import flatten
@@ -34,7 +35,7 @@ def with_ground(network: Network, ground: GroundFunction) -> Network:
     grid = with_heights(grid, np.where(np.isfinite(heights), heights, np.nan))
     lifted = profiles(ways, partial(height_at, blurred(grid)))
     ways = [evolve(way, points=points) for way, points in zip(ways, lifted, strict=True)]
-    grid = carve(grid, ways)
+    grid = carve(grid, evolve(network, ways=tuple(ways)))
     runways = centimetres(height_at(grid, np.reshape([field.at for field in network.aerodromes], (-1, 2))))
     return evolve(
         network,

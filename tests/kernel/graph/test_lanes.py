@@ -5,7 +5,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import expand
 from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.build import build_graph
-from lanelife.kernel.graph.drawing import draw_graph
+from lanelife.kernel.graph.drawing import draw_lanes
 from lanelife.kernel.views import MarkKind
 from support.worlds import crossroads, grid, light, path, rail, road, setup_of
 
@@ -27,7 +27,7 @@ def connectors(graph):
 
 
 def marks(graph, kind):
-    found = draw_graph(graph, graph.stretches, 1).marks
+    found = draw_lanes(graph, np.arange(len(graph.lanes)), graph.stretches, 1).marks
     return found[found["kind"] == kind]
 
 

@@ -6,9 +6,15 @@ import pytest
 
 from lanelife.kernel.documents.network import Aerodrome, Building, Network, Way
 from lanelife.kernel.errors import InputError
-from lanelife.server.maps import BakeOptions, bake, bake_map, with_ground
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.bodies import Gauges
+from lanelife.kernel.graph.build import build_graph
+from lanelife.kernel.graph.drawing import lane_lines
+from lanelife.kernel.graph.shaping import densified
+from lanelife.server.maps import BakeOptions, Box, bake, bake_map, with_ground
 from lanelife.server.maps.heights.ground import height_at
 from support.maps import write_crossroads
+from support.shared import shared_file
 
 
 def road(*points, **fields):
@@ -70,6 +76,43 @@ def test_a_flyover_on_flat_ground_gets_headroom_on_gentle_ramps(span, layer):
     assert (height(crossing, 1) - np.interp(0, other.points[:, 2], other.points[:, 1])) * layer > 5
     assert np.abs(grades(ramp)).max() < 0.15
     assert height(ramp, -300) == pytest.approx(0, abs=0.05)
+
+
+def clearances(network):
+    """Of every metre of the open air's roads and rails, above the ground."""
+    graph = build_graph(network, Gauges())
+    lines = densified(lane_lines(graph, graph.lanes[graph.lanes["way_class"] <= r.RAIL]), 1.0)
+    xyz = lines.xyz[lines.segments[lines.way[lines.segments] & r.TUNNEL == 0]]
+    return xyz[:, 1] - height_at(network.ground, xyz[:, ::2])
+
+
+def test_the_ground_lies_just_under_a_crest_a_fork_and_a_turning_bulb():
+    ways = [
+        road((-300, 0), (0, 0), (300, 0)),
+        road((0, 0), (150, 14), (300, 200)),
+        road((-300, -200), (-300, 0), (-300, 200), (300, 200), (300, 0), (300, -200), (-300, -200)),
+        road((-300, -100), (-150, -100)),
+    ]
+    gaps = clearances(lift(lambda x, z: -0.15 * np.hypot(x - 20, 15), *ways, sidewalks=True))
+    assert gaps.min() > 0 and np.quantile(gaps, 0.9) < 0.3 and gaps.max() < 1.5
+
+
+def test_connectors_follow_their_roads_over_a_crest_and_into_a_tunnel():
+    crest = road((-100, 0, 0), (0, 10, 0)), road((0, 10, 0), (100, 0, 0), tunnel=True)
+    graph = build_graph(Network((*crest, road((0, 10, 0), (0, 10, 100), width=20))), Gauges())
+    straight = graph.lanes[(graph.lanes["flags"] & r.CONNECTOR != 0) & (graph.lanes["turn"] == r.STRAIGHT)]
+    lines = lane_lines(graph, straight)
+    x, y, _ = lines.xyz.T
+    assert len(straight) == 2 and lines.length.min() > 20
+    assert y == pytest.approx(10 - np.abs(x) / 10, abs=0.01)
+    assert np.array_equal(lines.way[lines.segments] == r.TUNNEL, x[lines.segments] > 0)
+
+
+def test_no_lane_of_monaco_is_buried():
+    area, heights = Box(7.41, 43.725, 7.43, 43.74), (shared_file("maps/monaco-srtm-n43e007.hgt.zip"),)
+    options = BakeOptions(area=area, heights=heights, scenery=False)
+    gaps = clearances(bake_map(shared_file("maps/monaco.osm.pbf"), options))
+    assert len(gaps) > 50_000 and gaps.min() > 0
 
 
 def test_srtm_with_a_void_over_the_town(tmp_path):
