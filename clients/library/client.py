@@ -50,8 +50,9 @@ class Client:
         heading: float = 0.0,
         view: View | None = None,
         replica: Replica | None = None,
+        context: zmq.SyncContext | None = None,
     ) -> None:
-        self.invite = find_invite(invite)
+        self.invite, self._context = find_invite(invite), context
         self.replica = Replica() if replica is None else replica
         self.link, self.is_open = Link.CONNECTING, True
         self.refusal: str | None = None
@@ -164,7 +165,7 @@ class Client:
             self._end(Link.CLOSED, "the client is closed")
 
     def _connect(self) -> None:
-        self.socket = open_dealer(self.invite)
+        self.socket = open_dealer(self.invite, self._context)
         self._heard = time.monotonic()
         self._greet()
 

@@ -8,9 +8,7 @@ MAX_SERVER_MESSAGE = 64 << 20
 CLOSING_MS = 200  # time for a goodbye to leave
 
 
-def open_dealer(
-    invite: Invite, context: "zmq.Context[zmq.Socket[bytes]] | None" = None
-) -> "zmq.Socket[bytes]":
+def open_dealer(invite: Invite, context: zmq.SyncContext | None = None) -> "zmq.Socket[bytes]":
     socket = (context or zmq.Context.instance()).socket(zmq.DEALER)
     socket.linger, socket.maxmsgsize, socket.ipv6 = 0, MAX_SERVER_MESSAGE, ":" in invite.host
     if invite.key is not None:

@@ -34,7 +34,9 @@ from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
 from lanelife.server.streaming.snapshots import SHIFTS
 
 # Shares of a beat, by which each phase must stop taking on more.
-RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.1, 0.7, 0.8
+RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.4, 0.7, 0.8
+LEAST_MAP_SHARE = 0.03  # however late the beat is
+MOST_BACKLOG_SECONDS = 1.0
 DISK_POLL_SECONDS = 0.002  # between beats, while a confirmation waits for the save
 CHORE_SECONDS = 0.25
 STATUS_SHARE, MOST_STATUS_SECONDS = 0.004, 2.0  # counting a large world is slow, so it is done less often
@@ -122,8 +124,12 @@ class Server:
     def _beat(self, metronome: Metronome) -> None:
         figures, began, period = self.figures, time.monotonic(), 1 / self.beat_rate
         figures.begin_beat()
-        self._receive(began, began + RECEIVE_SHARE * period)
+        # Messages pile up during a slow beat. Left unread, they would make every client seem stalled.
+        backlog = min(max(period, self._last_duration), MOST_BACKLOG_SECONDS)
+        self._receive(began, began + RECEIVE_SHARE * backlog)
         figures.lap("receive")
+        self._answer(began + REQUEST_SHARE * backlog)
+        figures.lap("requests")
         self._simulate(began + SIMULATE_SHARE * period)
         figures.lap("simulate")
         self._save()
@@ -132,7 +138,9 @@ class Server:
         if began >= self._chores_due:
             self._do_chores(began)
         figures.lap("chores")
-        self.streams.send_map(began + MAP_SHARE * period)
+        self.streams.send_map(
+            max(metronome.due + MAP_SHARE * period, time.monotonic() + LEAST_MAP_SHARE * period)
+        )
         figures.lap("map")
         ended = time.monotonic()
         lateness = ended - (metronome.due + period)
@@ -144,7 +152,9 @@ class Server:
         self.streams.renew_credit(now)
         self._inbound.drain(deadline)
         self.reports.apply(now)
-        if self.requests.work(deadline + REQUEST_SHARE / self.beat_rate):
+
+    def _answer(self, deadline: float) -> None:
+        if self.requests.work(deadline):
             # Applied at once, so that the replies and the save need not wait for the tick.
             follow_step(self, *self.stage.step(0))
             self._save()

@@ -24,7 +24,6 @@ BURST_SECONDS = 0.25  # of a client's bytes
 MAP_SHARE = 0.5  # of a burst; the rest is kept for snapshots and replies
 REPLAN_METRES = 48.0
 CHUNKS_PER_TURN = 16
-LEAST_MAP_TURNS = 2  # in a beat, however late it is
 
 
 class Streams:
@@ -142,16 +141,16 @@ class Streams:
         due = np.flatnonzero(self._unplanned & watchers["active"] & ~self._in_turn)
         self._in_turn[due] = True
         self._map_turns.extend(due.tolist())
-        for turn in range(len(self._map_turns)):
-            if turn >= LEAST_MAP_TURNS and time.monotonic() > deadline:
-                return
+        for _ in range(len(self._map_turns)):
             seat = self._map_turns.popleft()
-            if seat in self.by_seat and self._take_map_turn(self.by_seat[seat]):
+            if seat in self.by_seat and self._take_map_turn(self.by_seat[seat], deadline):
                 self._map_turns.append(seat)
             else:
                 self._in_turn[seat] = False
+            if time.monotonic() > deadline:
+                return
 
-    def _take_map_turn(self, session: Session) -> bool:
+    def _take_map_turn(self, session: Session, deadline: float) -> bool:
         """Returns whether it needs another."""
         watcher, feed = self.watchers[session.seat], self._feeds[session.seat]
         if watcher["sequence"] - watcher["acknowledged"] >= WINDOW:
@@ -165,6 +164,8 @@ class Streams:
                 break
             if message := feed.advance(self.atlas):
                 self.send_bytes(session, message)
+            if time.monotonic() > deadline:
+                break
         return bool(feed)
 
     def _follow_map(self) -> None:

@@ -3,6 +3,8 @@
 import math
 import time
 
+import zmq
+
 from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.pacing import Metronome
@@ -16,8 +18,8 @@ GROUPS = 5  # within a report's period
 class Crowd:
     """Player n starts at `spots[n]`."""
 
-    def __init__(self, server: ServerProcess, spots: list[list[float]]) -> None:
-        self.shared, self._server, self._spots = Shared(), server, spots
+    def __init__(self, server: ServerProcess, spots: list[list[float]], context: zmq.SyncContext) -> None:
+        self.shared, self._server, self._spots = Shared(context), server, spots
         self.players: list[Player] = []
         self._metronome = Metronome(round(GROUPS / REPORT_SECONDS), time.monotonic())
         self._replaced = 0

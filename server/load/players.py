@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import zmq
 from attrs import Factory, define
 
 from lanelife.clients.bots.bot import car_types
@@ -29,6 +30,7 @@ class Tally:
 
 @define
 class Shared:
+    context: zmq.SyncContext
     roads: Roads = Factory(Roads)
     chunks: set[int] = Factory(set)  # hashes of the messages that are in `roads`
     tally: Tally = Factory(Tally)
@@ -98,7 +100,9 @@ class Auditor(Skimmer):
 class Player:
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
         replica = Auditor(shared) if audits else Skimmer(shared)
-        self.client = Client(invite, name=f"Load {number}", pos=start, replica=replica)
+        self.client = Client(
+            invite, name=f"Load {number}", pos=start, replica=replica, context=shared.context
+        )
         self.driving, self.audits = False, audits
         self._tour, self._number = Tour(shared.roads, start, number), number
         self._body: Pending | None = None

@@ -51,15 +51,18 @@ def run_trial(
 def bench_for(trial: Trial) -> Iterator[Bench]:
     """A running server that none of the players has joined yet."""
     allow_open_files(FILES_PER_SOCKET * SOCKETS_PER_PLAYER * trial.players)
-    zmq.Context.instance().set(zmq.MAX_SOCKETS, SOCKETS_PER_PLAYER * trial.players + SPARE_SOCKETS)
+    context = zmq.Context()
+    context.set(zmq.MAX_SOCKETS, SOCKETS_PER_PLAYER * trial.players + SPARE_SOCKETS)
     try:
         with (
             _server_for(trial) as server,
             starting_patient_threads(),  # real players are elsewhere, and would not interrupt a tick
-            Client(server.invite, spectate=True, view=NOTHING) as admin,
+            context,
+            Client(server.invite, spectate=True, view=NOTHING, context=context) as admin,
         ):
             spots = admin.wait(admin.query("road_spots", {"count": trial.players}))
-            with closing(Crowd(server, spots[:1] * trial.players if trial.one_spot else spots)) as crowd:
+            spots = spots[:1] * trial.players if trial.one_spot else spots
+            with closing(Crowd(server, spots, context)) as crowd:
                 yield Bench(server, admin, crowd)
     except (RefusedError, TimeoutError) as error:
         raise InputError(str(error)) from None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-PHASES = ("receive", "simulate", "save", "publish", "snapshots", "map", "chores")
+PHASES = ("receive", "requests", "simulate", "save", "publish", "snapshots", "map", "chores")
 HISTORY = 1 << 17  # beats
 MS = 1000.0
 

@@ -10,7 +10,7 @@ from lanelife.kernel.documents.values import Whole
 from lanelife.kernel.edits.changes import BASE_TILE
 from lanelife.kernel.interventions import commands as c
 from lanelife.server.lab.options import FALLBACK_RATE, Comparison, Search
-from lanelife.server.operations.registry import Call, command, query
+from lanelife.server.operations.registry import Call, command, once_a_beat, query
 from lanelife.server.operations.routing import insist_on_saving
 
 
@@ -98,6 +98,7 @@ def latest_job(call: Call) -> dict[str, Any] | None:
 
 
 @query("lab.state")
+@once_a_beat
 def state(call: Call) -> dict[str, Any]:
     world = call.server.world
     staged = {"interventions": world.interventions(), "metrics": world.metrics(), "presets": c.PRESETS}

@@ -13,7 +13,7 @@ from lanelife.kernel.errors import InputError
 from lanelife.kernel.views import StripKind
 from lanelife.server.hosting.bodies import bodies
 from lanelife.server.hosting.status import gather_status, health_problems, memory_megabytes
-from lanelife.server.operations.registry import Call, query
+from lanelife.server.operations.registry import Call, once_a_beat, query
 
 MAX_SPOTS = 20_000
 
@@ -74,6 +74,7 @@ def policy(call: Call) -> dict[str, Any]:
 
 
 @query("observers")
+@once_a_beat
 def observers(call: Call) -> list[dict[str, Any]]:
     world, players = call.server.world, call.server.sessions.by_player
     body_of = {observer: agent for observer, (agent, _) in bodies(world).items()}

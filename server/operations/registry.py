@@ -7,6 +7,7 @@ the loop, and that client's later requests wait for it.
 
 import inspect
 from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import frozen
@@ -60,6 +61,20 @@ def command(name: str, role: Role) -> Callable[[Handler], Handler]:
 
 def query(name: str, role: Role = "spectator") -> Callable[[Handler], Handler]:
     return _registrar(QUERIES, name, role)
+
+
+def once_a_beat(handler: Callable[[Call], Any]) -> Callable[[Call], Any]:
+    """For a query that every viewer repeats, and whose answer is the same for them all."""
+    answers: dict[tuple[int, int], Any] = {}
+
+    @wraps(handler)
+    def shared(call: Call) -> Any:
+        if (beat := (id(call.server), call.server.figures.beats)) not in answers:
+            answers.clear()
+            answers[beat] = handler(call)
+        return answers[beat]
+
+    return shared
 
 
 def _registrar(table: dict[str, Operation], name: str, role: Role) -> Callable[[Handler], Handler]:

@@ -14,8 +14,15 @@ class Packer:
     def __init__(self) -> None:
         self.seconds = 0.0  # of CPU time, that the last keyframe took
         self._thread = ThreadPoolExecutor(1, "keyframes", initializer=use_spare_time)
+        self._preparing: Future[None] | None = None
+
+    def is_ready(self, world: World) -> bool:
+        """Asking starts the preparation, which spares the tick the cost of fresh memory."""
+        self._preparing = self._preparing or self._thread.submit(world.prepare_capture)
+        return self._preparing.done()
 
     def start(self, world: World) -> Future[bytes]:
+        self._preparing = None
         return self._thread.submit(self._pack, world.capture())
 
     def close(self) -> None:

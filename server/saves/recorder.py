@@ -176,7 +176,7 @@ class Recorder:
     def _is_keyframe_due(self) -> bool:
         interval = max(self._keyframe_seconds, self._packer.seconds / KEYFRAME_SHARE)
         overdue = self._world.tick > self._keyframe_tick and time.monotonic() - self._keyframed >= interval
-        return self._keyframe_wanted or (overdue and not self._packing)
+        return self._keyframe_wanted or (overdue and not self._packing and self._packer.is_ready(self._world))
 
     def _flush(self, fresh: bool = False) -> None:
         self._flushed, tick = time.monotonic(), self._world.tick

@@ -1,0 +1,98 @@
+"""What a client waits for over the socket: its first snapshot, its map, and the answers to its queries.
+
+uv run python benchmarks/answers.py [town porto]
+"""
+
+import json
+import statistics
+import sys
+import time
+from typing import Any
+
+from load import PORTO
+
+from lanelife.clients.library import Client
+from lanelife.server.hosting.config import bundled_town
+from lanelife.server.load.measuring import Bench
+from lanelife.server.load.trials import Trial, bench_for
+from lanelife.server.monitoring.figures import MS
+
+WORLDS = {"town": Trial(bundled_town(), 1), "porto": PORTO}
+STEP_SECONDS = 0.001
+QUIET_SECONDS = 1.0  # with no chunk, after which the map is taken to be whole
+REPEATS = 10
+
+Figures = dict[str, Any]
+
+
+def joining(bench: Bench, pos: list[float]) -> Figures:
+    """Seconds from connecting. The second client at a place finds its chunks encoded."""
+    began = changed = time.monotonic()
+    first_snapshot = revision = 0.0
+    with Client(bench.server.guest_invite, pos=(pos[0], pos[1], pos[2])) as client:
+        while not first_snapshot or time.monotonic() - changed < QUIET_SECONDS:
+            bench.crowd.run(STEP_SECONDS)
+            client.poll()
+            if client.replica.map_revision != revision:
+                changed, revision = time.monotonic(), client.replica.map_revision
+            if client.snapshots and not first_snapshot:
+                first_snapshot = time.monotonic()
+        return {
+            "first_snapshot_s": round(first_snapshot - began, 3),
+            "whole_map_s": round(changed - began, 3),
+            "chunks": len(client.replica.chunks),
+            "kilobytes": round(client.bytes_received / 1000),
+        }
+
+
+def asking(bench: Bench, client: Client, name: str, payload: Figures) -> Figures:
+    """The median wait, and the loop's time for each, with a tenth of a `server` query."""
+
+    def wait() -> float:
+        began, pending = time.monotonic(), client.query(name, payload)
+        while not pending.done:
+            bench.crowd.run(STEP_SECONDS)
+            client.poll()
+        pending.unwrap()
+        return time.monotonic() - began
+
+    first = bench.status()
+    waits = [wait() for _ in range(REPEATS)]
+    last = bench.status()
+    spent = last["phase_seconds"]["requests"] - first["phase_seconds"]["requests"]
+    return {"wait_ms": round(statistics.median(waits) * MS, 1), "loop_ms": round(spent / REPEATS * MS, 2)}
+
+
+def queries(bench: Bench, pos: list[float]) -> Figures:
+    with Client(bench.server.invite, spectate=True, pos=(pos[0], pos[1], pos[2])) as client:
+        while not client.snapshots:
+            bench.crowd.run(STEP_SECONDS)
+            client.poll()
+        agent = client.agents()[0]
+        payloads = {
+            "inspect": {"x": agent["x"].item(), "z": agent["z"].item()},
+            "agent": {"id": agent["id"].item()},
+            "lab.route": {"agent": agent["id"].item()},
+            "road_spots": {"count": 1},
+        }
+        plain = ("status", "server", "policy", "observers", "players", "lane_traffic", "lab.state", "hash")
+        return {name: asking(bench, client, name, payloads.get(name, {})) for name in (*plain, *payloads)}
+
+
+def measure(name: str) -> Figures:
+    trial = WORLDS[name]
+    with bench_for(trial) as bench:
+        (pos,) = bench.admin.wait(bench.admin.query("road_spots", {"count": 1, "seed": 1}))
+        bench.join(trial.players)
+        return {
+            "players": trial.players,
+            "agents": sum(bench.status()["agents"].values()),
+            "first client": joining(bench, pos),
+            "second client": joining(bench, pos),
+            "queries": queries(bench, pos),
+        }
+
+
+if __name__ == "__main__":
+    for world in sys.argv[1:] or WORLDS:
+        print(world, json.dumps(measure(world)), flush=True)
