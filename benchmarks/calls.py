@@ -14,8 +14,9 @@ from pathlib import Path
 
 from yard import SHARED
 
+from lanelife.kernel.commands import Command
 from lanelife.kernel.documents.network_io import dump_network, read_network
-from lanelife.kernel.interventions.commands import ClearInterventions, CloseRoad, SetDemand
+from lanelife.kernel.interventions.commands import CloseRoad, OpenRoad, SetDemand
 from lanelife.kernel.world import World
 from lanelife.mods.authoring.starter import starter_files
 from lanelife.mods.scripting.runner import ModRunner
@@ -101,14 +102,16 @@ def reloads(runner: ModRunner, mod: Path) -> Timings:
 
 
 def closure(world: World) -> Timings:
-    world.submit(SetDemand(rate=TRIPS_A_SECOND))
-    yield "start the demand", once(world.step)
+    yield from prepared(world, "start the demand", SetDemand(rate=TRIPS_A_SECOND))
     cars = world.agents(agent_class="car")
-    close = CloseRoad((cars["x"][0].item(), cars["z"][0].item()))
-    yield "close a road, off the tick", once(lambda: world.submit(world.prepare(close)))
-    yield "close a road, on the tick", once(lambda: accepted(world))
-    world.submit(ClearInterventions())
-    yield "reopen it", once(lambda: accepted(world))
+    at = cars["x"][0].item(), cars["z"][0].item()
+    yield from prepared(world, "close a road", CloseRoad(at))
+    yield from prepared(world, "reopen it", OpenRoad(at))
+
+
+def prepared(world: World, what: str, command: Command) -> Timings:
+    yield f"{what}, off the tick", once(lambda: world.submit(world.prepare(command)))
+    yield f"{what}, on the tick", once(lambda: accepted(world))
 
 
 def accepted(world: World) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.demand.routes import TABLES_KEPT, Routes, remembered
+from lanelife.kernel.demand.routes import TABLES_KEPT, Routes, abreast, remembered
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.engine.queries import nearest_lane
 from lanelife.kernel.engine.state import FREE, Sim
@@ -73,9 +73,10 @@ class Goals:
             self.routes = self._avoiding(shut, blocked)
             self._write()
 
-    def prepare(self, shut: Array, blocked: Array) -> None:
-        """Works out the tables that `avoid` will need."""
-        self._avoiding(shut, blocked).to_each(self._links)
+    def prepare(self, shut: Array, blocked: Array, exits: list[int]) -> None:
+        """Works out the tables that `avoid` will need, and `hold` for the places on these links."""
+        links = self._links
+        self._avoiding(shut, blocked).to_each(links + [(end,) for end in exits if (end,) not in links])
 
     def _avoiding(self, shut: Array, blocked: Array) -> Routes:
         for routes in (self.open_routes, self.routes, self._detours):
@@ -98,7 +99,7 @@ class Goals:
         lanes = self._sim.lanes
         links = [int(lanes["link"][lane]) for lane in found if lane != r.NONE]
         if not roads_alone:  # a place on a street is reached on either side of it
-            beside = lanes[np.isin(lanes["link"], links) & (lanes["after"] == r.NONE)]
+            beside = lanes[[lane for link in sorted(set(links)) for lane in abreast(lanes, link)]]
             across = np.r_[beside["oncoming"], beside["twin"]]
             links += lanes["link"][across[across != r.NONE]].tolist()
         return tuple(links)

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from attrs import frozen
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.demand.gates import Gates
 from lanelife.kernel.demand.goals import Goals
+from lanelife.kernel.demand.routes import abreast
 from lanelife.kernel.documents.demand import MAX_ENTRIES, MAX_RATE, Demand
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.engine import state
@@ -74,7 +74,7 @@ def live_trips(sim: Sim) -> Array:
     return np.flatnonzero(on_trip & (agents["kind"] == state.DRIVE))
 
 
-@frozen(eq=False, slots=False)
+@frozen(eq=False)
 class Pairs:
     """Every entry with each of its destinations, as they are on open roads."""
 
@@ -84,22 +84,10 @@ class Pairs:
     exits: list[int]
     exit_of: Array  # for each choice, an index into `exits`
     seconds: Array
-
-    @cached_property
-    def origin(self) -> Array:
-        return np.repeat(self.entries["lane"], self.entries["choice_count"])
-
-    @cached_property
-    def starting_lanes(self) -> tuple[Array, Array]:
-        """Each choice, with each lane of its entry."""
-        streets = self.gates.streets
-        roads = streets.roads if len(self.origin) else self.origin
-        choice, row = matches(self.origin, streets.lanes["link"][roads])
-        return choice, roads[row]
-
-    @cached_property
-    def goals(self) -> list[Point]:
-        return [self.gates.streets.spot(link)[0] for link in self.exits]
+    origin: Array  # for each choice, its entry's link
+    starting_lanes: tuple[Array, Array]  # each choice, with each lane of its entry
+    goals: list[Point]  # on each exit
+    kilometres: float  # of lane, in the whole network
 
 
 class Plan:
@@ -108,12 +96,20 @@ class Plan:
         self._queues: dict[int, tuple[int, int]] = {}
         self._deck = _deck(sim, catalog, demand.agent_class)
         self.pairs: Pairs | None = None
+        self._latest: Pairs | None = None
         self.unreachable: list[tuple[int, int]] = []  # the links of an entry and a destination
 
+    def paired(self, gates: Gates, wanted: dict[int, Wanted]) -> Pairs:
+        """The latest are kept, so that another thread can make them ahead of `write`."""
+        wanted = wanted if len(self._deck) else {}
+        for pairs in (self.pairs, self._latest):
+            if pairs and (pairs.gates, pairs.wanted) == (gates, wanted):
+                return pairs
+        self._latest = pairs = self._pair(gates, wanted)
+        return pairs
+
     def write(self, gates: Gates, wanted: dict[int, Wanted]) -> None:
-        sim, wanted = self._sim, wanted if len(self._deck) else {}
-        if self.pairs is None or (self.pairs.gates, self.pairs.wanted) != (gates, wanted):
-            self.pairs = self._pair(gates, wanted)
+        sim, self.pairs, self._latest = self._sim, self.paired(gates, wanted), None
         self._write_choices(self.pairs)
         entries, queues = self.pairs.entries.copy(), self._known_queues()
         counts = [queues.get(key, (0, 0)) for key in entries["key"].tolist()]
@@ -121,14 +117,13 @@ class Plan:
         sim.entries, sim.trip_types, self._queues = entries, self._deck, {}
         sim.tally["cut_off"] = bool(self.unreachable)
         sim.tally["stranded"] *= bool(self.unreachable)
-        sim.tally["cap"] = cap = self._cap(gates) if len(entries) else 0
+        cap = (
+            max(int(self.pairs.kilometres * self._demand.max_per_lane_km), FEWEST_CARS) if len(entries) else 0
+        )
+        sim.tally["cap"] = cap
         sim.entries["share"] = np.ceil(cap * entries["rate"] / (math.fsum(entries["rate"]) or 1))
         held = Counter(sim.agents["trip_entry"][live_trips(sim)].tolist())
         sim.entries["on_road"] = [held[key] for key in entries["key"].tolist()]
-
-    def _cap(self, gates: Gates) -> int:
-        kilometres = gates.streets.lanes["length"][gates.streets.roads].sum() / 1000
-        return max(int(kilometres * self._demand.max_per_lane_km), FEWEST_CARS)
 
     def _write_choices(self, pairs: Pairs) -> None:
         sim, (choice, lane) = self._sim, pairs.starting_lanes
@@ -154,22 +149,35 @@ class Plan:
             exit_of += [exits.setdefault(end, len(exits)) for end in found]
             seconds += found.values()
             key, inside = int(lanes["key"][link] >> KEY_BITS), not gates.is_at_edge(link)
-            row = (wanted[link].rate, gates.start_of[link], key, link, 0, len(found), 0, 0, 0, 0, inside)
-            rows += [row] if found else []
+            entry = (wanted[link].rate, gates.start_of[link], key, link, 0, len(found), 0, 0, 0, 0, inside)
+            rows += [entry] if found else []
         entries = np.array(rows, state.ENTRY)
         entries["first_choice"] = starts(entries["choice_count"])[:-1]
-        return Pairs(gates, wanted, entries, list(exits), np.array(exit_of, np.int64), np.array(seconds))
+        origin = np.repeat(entries["lane"], entries["choice_count"])
+        roads = gates.streets.roads if rows else origin
+        choice, row = matches(origin, lanes["link"][roads])
+        return Pairs(
+            gates=gates,
+            wanted=wanted,
+            entries=entries,
+            exits=list(exits),
+            exit_of=np.array(exit_of, np.int64),
+            seconds=np.array(seconds),
+            origin=origin,
+            starting_lanes=(choice, roads[row]),
+            goals=[gates.streets.spot(link)[0] for link in exits],
+            kilometres=lanes["length"][roads].sum() / 1000,
+        )
 
     def _destinations(self, gates: Gates, link: int, chosen: list[int], insisted: bool) -> dict[int, float]:
         """With the seconds that each takes on empty roads."""
         lanes, back = gates.streets.lanes, gates.streets.opposite(link)
-        roads, seconds = gates.streets.roads, {}
-        abreast = roads[lanes["link"][roads] == link]
+        origins, seconds = abreast(lanes, link), {}
         for end in chosen or gates.exits:
             leaves = bool(lanes["flags"][end] & r.EXIT)
             if leaves or end != link:
                 last = leaves * float(lanes["length"][end] / lanes["speed"][end])
-                seconds[end] = float(self._goals.open_routes.to((end,))[abreast].min()) + last
+                seconds[end] = float(self._goals.open_routes.to((end,))[origins].min()) + last
         reachable = {end: each for end, each in seconds.items() if np.isfinite(each)}
         if chosen:
             return seconds if insisted or not reachable else reachable

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
 
+from lanelife.kernel.demand.search import Steps
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, group_max, on_grid
 from lanelife.kernel.graph.build import LaneGraph
@@ -34,6 +33,14 @@ def remembered(known: dict[Key, Value], key: Key, work: Callable[[Key], Value]) 
     return value
 
 
+def abreast(lanes: Array, link: int) -> list[int]:
+    """A link's lanes, from the kerb inward."""
+    found = [link]
+    while (inner := int(lanes["inner"][found[-1]])) != r.NONE:
+        found.append(inner)
+    return found
+
+
 class Routes:
     """For a graph with some lanes shut, and some blocked by incidents."""
 
@@ -57,19 +64,11 @@ class Routes:
 
     def _to(self, links: tuple[int, ...]) -> Array:
         """The seconds from the start of every lane to the start of the nearest of these links."""
-        lanes = self.graph.lanes
-        if not links:
-            return np.full(len(lanes), np.inf, np.float32)
-        goals = np.flatnonzero(np.isin(self._link, links))
-        return dijkstra(self._backwards, indices=goals, min_only=True).astype(np.float32)
+        goals = [lane for link in set(links) for lane in abreast(self.graph.lanes, link)]
+        return self._backwards.least_from(goals).astype(np.float32)
 
     @cached_property
-    def _link(self) -> Array:
-        lanes = self.graph.lanes
-        return np.where(lanes["after"] == r.NONE, lanes["link"], r.NONE)
-
-    @cached_property
-    def _backwards(self) -> Any:
+    def _backwards(self) -> Steps:
         lanes = self.graph.lanes
         through = lanes["length"] / lanes["speed"] + RESTRICTED_SECONDS * (lanes["not_from"] != r.NONE)
         through[self._blocked] += INCIDENT_SECONDS
@@ -82,5 +81,5 @@ class Routes:
         a, b = np.r_[a, beside, lanes["inner"][beside]], np.r_[b, lanes["inner"][beside], beside]
         is_open = lanes["flags"] & r.CLOSED == 0
         is_open[self._shut] = False
-        kept, size = is_open[b], len(lanes)
-        return coo_array((on_grid(seconds[kept]), (b[kept], a[kept])), shape=(size, size)).tocsr()
+        kept = is_open[b]
+        return Steps(b[kept], a[kept], on_grid(seconds[kept]), len(lanes))

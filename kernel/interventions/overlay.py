@@ -9,7 +9,7 @@ import numpy as np
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.demand.gates import Gates
 from lanelife.kernel.demand.goals import Goal, Goals
-from lanelife.kernel.demand.plan import Plan, wanted_entries
+from lanelife.kernel.demand.plan import Plan, Wanted, wanted_entries
 from lanelife.kernel.documents.demand import Demand
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import CommandError
@@ -71,9 +71,10 @@ class Overlay:
         return staging.items
 
     def prepare(self, commands: Sequence[c.Intervention]) -> None:
-        """Finds the detours ahead of time. It changes no state, so another thread may run it."""
-        tables = self._tables(self.staged(commands))
-        self._goals.prepare(tables.shut, tables.blocked)
+        """Finds the routes ahead of time. It changes no state, so another thread may run it."""
+        items, gates = self.staged(commands), self.gates
+        tables, pairs = self._tables(items), self.plan.paired(gates, self._wanted(items, gates))
+        self._goals.prepare(tables.shut, tables.blocked, pairs.exits)
 
     def apply(self, commands: Sequence[c.Intervention]) -> dict[str, Any]:
         before, self.items = self.items, self.staged(commands)
@@ -150,12 +151,13 @@ class Overlay:
             incident_row(graph, each.target, each.s) for each in _of(self.items, c.PlaceIncident)
         ]
         self._goals.avoid(shut, blocked)
+        self.plan.write(self.gates, self._wanted(self.items, self.gates, strict))
+
+    def _wanted(self, items: dict[str, Staged], gates: Gates, strict: bool = False) -> dict[int, Wanted]:
         changes = [
-            (each.target, each.command)
-            for each in self.items.values()
-            if isinstance(each.command, c.SetDemand)
+            (each.target, each.command) for each in items.values() if isinstance(each.command, c.SetDemand)
         ]
-        self.plan.write(self.gates, wanted_entries(self._demand, changes, self.gates, strict))
+        return wanted_entries(self._demand, changes, gates, strict)
 
 
 def _write_controls(controls: Controls, corridors: Corridors, items: list[Staged]) -> None:

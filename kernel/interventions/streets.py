@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lanelife.kernel.demand.routes import abreast
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.engine.bodies import direction
 from lanelife.kernel.engine.queries import nearest_lane
@@ -76,9 +77,7 @@ class Streets:
 
     def opposite(self, link: int) -> int:
         """The other direction of a two-way road, or NONE."""
-        while self.lanes["inner"][link] != r.NONE:
-            link = self.lanes["inner"][link]
-        oncoming = self.lanes["oncoming"][link]
+        oncoming = self.lanes["oncoming"][abreast(self.lanes, link)[-1]]
         return r.NONE if oncoming == r.NONE else int(self.lanes["link"][oncoming])
 
     def spot(self, lane: int, s: float | None = None) -> tuple[Point, float]:
