@@ -94,10 +94,10 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
 
 
 @jit.entry
-def write_poses(sim: Sim, wanted: Array, x: float, z: float, radius: float, out: Array) -> int:
-    """The poses of the wanted types whose centre is within a radius, which may be infinite."""
+def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius: float, out: Array) -> int:
+    """Of `len(out)` slots from `first` on, the poses of the wanted types within a radius, or infinity."""
     count = 0
-    for slot in range(sim.clock.slots):
+    for slot in range(first, first + len(out)):
         agent = sim.agents[slot]
         if agent.kind == FREE or not wanted[agent.type]:
             continue

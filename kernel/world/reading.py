@@ -21,9 +21,14 @@ from lanelife.kernel.policy import MAX_RADIUS
 from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, State
 from lanelife.kernel.world.core import Core
 
+Disc = tuple[float, float, float]  # x, z and radius
+
+APPROACH_REACH = 500.0  # m from a junction within which cars count as coming to it
 LANE_TRAFFIC = np.dtype([("key", "u8"), ("cars", "i4"), ("speed", "f4"), ("queue", "i4")])
 _AS_POSE = np.dtype({"names": ["pose"], "formats": [f"V{POSE.itemsize}"], "itemsize": AGENT_VIEW.itemsize})
 _EVENT_KINDS: tuple[Any, ...] = ("spawn", "remove", "contact")
+_PLACE = ("id", "x", "y", "z", "heading", "speed", "lane", "s", "length", "width")
+_HISTORY = ("seed", "since", "hops", "hidden", "spawned_tick", "consist")
 _CONTROLS = (None, "light", "stop", "yield")
 
 
@@ -31,24 +36,25 @@ def heading_of(dx: float, dz: float) -> float:
     return round(math.atan2(dx, dz), HEADING_DIGITS)
 
 
-def check_place(x: float, z: float, radius: float = 0.0) -> tuple[float, float, float]:
+def check_place(x: float, z: float, radius: float = 0.0) -> Disc:
     if not (abs(x) <= MAX_COORDINATE and abs(z) <= MAX_COORDINATE and 0 <= radius <= MAX_RADIUS):
         raise InputError(f"expected a place within {MAX_COORDINATE:g} m and a radius up to {MAX_RADIUS:g} m")
     return float(x), float(z), float(radius)
 
 
 def poses(
-    core: Core, wanted: Sequence[bool] | None = None, around: tuple[float, float, float] | None = None
+    core: Core, wanted: Sequence[bool] | None = None, around: Disc | None = None, slots: range | None = None
 ) -> Array:
     types = np.ones(len(core.catalog.types), bool) if wanted is None else np.array(wanted, bool)
-    out = np.empty(core.sim.clock["slots"][0], POSE)
-    return out[: write_poses(core.sim, types, *(around or (0.0, 0.0, np.inf)), out)]
+    slots = slots or range(core.sim.clock["slots"][0])
+    out = np.empty(len(slots), POSE)
+    return out[: write_poses(core.sim, slots.start, types, *(around or (0.0, 0.0, np.inf)), out)]
 
 
 def agents(
-    core: Core, wanted: Sequence[bool] | None = None, around: tuple[float, float, float] | None = None
+    core: Core, wanted: Sequence[bool] | None = None, around: Disc | None = None, slots: range | None = None
 ) -> Array:
-    found = poses(core, wanted, around)
+    found = poses(core, wanted, around, slots)
     rows = np.empty(len(found), AGENT_VIEW)
     rows.view(_AS_POSE)["pose"] = found.view(_AS_POSE["pose"])
     write_details(core.sim, rows)
@@ -68,23 +74,7 @@ def touching(core: Core, centre: Position, heading: float, length: float, width:
 
 def describe_agent(core: Core, row: Any) -> dict[str, Any]:
     kind = core.catalog.types[row["type"]]
-    plain = (
-        "id",
-        "x",
-        "y",
-        "z",
-        "heading",
-        "speed",
-        "lane",
-        "s",
-        "length",
-        "width",
-        "seed",
-        "since",
-        "hops",
-        "hidden",
-    )
-    return {name: row[name].item() for name in (*plain, "spawned_tick", "consist")} | {
+    return {name: row[name].item() for name in (*_PLACE, *_HISTORY)} | {
         "kind": "agent",
         "class": kind.agent_class,
         "type": kind.name,
@@ -134,7 +124,7 @@ def lane_sample(core: Core, key: int, s: float) -> dict[str, Any]:
     return {"pos": pos, "direction": (slopes[0], slopes[2]), "grade": slopes[1]}
 
 
-def lane_traffic(core: Core, around: tuple[float, float, float] | None = None) -> Array:
+def lane_traffic(core: Core, around: Disc | None = None) -> Array:
     drives = core.sim.classes["motion"][core.sim.types["agent_class"]] == state.DRIVE
     cars = agents(core, drives, around)
     cars = cars[cars["lane"] != 0]
@@ -150,9 +140,9 @@ def describe_lane(core: Core, found: dict[str, Any], x: float, z: float) -> dict
     """A lane's live figures; or, for a connector, those of its junction and the lanes into it."""
     lane, lanes = lane_row(core, found["lane"]), core.sim.lanes
     in_junction = bool(lane["flags"] & r.CONNECTOR)
-    own = lanes[lanes["junction"] == lane["junction"]] if in_junction else lane[None]
-    traffic = lane_traffic(core, (x, z, float(own["length"].max()) + 100))
-    traffic = traffic[np.isin(traffic["key"], own["key"])]
+    traffic = lane_traffic(core, (x, z, max(float(lane["length"]), APPROACH_REACH) + found["distance"]))
+    shared = "junction" if in_junction else "key"
+    traffic = traffic[lanes[shared][core.layout.graph.find(traffic["key"])] == lane[shared]]
     cars = int(traffic["cars"].sum())
     approach = lanes[lane["before"]] if in_junction else lane
     last = core.sim.stretches[approach["first_stretch"] :][: approach["stretch_count"]][-1:]

@@ -215,8 +215,7 @@ class World(Shortcuts[int]):
         slot = core.slots_of(np.array([agent if 0 < agent < 2**63 else 0]))[0]
         if slot < 0:
             return None
-        rows = reading.agents(core, np.arange(len(self.catalog.types)) == core.sim.agents["type"][slot])
-        return reading.describe_agent(core, rows[rows["id"] == agent][0])
+        return reading.describe_agent(core, reading.agents(core, slots=range(slot, slot + 1))[0])
 
     def agents_near(self, x: float, z: float, radius: float, agent_class: str | None = None) -> list[int]:
         wanted = [agent_class in (None, each.agent_class) for each in self.catalog.types]
