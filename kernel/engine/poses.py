@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanelife.kernel.engine.fetching import fetch_for_place, is_large
 from lanelife.kernel.engine.places import body_pose, body_span
 from lanelife.kernel.engine.state import (
     BODY,
@@ -105,6 +106,8 @@ def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius:
             reach = radius + agent.odometer - agent.placed_at + agent.length + 10
             if abs(agent.x - x) > reach or abs(agent.z - z) > reach:
                 continue
+        if slot + 4 < sim.clock.slots and is_large(sim):
+            fetch_for_place(sim, slot + 4, slot + 3, slot + 2, slot + 1)
         pose = out[count]
         write_pose(sim, slot, pose)
         count += (pose.x - x) ** 2 + (pose.z - z) ** 2 <= radius * radius

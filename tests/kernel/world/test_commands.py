@@ -114,6 +114,8 @@ def test_inspecting_tells_an_agent_from_a_lane_and_a_junction():
         "red",
     )
     assert world.inspect(100, 100) is None
+    put(world, "sedan", 200, 4.5, EAST)  # it has left the junction behind
+    assert world.inspect(0, 1)["cars"] == 1
 
 
 @pytest.mark.parametrize("prepared", [False, True])
