@@ -16,7 +16,6 @@ from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.bots import Bots
 from lanelife.server.batch.trace import Trace
 from lanelife.server.files import atomic_write
-from lanelife.server.saves.opening import new_save
 
 PROGRESS_SECONDS = 5  # of simulated time
 
@@ -46,6 +45,8 @@ def run_batch(
         if batch.save is None:
             world = World(setup)
         else:
+            from lanelife.server.saves.opening import new_save  # which imports trio, and is seldom wanted
+
             world, recorder = stack.enter_context(new_save(batch.save, setup, batch.source))
         runner = ModRunner(world, notify)
         trace = Trace(out, world) if out else None

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -64,3 +66,17 @@ def test_a_mixed_up_file_is_named_and_kept(tmp_path, line, message):
     with pytest.raises(InputError, match=message):
         cli(*line.split())
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("line", "unwanted"),
+    [
+        ("--help", {"numpy", "numba"}),
+        ("run scene.json --ticks 1", {"scipy.linalg", "trio", "zmq", "shapely"}),
+    ],
+)
+def test_a_command_imports_only_what_it_uses(line, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "lanelife.server.cli", *line.split()]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {row.rpartition("|")[2].strip() for row in report.splitlines()}
+    assert "typer" in imported and not imported & unwanted
