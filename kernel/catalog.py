@@ -5,6 +5,8 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from lanelife.kernel.documents.network import WayClass
+from lanelife.kernel.documents.problems import unknown
+from lanelife.kernel.errors import InputError
 
 
 @frozen
@@ -67,3 +69,21 @@ class Catalog:
 
     classes: tuple[AgentClass, ...]
     types: tuple[AgentType, ...]
+
+    def wanted(self, role: str | None, agent_class: str | None, type: str | None) -> list[bool]:
+        """A flag for each type. A name that nothing has is a mistake, not an empty selection."""
+        flags = [
+            role in (None, each.role)
+            and agent_class in (None, each.agent_class)
+            and type in (None, each.name)
+            for each in self.types
+        ]
+        if not any(flags):
+            for what, name, known in (
+                ("role", role, [each.role for each in self.types]),
+                ("class", agent_class, [each.name for each in self.classes]),
+                ("type", type, [each.name for each in self.types]),
+            ):
+                if name is not None and name not in known:
+                    raise InputError(unknown(what, name, dict.fromkeys(known)))
+        return flags

@@ -202,6 +202,16 @@ def _class_writer(cls: Any) -> Callable[[Any], Any]:
     return make_dict_unstructure_fn(cls, converter, **overrides)
 
 
+def _fixed_tuple_writer(kind: Any) -> Callable[[Any], Any]:
+    """cattrs would drop a spare item, and so turn [x, y, z] into [x, z] with y for z."""
+    hooks = [converter.get_unstructure_hook(member) for member in get_args(kind)]
+    return lambda items: (
+        [hook(item) for hook, item in zip(hooks, items, strict=True)]
+        if len(items) == len(hooks)
+        else list(items)
+    )
+
+
 def _holds_array(kind: Any) -> bool:
     return any(_bare(member) in arrays.WRITERS for member in (kind, *get_args(kind)))
 
@@ -240,6 +250,9 @@ for _scalar in (bool, int, float, str, bytes):
     converter.register_structure_hook(_scalar, lambda value, kind: SCALARS[kind](value))
     converter.register_unstructure_hook(_scalar, _scalar)  # a NumPy scalar becomes a plain one
 converter.register_unstructure_hook_factory(attrs.has, _class_writer)
+converter.register_unstructure_hook_factory(
+    lambda kind: get_origin(kind) is tuple and ... not in get_args(kind), _fixed_tuple_writer
+)
 converter.register_unstructure_hook_factory(
     lambda kind: kind in arrays.WRITERS, lambda kind: arrays.WRITERS[kind]
 )

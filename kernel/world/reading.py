@@ -9,7 +9,7 @@ import numpy as np
 from lanelife.kernel.commands import Position
 from lanelife.kernel.demand.metrics import has_demand
 from lanelife.kernel.documents.setup import HEADING_DIGITS
-from lanelife.kernel.documents.values import MAX_COORDINATE
+from lanelife.kernel.documents.values import MAX_COORDINATE, MAX_INTEGER
 from lanelife.kernel.engine import queries, state
 from lanelife.kernel.engine.bodies import direction
 from lanelife.kernel.engine.poses import STANDING, write_details, write_poses
@@ -42,6 +42,11 @@ def check_place(x: float, z: float, radius: float = 0.0) -> Disc:
     return float(x), float(z), float(radius)
 
 
+def slot_of(core: Core, agent: int) -> int:
+    """NONE for an id that is not in the world."""
+    return int(core.slots_of(np.array([agent if 0 < agent <= MAX_INTEGER else 0], np.int64))[0])
+
+
 def poses(
     core: Core, wanted: Sequence[bool] | None = None, around: Disc | None = None, slots: range | None = None
 ) -> Array:
@@ -63,6 +68,8 @@ def agents(
 
 def touching(core: Core, centre: Position, heading: float, length: float, width: float) -> Array:
     """The poses of all whose footprint meets a box."""
+    if len(centre) != len("xyz") or not (length >= 0 and width >= 0 and math.isfinite(heading)):
+        raise InputError("expected a centre [x, y, z], a heading, and a length and width of zero or more")
     biggest = core.sim.types["length"].max() + core.sim.types["width"].max()
     x, z, size = check_place(centre[0], centre[2], (length + width) / 2)
     near = poses(core, around=(x, z, size + biggest / 2))
@@ -108,7 +115,7 @@ def lane_at(core: Core, x: float, z: float, way_class: str | None, radius: float
 
 
 def lane_row(core: Core, key: int) -> Any:
-    lane = core.layout.graph.find(np.array([key % 2**64], np.uint64))[0]
+    lane = core.layout.graph.find(np.array([int(key) % 2**64], np.uint64))[0]
     if lane == r.NONE:
         raise InputError(f"there is no lane {key}")
     return core.sim.lanes[lane]

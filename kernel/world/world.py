@@ -49,6 +49,8 @@ class World(Shortcuts[int]):
     """The same setup and commands give the same states on every machine. One thread may use it at a time."""
 
     def __init__(self, setup: Setup) -> None:
+        if not isinstance(setup, Setup):
+            raise InputError("expected a Setup, which lanelife.server.worlds.load_setup reads from a file")
         self._core = core = Core(setup)
         self._queue: list[tuple[int, c.Command]] = []
         self._tickets = 0
@@ -200,35 +202,26 @@ class World(Shortcuts[int]):
         self, role: str | None = None, agent_class: str | None = None, type: str | None = None
     ) -> Array:
         """Rows of views.AGENT_VIEW, without players' bodies."""
-        wanted = [
-            role in (None, each.role)
-            and agent_class in (None, each.agent_class)
-            and type in (None, each.name)
-            for each in self.catalog.types
-        ]
-        rows = reading.agents(self._core, wanted)
+        rows = reading.agents(self._core, self.catalog.wanted(role, agent_class, type))
         is_body = rows["show"] & int(Show.PLAYER) != 0
         return rows[~is_body] if is_body.any() else rows
 
     def agent(self, agent: int) -> dict[str, Any] | None:
         core = self._core
-        slot = core.slots_of(np.array([agent if 0 < agent < 2**63 else 0]))[0]
+        slot = reading.slot_of(core, agent)
         if slot < 0:
             return None
         return reading.describe_agent(core, reading.agents(core, slots=range(slot, slot + 1))[0])
 
     def agents_near(self, x: float, z: float, radius: float, agent_class: str | None = None) -> list[int]:
-        wanted = [agent_class in (None, each.agent_class) for each in self.catalog.types]
+        wanted = self.catalog.wanted(None, agent_class, None)
         rows = reading.poses(self._core, wanted, reading.check_place(x, z, radius))
         return sorted(rows["id"][rows["show"] & int(Show.PLAYER) == 0].tolist())
 
     def blocks(self, centre: c.Position, heading: float, length: float, width: float) -> bool:
         """Whether an agent overlaps a box at about its height. Players' bodies do not count."""
-        return bool(
-            (
-                reading.touching(self._core, centre, heading, length, width)["show"] & int(Show.PLAYER) == 0
-            ).any()
-        )
+        touching = reading.touching(self._core, centre, heading, length, width)
+        return bool((touching["show"] & int(Show.PLAYER) == 0).any())
 
     def observers(self) -> Array:
         return self._core.observers.poses()
@@ -255,7 +248,7 @@ class World(Shortcuts[int]):
 
     def route(self, agent: int) -> Array:
         """Rows of x, y, z from an agent to its destination, or none."""
-        slot = self._core.slots_of(np.array([agent if 0 < agent < 2**63 else 0]))[0]
+        slot = reading.slot_of(self._core, agent)
         return np.zeros((0, 3)) if slot < 0 else lab.route(self._core.sim, self._core.overlay, slot)
 
     def lane_at(
@@ -270,7 +263,7 @@ class World(Shortcuts[int]):
 
     def lane_traffic(self, around: tuple[float, float, float] | None = None) -> Array:
         """The key, cars, mean speed and queue of each busy lane, or of those around x, z, radius."""
-        return reading.lane_traffic(self._core, around and reading.check_place(*around))
+        return reading.lane_traffic(self._core, None if around is None else reading.check_place(*around))
 
     def inspect(self, x: float, z: float) -> dict[str, Any] | None:
         """The live figures of the agent, junction or lane at a place."""

@@ -23,7 +23,7 @@ Mods = Sequence[str | Path]
 
 def load_content(mods: Mods = (), classes: Collection[str] = ()) -> Content:
     """`base` and `mods`, and the bundled mods of any of `classes` that those leave undefined."""
-    paths = [locate(mod) for mod in mods]
+    paths = [locate(mod) for mod in ([mods] if isinstance(mods, str | Path) else mods)]
     loaded = load_in_order(paths)
     missing = set(classes).difference(*(mod.manifest.classes for mod in loaded))
     implied = providers("classes", missing) if missing else []

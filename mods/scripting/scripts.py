@@ -18,7 +18,6 @@ from lanelife.kernel.documents.problems import Problem, refuse, shown
 from lanelife.kernel.errors import InputError
 from lanelife.mods.loading.reading import LoadedMod
 from lanelife.mods.scripting.handlers import CommandHandler, Handler, Mod, Timer
-from lanelife.mods.scripting.selection import wanted_types
 from lanelife.mods.scripting.watchdog import Hung, Watchdog
 
 MODULE_PREFIX = "lanelife_mod_"
@@ -96,6 +95,6 @@ def _faults(handler: Handler, mod: str, catalog: Catalog) -> Iterator[str]:
         yield f"the command {shown(name)} is one of Lanelife's own"
     if isinstance(handler, Timer) and handler.query:
         try:
-            wanted_types(catalog, handler.query)
+            catalog.wanted(*handler.query)
         except InputError as error:
             yield str(error)

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import SteerAgents
-from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.views import AGENT_VIEW
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
     from lanelife.kernel.world import World
 
 Query = tuple[str | None, str | None, str | None]  # a role, a class and a type; None is any
-QUERIED = {"role": "role", "class": "agent_class", "type": "name"}
 BRIEF = {name: AGENT_VIEW[name] for name in ("speed", "type", "seed", "kerb", "give_way")}
 
 
@@ -98,19 +95,8 @@ class Selector:
         memory, room = self._memories.get(query), len(core.sim.agents)
         if memory is None or len(memory.slots) != room:
             memory = self._memories[query] = columns.Memory(
-                wanted=wanted_types(core.catalog, query),
+                wanted=np.array(core.catalog.wanted(*query)),
                 slots=np.zeros(room, np.int64),
                 segments=np.zeros(room, columns.SEGMENT),
             )
         return Selection(self._world, query, memory)
-
-
-def wanted_types(catalog: Catalog, query: Query) -> Array:
-    """A flag for each type. A name that no type has is a mistake, not an empty selection."""
-    wanted = np.ones(len(catalog.types), bool)
-    for (what, field), name in zip(QUERIED.items(), query, strict=True):
-        names = [getattr(each, field) for each in catalog.types]
-        if name is not None and name not in names:
-            raise InputError(unknown(what, name, dict.fromkeys(names)))
-        wanted &= [name in (None, each) for each in names]
-    return wanted

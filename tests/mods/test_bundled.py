@@ -66,7 +66,7 @@ def test_cyclists_ride_slowly_and_keep_off_motorways():
     document = street([STREET, motorway])
     riders = np.concatenate(list(watch(running("cyclists", document=document)[0], 30, agent_class="cyclist")))
     assert 3 < np.median(riders["speed"]) < 9 and (abs(riders["z"]) < 10).all()
-    assert not any(len(agents) for agents in watch(running(document=document)[0], 5, agent_class="cyclist"))
+    assert "cyclist" not in running(document=document)[0].world.stats()["agents"]
 
 
 def test_ferries_dock_and_boats_keep_to_their_canal():
