@@ -1,4 +1,4 @@
-"""Large maps: `python benchmarks/maps.py first-tick|borders [MAPS_FOLDER]`.
+"""Large maps: `python benchmarks/maps.py first-tick|tile|borders [MAPS_FOLDER]`.
 
 `first-tick` needs SUMO: `uv sync --group benchmark`.
 """
@@ -10,13 +10,23 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import osmium
 import pandas as pd
 
+from lanelife.kernel.graph.bodies import Gauges
+from lanelife.kernel.graph.build import build_graph
+from lanelife.server.maps.baking import bake_map
+from lanelife.server.maps.options import BakeOptions, Tile
+
+PARIS = (8298, 5634)  # the north-west tile of the four, at zoom 14
 LANELIFE = [sys.executable, "-m", "lanelife.server.cli"]
 PORTLAND, PORTO = "portland-central.osm.pbf", "porto-metro.osm.pbf"
 
@@ -42,6 +52,19 @@ def first_tick(maps: Path, scratch: Path) -> Iterator[object]:
     yield "netconvert", measured(netconvert, "--osm-files", scratch / "porto.osm", "-o", scratch / "net.xml")
 
 
+def tile(maps: Path, scratch: Path) -> Iterator[object]:
+    """The lane graph of each tile of central Paris, at the archive's zoom and at Protomaps' finest."""
+    files = sorted(maps.glob("paris-*.mvt"))
+    for zoom, parts in ((14, 1), (15, 2)):
+        costs, sizes = [], []
+        for column, row in product(range(2 * parts), repeat=2):
+            area = Tile(zoom, PARIS[0] * parts + column, PARIS[1] * parts + row).box()
+            build = partial(build_graph, bake_map(files, BakeOptions(area=area, scenery=False)), Gauges())
+            sizes.append(len(build().lanes))
+            costs.append(median(timeit.repeat(build, timer=time.thread_time, number=1)))
+        yield f"zoom {zoom}", {"ms": round(1000 * median(costs), 1), "lanes": median(sizes)}
+
+
 def audit(maps: Path, trace: Path) -> dict[str, Any]:
     return json.loads(subprocess.check_output([sys.executable, maps.parent / "tools/audit_trace.py", trace]))
 
@@ -59,7 +82,7 @@ def borders(maps: Path, scratch: Path) -> Iterator[object]:
 
 
 if __name__ == "__main__":
-    job = {"first-tick": first_tick, "borders": borders}[sys.argv[1]]
+    job = {"first-tick": first_tick, "tile": tile, "borders": borders}[sys.argv[1]]
     folder = Path(sys.argv[2]) if len(sys.argv) > 2 else Path(__file__).parents[2] / "shared/maps"
     with tempfile.TemporaryDirectory() as temporary:
         for result in job(folder, Path(temporary)):

@@ -55,6 +55,8 @@ def single_tracks(darts: Darts) -> Array:
     """Two-way rails share one track, except that a tram line along a two-way street gets one each way."""
     single = (darts.profile["way_class"] == RAIL) & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)
     trams = np.flatnonzero(single & darts.profile["light_rail"])
+    if not len(trams):
+        return single
     lines = densified(darts.lines.take(trams), TRACK_SPACING)
     near = beside(darts, _roads(darts), lines.xyz, lines.headings(), 0.0)
     two_way = (darts.lanes[near.dart] > 0) & (darts.lanes[darts.twin[near.dart]] > 0)
@@ -85,9 +87,11 @@ def tracks_in_lanes(darts: Darts, tracks: Lines) -> Lines:
 
 def paths_off_roads(darts: Darts, paths: Lines) -> Lines:
     """Pushes the points of paths that run along a road or track out beyond its edge."""
+    if not len(paths):
+        return paths
     place = numbered(place_code(paths.xyz))[1]
     # Each point is tried in the direction of both its segments: a corner has one along the road.
-    point = np.r_[paths.segments, paths.segments + 1]
+    point = np.concatenate([paths.segments, paths.segments + 1])
     heading = np.tile(paths.heading(paths.segments), (2, 1))
     ground = np.flatnonzero(np.isin(darts.profile["way_class"], (ROAD, RAIL)))
     near = beside(darts, ground, paths.point(point), heading, PATH_CLEARANCE)

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lanelife.kernel.memory import aligned_zeros
+
 Array: TypeAlias = NDArray[Any]
 
 GRID = 1024.0  # geometry is rounded to 1/1024 m, so that sums of lengths are exact
@@ -45,6 +47,15 @@ def rows_of(lanes: Array, table: str) -> tuple[Array, Array]:
     return np.repeat(np.arange(len(lanes)), counts), ranges(lanes[f"first_{table}"], counts)
 
 
+def key_order(keys: Array) -> Array:
+    """An argsort of unsigned keys. It is faster to sort them first with their indices in the low bits."""
+    bits = np.uint64(len(keys).bit_length())
+    packed = keys >> bits << bits | np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    rough = (packed - (packed >> bits << bits)).view(np.int64)
+    return rough[np.argsort(keys[rough], kind="stable")]
+
+
 def ranks(order: Array) -> Array:
     """Where each item comes in an order."""
     rank = np.empty(len(order), np.int64)
@@ -54,7 +65,9 @@ def ranks(order: Array) -> Array:
 
 def joined_tables(*tables: Array) -> Array:
     """As bytes, since NumPy would copy records a field at a time."""
-    return np.concatenate([table.view(np.uint8) for table in tables]).view(tables[0].dtype)
+    joined = aligned_zeros(sum(map(len, tables)), tables[0].dtype)
+    np.concatenate([table.view(np.uint8) for table in tables], out=joined.view(np.uint8))
+    return joined
 
 
 def run_starts(*columns: Array) -> Array:

@@ -50,13 +50,12 @@ def _enter_all(ledger: _Ledger) -> None:
             b = (theirs.twin, theirs.length - b[2], theirs.length - b[1])  # a path was swept one way only
 
 
-def conflict_table(lanes: Array, meetings: Array) -> tuple[Array, Array]:
-    """Each lane's conflicts in order of their start, and the lane of each."""
+def conflict_table(lanes: Array, meetings: Array) -> Array:
+    """Each lane's conflicts, in order of their start."""
     ledger = _Ledger(lanes=lanes, meetings=meetings)
     _enter_all(ledger)
-    counts = lanes["conflict_count"].copy()
-    first = starts(counts)
+    first = starts(lanes["conflict_count"])
     lanes["first_conflict"], lanes["conflict_count"] = first[:-1], 0
     ledger.conflicts = roomy(first[-1], r.CONFLICT)
     _enter_all(ledger)
-    return ledger.conflicts, np.repeat(np.arange(len(lanes)), counts)
+    return ledger.conflicts

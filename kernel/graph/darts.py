@@ -11,6 +11,7 @@ from attrs import frozen
 from lanelife.kernel.graph.arrays import (
     Array,
     group_any,
+    key_order,
     least,
     mix,
     place_code,
@@ -24,7 +25,7 @@ from lanelife.kernel.graph.grouping import numbered
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.graph.records import NONE, ROAD, WATER
 
-_KEY_BITS = 32  # that order the darts from one node
+_KEY_BITS = 36  # that order the darts from one node
 
 
 @frozen(eq=False, slots=False)
@@ -68,7 +69,7 @@ def find_darts(lines: Lines, profiles: Array) -> Darts:
     key = mix(code[tail[heads]], code[second], code[head[tails]])
     nodes, source = numbered(ends[heads])
     source = ranks(np.argsort(z_order(corners[nodes] >> 2) << 2 | corners[nodes] & 3))[source]
-    order = np.argsort(source << _KEY_BITS | (key >> np.uint64(64 - _KEY_BITS)).astype(np.int64))
+    order = key_order(source.view(np.uint64) << np.uint64(_KEY_BITS) | key >> np.uint64(64 - _KEY_BITS))
     heads, tails, key, source = heads[order], tails[order], key[order], source[order]
 
     halves, first_half = _chains(heads, following)

@@ -25,9 +25,12 @@ class Feet:
     share: Array
     distance: Array
     s: Array
+    rightwards: Array  # how far the point is to the line's right
     xyz: Array
     heading: Array
-    rightwards: Array  # how far the point is to the line's right
+
+
+_NO_FEET = Feet(*np.zeros((3, 0), np.int64), *np.zeros((4, 0)), *np.zeros((2, 0, 3)))
 
 
 class _Walk(Tables):
@@ -72,8 +75,6 @@ def _walk(
 
 
 def _nearest(lines: Lines, among: Array, points: Array, reach: Array) -> Array:
-    if not len(points) or not len(among):
-        return np.zeros(0, _FOOT)
     grid, room = grid_of(boxes_around(points, points, reach.max())), USUAL_FEET * len(points)
     while True:
         walk = _Walk(latest=np.full(len(points), -1), feet=np.empty(room, _FOOT))
@@ -86,9 +87,11 @@ def _nearest(lines: Lines, among: Array, points: Array, reach: Array) -> Array:
 def feet(lines: Lines, points: Array, reach: Array | float, among: Array | None = None) -> Feet:
     """`among` names the lines to try, if not all. Each may have its own reach."""
     among = np.arange(len(lines)) if among is None else whole(among)
+    if not len(points) or not len(among):
+        return _NO_FEET
     found = _nearest(lines, among, points, np.full(len(among), reach, np.float64))
     point, line, segment, share, distance = (found[name].copy() for name in found.dtype.fields or ())
     xyz, heading = lines.between(segment, share), lines.heading(segment)
     rightwards = dot(points.take(point, axis=0) - xyz, right_of(heading))
     s = lines.s[segment] + share * lines.step(segment)
-    return Feet(point, line, segment, share, distance, s, xyz, heading, rightwards)
+    return Feet(point, line, segment, share, distance, s, rightwards, xyz, heading)

@@ -15,6 +15,9 @@ def _number(codes: Array, slots: Array, bits: int, found: Array, numbers: Array)
     count = 0
     for item in range(len(codes)):
         code = codes[item]
+        if item and code == codes[item - 1]:
+            numbers[item] = numbers[item - 1]
+            continue
         slot = np.int64(np.uint64(code) * _SCATTER >> np.uint64(64 - bits))
         while slots[slot] and found[slots[slot] - 1] != code:
             slot = (slot + 1) & (len(slots) - 1)

@@ -1,4 +1,4 @@
-"""Junctions: how far each arm is cut back, which close nodes are one junction, and where the map ends."""
+"""Junctions: how far each arm is cut back, and which close nodes are one junction."""
 
 import numpy as np
 from attrs import frozen
@@ -6,17 +6,15 @@ from attrs import frozen
 from lanelife.kernel.graph.arrays import Array, dot, group_max, mix, norm, place_code
 from lanelife.kernel.graph.darts import Darts
 from lanelife.kernel.graph.grouping import matches
-from lanelife.kernel.graph.profiles import PRIMARY_RANK
-from lanelife.kernel.graph.records import JUNCTION, RAIL, ROAD, WATER
+from lanelife.kernel.graph.margins import at_map_edge
+from lanelife.kernel.graph.records import JUNCTION, RAIL, ROAD
 
 LEAST_TRIM, KERB_RADIUS = 1.6, 2.8
-LONGEST_TAPER, TAPER_STEP = 72.0, 3.0
+LONGEST_TAPER, TAPER_STEP, TRIES_AT_ONCE = 72.0, 3.0, 6
 ACUTE_COS, OPPOSED_COS = 0.77, -0.77
 SHORTEST_LANE = 0.5
 LONGEST_INSIDE, WIDEST_JUNCTION = 22.0, 36.0
 AIM = 6.0  # an arm's direction is read this far out, past any kink at the node
-EDGE_MARGIN, LONGEST_CLOSE = 25.0, 120.0
-OUTLINE_STRIPS = 256
 
 
 @frozen(eq=False)
@@ -46,7 +44,7 @@ def find_junctions(darts: Darts, surveyed: bool, outline: Array) -> Junctions:
         table[name] = np.bincount(of_node, darts.node_xyz[:, axis], count) / nodes
     table["key"] = mix(group_max(of_node, place_code(darts.node_xyz), count))
     table["arms"] = np.bincount(of_node[darts.source[~inside]], minlength=count)
-    return Junctions(table, of_node, trim, inside, _map_edge(darts, surveyed, outline))
+    return Junctions(table, of_node, trim, inside, at_map_edge(darts, surveyed, outline))
 
 
 def _wanted_trims(darts: Darts) -> Array:
@@ -75,13 +73,15 @@ def _wanted_trims(darts: Darts) -> Array:
 def _parting(darts: Darts, a: Array, b: Array, clearance: Array) -> Array:
     """How far two arms that leave a node side by side run before they are clear of each other."""
     lines = darts.lines
-    reach = np.full(len(a), TAPER_STEP)
     limit = np.minimum(np.minimum(lines.length[a], lines.length[b]), LONGEST_TAPER)
-    close = np.arange(len(a))
+    reach, close = np.empty(len(a)), np.arange(len(a))
+    tries = TAPER_STEP * np.arange(1, TRIES_AT_ONCE + 1)
     while len(close):
-        apart = norm(lines.at(a[close], reach[close]) - lines.at(b[close], reach[close]))
-        close = close[(apart < clearance[close]) & (reach[close] < limit[close])]
-        reach[close] += TAPER_STEP
+        pair, s = np.repeat(close, TRIES_AT_ONCE), np.tile(tries, len(close))
+        apart = norm(lines.at(a[pair], s) - lines.at(b[pair], s))
+        parted = ((apart >= clearance[pair]) | (s >= limit[pair])).reshape(-1, TRIES_AT_ONCE)
+        reach[close] = tries[parted.argmax(axis=1)]
+        close, tries = close[~parted.any(axis=1)], tries + TAPER_STEP * TRIES_AT_ONCE
     return reach
 
 
@@ -102,62 +102,3 @@ def _merge_nodes(darts: Darts, short: Array) -> Array:
         if across * across + down * down <= WIDEST_JUNCTION * WIDEST_JUNCTION:
             members[a], root[nodes] = nodes, a
     return np.unique(root, return_inverse=True)[1]
-
-
-def _map_edge(darts: Darts, surveyed: bool, outline: Array) -> Array:
-    """Loose ends with an empty quarter of the compass beyond them, and a map's cut-off main roads."""
-    nodes = len(darts.node_xyz)
-    arriving = np.bincount(darts.target, darts.lanes, nodes)
-    leaving = np.bincount(darts.source, darts.lanes, nodes)
-    loose = (darts.degree == 1) | (arriving == 0) | (leaving == 0)
-    ashore = (darts.profile["way_class"] != WATER) & (np.arange(len(darts)) < darts.twin)
-    x, z = np.concatenate([darts.lines.take(np.flatnonzero(ashore)).xyz[:, ::2], outline]).T.copy()
-    node_x, node_z = darts.node_xyz[loose, 0], darts.node_xyz[loose, 2]
-    outermost = _has_empty_quarter(x, z, node_x, node_z, EDGE_MARGIN)
-    outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)
-    at_edge = np.zeros(nodes, bool)
-    at_edge[loose] = outermost
-    if surveyed:
-        profile = darts.profile
-        main = (profile["rank"] >= PRIMARY_RANK) | ((profile["way_class"] == RAIL) & (darts.lanes == 0))
-        at_edge[darts.source[main & loose[darts.source]]] = True
-        at_edge[darts.target[main & loose[darts.target]]] = True
-    else:
-        # A drawing is sparse, so most of its ends are outermost. A short side street is a cul-de-sac.
-        side_street = (
-            (darts.profile["way_class"] == ROAD)
-            & ~darts.profile["major"]
-            & (darts.lines.length < LONGEST_CLOSE)
-        )
-        at_edge[darts.source[side_street & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)]] = False
-    return at_edge
-
-
-def _has_empty_quarter(u: Array, v: Array, at_u: Array, at_v: Array, margin: float) -> Array:
-    order = _outline(u, v)
-    order = order[np.argsort(u[order])]
-    u, v = u[order], v[order]
-    below, above = np.searchsorted(u, at_u - margin, "left"), np.searchsorted(u, at_u + margin, "right")
-    empty = np.zeros(len(at_u), bool)
-    for sign in (1, -1):
-        furthest_before, furthest_after = _highest_either_side(sign * v)
-        empty |= np.minimum(furthest_before[below], furthest_after[above]) <= sign * at_v + margin
-    return empty
-
-
-def _outline(u: Array, v: Array) -> Array:
-    """Leaves out most of the points that have others beyond them in all four quarters."""
-    if len(u) < OUTLINE_STRIPS:
-        return np.arange(len(u))
-    strip = ((u - u.min()) * (OUTLINE_STRIPS / (np.ptp(u) + 1))).astype(np.int64)
-    outer = np.zeros(len(u), bool)
-    for height in (v, -v):
-        before, after = _highest_either_side(group_max(strip, height, OUTLINE_STRIPS, -np.inf))
-        outer |= height > np.minimum(before[:-1], after[1:])[strip]
-    return np.flatnonzero(outer)
-
-
-def _highest_either_side(values: Array) -> tuple[Array, Array]:
-    """For each gap between values, and both ends, the highest before it and the highest after it."""
-    padded = np.concatenate([[-np.inf], values, [-np.inf]])
-    return np.maximum.accumulate(padded)[:-1], np.maximum.accumulate(padded[::-1])[-2::-1]

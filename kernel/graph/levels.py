@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import evolve
 
-from lanelife.kernel.graph.arrays import Array, group_any, group_max
+from lanelife.kernel.graph.arrays import Array, group_max
 from lanelife.kernel.graph.chains import spread
 from lanelife.kernel.graph.darts import Darts
 from lanelife.kernel.graph.grouping import numbered
@@ -16,10 +16,9 @@ RAMP_GRADE, PATH_GRADE, STEPS_GRADE = 0.08, 0.12, 0.6
 
 def with_ramps(darts: Darts, profiles: Array) -> Darts:
     level = np.where(profiles["has_heights"], 0, profiles["level"]) * LAYER_HEIGHT
-    spans = darts.lines.passes(level != 0)
-    if not spans.any():
+    if not darts.lines.passes(level != 0).any():
         return darts
-    near = _near_spans(darts, spans, np.abs(level).max() / RAMP_GRADE)
+    near = _near_spans(darts, level)
     xyz, lines = darts.lines.xyz.copy(), darts.lines.take(np.flatnonzero(near))
     height = _heights(lines, darts.source[near], darts.target[near], profiles, level)
     xyz[np.repeat(near, darts.lines.counts), 1] = np.where(
@@ -28,10 +27,11 @@ def with_ramps(darts: Darts, profiles: Array) -> Darts:
     return evolve(darts, lines=Lines(xyz, darts.lines.way, darts.lines.first))
 
 
-def _near_spans(darts: Darts, spans: Array, reach: float) -> Array:
+def _near_spans(darts: Darts, level: Array) -> Array:
     """The darts that a ramp could reach, which are few in a large city."""
-    on_span = group_any(darts.source, spans, len(darts.node_xyz))
-    reached = spread(on_span * reach, darts.source, darts.target, darts.lines.length) > 0
+    reach = np.maximum.reduceat(np.abs(level).take(darts.lines.way), darts.lines.first[:-1]) / RAMP_GRADE
+    peaks = group_max(darts.source, reach, len(darts.node_xyz))
+    reached = spread(peaks, darts.source, darts.target, darts.lines.length) > 0
     return reached[darts.source] | reached[darts.target]
 
 

@@ -121,12 +121,9 @@ def _candidates(found: _Search, grid: Grid, index: int) -> int:
     for place in range(search(grid, grid.boxes[index], index)):
         other = grid.found[place]
         b = found.capsules[other]
-        if found.notes[b.lane].about != a.lane:
-            _note(found, b.lane, a.lane, False)
-        cos = a.dx * b.dx + a.dz * b.dz
-        queued = (a.lane == b.lane) & (cos > FOLDED_COS) & (b.s0 - a.s1 < SELF_APART)
+        queued = (a.lane == b.lane) & (a.dx * b.dx + a.dz * b.dz > FOLDED_COS) & (b.s0 - a.s1 < SELF_APART)
         grid.found[count] = other
-        count += not (queued | (cos > found.notes[b.lane].apart_from) | _lies_aside(a, b) | _lies_aside(b, a))
+        count += not (queued | _lies_aside(a, b) | _lies_aside(b, a))
     return count
 
 
@@ -143,7 +140,11 @@ def _meet(found: _Search, grid: Grid) -> int:
                 if found.kin[kin] != lane:
                     _note(found, found.kin[kin], lane, True)
         for place in range(_candidates(found, grid, index)):
-            count = _record(found, count, a, found.capsules[grid.found[place]])
+            b = found.capsules[grid.found[place]]
+            if found.notes[b.lane].about != lane:
+                _note(found, b.lane, lane, False)
+            if a.dx * b.dx + a.dz * b.dz <= found.notes[b.lane].apart_from:
+                count = _record(found, count, a, b)
             if count == len(found.meetings):
                 return count
     return count

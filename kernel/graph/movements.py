@@ -63,7 +63,7 @@ def find_movements(
     stranded = (darts.lanes > 0) & (darts.lanes[darts.twin] > 0) & ~junctions.inside & ~single_track
     stranded &= ~junctions.at_edge[darts.target] | (darts.profile["way_class"] == WATER)
     stranded[a] = False
-    a, b = np.r_[a, np.flatnonzero(stranded)], np.r_[b, darts.twin[stranded]]
+    a, b = np.concatenate([a, np.flatnonzero(stranded)]), np.concatenate([b, darts.twin[stranded]])
     _, order = grouped(a)
     a, b = a[order], b[order]
 
@@ -87,6 +87,8 @@ def _across_junctions(a: Array, b: Array, inside: Array) -> tuple[Array, Array]:
     found = []
     for _ in range(DEEPEST_JUNCTION + 1):
         found.append((a * len(inside) + b)[~inside[b]])
+        if not inside[b].any():
+            break
         row, step = matches(b[inside[b]], inner_a)
         a, b = np.divmod(distinct(a[inside[b]][row] * len(inside) + inner_b[step]), max(len(inside), 1))
     return np.divmod(distinct(np.concatenate(found)), max(len(inside), 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.graph.arrays import Array, expand, starts
+from lanelife.kernel.graph.arrays import Array, expand
 from lanelife.kernel.graph.lines import Lines
 from lanelife.kernel.jit import Compiler, Row, Table, Tables
 
@@ -10,7 +10,8 @@ jit = Compiler(__file__)
 
 UNITS_A_METRE, CELL_SHIFT = 128.0, 11  # cells of 16 m
 LONGEST_BOX = 128.0
-FEWEST_SIDE_BITS, MOST_SIDE_BITS, BUCKETS_A_BOX = 6, 11, 8
+FEWEST_SIDE_BITS, MOST_SIDE_BITS, BUCKETS_A_CELL, SAMPLE = 6, 11, 4, 64
+USUAL_PAIRS = 8  # of a box
 BOX = np.dtype([(name, "i4") for name in ("x0", "z0", "x1", "z1")])
 
 
@@ -78,18 +79,24 @@ def _bin(grid: Grid) -> None:
                 first[at] += 1
 
 
+def _side(boxes: Array) -> int:
+    """Enough buckets that few are shared by distant cells, but no more than the boxes are spread over."""
+    sample = boxes[:: len(boxes) // SAMPLE + 1].view((np.int32, 4)) >> CELL_SHIFT
+    cells = (sample[:, 2:] - sample[:, :2] + 1).prod(axis=1).sum() * len(boxes) // max(len(sample), 1)
+    across = np.ptp(sample.reshape(-1, 2), axis=0).max() if len(boxes) else 0
+    bits = min(int(BUCKETS_A_CELL * cells).bit_length() // 2, int(across).bit_length(), MOST_SIDE_BITS)
+    return 1 << max(bits, FEWEST_SIDE_BITS)
+
+
 def grid_of(boxes: Array) -> Grid:
-    edges = boxes.view(np.int32)
-    cells_across = (int(edges.max()) - int(edges.min()) >> CELL_SHIFT) + 2 if len(boxes) else 0
-    bits = min((BUCKETS_A_BOX * len(boxes)).bit_length() // 2, cells_across.bit_length(), MOST_SIDE_BITS)
-    side = 1 << max(bits, FEWEST_SIDE_BITS)
+    side = _side(boxes)
     grid = Grid(
         boxes=boxes, first=np.zeros(side * side + 1, np.int32), found=np.empty(len(boxes) + 1, np.int32)
     )
     grid.shape["side"] = side
     _bin(grid)
-    first = starts(grid.first)
-    grid.first, grid.items = first[:-1], np.empty(first[-1], np.int32)
+    total = grid.first.cumsum(dtype=np.int32)
+    grid.first, grid.items = total - grid.first, np.empty(total[-1], np.int32)
     _bin(grid)
     return grid
 
@@ -127,7 +134,7 @@ def _pairs(grid: Grid, asked: Array, out: Array) -> int:
 
 def touching(asked: Array, boxes: Array) -> tuple[Array, Array]:
     """Every pair of an asked box and a box that it touches, to within a centimetre."""
-    grid, room = grid_of(boxes), BUCKETS_A_BOX * len(asked)
+    grid, room = grid_of(boxes), USUAL_PAIRS * len(asked)
     while True:
         out = np.empty((2, room), np.int64)
         room = _pairs(grid, asked, out)

@@ -1,6 +1,8 @@
 """What a way's fields mean, with the defaults for its subclass filled in."""
 
 from collections.abc import Sequence
+from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +65,12 @@ PROFILE = np.dtype(
 )
 
 
+_shaping_fields = attrgetter(
+    *("way_class", "subclass", "oneway", "lanes", "lanes_forward", "lanes_backward", "width", "speed"),
+    *("layer", "bridge", "tunnel", "roundabout", "driving_side"),
+)
+
+
 @frozen(eq=False)
 class Ways:
     source: Sequence[Way]
@@ -87,26 +95,21 @@ def read_ways(network: Network) -> Ways:
     rows: list[tuple[object, ...]] = []
     chosen = []
     for way in source + made_up:
-        fields = (
-            *(way.way_class, way.subclass, way.oneway, way.lanes, way.lanes_forward, way.lanes_backward),
-            *(way.width, way.speed, way.layer, way.bridge, way.tunnel, way.roundabout, way.driving_side),
-            way.points.shape[1],
-        )
+        fields = _shaping_fields(way), way.points.shape[1]
         if fields not in known:
             known[fields] = len(rows)
             rows.append(_profile(way, network, subclasses.setdefault(way.subclass or "", len(subclasses))))
         chosen.append(known[fields])
-    return Ways(source, np.array(rows, PROFILE)[chosen], tuple(subclasses), _lines(source))
+    return Ways(source, np.array(rows, PROFILE).take(chosen), tuple(subclasses), _lines(source))
 
 
 def _lines(ways: Sequence[Way]) -> Lines:
-    counts = np.array([len(way.points) for way in ways], np.int64)
-    columns = np.repeat(np.array([way.points.shape[1] for way in ways], np.int64), counts)
-    values = np.concatenate([np.zeros(0), *(way.points.ravel() for way in ways)])
-    at = starts(columns)[:-1]
-    xyz = np.stack(
-        [values[at], np.where(columns == 3, values[at + 1], 0.0), values[at + columns - 1]], axis=1
-    )
+    points = [way.points for way in ways]
+    counts, columns = np.array([each.shape for each in points], np.int64).reshape(-1, 2).T
+    xyz = np.zeros((counts.sum(), 3))
+    for width, axes in ((2, slice(None, None, 2)), (3, slice(None))):
+        if some := list(compress(points, (columns == width).tolist())):
+            xyz[np.repeat(columns == width, counts), axes] = np.concatenate(some)
     return Lines(xyz, np.repeat(np.arange(len(ways)), counts), starts(counts))
 
 
@@ -130,16 +133,9 @@ def _profile(way: Way, network: Network, subclass_index: int) -> tuple[object, .
     major = way_class == ROAD and (road.rank >= MAJOR_RANK or width >= MAJOR_WIDTH)
     # Room for a bus sets every stop line back, so a real town's side streets are left to cars.
     large = way_class != ROAD or major or (not surveyed and road.rank >= STREET_RANK)
+    speed = max(way.speed or speed, SLOWEST_ROAD if surveyed and way_class == ROAD else 0.0)
     return (
-        *(
-            way_class,
-            subclass_index,
-            forward,
-            backward,
-            lane_width,
-            width,
-            max(way.speed or speed, SLOWEST_ROAD if surveyed and way_class == ROAD else 0.0),
-        ),
+        *(way_class, subclass_index, forward, backward, lane_width, width, speed),
         road.spawn_weight if way_class == ROAD else 1.0,
         way.layer or int(way.bridge) - int(way.tunnel),
         *(road.rank, way.bridge, way.tunnel, way.points.shape[1] == 3, major, link, large, way.roundabout),

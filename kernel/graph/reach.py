@@ -54,7 +54,7 @@ def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
 def close_traps(lanes: Array, following: Array, beyond: Beyond) -> None:
     a, b = steps(lanes, following)
     terminus = np.flatnonzero((lanes["next_count"] == 0) & (lanes["twin"] != r.NONE))
-    a, b = np.r_[a, terminus], np.r_[b, lanes["twin"][terminus]]
+    a, b = np.concatenate([a, terminus]), np.concatenate([b, lanes["twin"][terminus]])
     _, key = numbered(np.concatenate([beyond.keys, lanes["key"]]).view(np.int64))
     known, row = matches(key[len(beyond.keys) :], key[: len(beyond.keys)])
     is_exit, usable = lanes["flags"] & r.EXIT != 0, np.ones(len(lanes), bool)

@@ -1,32 +1,62 @@
-"""Stretches: where agents may stand."""
+"""Stretches, where agents may stand: what is left of a lane without its conflicts and lit crossings."""
 
 import numpy as np
 
+from lanelife.kernel.graph import arrays
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import GRID, Array
+from lanelife.kernel.graph.records import CLOSED, CONNECTOR, NO_STANDING, PATH, SHARES
+from lanelife.kernel.jit import Compiler, Table, Tables
+
+jit = Compiler(__file__, arrays.__file__, r.__file__)
 
 CLEARANCE = 0.25
+CROSSING_HALF_WIDTH = 2.0
 SHORTEST_STRETCH, SHORTEST_FOOTHOLD = 5.5, 1.2
 
 
-def find_stretches(lanes: Array, lane: Array, start: Array, end: Array) -> Array:
-    """What is left of the lanes when the given zones are taken out."""
-    standing = np.flatnonzero(lanes["flags"] & (r.CONNECTOR | r.NO_STANDING | r.CLOSED) == 0)
-    length, nothing = lanes["length"][standing], np.zeros(len(standing))
-    zoned = np.isin(lane, standing, kind="table") if len(standing) else np.zeros(len(lane), bool)
-    lane = np.r_[standing, lane[zoned], standing].astype(np.int64)
-    # With the lane in the high bits, one running maximum serves every lane.
-    start, end = (
-        lane << 32
-        | np.rint(np.clip(np.r_[nothing, s, length], 0, lanes["length"][lane]) * GRID).astype(np.int64)
-        for s in (start[zoned] - CLEARANCE, end[zoned] + CLEARANCE)
-    )
-    order = np.argsort(start, kind="stable")
-    free_from, free_to = np.maximum.accumulate(end[order])[:-1], start[order][1:]
-    lane = free_to >> 32
-    shortest = np.where(lanes["way_class"][lane] == r.PATH, SHORTEST_FOOTHOLD, SHORTEST_STRETCH)
-    keep = (free_from >> 32 == lane) & (free_to - free_from >= shortest * GRID)
-    table = np.zeros(keep.sum(), r.STRETCH)
-    table["lane"] = lane[keep]
-    table["start"], table["end"] = ((s[keep] & 0xFFFFFFFF) / GRID for s in (free_from, free_to))
-    return table
+class _Survey(Tables):
+    lanes = Table(r.LANE)
+    conflicts = Table(r.CONFLICT)
+    crossings = Table([("lane", "i8"), ("s", "f8")])  # in order, and then one on no lane
+    stretches = Table(r.STRETCH)
+
+
+@jit.entry
+def _survey(survey: _Survey) -> int:
+    count = crossing = 0
+    for index in range(len(survey.lanes)):
+        lane, free_from, start = survey.lanes[index], 0.0, 0.0
+        shortest = SHORTEST_FOOTHOLD if lane.way_class == PATH else SHORTEST_STRETCH
+        row, end_row = lane.first_conflict, lane.first_conflict + lane.conflict_count
+        while survey.crossings[crossing].lane < index:
+            crossing += 1
+        while start < np.inf and not lane.flags & (CONNECTOR | NO_STANDING | CLOSED):
+            start = end = np.inf
+            if survey.crossings[crossing].lane == index:
+                start = survey.crossings[crossing].s - CROSSING_HALF_WIDTH
+                end = survey.crossings[crossing].s + CROSSING_HALF_WIDTH
+            if row < end_row and survey.conflicts[row].start < start:
+                start, end, row = survey.conflicts[row].start, survey.conflicts[row].end, row + 1
+                if survey.conflicts[row - 1].kind == SHARES:
+                    continue
+            else:
+                crossing += start < np.inf
+            free_to = min(np.rint((start - CLEARANCE) * GRID) / GRID, lane.length)
+            if free_to - free_from >= shortest:
+                stretch = survey.stretches[count]
+                stretch.lane, stretch.start, stretch.end, count = index, free_from, free_to, count + 1
+            free_from = max(free_from, np.rint((end + CLEARANCE) * GRID) / GRID)
+    return count
+
+
+def find_stretches(lanes: Array, conflicts: Array, crossed_lane: Array, crossed_at: Array) -> Array:
+    order = np.lexsort((crossed_at, crossed_lane))
+    crossings = [
+        *zip(crossed_lane[order].tolist(), crossed_at[order].tolist(), strict=True),
+        (len(lanes), 0.0),
+    ]
+    stretches = np.zeros(len(lanes) + len(conflicts) + len(crossings), r.STRETCH)
+    return stretches[
+        : _survey(_Survey(lanes=lanes, conflicts=conflicts, crossings=crossings, stretches=stretches))
+    ]

@@ -1,5 +1,6 @@
 """Which side a place drives on: place to time zone (tzfpy), time zone to country (tzdata)."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -30,9 +31,9 @@ def driving_side_at(latitude: float, longitude: float) -> DrivingSide | None:
     return "left" if country in _KEEP_LEFT.split() else "right"
 
 
-def sides_among(degrees: Floats) -> list[DrivingSide]:
-    """The sides found at a sample of the [longitude, latitude] rows, the commonest first."""
-    sample = degrees[:: max(1, len(degrees) // _SAMPLES)].tolist()
+def sides_among(lines: Sequence[Floats]) -> list[DrivingSide]:
+    """The sides found at the starts of a sample of the lines, the commonest first."""
+    sample = [line[0].tolist() for line in lines[:: max(1, len(lines) // _SAMPLES)]]
     found = [side for longitude, latitude in sample if (side := driving_side_at(latitude, longitude))]
     return sorted(set(found), key=lambda side: (-found.count(side), side))
 

@@ -51,7 +51,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, points: Floats) -> "Box":
-        return cls(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+        return cls(*(float(pick(column)) for pick in (np.min, np.max) for column in points.T))
 
     @property
     def centre(self) -> tuple[float, float]:

@@ -27,8 +27,8 @@ def unflatten(points: Floats, owners: Indices, count: int) -> list[Floats]:
 
 def without_repeats(points: Floats, owners: Indices) -> tuple[Floats, Indices]:
     fresh = np.ones(len(points), bool)
-    fresh[1:] = (points[1:] != points[:-1]).any(axis=1) | (owners[1:] != owners[:-1])
-    return points[fresh], owners[fresh]
+    fresh[1:] = np.any([column[1:] != column[:-1] for column in (*points.T, owners)], axis=0)
+    return points.compress(fresh, axis=0), owners[fresh]
 
 
 def segment_starts(owners: Indices) -> Indices:

@@ -31,12 +31,12 @@ def select_lines(features: Features, options: BakeOptions) -> list[Line]:
         return crop(lines, options.area) if options.area else lines
     water = [line for line in lines if line.style.way_class == "water"]
     on_land = [line for line in lines if line.style.way_class != "water"]
-    return on_land + crop(water, _widened(extent_of(lines), _SURROUNDINGS))
+    return on_land + crop(water, _widened(extent_of(lines), _SURROUNDINGS)) if water else lines
 
 
 def _with_sides(lines: list[Line]) -> tuple[DrivingSide, list[Line]]:
     """The map's driving side. Where it spans a border, the roads beyond get a side of their own."""
-    sides = sides_among(np.array([line.points[0] for line in lines])) or ["right"]
+    sides = sides_among([line.points for line in lines]) or ["right"]
     if len(sides) == 1:
         return sides[0], lines
 

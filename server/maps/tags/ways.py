@@ -1,6 +1,6 @@
 """Which lines carry ambient traffic, and the fields of the ways that they become."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from attrs import frozen
@@ -45,14 +45,14 @@ _KEYS = frozenset(
 )
 
 
-@frozen(eq=False)
+@frozen(eq=False, slots=False)
 class Style:
     """A way's fields apart from its id, name and points."""
 
     fields: dict[str, Any]
     backwards: bool = False  # traffic runs against the order of the points
 
-    @property
+    @cached_property
     def way_class(self) -> str:
         return self.fields["way_class"]
 
@@ -63,7 +63,7 @@ class Reading(NamedTuple):
 
 
 def read_way(tags: Tags) -> Reading:
-    return _read(frozenset(item for item in tags.items() if item[0] in _KEYS))
+    return _read(frozenset([(key, tags[key]) for key in _KEYS.intersection(tags)]))
 
 
 @lru_cache(maxsize=1 << 14)
