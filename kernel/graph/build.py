@@ -11,7 +11,7 @@ from lanelife.kernel.graph import control, reach
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, joined_tables, key_order, starts
 from lanelife.kernel.graph.beyond import NOTHING_BEYOND, Beyond
-from lanelife.kernel.graph.bodies import Gauges, swept
+from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.centrelines import centre_lines
 from lanelife.kernel.graph.conflicts import conflict_table
 from lanelife.kernel.graph.driven import driven_lanes
@@ -95,9 +95,11 @@ def build_graph(
     reach.forbid_hooks(roads, following, lines)
     reach.close_traps(roads, following, beyond)
     lights = control.find_control(network, darts, junctions, roads)
-    del darts, paths
-    release_memory(len(points))
-    meetings = find_meetings(lanes, following, *swept(lanes, points, gauges))
+    lines = lines.take(
+        np.flatnonzero(roads["flags"] & r.CONNECTOR == 0)
+    )  # no later stage needs a connector's
+    del darts, paths  # the search for meetings is where memory peaks
+    meetings = find_meetings(lanes, points, following, gauges)
     reach.close_paths_in_roads(lanes, following, meetings)
     conflicts = conflict_table(lanes, meetings)
     del meetings
@@ -115,7 +117,7 @@ def build_graph(
 def _controlled_stretches(
     lanes: Array, lines: Lines, conflicts: Array, junctions: Array, lights: control.Control
 ) -> Array:
-    roads = lanes[: len(lines)]
+    roads = lanes[: r.count_driven(lanes)]
     lit_lane, lit_s, lit_key = control.lone_light_zones(lights, roads, lines)
     stretches = control.without_cramped(lights, lanes, find_stretches(lanes, conflicts, lit_lane, lit_s))
     _own(lanes, "stretch", stretches["lane"])

@@ -5,7 +5,9 @@ import numpy as np
 from lanelife.kernel.graph import nearby, sweeps
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, ranges
+from lanelife.kernel.graph.bodies import Gauges, swept
 from lanelife.kernel.graph.grouping import grouped
+from lanelife.kernel.graph.memory import release_memory
 from lanelife.kernel.graph.nearby import Grid, grid_of, search
 from lanelife.kernel.graph.records import (
     CONNECTOR,
@@ -150,9 +152,11 @@ def _meet(found: _Search, grid: Grid) -> int:
     return count
 
 
-def find_meetings(lanes: Array, following: Array, capsules: Array, boxes: Array) -> Array:
+def find_meetings(lanes: Array, points: Array, following: Array, gauges: Gauges) -> Array:
     """Each pair of overlapping sweeps once, with the lower lane as `a`."""
     first_kin, kin = _in_file(lanes[: r.count_driven(lanes)], following)
+    release_memory(len(points))
+    capsules, boxes = swept(lanes, points, gauges)
     found, grid = _Search(lanes=lanes, capsules=capsules, first_kin=first_kin, kin=kin), grid_of(boxes)
     room = USUAL_MEETINGS * len(first_kin)
     while True:

@@ -95,8 +95,8 @@ def grid_of(boxes: Array) -> Grid:
     )
     grid.shape["side"] = side
     _bin(grid)
-    total = grid.first.cumsum(dtype=np.int32)
-    grid.first, grid.items = total - grid.first, np.empty(total[-1], np.int32)
+    grid.items = np.empty(grid.first.sum(), np.int32)
+    grid.first[1:] = grid.first[:-1].cumsum(dtype=np.int32)
     _bin(grid)
     return grid
 
