@@ -1,96 +1,90 @@
-"""The server's work for many players, in CPU time and with no sockets.
+"""The server's work for many players, stage by stage, in CPU time and with no sockets.
 
-python benchmarks/streaming.py WORLD [PLAYERS] [POLICY]
+uv run python benchmarks/streaming.py [WORLD [PLAYERS]]
 """
 
+import json
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from load import DENSE, PORTO
 
 from lanelife.clients.protocol import records
 from lanelife.clients.protocol.messages import View
 from lanelife.kernel.commands import AddObserver
+from lanelife.kernel.views import StripKind
 from lanelife.kernel.world import World
-from lanelife.server.saves.opening import store_setup
-from lanelife.server.saves.packing import pack
-from lanelife.server.streaming.atlas import Atlas
+from lanelife.server.hosting.config import Limits
+from lanelife.server.hosting.pacing import Rota
+from lanelife.server.monitoring.figures import MS
 from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
 from lanelife.server.streaming.snapshots import SHIFTS, Snapshots
 from lanelife.server.worlds import load_setup
 
-WARM_SECONDS, SECONDS = 20, 5
-times: defaultdict[str, list[float]] = defaultdict(list)
-
-
-@contextmanager
-def timed(name: str) -> Iterator[None]:
-    began = time.thread_time()
-    yield
-    times[name].append(time.thread_time() - began)
+WARM_SECONDS, SECONDS = 15, 5
+RECORDS = dict(zip(("leaves", "enters", "tracks", "looks"), records.SECTIONS, strict=True))
 
 
 def join(world: World, players: int) -> Snapshots:
-    drawing, snapshots = world.drawing(), Snapshots(players, 8192)
-    with timed("sort the map into chunks"):
-        atlas = Atlas(drawing, world.network)
+    drawing, snapshots = world.drawing(), Snapshots(players, Limits().visible_agents)
     snapshots.set_classes(world.policy.rings)
-    roads = drawing.strips[(drawing.strips["kind"] == 0) & (drawing.strips["junction"] == 0)]
-    for seat, (x, y, z) in enumerate(
-        drawing.points[np.random.default_rng(0).choice(roads["first"], players)]
-    ):
-        with timed("add an observer"):
-            world.submit(AddObserver(seat + 1, (x, y, z)))
-            world.step(0)
-        with timed("a new client's map"):
-            for code in atlas.near(x, z, View().map_reach):
-                atlas.message(code)
+    roads = drawing.strips[(drawing.strips["kind"] == StripKind.ROAD) & (drawing.strips["junction"] == 0)]
+    spots = drawing.points[np.random.default_rng(0).choice(roads["first"], players)]
+    for seat, (x, y, z) in enumerate(spots):
+        world.submit(AddObserver(seat + 1, (x, y, z)))
         snapshots.open(seat, x, z)
         snapshots.set_view(seat, View())
     return snapshots
 
 
-def stream(world: World, snapshots: Snapshots, seconds: int) -> np.ndarray:
-    """Returns the bytes of headers and of each kind of record."""
-    sizes = np.array([kind.itemsize for kind in (records.HEADER, *records.SECTIONS)])
-    counts, watchers = np.zeros(len(sizes)), snapshots.watchers
-    for tick in range(seconds * world.tick_rate):
-        with timed("step"):
+@contextmanager
+def timed(samples: list[float]) -> Iterator[None]:
+    began = time.process_time()
+    yield
+    samples.append(time.process_time() - began)
+
+
+def stream(world: World, snapshots: Snapshots, seconds: int) -> dict[str, Any]:
+    watchers, rota = snapshots.watchers, Rota(world.tick_rate, SHIFTS)
+    times: dict[str, list[float]] = defaultdict(list)
+    headers: list[records.Header] = []
+    for _ in range(seconds * world.tick_rate):
+        watchers["credit"], watchers["acknowledged"] = Limits().bytes_per_second, watchers["sequence"]
+        with timed(times["step"]):
             world.step()
-        if (tick + 1) * SNAPSHOT_RATE // world.tick_rate > tick * SNAPSHOT_RATE // world.tick_rate:
-            watchers["credit"], watchers["acknowledged"] = 1 << 20, watchers["sequence"]
-            with timed("publish"):
-                snapshots.publish_world(world)
-            with timed("snapshots"):
-                written = [each for shift in range(SHIFTS) for each in snapshots.write(shift)]
-            headers = np.array([records.read_header(data) for _, data in written])
-            counts += [len(headers), *headers[:, 3:7].sum(axis=0)]
-    return counts * sizes
+        with timed(times["publish"]):
+            snapshots.publish_world(world)
+        with timed(times["write"]):
+            written = [
+                data for shift in rota.due(world.tick, SNAPSHOT_RATE) for _, data in snapshots.write(shift)
+            ]
+        headers += map(records.read_header, written)
+    sent = {"headers": len(headers) * records.HEADER.itemsize}
+    sent |= {
+        name: sum(getattr(each, name) for each in headers) * kind.itemsize for name, kind in RECORDS.items()
+    }
+    agent_seconds = int(watchers["visible"].sum()) * seconds
+    return {
+        "agents": sum(world.stats()["agents"].values()),
+        "visible_agents": round(watchers["visible"].mean(), 1),
+        "ms_a_tick": {stage: round(np.mean(each) * MS, 2) for stage, each in times.items()},
+        "bytes_per_agent_second": {name: round(size / agent_seconds, 2) for name, size in sent.items()},
+    }
 
 
-def main(path: str, players: str = "500", policy: str | None = None) -> None:
-    world = World(load_setup(path, policy=policy))
-    snapshots = join(world, int(players))
+def measure(path: Path = PORTO.world, players: int = PORTO.players) -> dict[str, Any]:
+    world = World(load_setup(path, policy=DENSE))
+    snapshots = join(world, players)
     world.step(WARM_SECONDS * world.tick_rate)
     stream(world, snapshots, 1)
-    sent = stream(world, snapshots, SECONDS) / SECONDS / snapshots.watchers["visible"].sum()
-    for name, work in {"status": world.stats, "hash": world.hash, "keyframe": world.keyframe}.items():
-        with timed(name):
-            result = work()
-    with timed("pack a keyframe, in the save's thread"):
-        size = len(pack(result))
-    with timed("pack the setup"):
-        store_setup(world.setup)
-    visible = snapshots.watchers["visible"].mean()
-    print(f"{len(world.poses()):,} agents, {visible:.0f} visible, keyframe {size:,} B")
-    parts = zip(("headers", "leaves", "enters", "tracks", "looks"), sent, strict=True)
-    print(f"{sent.sum():.1f} bytes per agent and second:", ", ".join(f"{n} {b:.1f}" for n, b in parts))
-    for name, samples in times.items():
-        print(f"{name:40} median {np.median(samples) * 1000:8.2f} ms, most {max(samples) * 1000:8.2f} ms")
+    return stream(world, snapshots, SECONDS)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(json.dumps(measure(*map(Path, sys.argv[1:2]), *map(int, sys.argv[2:3]))))

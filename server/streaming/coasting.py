@@ -11,17 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanelife.kernel.engine import state
+from lanelife.kernel.engine.fetching import fetch_for_place
 from lanelife.kernel.engine.poses import BRAKE_LIGHTS, STANDING, write_pose
 from lanelife.kernel.engine.state import DRIVE, FREE, WALK, Sim
 from lanelife.kernel.graph.sweeps import segment_at
-from lanelife.kernel.jit import Compiler, Row, prefetch, prefetch_line
+from lanelife.kernel.jit import Compiler, Row, prefetch
 from lanelife.kernel.traffic.legs import leg_at
 from lanelife.server.streaming.publish import TOLERANCE, extrapolate, track_seconds
 from lanelife.server.streaming.tables import SOURCES, Board
 
 # Poses are worked out this often in any case, for indicators and the grid. Slots differ, to spread the work.
 REFRESH_SECONDS = (0.7, 0.77, 0.83, 0.9)
-LEAD = 3  # agents between two links of the chain that is fetched ahead
+LEAD = 3  # agents between two links of the chain of rows that is fetched ahead
 SAFETY = 1.05  # covers a track's climb, and its series
 
 compiler = Compiler(Path(__file__), *SOURCES, *state.SOURCES)
@@ -43,7 +44,7 @@ def list_due(sim: Sim, board: Board, first: int, due: NDArray[np.int32]) -> int:
 def write_poses(sim: Sim, board: Board, slots: NDArray[np.int32], out: NDArray[np.void], coast: bool) -> None:
     """With `coast`, the poses are about to be published, and each agent coasts on from its own."""
     for index in range(len(slots)):
-        _fetch_ahead(sim, board, slots, index)
+        _fetch_ahead(sim, slots, index)
         slot = slots[index]
         write_pose(sim, slot, out[index])
         if coast:
@@ -53,32 +54,12 @@ def write_poses(sim: Sim, board: Board, slots: NDArray[np.int32], out: NDArray[n
 
 
 @compiler.inner
-def _fetch_ahead(sim: Sim, board: Board, slots: NDArray[np.int32], index: int) -> None:
-    """A pose is a chain of cache misses: agent, leg, lane, points. Each is asked for in good time."""
+def _fetch_ahead(sim: Sim, slots: NDArray[np.int32], index: int) -> None:
     last = len(slots) - 1
-    slot = slots[min(index + 4 * LEAD, last)]
-    prefetch(sim.agents, slot)
-    prefetch(board.coasts, slot)
-    agent = sim.agents[slots[min(index + 3 * LEAD, last)]]
-    prefetch(sim.legs, agent.first_leg)
-    prefetch(sim.legs, agent.last_leg)
-    agent = sim.agents[slots[min(index + 2 * LEAD, last)]]
-    if agent.kind in (DRIVE, WALK):
-        prefetch_line(sim.lanes, sim.legs[agent.first_leg].lane, 0)
-        prefetch_line(sim.lanes, sim.legs[agent.last_leg].lane, 0)
-        prefetch(sim.legs, sim.legs[agent.first_leg].later)
-    agent = sim.agents[slots[min(index + LEAD, last)]]
-    if agent.kind in (DRIVE, WALK):
-        leg = sim.legs[agent.first_leg]
-        lane = sim.lanes[leg.lane]
-        guess = lane.first_point + int(
-            min((agent.odometer - leg.origin) / lane.length, 1.0) * lane.point_count
-        )
-        for near in (-1, 0, 1):
-            prefetch_line(sim.points, guess, near)
-            prefetch_line(sim.points, lane.first_point + lane.point_count * (2 + near) // 4, 0)
-        if leg.later >= 0:
-            prefetch_line(sim.lanes, sim.legs[leg.later].lane, 0)
+    furthest = slots[min(index + 4 * LEAD, last)]
+    prefetch(sim.agents, furthest)
+    third, second = slots[min(index + 3 * LEAD, last)], slots[min(index + 2 * LEAD, last)]
+    fetch_for_place(sim, furthest, third, second, slots[min(index + LEAD, last)])
 
 
 @compiler.inner

@@ -118,8 +118,10 @@ class Snapshots:
         while len(seats):
             served, seats = np.split(seats, [write_snapshots(self._board, seats)])
             ends = self.watchers["end"][served].tolist()
-            out = self._board.out[: ends[-1]].tobytes()
-            yield from zip(served.tolist(), [out[a:b] for a, b in pairwise([0, *ends])], strict=True)
+            out = self._board.out.data
+            yield from zip(
+                served.tolist(), [out[a:b].tobytes() for a, b in pairwise([0, *ends])], strict=True
+            )
 
     def truth_for(self, seat: int, world: World) -> NDArray[np.void]:
         """Poses fresh from the kernel, of the agents that a seat has just been told of."""
