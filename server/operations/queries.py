@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import numpy as np
-import trio
 from attrs import frozen
 
 from lanelife.clients.protocol.messages import ASSET_PART_BYTES
@@ -14,6 +13,7 @@ from lanelife.kernel.views import StripKind
 from lanelife.server.hosting.bodies import bodies
 from lanelife.server.hosting.status import gather_status, health_problems, memory_megabytes
 from lanelife.server.operations.registry import Call, once_a_beat, query
+from lanelife.server.spare_time import in_spare_time
 
 MAX_SPOTS = 20_000
 
@@ -65,7 +65,7 @@ def server(call: Call, window: Window) -> dict[str, Any]:
 @query("hash", "admin")
 async def state_hash(call: Call) -> dict[str, Any]:
     tick, capture = call.server.world.tick, call.server.world.capture()
-    return {"tick": tick, "hash": await trio.to_thread.run_sync(capture.hash)}
+    return {"tick": tick, "hash": await in_spare_time(capture.hash)}
 
 
 @query("policy")
