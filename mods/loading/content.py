@@ -15,6 +15,7 @@ from lanelife.kernel.documents.values import Color
 from lanelife.kernel.policy import WORLD_KEYS, ClassPatch, Policy, patched_ring, ring_problems
 from lanelife.mods.loading.definitions import Change, Definition, Definitions, edits
 from lanelife.mods.loading.manifest import MANIFEST, ClassEntry, RoleEntry
+from lanelife.mods.loading.oversights import oversights
 from lanelife.mods.loading.reading import LoadedMod
 
 T = TypeVar("T")
@@ -65,6 +66,7 @@ def build_content(mods: list[LoadedMod]) -> Content:
     parents = {entry.extends for entry in entries.values()}
     skipped = [with_role[name] for name, each in built.items() if not each and name not in parents]
     notices = tuple(str(each.problem("skipped, as it has no length or no width")) for each in skipped)
+    notices += tuple(oversights(mods, catalog))
     return Content(tuple(mods), catalog, policy, types, (*definitions.changes, *changes), notices)
 
 

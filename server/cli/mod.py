@@ -12,6 +12,7 @@ from lanelife.server.cli.options import AsJson
 from lanelife.server.cli.progress import compile_notice, notice, status
 
 if TYPE_CHECKING:
+    from lanelife.kernel.documents.setup import Setup
     from lanelife.mods.loading.definitions import Change
 
 MAX_SECONDS = 86_400
@@ -63,9 +64,9 @@ def _check(mods: list[str], world: Path | None, seconds: int) -> dict[str, Any]:
 
         trial = try_out(setup, seconds)
     run = trial.first
-    for line in (*(() if world else setup.notices), *run.reports):
-        notice(line)
     own = {name for pack in checked.packs.values() for name in pack.types}
+    for line in dict.fromkeys((*(() if world else setup.notices), *_undrawable(setup, own), *run.reports)):
+        notice(line)
     return {
         "ok": not trial.faults,
         "mod": checked.name,
@@ -77,6 +78,20 @@ def _check(mods: list[str], world: Path | None, seconds: int) -> dict[str, Any]:
         "hashes": [run.hashes[-1], trial.second.hashes[-1]],
         "faults": trial.faults,
     }
+
+
+def _undrawable(setup: "Setup", types: set[str]) -> Iterator[str]:
+    """These are no faults, since a game's own client may read more of glTF than the viewer does."""
+    from lanelife.clients.protocol.messages import TypeInfo
+    from lanelife.clients.viewer.agents.models import ModelError, model_of, read_model
+
+    for each in setup.catalog.types:
+        kind = TypeInfo(each.name, 0, each.role, each.length, each.width, each.height, each.components)
+        if each.name in types and (name := model_of(kind)):
+            try:
+                read_model(setup.assets.get(name, b""), kind)
+            except ModelError as error:
+                yield str(error)
 
 
 def _told(change: "Change") -> str:

@@ -8,8 +8,8 @@ import numpy as np
 
 from lanelife.clients.protocol.messages import Catalog, TypeInfo
 from lanelife.clients.protocol.records import Show
-from lanelife.clients.viewer.agents.models import ModelError, read_model
-from lanelife.clients.viewer.agents.proxies import component, proxy
+from lanelife.clients.viewer.agents.models import ModelError, model_of, read_model
+from lanelife.clients.viewer.agents.proxies import proxy
 from lanelife.clients.viewer.camera import Lens
 from lanelife.clients.viewer.graphics.gpu import Mesh, Program
 from lanelife.clients.viewer.mesh import Array
@@ -49,10 +49,7 @@ class Fleet:
         )
         self._extents = self.sizes.max(axis=1).astype(np.float32)
         self._modelled = np.zeros(len(self.sizes), bool)
-        refs = {index: component(kind, "renderable", "ref") for index, kind in enumerate(catalog.types)}
-        self._awaited = {
-            index: ref for index, ref in refs.items() if isinstance(ref, str) and ref.endswith(".glb")
-        }
+        self._awaited = {index: ref for index, ref in enumerate(map(model_of, catalog.types)) if ref}
 
     def drawn(self, detail: Detail | None = None) -> int:
         return sum(count for key, count in self._batches if detail in (None, key % len(Detail)))
@@ -108,7 +105,7 @@ class Fleet:
             if file := self._assets(ref):
                 del self._awaited[index]
                 try:
-                    vertices = read_model(file, self.catalog.types[index])
+                    vertices = read_model(file.read_bytes(), self.catalog.types[index])
                 except ModelError as error:
                     self._notify(str(error))
                 else:

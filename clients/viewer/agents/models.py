@@ -1,7 +1,6 @@
 """Reads a glTF model into the same vertices as a proxy, with its paint and moving parts marked."""
 
 import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,12 +24,18 @@ class ModelError(ValueError):
     pass
 
 
-def read_model(file: Path, kind: TypeInfo) -> Array:
+def model_of(kind: TypeInfo) -> str | None:
+    """The name of its asset."""
+    ref = component(kind, "renderable", "ref")
+    return ref if isinstance(ref, str) and ref.endswith(".glb") else None
+
+
+def read_model(content: bytes, kind: TypeInfo) -> Array:
     import trimesh  # slow to import, and most worlds have no model
 
     try:
         # From bytes, so that a server's model cannot name other files on this machine.
-        scene = trimesh.load_scene(io.BytesIO(file.read_bytes()), file_type="glb", process=False)
+        scene = trimesh.load_scene(io.BytesIO(content), file_type="glb", process=False)
         return _vertices(scene, kind)
     except Exception as error:  # trimesh raises whatever a damaged file happens to cause
         raise ModelError(f"the model of {kind.name} cannot be drawn: {error}") from error

@@ -5,7 +5,8 @@ from typer.testing import CliRunner
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli.app import app
-from support.documents import scene, write_json, write_mod
+from support.documents import pack, scene, write_json, write_mod
+from support.models import cart_glb
 
 
 def lanelife(*arguments):
@@ -52,3 +53,17 @@ def test_check_finds_chance_and_failures(tmp_path):
     failed, differing = json.loads(checked.stdout)["faults"]
     assert checked.exit_code == 1 and "failed" in failed and "differ after 3 s" in differing
     assert "script.py:12: AttributeError" in checked.stderr
+
+
+def test_check_says_what_has_no_effect(tmp_path):
+    def modelled(ref):
+        return {"extends": "base.van", "components": {"renderable": {"kind": "gltf", "ref": ref}}}
+
+    types = pack("x", a=modelled("a.gltf"), b=modelled("cut.glb"), c=modelled("whole.glb"))
+    folder = write_mod(tmp_path, "x", '[classes.horse]\nmotion = "walk"\nways = "path"', types=types)
+    for name, content in {"script.py": b"", "cut.glb": cart_glb()[:300], "whole.glb": cart_glb()}.items():
+        (folder / name).write_bytes(content)
+    said = lanelife("mod", "check", folder, "--seconds", 1).stderr
+    for oversight in ("script.py is not run", "horse: nothing will spawn", "as .glb", "x.b cannot be drawn"):
+        assert oversight in said
+    assert "x.c" not in said

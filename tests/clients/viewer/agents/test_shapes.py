@@ -56,9 +56,8 @@ def test_a_templates_box_replaces_the_proxy():
     assert np.ptp(vertices["position"], axis=0) == pytest.approx([1.45, 0.7, 2])
 
 
-def test_a_model_has_its_paint_wheels_and_rotor(tmp_path):
-    (tmp_path / "cart.glb").write_bytes(cart_glb())
-    vertices = read_model(tmp_path / "cart.glb", kind_of(ambientRole={"visual": VISUAL}))
+def test_a_model_has_its_paint_wheels_and_rotor():
+    vertices = read_model(cart_glb(), kind_of(ambientRole={"visual": VISUAL}))
     finish, motion = vertices["uv"].T
     assert np.ptp(vertices["position"][finish == Finish.PAINT], axis=0) == pytest.approx([1.8, 1, 4])
     assert vertices["extra"][motion == Motion.STEERED][0] == pytest.approx([0.9, 0.4, 1.4, 0.4])
@@ -68,7 +67,6 @@ def test_a_model_has_its_paint_wheels_and_rotor(tmp_path):
 
 
 @pytest.mark.parametrize("content", [b"", b"glTF", cart_glb()[:300]], ids=["empty", "header", "cut"])
-def test_a_damaged_model_is_named(tmp_path, content):
-    (tmp_path / "cart.glb").write_bytes(content)
+def test_a_damaged_model_is_named(content):
     with pytest.raises(ModelError, match=r"test\.kind"):
-        read_model(tmp_path / "cart.glb", kind_of())
+        read_model(content, kind_of())

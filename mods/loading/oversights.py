@@ -1,0 +1,24 @@
+"""What is valid in a mod, but has no effect."""
+
+from collections.abc import Iterator, Sequence
+
+from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.documents.problems import shown
+from lanelife.mods.loading.reading import LoadedMod
+
+USUAL_SCRIPT = "script.py"
+OTHER_MODEL_SUFFIXES = (".gltf", ".obj", ".fbx", ".dae", ".stl", ".blend")
+
+
+def oversights(mods: Sequence[LoadedMod], catalog: Catalog) -> Iterator[str]:
+    peopled = {each.agent_class for each in catalog.types}
+    for mod in mods:
+        if not mod.bare and not mod.manifest.script and (mod.path / USUAL_SCRIPT).is_file():
+            yield f'{mod.source}: {USUAL_SCRIPT} is not run; for that, add `script = "{USUAL_SCRIPT}"`'
+        for name in mod.manifest.classes:
+            if name not in peopled:
+                yield f"{mod.source}: classes.{name}: nothing will spawn, as no type has a role in this class"
+    for each in catalog.types:
+        match each.components.get("renderable"):
+            case {"ref": str(ref)} if ref.strip().lower().endswith(OTHER_MODEL_SUFFIXES):
+                yield f"{each.name}: the model {shown(ref)} is not sent to viewers; export it as .glb"
