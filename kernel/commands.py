@@ -169,7 +169,7 @@ class SetTile(Command):
 
 @frozen(eq=False)
 class SetTiles(Command):
-    """Several tiles at once, for the price of building the lanes once."""
+    """Several tiles at once, which is cheaper than one by one."""
 
     name = "network.tiles"
     tiles: tuple[SetTile, ...]

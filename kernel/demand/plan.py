@@ -122,7 +122,7 @@ class Plan:
         )
         sim.tally["cap"] = cap
         sim.entries["share"] = np.ceil(cap * entries["rate"] / (math.fsum(entries["rate"]) or 1))
-        held = Counter(sim.agents["trip_entry"][live_trips(sim)].tolist())
+        held = Counter(sim.agents["trip_entry"][live_trips(sim)].tolist() if len(entries) else ())
         sim.entries["on_road"] = [held[key] for key in entries["key"].tolist()]
 
     def _write_choices(self, pairs: Pairs) -> None:
@@ -205,7 +205,8 @@ class Plan:
         sim = self._sim
         for name, value in saved["tally"].items():
             sim.tally[name] = value
-        on_road = len(live_trips(sim))  # a network edit may have taken some with their roads
+        # A network edit may have taken some with their roads.
+        on_road = len(live_trips(sim)) if sim.tally["on_road"][0] else 0
         sim.tally["abandoned"] += sim.tally["on_road"] - on_road
         sim.tally["on_road"], sim.entries = on_road, []
         self._queues = {key: (waiting, sent) for key, waiting, sent in saved["queues"]}

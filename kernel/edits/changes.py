@@ -79,7 +79,7 @@ class Edited:
             merged["ways"] = (*kept, *parts[-1]["ways"])
         return evolve(self.sheets[0].network, **merged)
 
-    @property
+    @cached_property
     def outline(self) -> Array:
         return np.concatenate([sheet.outline for sheet in self.sheets])
 

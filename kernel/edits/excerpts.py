@@ -8,7 +8,7 @@ from attrs import frozen
 
 from lanelife.kernel.edits.cells import cells_at
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, mix, rows_of, starts
+from lanelife.kernel.graph.arrays import Array, mix, rows_of, run_starts, starts
 from lanelife.kernel.graph.build import LaneGraph
 
 # The tables in which each lane owns a run of rows, by their names in its `first_...` and `..._count`.
@@ -68,7 +68,9 @@ class Excerpt:
     def cells(self) -> tuple[Array, Array]:
         """Lanes of these, and cells that they touch."""
         owner, points = self.owned("point")
-        return owner, cells_at(points["x"], points["z"])
+        cells = cells_at(points["x"], points["z"])
+        fresh = run_starts(owner, cells)
+        return owner[fresh], cells[fresh]
 
     def _keys_of(self, lanes: Array) -> Array:
         return np.where(lanes == r.NONE, np.uint64(0), self.graph.lanes["key"][lanes])
@@ -100,14 +102,12 @@ class Excerpt:
 
     @cached_property
     def references(self) -> tuple[Array, Array]:
-        """Each key of these lanes, beside that of every lane and junction that it names."""
-        row, lit, _ = self.signals
-        pairs = [(self.keys, self._named[name]) for name in NEIGHBOURS]
-        pairs += [(self.keys[self.owned(name)[0]], self._named[name]) for name in ("next", "conflict")]
-        pairs += [(self.keys[self.owned("conflict")[0][row]], self._keys_of(lit))]
-        own, other = (
-            np.concatenate(side) for side in zip(*pairs, (self.keys, self.junction_prints), strict=True)
-        )
+        """Lanes of these, and the key of each lane and the print of each junction that they name."""
+        (row, lit, _), every = self.signals, np.arange(len(self.index))
+        pairs = [(every, self.junction_prints), *((every, self._named[name]) for name in NEIGHBOURS)]
+        pairs += [(self.owned(name)[0], self._named[name]) for name in ("next", "conflict")]
+        pairs += [(self.owned("conflict")[0][row], self._keys_of(lit))]
+        own, other = map(np.concatenate, zip(*pairs, strict=True))
         return own[other != 0], other[other != 0]
 
     @cached_property

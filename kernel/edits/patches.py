@@ -5,23 +5,27 @@ differ from the graph's at the edit, and those that differ and are tied to them,
 patch names is then the same on both sides of the seam. If the ties reach the rim, the window is made larger.
 """
 
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.edits.cells import among, union, widened
+from lanelife.kernel.edits.cells import NO_CELLS, among, cells_at, union, widened
 from lanelife.kernel.edits.changes import Edited
 from lanelife.kernel.edits.excerpts import Excerpt
 from lanelife.kernel.edits.lights import keep_time
 from lanelife.kernel.edits.splicing import Patch, lanes_within
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, distinct, group_any
+from lanelife.kernel.graph.arrays import Array, group_any, starts
 from lanelife.kernel.graph.beyond import Beyond
 from lanelife.kernel.graph.build import LaneGraph, build_graph
 from lanelife.kernel.graph.chains import components
+from lanelife.kernel.graph.grouping import numbered
+from lanelife.kernel.graph.margins import is_outermost
 
 FOCUS_CELLS = 2  # how far from itself a way, a light or a station changes lanes that it does not touch
+MARGIN_CELLS = 2  # with less, every other edit needs a second build
 _LEADING_ON = r.CLOSED | r.LARGE
 
 
@@ -35,29 +39,44 @@ class _Window:
 
 def find_patch(graph: LaneGraph, network: Edited, touched: Array, credit: int) -> tuple[Patch, int] | None:
     """With the number of lanes that were built to find it. None if that would be more than `credit`."""
-    focus = widened(touched, FOCUS_CELLS)
-    wanted, spent = widened(touched), 0
+    focus, wanted, spent = widened(touched, FOCUS_CELLS), touched, 0
     for attempt in count():
-        window = _window(graph, widened(wanted, 2**attempt // 2))
-        if spent + len(window.old.index) > credit:
+        window = _window(graph, widened(wanted, MARGIN_CELLS << attempt))
+        old = window.old
+        if spent + len(old.index) >= credit:
             break
-        pinned = np.flatnonzero(_leaves(window.old, window.settled))
-        beyond = Beyond(network.outline, window.old.keys[pinned], window.old.lanes["flags"][pinned])
+        pinned = _leaves(old, window.settled)
         part, drawn = network.within(window.area)
-        built = build_graph(part, graph.gauges, drawn, beyond)
-        keep_time(built, window.old)
+        built = build_graph(
+            part, graph.gauges, drawn, Beyond(network.outline, old.keys[pinned], old.lanes["flags"][pinned])
+        )
+        keep_time(built, old)
         new = Excerpt(built, np.arange(len(built.lanes)))
-        spent += max(len(new.index), len(window.old.index))
-        changed, unsure = _compare(window, new, focus, np.sort(beyond.keys))
-        if not len(unsure):
-            lost = window.old.index[among(window.old.keys, changed)]
-            return Patch(Excerpt(built, np.flatnonzero(among(new.keys, changed))), lost, window.old), spent
-        wanted = union(wanted, *(_area(side, _all_of(changed, unsure)) for side in (window.old, new)))
+        spent += max(len(new.index), len(old.index))
+        pairing = _Pairing(old, new)
+        changed, unsure = _compare(pairing, window.interior, focus, pinned)
+        if not unsure.any():
+            was, now = pairing.split(changed)
+            return Patch(Excerpt(built, np.flatnonzero(now)), old.index[was], old), spent
+        doubtful = zip((old, new), pairing.split(changed | unsure), strict=True)
+        wanted = union(wanted, *(side.cells[1][chosen[side.cells[0]]] for side, chosen in doubtful))
     return None
 
 
-def _all_of(*keys: Array) -> Array:
-    return distinct(np.concatenate(keys))
+def engulfed(graph: LaneGraph, before: Edited, after: Edited) -> Array:
+    """The cells of the ends that were at the map's edge, and now have ways beyond them, however far off."""
+    lanes = graph.lanes.take(np.flatnonzero(graph.lanes["flags"] & (r.ENTRY | r.EXIT)))
+    first, last = lanes["first_point"], lanes["first_point"] + lanes["point_count"] - 1
+    ends = graph.points.take(np.r_[first[lanes["flags"] & r.ENTRY != 0], last[lanes["flags"] & r.EXIT != 0]])
+    places = np.column_stack([ends["x"], ends["z"]])
+    return cells_at(*places[is_outermost(places, before.outline) & ~is_outermost(places, after.outline)].T)
+
+
+def survey(graph: LaneGraph, network: Edited) -> None:
+    """Makes the indexes that a first edit would otherwise have to."""
+    lanes_within(graph, NO_CELLS)
+    network.within(NO_CELLS)
+    graph.find(np.zeros(0, np.uint64))
 
 
 def _window(graph: LaneGraph, wanted: Array) -> _Window:
@@ -70,11 +89,6 @@ def _window(graph: LaneGraph, wanted: Array) -> _Window:
     return _Window(settled, interior, area, Excerpt(graph, lanes_within(graph, area)))
 
 
-def _area(lanes: Excerpt, keys: Array) -> Array:
-    owner, cells = lanes.cells
-    return cells[among(lanes.keys, keys)[owner]]
-
-
 def _leaves(lanes: Excerpt, area: Array) -> Array:
     owner, cells = lanes.cells
     return group_any(owner, ~among(cells, area), len(lanes.index))
@@ -85,45 +99,53 @@ def _enters(lanes: Excerpt, area: Array) -> Array:
     return group_any(owner, among(cells, area), len(lanes.index))
 
 
-def _compare(window: _Window, new: Excerpt, focus: Array, pinned: Array) -> tuple[Array, Array]:
-    """The keys of the lanes that the edit changes, and of those about which the window cannot be sure."""
-    sides = (window.old, new)
-    unlike = [
-        ~among(side.prints, np.sort(other.prints)) for side, other in zip(sides, sides[::-1], strict=True)
-    ]
+class _Pairing:
+    """One number for each key in two excerpts, and for each other lane and junction that they name."""
 
-    def keys_where(masks: list[Array]) -> Array:
-        return _all_of(*(side.keys[a & b] for side, a, b in zip(sides, unlike, masks, strict=True)))
+    def __init__(self, old: Excerpt, new: Excerpt) -> None:
+        self.sides = old, new
+        parts = [old.keys, new.keys, old.references[1], new.references[1]]
+        found, numbers = numbered(np.concatenate(parts).view(np.int64))
+        self.old, self.new, *named = np.split(numbers, starts(np.array(list(map(len, parts))))[1:-1])
+        self.size = len(found)
+        self.ties = np.r_[self.old[old.references[0]], self.new[new.references[0]]], np.concatenate(named)
+        self.is_junction = among(
+            found.view(np.uint64), np.sort(np.r_[old.junction_prints, new.junction_prints])
+        )
 
-    differing = _all_of(*(side.keys[mask] for side, mask in zip(sides, unlike, strict=True)))
-    at_rim = keys_where([_leaves(side, window.interior) for side in sides])
-    seeds = keys_where([_enters(side, focus) for side in sides])
-    a, b = (np.concatenate(ends) for ends in zip(*(side.references for side in sides), strict=True))
-    junctions = _all_of(*(side.junction_prints for side in sides))
-    tied = among(a, differing)
-    tied[tied] = among(b[tied], differing) | among(b[tied], junctions)
+    def split(self, values: Array) -> tuple[Array, Array]:
+        return values[self.old], values[self.new]
+
+    def either(self, test: Callable[[Excerpt], Array]) -> Array:
+        return group_any(np.r_[self.old, self.new], np.concatenate(list(map(test, self.sides))), self.size)
+
+    def paired(self, value: Callable[[Excerpt], Array]) -> Array:
+        """A value before and after, which is zero where there is no such lane."""
+        both = np.zeros((2, self.size), np.uint64)
+        both[0, self.old], both[1, self.new] = map(value, self.sides)
+        return both
+
+
+def _compare(lanes: _Pairing, interior: Array, focus: Array, pinned: Array) -> tuple[Array, Array]:
+    """Which lanes the edit changes, and which ones the window cannot be sure about."""
+    prints, (a, b) = lanes.paired(lambda side: side.prints), lanes.ties
+    differs = prints[0] != prints[1]
+    at_rim = differs & lanes.either(lambda side: _leaves(side, interior))
+    seeds = differs & lanes.either(lambda side: _enters(side, focus))
+    tied = differs[a] & (differs | lanes.is_junction)[b]
     changed = _spread(seeds, a[tied], b[tied], at_rim)
     # Whether a lane leads on depends on the next one, so a pinned lane may have been right only before.
-    flipped = _flipped(window.old, new, changed)
-    doubted = _all_of(a[among(b, flipped)], b[among(a, flipped)])
-    return changed, _all_of(changed[among(changed, at_rim)], doubted[among(doubted, pinned)])
+    leads = lanes.paired(lambda side: side.lanes["flags"] & _LEADING_ON * (side.lanes["way_class"] != r.PATH))
+    flipped = changed & prints.all(axis=0) & (leads[0] != leads[1])
+    doubted = group_any(a, flipped[b], lanes.size) | group_any(b, flipped[a], lanes.size)
+    return changed, changed & at_rim | doubted & group_any(lanes.old, pinned, lanes.size)
 
 
 def _spread(seeds: Array, a: Array, b: Array, barriers: Array) -> Array:
     """The seeds and all that is tied to them, up to and including the barriers."""
-    keys = _all_of(seeds, a, b)
-    a, b, passable = np.searchsorted(keys, a), np.searchsorted(keys, b), ~among(keys, barriers)
-    inner = passable[a] & passable[b]
-    group = components(a[inner], b[inner], len(keys))
-    reached = group_any(group, among(keys, seeds), len(keys))[group]
-    spreads = reached & passable
+    inner = ~barriers[a] & ~barriers[b]
+    group = components(a[inner], b[inner], len(seeds))
+    reached = group_any(group, seeds, len(seeds))[group]
+    spreads = reached & ~barriers
     reached[b[spreads[a]]] = reached[a[spreads[b]]] = True
-    return keys[reached]
-
-
-def _flipped(old: Excerpt, new: Excerpt, changed: Array) -> Array:
-    was = np.flatnonzero(among(old.keys, changed))
-    now = new.graph.find(old.keys[was])
-    was, now = was[now != r.NONE], now[now != r.NONE]
-    flips = (old.lanes["flags"][was] ^ new.lanes["flags"][now]) & _LEADING_ON != 0
-    return np.sort(old.keys[was[flips & (old.lanes["way_class"][was] != r.PATH)]])
+    return reached

@@ -68,12 +68,14 @@ class Sheet:
             places, way = _along(some)
             cells.append(cells_at(*places.T))
             items.append(first + way)
-            outline.append(outermost(places[np.array([w.way_class in ("road", "rail") for w in some])[way]]))
+            outline.append(
+                _outline_of(places[np.array([w.way_class in ("road", "rail") for w in some])[way]])
+            )
         placed = {"ways": Placed.of(np.concatenate(cells), np.concatenate(items))}
         for name in LANE_FEATURES[1:]:
             at = np.reshape([each.at for each in getattr(self.network, name)], (-1, 2))
             placed[name] = Placed.of(cells_at(*at.T), np.arange(len(at)))
-        return placed, outermost(np.concatenate(outline))
+        return placed, _outline_of(np.concatenate(outline))
 
 
 def _along(ways: Sequence[Way]) -> tuple[Array, Array]:
@@ -87,7 +89,7 @@ def _along(ways: Sequence[Way]) -> tuple[Array, Array]:
     return points[point] + step[point] * (place / counts[point])[:, None], way[point]
 
 
-def outermost(places: Array) -> Array:
+def _outline_of(places: Array) -> Array:
     """The first and last of each narrow row and column."""
     kept = np.zeros(len(places), bool)
     for across, along in (places.T, places.T[::-1]) if len(places) else ():

@@ -18,12 +18,11 @@ def at_map_edge(darts: Darts, surveyed: bool, outline: Array) -> Array:
     leaving = np.bincount(darts.source, darts.lanes, nodes)
     loose = (darts.degree == 1) | (arriving == 0) | (leaving == 0)
     ashore = (darts.profile["way_class"] != WATER) & (np.arange(len(darts)) < darts.twin)
-    x, z = np.concatenate([darts.lines.take(np.flatnonzero(ashore)).xyz[:, ::2], outline]).T.copy()
-    node_x, node_z = darts.node_xyz[loose, 0], darts.node_xyz[loose, 2]
-    outermost = _has_empty_quarter(x, z, node_x, node_z, EDGE_MARGIN)
-    outermost |= _has_empty_quarter(x + z, x - z, node_x + node_z, node_x - node_z, EDGE_MARGIN * 1.4)
     at_edge = np.zeros(nodes, bool)
-    at_edge[loose] = outermost
+    at_edge[loose] = is_outermost(
+        darts.node_xyz[loose, ::2],
+        np.concatenate([darts.lines.take(np.flatnonzero(ashore)).xyz[:, ::2], outline]),
+    )
     if surveyed:
         profile = darts.profile
         main = (profile["rank"] >= PRIMARY_RANK) | ((profile["way_class"] == RAIL) & (darts.lanes == 0))
@@ -38,6 +37,13 @@ def at_map_edge(darts: Darts, surveyed: bool, outline: Array) -> Array:
         )
         at_edge[darts.source[side_street & (darts.lanes > 0) & (darts.lanes[darts.twin] > 0)]] = False
     return at_edge
+
+
+def is_outermost(places: Array, others: Array) -> Array:
+    """Both are rows of x, z."""
+    (at_x, at_z), (x, z) = places.T, others.T.copy()
+    diagonally = _has_empty_quarter(x + z, x - z, at_x + at_z, at_x - at_z, EDGE_MARGIN * 1.4)
+    return diagonally | _has_empty_quarter(x, z, at_x, at_z, EDGE_MARGIN)
 
 
 def _has_empty_quarter(u: Array, v: Array, at_u: Array, at_v: Array, margin: float) -> Array:

@@ -14,6 +14,7 @@ from lanelife.kernel.demand.goals import Goals
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.edits.changes import Edited
+from lanelife.kernel.edits.patches import survey
 from lanelife.kernel.edits.sheets import Sheet
 from lanelife.kernel.engine.orders import retune
 from lanelife.kernel.engine.queries import find_slots
@@ -32,7 +33,7 @@ from lanelife.kernel.world.handover import LaneHandover, load_compiled_code
 from lanelife.kernel.world.layout import Layout, gauges_for
 from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.snapshots import import_state, remove_lost, retype, type_marks
-from lanelife.kernel.world.usage import spawn_lengths
+from lanelife.kernel.world.usage import usage_of
 
 
 @frozen(eq=False)
@@ -95,6 +96,11 @@ class Core:
     def set_zones(self, zones: dict[str, list[float]]) -> None:
         self.zones, self.sim.zones = zones, [tuple(zone) for zone in zones.values()]
 
+    def warm_up(self) -> None:
+        """So that the first edit is as quick as the rest."""
+        survey(self.layout.graph, self.layout.edited)
+        load_compiled_code()
+
     def prepare(self, command: NetworkEdit | SetCatalog) -> Handover:
         """It changes nothing, so any thread may run it."""
         before, catalog = present = self.layout, self.catalog
@@ -105,7 +111,7 @@ class Core:
         else:
             layout = before
         lanes = None if layout is before else LaneHandover.between(before, layout, catalog)
-        spawn_lengths(catalog, layout.graph)
+        usage_of(catalog, layout.graph)
         load_compiled_code()
         empty_sim = partial(tables.empty_sim, self.setup, layout, catalog)
         overlay = self.overlay.rehearsed(empty_sim, layout.graph, catalog) if lanes else None

@@ -14,7 +14,7 @@ from lanelife.kernel.graph.room import appended
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.layout import Layout
 from lanelife.kernel.world.snapshots import mark_lanes, marked_lanes
-from lanelife.kernel.world.usage import carry_spawn_lengths
+from lanelife.kernel.world.usage import carry_usage
 
 
 @frozen(eq=False)
@@ -31,7 +31,7 @@ class LaneHandover:
         old, new = before.graph, after.graph
         broken = np.zeros(len(old.lanes), bool)
         if isinstance(new, SplicedGraph):
-            carry_spawn_lengths(catalog, old, new)
+            carry_usage(catalog, old, new)
             lane = new.touched[new.touched < len(old.lanes)]
             broken[lane] = (old.lanes[["key", "length"]][lane]) != (new.lanes[["key", "length"]][lane])
             return cls(after, broken, None, tables.empty_lane_states(len(new.lanes) - len(old.lanes)))

@@ -16,8 +16,9 @@ from attrs import evolve, frozen
 
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.network import Network
+from lanelife.kernel.edits.cells import union
 from lanelife.kernel.edits.changes import BASE_TILE, Change, Edited
-from lanelife.kernel.edits.patches import find_patch
+from lanelife.kernel.edits.patches import engulfed, find_patch
 from lanelife.kernel.edits.sheets import Sheet
 from lanelife.kernel.edits.splicing import splice
 from lanelife.kernel.graph.arrays import Array
@@ -55,11 +56,10 @@ class Layout:
     def then(self, change: Change) -> "Layout":
         edited, graph = self.edited.then(change), self.graph
         credit = min(self._credit, int(LARGEST_SPLICE * len(graph.lanes)))
-        found = (
-            None
-            if BASE_TILE in change.tiles
-            else find_patch(graph, edited, self.edited.area_of(change), credit)
-        )
+        found = None
+        if BASE_TILE not in change.tiles:
+            touched = union(self.edited.area_of(change), engulfed(graph, self.edited, edited))
+            found = find_patch(graph, edited, touched, credit)
         if found is None:
             return Layout.whole(edited, graph.gauges)
         spliced, cost = splice(graph, found[0]), found[1] + int(COPY_COST * len(graph.lanes))

@@ -17,7 +17,7 @@ from lanelife.kernel.graph.room import roomy
 from lanelife.kernel.memory import aligned_zeros
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world.layout import Layout, is_large
-from lanelife.kernel.world.usage import spawn_lengths, uses
+from lanelife.kernel.world.usage import usage_of
 
 LONGEST_RUN = 64  # lanes
 EVENTS_KEPT = 1 << 16
@@ -103,11 +103,11 @@ def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
 
 def load_graph_uses(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
     """Which type may use which lanes."""
-    lengths = spawn_lengths(catalog, graph)
+    usage = usage_of(catalog, graph)
     sim.uses, sim.classes["first_length"], sim.lane_metres = (
-        uses(catalog, graph),
-        lengths.firsts,
-        lengths.metres,
+        usage.uses,
+        usage.firsts,
+        usage.metres,
     )
 
 

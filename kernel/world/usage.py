@@ -11,7 +11,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, starts
 from lanelife.kernel.graph.build import LaneGraph
 
-_KEPT = "spawn lengths"
+_KEPT = "usage"
 
 
 class _Spawning(NamedTuple):
@@ -22,38 +22,43 @@ class _Spawning(NamedTuple):
     on_others: tuple[bool, ...]
 
 
-class SpawnLengths(NamedTuple):
+class Usage(NamedTuple):
+    catalog: Catalog
+    uses: Array  # by type, then subclass
     classes: list[_Spawning]
     firsts: list[int]  # where each class's totals start, less its first piece
     metres: Array  # for each class, a running total over the pieces that it can spawn on
 
 
-def uses(catalog: Catalog, graph: LaneGraph) -> Array:
-    """By type, then subclass."""
+def _uses_table(catalog: Catalog, graph: LaneGraph) -> Array:
     classes = {each.name: each for each in catalog.classes}
     return np.array(
         [_uses(classes[t.agent_class], t, name) for t in catalog.types for name in graph.subclasses]
     )
 
 
-def spawn_lengths(catalog: Catalog, graph: LaneGraph) -> SpawnLengths:
+def usage_of(catalog: Catalog, graph: LaneGraph) -> Usage:
     """The graph keeps the latest, so that they can be worked out off the tick."""
-    classes, kept = _spawning(catalog, graph), graph.derived.get(_KEPT)
-    if kept is None or kept.classes != classes:
-        kept = _totals(graph, classes)
-        for own, first in zip(classes, kept.firsts, strict=True):
+    kept = graph.derived.get(_KEPT)
+    if kept and kept.catalog is catalog:
+        return kept
+    usage = _unmeasured(catalog, graph)
+    if kept and kept.classes == usage.classes:
+        usage = usage._replace(metres=kept.metres)
+    else:
+        for own, first in zip(usage.classes, usage.firsts, strict=True):
             low, high = _pieces_of(graph, own)
             np.cumsum(
                 _metres(graph, own, graph.pieces[low:high]),
-                out=kept.metres[first + low + 1 : first + high + 1],
+                out=usage.metres[first + low + 1 : first + high + 1],
             )
-        graph.derived[_KEPT] = kept
-    return kept
+    graph.derived[_KEPT] = usage
+    return usage
 
 
-def carry_spawn_lengths(catalog: Catalog, before: LaneGraph, after: SplicedGraph) -> None:
+def carry_usage(catalog: Catalog, before: LaneGraph, after: SplicedGraph) -> None:
     """Only a splice's bands are measured again. Lengths are on a grid, so the sums are exact."""
-    old, new = spawn_lengths(catalog, before), _totals(after, _spawning(catalog, after))
+    old, new = usage_of(catalog, before), _unmeasured(catalog, after)
     for own, old_first, new_first in zip(new.classes, old.firsts, new.firsts, strict=True):
         (start, end), (new_start, new_end) = _pieces_of(before, own), _pieces_of(after, own)
         was, now = (
@@ -68,11 +73,13 @@ def carry_spawn_lengths(catalog: Catalog, before: LaneGraph, after: SplicedGraph
     after.derived[_KEPT] = new
 
 
-def _totals(graph: LaneGraph, classes: list[_Spawning]) -> SpawnLengths:
-    """All zero."""
+def _unmeasured(catalog: Catalog, graph: LaneGraph) -> Usage:
+    classes = _spawning(catalog, graph)
     low, high = np.array([_pieces_of(graph, own) for own in classes]).T
     first = starts(high - low + 1)
-    return SpawnLengths(classes, (first[:-1] - low).tolist(), np.zeros(first[-1]))
+    return Usage(
+        catalog, _uses_table(catalog, graph), classes, (first[:-1] - low).tolist(), np.zeros(first[-1])
+    )
 
 
 def _pieces_of(graph: LaneGraph, own: _Spawning) -> Array:

@@ -131,6 +131,7 @@ def _start(config: Config, stage: Stage, cleanup: ExitStack) -> Server:
     transport = cleanup.enter_context(closing(Transport(config.bind, secret_key, config.limits)))
     server = Server(config, stage, keyring, transport, advertised_invite(config, keyring))
     server.streams.warm_up()
+    stage.world.core.warm_up()
     rehearse(stage.world.setup)
     return server
 

@@ -62,7 +62,7 @@ class Streamer:
     def change(self, world: World, *, block: bool = False) -> SetTiles | None:
         """The next command, to be applied before asking again. With `block`, it waits for the baking.
 
-        Each command has the lanes built again, so it holds many tiles, unless a player is waiting.
+        Tiles are built more cheaply together, so a command holds many, unless a player is waiting.
         """
         self._loaded &= set(world.tiles)
         while missing := [

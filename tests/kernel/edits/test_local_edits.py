@@ -17,7 +17,7 @@ from lanelife.kernel.graph.room import appended, roomy
 from lanelife.kernel.interventions.commands import CloseRoad, SetSignal
 from lanelife.kernel.world import World, layout
 from lanelife.kernel.world.layout import Layout
-from lanelife.kernel.world.usage import spawn_lengths
+from lanelife.kernel.world.usage import usage_of
 from lanelife.server.worlds import load_setup
 from support.edits import REACH, prints_of, town
 from support.shared import shared_file
@@ -79,8 +79,8 @@ def test_a_spliced_graph_is_what_a_fresh_build_gives(source, seed):
         assert np.array_equal(prints_of(graph), prints_of(fresh))
         assert (graph.digest, graph.lane_count) == (fresh.digest, fresh.lane_count)
         assert_sound(graph)
-        carried = spawn_lengths(world.catalog, graph)
-        assert np.array_equal(carried.metres, spawn_lengths(world.catalog, evolve(graph)).metres)
+        carried = usage_of(world.catalog, graph)
+        assert np.array_equal(carried.metres, usage_of(world.catalog, evolve(graph)).metres)
     assert spliced >= 3
 
 
@@ -102,6 +102,55 @@ def test_a_trap_that_an_edit_makes_or_opens_is_followed_to_its_far_end():
         do(world, edit)
         assert isinstance(world.core.layout.graph, SplicedGraph)
         assert (world.lane_at(REACH + 90, 45, "road", 5) is not None) == is_open
+
+
+def test_an_end_stops_being_the_edge_when_ways_come_far_beyond_it():
+    setup, spur = town(), line((REACH, 45), (REACH + 200, 45))
+    world = World(evolve(setup, network=evolve(setup.network, ways=(*setup.network.ways, spur))))
+    assert (world.core.sim.lanes["flags"] & r.ENTRY).any()
+    do(world, c.SetTile("far", Network((line((REACH + 2000, -900), (REACH + 2000, 900)),))))
+    assert isinstance(world.core.layout.graph, SplicedGraph)
+    assert np.array_equal(prints_of(world.core.layout.graph), prints_of(fresh_graph(world)))
+
+
+def test_a_tile_with_no_ways_changes_no_lane():
+    world = World(town())
+    world.core.warm_up()
+    before = world.hash()
+    do(world, c.SetTile("sea", Network(())))
+    assert world.tiles == ("sea",) and world.hash() == before
+
+
+def test_a_new_catalog_keeps_the_graph_and_the_agents_whose_types_are_still_there():
+    world = World(town())
+    graph, before, types = world.core.layout.graph, world.poses(), world.catalog.types
+    dropped = types[before["type"][0]]
+    kept = before[[types[each] != dropped for each in before["type"]]]
+    do(world, c.SetCatalog(evolve(world.catalog, types=tuple(t for t in types[::-1] if t != dropped))))
+    after = world.poses()
+    assert world.core.layout.graph is graph and np.array_equal(after[["id", "x"]], kept[["id", "x"]])
+    assert [world.catalog.types[each] for each in after["type"]] == [types[each] for each in kept["type"]]
+    restored = World(town())
+    restored.restore(world.keyframe())
+    for each in (world, restored):
+        each.step(100)
+    assert restored.hash() == world.hash()
+
+
+def test_a_catalog_of_larger_vehicles_has_the_graph_built_again():
+    world = World(town())
+    do(world, add((0, -135), (0, 135)))
+    giant = evolve(
+        next(t for t in world.catalog.types if t.role == "car"), name="base.giant", length=20.0, weight=0.0
+    )
+    ids = world.poses()["id"]
+    do(world, c.SetCatalog(evolve(world.catalog, types=(giant, *world.catalog.types))))
+    assert world.core.layout.graph.gauges.road[0] == 20 and np.array_equal(world.poses()["id"], ids)
+    restored = World(town())
+    restored.restore(world.keyframe())
+    assert Watcher(world).run(5).faults == {}
+    restored.step(world.tick - restored.tick)
+    assert restored.hash() == world.hash()
 
 
 def test_lights_keep_their_time():
