@@ -91,6 +91,8 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 @lru_cache(SHOWN_PROBLEMS)  # a generated file repeats one mistake on every way
 def _nearest(word: str, choices: tuple[str, ...]) -> str | None:
+    if namespaced := [choice for choice in choices if choice.lower().endswith(f".{word}")]:
+        return namespaced[0]
     by_lower = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word, by_lower, n=1)
     return by_lower[close[0]] if close else None

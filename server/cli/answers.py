@@ -8,7 +8,7 @@ def show_fields(result: dict[str, Any]) -> None:
     for name, value in result.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             _show_table(name, value)
-        elif value is not None:
+        elif value is not None or len(result) == 1:
             print(f"{name}: {_text(value)}")
 
 
@@ -22,12 +22,16 @@ def _show_table(title: str, rows: list[dict[str, Any]]) -> None:
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} {_text(part)}" for name, part in value.items()) or "none"
+        return ", ".join(f"{name} {_part(part)}" for name, part in value.items()) or "none"
     if isinstance(value, list):
-        return ", ".join(map(_text, value)) or "none"
+        return ", ".join(map(_part, value)) or "none"
     if isinstance(value, str):
         return value if value.isprintable() else repr(value)
     return "-" if value is None else json.dumps(round(value, 3) if isinstance(value, float) else value)
+
+
+def _part(value: Any) -> str:
+    return f"({_text(value)})" if value and isinstance(value, dict | list) else _text(value)
 
 
 def show_status(status: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
 from lanelife.server.cli.admin import REPLY_SECONDS, connected
+from lanelife.server.cli.signals import terminated_as_interrupted
 from lanelife.server.lab.options import Comparison, Search
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Source:
     workers: int | None
     scheduler: str | None
 
+    @terminated_as_interrupted()
     def run(self, kind: str, settings: dict[str, Any]) -> tuple[dict[str, Any], "Network | None"]:
         """The result, and the network if it is to hand."""
         payload = {key: value for key, value in settings.items() if value is not None}
@@ -40,7 +42,6 @@ class Source:
             raise InputError("say which world to use, with either WORLD or --live")
         if self.workers and self.scheduler:
             raise InputError("use either --workers or --scheduler: a cluster has its own workers")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         if self.world is not None:
             return self._run_here(self.world, wanted)
         if self.seed or self.mods or self.workers or self.scheduler:

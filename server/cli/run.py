@@ -9,6 +9,7 @@ import typer
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli import progress
 from lanelife.server.cli.options import AsJson, Mods, Policy, Seed, WorldFile, option, output
+from lanelife.server.cli.signals import terminated_as_interrupted
 
 MAX_BOTS = 5000
 MAX_SECONDS = 1e9
@@ -53,7 +54,8 @@ def run(
     if not (bots or setup.observers or setup.demand or timed):
         progress.notice("this world has no observer, so nothing will spawn: add one, or pass --bots")
     length = round((seconds or 0) * setup.tick_rate) if ticks is None else ticks
-    with progress.compile_notice(), progress.bar(f"running to tick {length:,}", length) as advance:
+    bar = progress.bar(f"running to tick {length:,}", length)
+    with terminated_as_interrupted(), progress.compile_notice(), bar as advance:
         result = run_batch(
             setup,
             Batch(length, bots, bodies, timed, trace, trace_hz, save=save, source=world),

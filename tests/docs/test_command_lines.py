@@ -61,9 +61,7 @@ def folder(maps, tmp_path, monkeypatch):
     monkeypatch.setenv("LANELIFE_DATA", str(tmp_path / "data"))
     monkeypatch.delenv("LANELIFE_INVITE", raising=False)
     monkeypatch.setattr("lanelife.server.lab.journal.user_cache_path", lambda name: tmp_path)
-    handler = signal.getsignal(signal.SIGTERM)
-    yield tmp_path
-    signal.signal(signal.SIGTERM, handler)
+    return tmp_path
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])

@@ -24,7 +24,7 @@ def test_the_values_of_a_row_can_be_passed_back_in(world):
     ("call", "message"),
     [
         (lambda world: world.agents(agent_class="cars"), 'did you mean "car"'),
-        (lambda world: world.agents(type="sedan"), 'did you mean "base.sedan"'),
+        (lambda world: world.agents(type="bus"), 'did you mean "base.bus"'),
         (lambda world: world.agents(role="buss"), 'did you mean "bus"'),
         (lambda world: world.agents_near(0, 0, 100, "cars"), 'did you mean "car"'),
         (lambda world: world.blocks((0, 0), 0, 4, 2), r"a centre \[x, y, z\]"),

@@ -16,9 +16,7 @@ def lanelife(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("lanelife.server.lab.journal.user_cache_path", lambda name: tmp_path)
     (tmp_path / "planted.json").write_text(json.dumps(bottleneck_scene()))
-    handler = signal.getsignal(signal.SIGTERM)
-    yield lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
-    signal.signal(signal.SIGTERM, handler)
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
 
 
 def test_the_winner_is_a_file_that_the_other_commands_take(lanelife, tmp_path):
