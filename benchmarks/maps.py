@@ -21,8 +21,8 @@ from typing import Any
 import osmium
 import pandas as pd
 
-from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.build import build_graph
+from lanelife.kernel.graph.gauges import Gauges
 from lanelife.server.maps.baking import bake_map
 from lanelife.server.maps.options import BakeOptions, Tile
 

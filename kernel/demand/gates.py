@@ -8,10 +8,9 @@ from lanelife.kernel.documents.demand import MAX_DESTINATIONS
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, least, norm
-from lanelife.kernel.graph.bodies import CAR_SIZE
+from lanelife.kernel.graph.arrays import Array, least, norm, steps
 from lanelife.kernel.graph.chains import circuits, components
-from lanelife.kernel.graph.reach import steps
+from lanelife.kernel.graph.gauges import CAR_SIZE
 from lanelife.kernel.interventions.streets import Streets, as_place, shown_place
 
 REACH = 50.0

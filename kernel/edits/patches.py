@@ -22,7 +22,7 @@ from lanelife.kernel.graph.beyond import Beyond
 from lanelife.kernel.graph.build import LaneGraph, build_graph
 from lanelife.kernel.graph.chains import components
 from lanelife.kernel.graph.grouping import numbered
-from lanelife.kernel.graph.margins import is_outermost
+from lanelife.kernel.graph.ways.margins import is_outermost
 
 FOCUS_CELLS = 2  # how far from itself a way, a light or a station changes lanes that it does not touch
 MARGIN_CELLS = 2  # with less, every other edit needs a second build

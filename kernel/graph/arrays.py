@@ -47,6 +47,12 @@ def rows_of(lanes: Array, table: str) -> tuple[Array, Array]:
     return np.repeat(np.arange(len(lanes)), counts), ranges(lanes[f"first_{table}"], counts)
 
 
+def steps(lanes: Array, following: Array) -> tuple[Array, Array]:
+    """Each lane with each that follows it."""
+    lane, row = rows_of(lanes, "next")
+    return lane, following[row]
+
+
 def key_order(keys: Array) -> Array:
     """An argsort of unsigned keys. It is faster to sort them first with their indices in the low bits."""
     bits = np.uint64(len(keys).bit_length())
@@ -100,6 +106,10 @@ def group_max(group: Array, values: Array, size: int, default: float = 0) -> Arr
     result = np.full(size, default, values.dtype)
     np.maximum.at(result, group, values)
     return result
+
+
+def group_min(group: Array, values: Array, size: int, default: float = np.inf) -> Array:
+    return -group_max(group, -values, size, -default)
 
 
 def group_any(group: Array, flags: Array, size: int) -> Array:

@@ -7,26 +7,25 @@ import numpy as np
 from attrs import frozen
 
 from lanelife.kernel.documents.network import Network
-from lanelife.kernel.graph import control, reach
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, joined_tables, key_order, starts
+from lanelife.kernel.graph.arrays import Array, key_order, starts
 from lanelife.kernel.graph.beyond import NOTHING_BEYOND, Beyond
-from lanelife.kernel.graph.bodies import Gauges
-from lanelife.kernel.graph.centrelines import centre_lines
-from lanelife.kernel.graph.conflicts import conflict_table
-from lanelife.kernel.graph.driven import driven_lanes
-from lanelife.kernel.graph.footways import walking_lanes
-from lanelife.kernel.graph.grouping import grouped
-from lanelife.kernel.graph.index import LONGEST_SEGMENT, index_segments
-from lanelife.kernel.graph.junctions import find_junctions
-from lanelife.kernel.graph.lanes import Lanes
-from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.meetings import find_meetings
+from lanelife.kernel.graph.gauges import Gauges
+from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.index import index_segments
+from lanelife.kernel.graph.lanes.assembly import assemble
+from lanelife.kernel.graph.lanes.driven import driven_lanes
+from lanelife.kernel.graph.lanes.footways import walking_lanes
 from lanelife.kernel.graph.memory import release_memory
-from lanelife.kernel.graph.points import lay_points
-from lanelife.kernel.graph.profiles import Ways, read_ways
-from lanelife.kernel.graph.stations import find_stops
-from lanelife.kernel.graph.stretches import find_stretches
+from lanelife.kernel.graph.rules import control, reach
+from lanelife.kernel.graph.rules.conflicts import conflict_table
+from lanelife.kernel.graph.rules.lights import signal_crossings, time_lone_lights
+from lanelife.kernel.graph.rules.meetings import find_meetings
+from lanelife.kernel.graph.rules.stations import find_stops
+from lanelife.kernel.graph.rules.stretches import find_stretches
+from lanelife.kernel.graph.ways.centrelines import centre_lines
+from lanelife.kernel.graph.ways.junctions import find_junctions
+from lanelife.kernel.graph.ways.profiles import read_ways
 
 
 @frozen(eq=False, slots=False)
@@ -86,8 +85,8 @@ def build_graph(
     darts, paths = centre_lines(network, ways, drawn)
     junctions = find_junctions(darts, network.joins == "shared-points", beyond.outline)
     driven = driven_lanes(network, ways, darts, junctions)
-    walks = walking_lanes(ways, paths, darts, junctions, network.sidewalks, LONGEST_SEGMENT)
-    lanes, points, paces, following = _assemble(ways, driven, *walks)
+    walks = walking_lanes(ways, paths, darts, junctions, network.sidewalks)
+    lanes, points, paces, following = assemble(ways, driven, *walks)
     roads, lines = lanes[: len(driven.table)], driven.lines  # with rails and waterways
     del driven, walks
 
@@ -95,10 +94,9 @@ def build_graph(
     reach.forbid_hooks(roads, following, lines)
     reach.close_traps(roads, following, beyond)
     lights = control.find_control(network, darts, junctions, roads)
-    lines = lines.take(
-        np.flatnonzero(roads["flags"] & r.CONNECTOR == 0)
-    )  # no later stage needs a connector's
-    del darts, paths  # the search for meetings is where memory peaks
+    # Memory peaks in the search for meetings, and no later stage needs the darts or a connector's line.
+    lines = lines.take(np.flatnonzero(roads["flags"] & r.CONNECTOR == 0))
+    del darts, paths
     meetings = find_meetings(lanes, points, following, gauges)
     reach.close_paths_in_roads(lanes, following, meetings)
     conflicts = conflict_table(lanes, meetings)
@@ -122,27 +120,10 @@ def _controlled_stretches(
     stretches = control.without_cramped(lights, lanes, find_stretches(lanes, conflicts, lit_lane, lit_s))
     _own(lanes, "stretch", stretches["lane"])
     on_roads, on_paths = stretches[: roads["stretch_count"].sum()], conflicts[roads["conflict_count"].sum() :]
-    control.time_lone_lights(on_roads, lit_lane, lit_s, lit_key)
+    time_lone_lights(on_roads, lit_lane, lit_s, lit_key)
     control.place_control(lights, junctions, roads, lines, on_roads)
-    control.signal_crossings(roads, on_roads, on_paths)
+    signal_crossings(roads, on_roads, on_paths)
     return stretches
-
-
-def _assemble(ways: Ways, driven: Lanes, walks: Lanes, walked_next: Array) -> tuple[Array, ...]:
-    """One table of all lanes, their points on the grid, their paces, and the lanes that follow each."""
-    lanes, base = joined_tables(driven.table, walks.table), len(driven.table)
-    roads, paths = lanes[:base], lanes[base:]
-    paths["twin"] += base
-    paths["link"] += base
-    lanes["link_key"] = lanes["key"][lanes["link"]] >> np.uint64(33)
-    roads["not_from"] = np.where(roads["not_from"] == r.NONE, r.NONE, roads["link_key"][roads["not_from"]])
-    points, paces = lay_points(lanes, ways.profiles, driven.lines, walks.lines)
-    connector = np.flatnonzero(roads["flags"] & r.CONNECTOR)
-    first, order = grouped(np.concatenate([roads["before"][connector], connector]), base)
-    roads["next_count"] = np.diff(first)
-    lanes["first_next"] = starts(lanes["next_count"])[:-1]
-    driven_next = np.concatenate([connector, roads["after"][connector]])[order]
-    return lanes, points, paces, np.concatenate([driven_next, walked_next + base], dtype=np.int32)
 
 
 def _own(lanes: Array, table: str, owner: Array) -> None:

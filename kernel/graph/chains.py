@@ -3,10 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.graph.arrays import Array, whole
+from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.graph.grouping import grouped
-from lanelife.kernel.jit import Compiler
-
-jit = Compiler(__file__)
 
 
 @jit.inner

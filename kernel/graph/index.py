@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, ranks
+from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.graph.grouping import grouped, numbered
 from lanelife.kernel.graph.records import CLOSED
-from lanelife.kernel.jit import Compiler
-
-jit = Compiler(__file__, r.__file__)
 
 CELL = 32.0
 LONGEST_SEGMENT = 24.0

@@ -3,9 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.graph.arrays import Array
-from lanelife.kernel.jit import Compiler, Row
-
-jit = Compiler(__file__)
+from lanelife.kernel.graph.compiled import jit
+from lanelife.kernel.jit import Row
 
 HEADROOM = 3.2  # bodies further apart in height than this pass over each other
 

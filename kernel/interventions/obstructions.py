@@ -3,9 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, group_any
+from lanelife.kernel.graph.arrays import Array, group_any, steps
 from lanelife.kernel.graph.build import LaneGraph
-from lanelife.kernel.graph.reach import steps
 
 INCIDENT_LENGTH = 6.0
 

@@ -18,9 +18,9 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, dot, group_any, least, unit
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.chains import components
-from lanelife.kernel.graph.control import SAME_AXIS_COS
 from lanelife.kernel.graph.drawing import lane_lines
-from lanelife.kernel.graph.lines import Lines
+from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.rules.lights import SAME_AXIS_COS
 
 HEADING_DIGITS = 2
 _FOR_LOOKING_UP = ("lanes", "points", "cells", "first_piece", "pieces")

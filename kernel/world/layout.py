@@ -22,8 +22,8 @@ from lanelife.kernel.edits.patches import engulfed, find_patch
 from lanelife.kernel.edits.sheets import Sheet
 from lanelife.kernel.edits.splicing import splice
 from lanelife.kernel.graph.arrays import Array
-from lanelife.kernel.graph.bodies import CAR_SIZE, Gauges, Size
 from lanelife.kernel.graph.build import LaneGraph, build_graph
+from lanelife.kernel.graph.gauges import CAR_SIZE, Gauges, Size
 
 BUILDS_OF_CREDIT = 2
 COPY_COST = 0.01  # of a whole build: the tables that every splice copies

@@ -8,9 +8,8 @@ from lanelife.kernel.commands import AddObserver, MoveObservers, SetBody
 from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.arrays import Array, mix
+from lanelife.kernel.graph.arrays import Array, mix, steps
 from lanelife.kernel.graph.chains import circuits
-from lanelife.kernel.graph.reach import steps
 from lanelife.kernel.views import OBSERVER_POSE, POSE
 from lanelife.kernel.world import World
 from lanelife.kernel.world.layout import is_large

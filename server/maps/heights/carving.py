@@ -13,10 +13,10 @@ from scipy.spatial import cKDTree
 from lanelife.kernel.documents.network import Ground, Network
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import right_of
-from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.drawing import lane_lines
-from lanelife.kernel.graph.shaping import densified
+from lanelife.kernel.graph.gauges import Gauges
+from lanelife.kernel.graph.geometry.shaping import densified
 from lanelife.server.maps.heights.ground import height_at, nodes_of
 from lanelife.server.maps.options import Floats
 

@@ -3,9 +3,9 @@ import pytest
 
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import expand
-from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.drawing import draw_lanes
+from lanelife.kernel.graph.gauges import Gauges
 from lanelife.kernel.views import MarkKind
 from support.worlds import crossroads, grid, light, path, rail, road, setup_of
 

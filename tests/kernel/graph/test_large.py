@@ -1,10 +1,10 @@
 import numpy as np
 
 from lanelife.kernel.documents.network import Network, Way
-from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.build import build_graph
-from lanelife.kernel.graph.lines import Lines
-from lanelife.kernel.graph.nearby import LONGEST_BOX, UNITS_A_METRE, segment_boxes
+from lanelife.kernel.graph.gauges import Gauges
+from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.nearby import LONGEST_BOX, UNITS_A_METRE, segment_boxes
 
 
 def test_neither_the_order_of_ways_nor_a_distant_one_changes_the_graph():

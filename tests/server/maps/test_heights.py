@@ -7,10 +7,10 @@ import pytest
 from lanelife.kernel.documents.network import Aerodrome, Building, Network, Way
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.bodies import Gauges
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.drawing import lane_lines
-from lanelife.kernel.graph.shaping import densified
+from lanelife.kernel.graph.gauges import Gauges
+from lanelife.kernel.graph.geometry.shaping import densified
 from lanelife.server.maps import BakeOptions, Box, bake, bake_map, with_ground
 from lanelife.server.maps.heights.ground import height_at
 from support.maps import write_crossroads

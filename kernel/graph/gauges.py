@@ -1,0 +1,18 @@
+"""The sizes of the bodies that the graph leaves room for."""
+
+from attrs import frozen
+
+Size = tuple[float, float]  # length, width
+
+CAR_SIZE: Size = (5.6, 2.1)  # anything bigger is large
+WALKERS_WIDTH = 1.8  # two abreast each way
+
+
+@frozen
+class Gauges:
+    """The largest of each kind."""
+
+    road: Size = (12.0, 2.55)
+    light_rail: Size = (10.0, 2.4)
+    heavy_rail: Size = (27.0, 3.0)
+    water: Size = (20.0, 6.0)

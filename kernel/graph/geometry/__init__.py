@@ -1,0 +1,1 @@
+"""Polylines, and what lies near what. Nothing here knows of roads."""

@@ -1,0 +1,163 @@
+"""Many polylines in one array: their lengths, places along them, and parts of them."""
+
+from functools import cached_property
+
+import numpy as np
+from attrs import field, frozen
+
+from lanelife.kernel.graph.arrays import GRID, Array, on_grid, starts, unit, whole
+from lanelife.kernel.graph.compiled import jit
+
+SLIVER = 0.05  # no cut leaves a segment shorter than this
+
+
+@jit.inner
+def step_length(dx: float, dz: float) -> float:
+    return max(np.rint(np.sqrt(dx * dx + dz * dz) * GRID), 1.0) / GRID
+
+
+@jit.entry
+def _measure(xyz: Array, first: Array, s: Array) -> None:
+    for line in range(len(first) - 1):
+        along = s[first[line]] = 0.0
+        for point in range(first[line] + 1, first[line + 1]):
+            along += step_length(xyz[point, 0] - xyz[point - 1, 0], xyz[point, 2] - xyz[point - 1, 2])
+            s[point] = along
+
+
+@jit.entry
+def _locate(first: Array, s: Array, lines: Array, wanted: Array, segments: Array) -> None:
+    for row in range(len(lines)):
+        low, high = first[lines[row]], first[lines[row] + 1] - 2
+        while low < high:
+            middle = (low + high + 1) >> 1
+            low, high = (middle, high) if s[middle] <= wanted[row] else (low, middle - 1)
+        segments[row] = low
+
+
+@jit.entry
+def _trace(
+    xyz: Array, way: Array, start: Array, end: Array, closes: Array, to_xyz: Array, to_way: Array
+) -> None:
+    at = 0
+    for run in range(len(start)):
+        point, stride = start[run], 1 if end[run] > start[run] else -1
+        for _ in range((end[run] - point) * stride + closes[run]):
+            for axis in range(3):
+                to_xyz[at, axis] = xyz[point, axis]
+            to_way[at] = to_way[at - 1] if point == end[run] else way[point + (stride >> 1)]
+            at, point = at + 1, point + stride
+
+
+def _way_numbers(way: Array) -> Array:
+    return np.ascontiguousarray(way, np.int32)
+
+
+@frozen(eq=False, slots=False)
+class Lines:
+    """Every line has two points or more."""
+
+    xyz: Array
+    way: Array = field(converter=_way_numbers)  # for each point, that of the segment that starts there
+    first: Array  # where each line starts, then where the last one ends
+
+    @classmethod
+    def joined(cls, *parts: "Lines") -> "Lines":
+        xyz, way = np.concatenate([p.xyz for p in parts]), np.concatenate([p.way for p in parts])
+        return cls(xyz, way, starts(np.concatenate([p.counts for p in parts])))
+
+    @classmethod
+    def blank(cls, first: Array) -> "Lines":
+        """For compiled code to fill."""
+        return cls(np.empty((first[-1], 3)), np.empty(first[-1], np.int32), first)
+
+    def __len__(self) -> int:
+        return len(self.first) - 1
+
+    @cached_property
+    def counts(self) -> Array:
+        return self.first[1:] - self.first[:-1]
+
+    @cached_property
+    def last(self) -> Array:
+        return self.first[1:] - 1
+
+    @cached_property
+    def owner(self) -> Array:
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @cached_property
+    def segments(self) -> Array:
+        """The points that start a segment."""
+        return np.delete(np.arange(len(self.xyz)), self.last)
+
+    @cached_property
+    def s(self) -> Array:
+        s = np.empty(len(self.xyz))
+        _measure(self.xyz, self.first, s)
+        return s
+
+    @cached_property
+    def length(self) -> Array:
+        return self.s[self.last]
+
+    def step(self, segment: Array) -> Array:
+        return self.s[segment + 1] - self.s[segment]
+
+    def point(self, index: Array) -> Array:
+        """Several times faster than indexing the rows."""
+        return self.xyz.take(index, axis=0)
+
+    def heading(self, segment: Array) -> Array:
+        return unit(self.point(segment + 1) - self.point(segment))
+
+    def headings(self) -> Array:
+        """Onwards from every point. A line's last point keeps the direction that it arrived in."""
+        return self.heading(np.minimum(np.arange(len(self.xyz)), self.last[self.owner] - 1))
+
+    def passes(self, marked_ways: Array) -> Array:
+        """For each line, whether any of it is on a marked way."""
+        marked = np.zeros(len(self), bool)
+        marked[np.searchsorted(self.first, np.flatnonzero(marked_ways.take(self.way)), "right") - 1] = True
+        return marked
+
+    def segment_at(self, line: Array, s: Array) -> Array:
+        segments = np.empty(len(line), np.int64)
+        _locate(self.first, self.s, whole(line), on_grid(np.asarray(s, np.float64)), segments)
+        return segments
+
+    def at(self, line: Array, s: Array) -> Array:
+        segment = self.segment_at(line, s)
+        return self.between(segment, ((s - self.s[segment]) / self.step(segment)).clip(0, 1))
+
+    def between(self, segment: Array, share: Array) -> Array:
+        start = self.point(segment)
+        return start + (self.point(segment + 1) - start) * share[:, None]
+
+    def traced(self, start: Array, end: Array, first_run: Array | None = None) -> "Lines":
+        """New lines along runs of points, either way. `first_run` strings several runs into each."""
+        first_run = np.arange(len(start) + 1) if first_run is None else first_run
+        closes = np.zeros(len(start), bool)
+        closes[first_run[1:] - 1] = True
+        lines = Lines.blank(starts(np.abs(end - start) + closes)[first_run])
+        _trace(self.xyz, self.way, start, end, closes, lines.xyz, lines.way)
+        return lines
+
+    def take(self, line: Array) -> "Lines":
+        return self.traced(self.first[line], self.last[line])
+
+    def cut(self, line: Array, start: Array, end: Array) -> "Lines":
+        low = self.segment_at(line, start + SLIVER)
+        lines = self.traced(low, np.maximum(self.segment_at(line, end - SLIVER), low) + 1)
+        lines.xyz[lines.first[:-1]], lines.xyz[lines.last] = self.at(line, start), self.at(line, end)
+        return lines
+
+    def inserted(self, segment: Array, share: Array, xyz: Array) -> "Lines":
+        if not len(segment):
+            return self
+        order = np.lexsort((share, segment))
+        segment = segment[order]
+        point = np.repeat(np.arange(len(self.xyz)), np.bincount(segment, minlength=len(self.xyz)) + 1)
+        lines = Lines(self.point(point), self.way[point], self.first + np.searchsorted(segment, self.first))
+        lines.xyz[segment + 1 + np.arange(len(segment))] = xyz[order]
+        return lines

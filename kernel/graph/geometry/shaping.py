@@ -1,0 +1,139 @@
+"""Reshapes lines: shorter segments, rounder corners, or a parallel to one side."""
+
+import numpy as np
+
+from lanelife.kernel.graph.arrays import Array, starts
+from lanelife.kernel.graph.compiled import jit
+from lanelife.kernel.graph.geometry.lines import SLIVER, Lines
+
+GENTLE_COS, SHARPEST_COS = 0.995, -0.99  # corners gentler than about 6 degrees stay as they are
+FILLET_STEP = 0.26  # about 15 degrees a segment
+SHARED_ROOM, OWN_ROOM = 0.48, 0.9  # of a segment, for a fillet that has another at the far end or not
+FOLDED, UNFOLDING_ROUNDS = SLIVER / 5, 8
+
+
+@jit.entry
+def _densify(xyz: Array, way: Array, pieces: Array, to_xyz: Array, to_way: Array) -> None:
+    at = 0
+    for point in range(len(xyz)):
+        for piece in range(pieces[point]):
+            onward, share = point + (piece > 0), piece / pieces[point]
+            for axis in range(3):
+                to_xyz[at, axis] = xyz[point, axis] + (xyz[onward, axis] - xyz[point, axis]) * share
+            to_way[at] = way[point]
+            at += 1
+
+
+def densified(lines: Lines, longest: float) -> Lines:
+    pieces = np.ones(len(lines.xyz), np.int64)
+    pieces[:-1] = np.ceil((lines.s[1:] - lines.s[:-1]) / longest)
+    pieces[lines.last] = 1
+    result = Lines.blank(starts(pieces)[lines.first])
+    _densify(lines.xyz, lines.way, pieces, result.xyz, result.way)
+    return result
+
+
+@jit.inner
+def direction(dx: float, dz: float) -> tuple[float, float]:
+    length = max(np.sqrt(dx * dx + dz * dz), 1e-9)
+    return dx / length, dz / length
+
+
+@jit.entry
+def _head(xyz: Array, first: Array, out: Array, cos: Array) -> None:
+    for line in range(len(first) - 1):
+        dx = dz = 0.0
+        for point in range(first[line], first[line + 1] - 1):
+            into_x, into_z = dx, dz
+            dx, dz = direction(xyz[point + 1, 0] - xyz[point, 0], xyz[point + 1, 2] - xyz[point, 2])
+            out[point, 0], out[point, 1], cos[point] = dx, dz, into_x * dx + into_z * dz
+        last = first[line + 1] - 1
+        out[last, 0], out[last, 1], cos[last], cos[first[line]] = dx, dz, 1.0, 1.0
+
+
+def _corners(lines: Lines) -> tuple[Array, Array]:
+    """The direction [dx, dz] out of each point, and the cosine of the turn there. The ends do not turn."""
+    out, cos = np.empty((len(lines.xyz), 2)), np.empty(len(lines.xyz))
+    _head(lines.xyz, lines.first, out, cos)
+    return out, cos
+
+
+@jit.entry
+def _fillet(xyz: Array, corner: Array, at: Array, counts: Array, shares: Array, to_xyz: Array) -> None:
+    for row in range(len(corner)):
+        for place in range(counts[row]):
+            t = place / (counts[row] - 1)
+            back, onward = shares[0, row] * (1 - t) * (1 - t), shares[1, row] * t * t
+            for axis in range(3):
+                tip = xyz[corner[row], axis]
+                to_xyz[at[row] + place, axis] = (
+                    tip
+                    + (xyz[corner[row] - 1, axis] - tip) * back
+                    + (xyz[corner[row] + 1, axis] - tip) * onward
+                )
+
+
+def rounded(lines: Lines, radius: Array) -> Lines:
+    """Replaces each corner by a curve of the line's radius, or as near it as the segments allow."""
+    _, cos = _corners(lines)
+    bent = cos < GENTLE_COS
+    corner = np.flatnonzero(bent)
+    cos = np.maximum(cos[corner], SHARPEST_COS)
+    steps = np.array([lines.step(corner - 1), lines.step(corner)])
+    room = (steps * np.where([bent[corner - 1], bent[corner + 1]], SHARED_ROOM, OWN_ROOM)).min(axis=0)
+    reach = np.minimum(room, radius[lines.owner[corner]] * np.sqrt((1 - cos) / (1 + cos)))
+    counts = np.ones(len(lines.xyz), np.int64)
+    counts[corner] = np.ceil(np.sqrt(2 - 2 * cos) / FILLET_STEP) + 1
+    point, first = np.repeat(np.arange(len(counts)), counts), starts(counts)
+    result = Lines(lines.point(point), lines.way[point], first[lines.first])
+    _fillet(lines.xyz, corner, first[corner], counts[corner], reach / steps, result.xyz)
+    return result
+
+
+@jit.inner
+def _unfold(xyz: Array, way: Array, out: Array, low: int, high: int) -> int:
+    """Drops the ends of the segments that run backwards, but not the line's own. Gives its new last point."""
+    at, was_folded = low, False
+    for point in range(low, high + 1):
+        onward = point + (point < high)
+        dx, dz = xyz[onward, 0] - xyz[point, 0], xyz[onward, 2] - xyz[point, 2]
+        folded = dx * out[point, 0] + dz * out[point, 1] < FOLDED
+        if not (low < point < high and (folded or was_folded)):
+            if at < point:
+                for axis in range(3):
+                    xyz[at, axis] = xyz[point, axis]
+                way[at], out[at, 0], out[at, 1] = way[point], out[point, 0], out[point, 1]
+            at += 1
+        was_folded = folded
+    return at - 1
+
+
+@jit.entry
+def _shift(xyz: Array, way: Array, first: Array, out: Array, cos: Array, rightwards: Array) -> None:
+    """In place, moving each line down over the points that those before it lost."""
+    low = 0
+    for line in range(len(rightwards)):
+        high, start = first[line + 1], first[line]
+        into_x, into_z = out[low, 0], out[low, 1]
+        for point in range(low, high):
+            at, dx, dz = start + point - low, out[point, 0], out[point, 1]
+            mitre = rightwards[line] / max(1 + cos[point], 1.0)
+            xyz[at, 0], xyz[at, 2] = (
+                xyz[point, 0] - (into_z + dz) * mitre,
+                xyz[point, 2] + (into_x + dx) * mitre,
+            )
+            xyz[at, 1], way[at], out[at, 0], out[at, 1] = xyz[point, 1], way[point], dx, dz
+            into_x, into_z = dx, dz
+        last = start + high - low - 1
+        for _ in range(UNFOLDING_ROUNDS):
+            before, last = last, _unfold(xyz, way, out, start, last)
+            if last == before:
+                break
+        low, first[line + 1] = high, last + 1
+
+
+def shifted(lines: Lines, rightwards: Array) -> Lines:
+    """Moves each line sideways, and drops the points that fold back on the inside of a tight bend."""
+    xyz, way, first = lines.xyz.copy(), lines.way.copy(), lines.first.copy()
+    _shift(xyz, way, first, *_corners(lines), rightwards)
+    return Lines(xyz[: first[-1]], way[: first[-1]], first)

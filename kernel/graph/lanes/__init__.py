@@ -1,0 +1,1 @@
+"""Second stage: lanes along the darts, connectors across the junctions, and paths."""

@@ -1,0 +1,90 @@
+"""The lanes' points, on the grid, and their paces: how fast the way and its bends let an agent go."""
+
+import numpy as np
+
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import GRID, Array
+from lanelife.kernel.graph.compiled import jit
+from lanelife.kernel.graph.geometry.lines import Lines, step_length
+from lanelife.kernel.graph.geometry.shaping import direction
+from lanelife.kernel.graph.records import CONNECTOR, PATH
+from lanelife.kernel.graph.room import roomy
+from lanelife.kernel.jit import Row, Table, Tables
+
+SIDEWAYS_LIMIT = 2.5  # m/s², what a driver accepts in a bend
+SLOWEST_BEND = 2.5
+CUSP = 1.2  # a corner of over 70 degrees, which is what is left of a hairpin's inner lane
+
+
+class _Plan(Tables):
+    used = Table([("lanes", "i8"), ("points", "i8"), ("paces", "i8")], single=True)
+    ways = Table([("speed", "f8"), ("flags", "i8")])
+    lanes = Table(r.LANE)
+    points = Table(r.POINT)
+    paces = Table(r.PACE)
+
+
+@jit.inner
+def _kink(points: Array, point: int) -> float:
+    """The length of the change in direction, which is near the angle."""
+    before, here, after = points[point - 1], points[point], points[point + 1]
+    into_x, into_z = direction(here.x - before.x, here.z - before.z)
+    out_x, out_z = direction(after.x - here.x, after.z - here.z)
+    return np.sqrt((out_x - into_x) * (out_x - into_x) + (out_z - into_z) * (out_z - into_z))
+
+
+@jit.inner
+def _add_pace(plan: _Plan, lane: Row, end: float, speed: float) -> None:
+    if not lane.pace_count or plan.paces[plan.used.paces - 1].speed != np.float32(speed):
+        plan.used.paces += 1
+        lane.pace_count += 1
+    pace = plan.paces[plan.used.paces - 1]
+    pace.end, pace.speed = end, speed
+
+
+@jit.inner
+def _pace(plan: _Plan, lane: Row, way: Array, first: int) -> None:
+    points, curvature, turned = plan.points, 0.0, 0.0
+    for segment in range(lane.point_count - 1):
+        end, behind = lane.first_point + segment + 1, curvature
+        kink = curvature = 0.0
+        if segment + 2 < lane.point_count and lane.way_class != PATH:
+            kink = _kink(points, end)
+            curvature, turned = 2 * kink / (points[end + 1].s - points[end - 1].s), turned + kink
+        if not lane.flags & CONNECTOR:
+            # A long straight that ends in a bend is not itself a bend.
+            bend = 0.0 if kink > CUSP else np.floor(np.sqrt(SIDEWAYS_LIMIT / min(behind, curvature)))
+            speed = min(plan.ways[way[first + segment]].speed, max(bend, SLOWEST_BEND))
+            _add_pace(plan, lane, points[end].s, speed)
+    if lane.flags & CONNECTOR:  # taken at one speed, set by its mean curvature
+        bend = max(np.sqrt(SIDEWAYS_LIMIT * lane.length / turned), SLOWEST_BEND)
+        _add_pace(plan, lane, lane.length, min(np.float64(lane.speed), bend))
+
+
+@jit.entry
+def _lay(plan: _Plan, xyz: Array, way: Array, first: Array) -> None:
+    used = plan.used
+    for line in range(len(first) - 1):
+        lane, x, z, s = plan.lanes[used.lanes], 0.0, 0.0, 0.0
+        lane.first_point, lane.point_count = used.points, first[line + 1] - first[line]
+        for source in range(first[line], first[line + 1]):
+            point = plan.points[used.points + source - first[line]]
+            point.x, point.z = np.rint(xyz[source, 0] * GRID) / GRID, np.rint(xyz[source, 2] * GRID) / GRID
+            s += step_length(point.x - x, point.z - z) if source > first[line] else 0.0
+            point.y, point.s, x, z = np.rint(xyz[source, 1] * GRID) / GRID, s, point.x, point.z
+            point.flags = plan.ways[way[source]].flags
+        lane.length, lane.first_pace = s, used.paces
+        _pace(plan, lane, way, first[line])
+        used.lanes, used.points = used.lanes + 1, used.points + lane.point_count
+
+
+def lay_points(lanes: Array, profiles: Array, *parts: Lines) -> tuple[Array, Array]:
+    """The points and paces of the lanes, which have a line each. Sets the lanes' lengths too."""
+    count = sum(len(part.xyz) for part in parts)
+    plan = _Plan(lanes=lanes, points=roomy(count, r.POINT), paces=np.empty(count, r.PACE))
+    plan.ways = np.zeros(len(profiles), plan.ways.dtype)
+    plan.ways["speed"] = profiles["speed"]
+    plan.ways["flags"] = profiles["bridge"] * r.BRIDGE + profiles["tunnel"] * r.TUNNEL
+    for part in parts:
+        _lay(plan, part.xyz, part.way, part.first)
+    return plan.points, plan.paces[: plan.used["paces"][0]].copy()

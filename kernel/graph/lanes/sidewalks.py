@@ -1,0 +1,118 @@
+"""Sidewalks along the streets that have none, with their crossings and corners."""
+
+import numpy as np
+
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import (
+    Array,
+    dot,
+    group_any,
+    norm,
+    ranks,
+    right_of,
+    run_starts,
+)
+from lanelife.kernel.graph.geometry.curves import curves, handles
+from lanelife.kernel.graph.geometry.feet import feet
+from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.shaping import shifted
+from lanelife.kernel.graph.lanes.alongside import beside
+from lanelife.kernel.graph.ways.darts import Darts
+from lanelife.kernel.graph.ways.junctions import Junctions
+from lanelife.kernel.graph.ways.profiles import CROSSING, PRIMARY_RANK, SIDEWALK, Ways
+
+BEYOND_KERB, BEYOND_BUS_KERB = 1.1, 1.5
+MAPPED_REACH, MEDIAN_REACH = 4.0, 3.5
+LONGEST_CORNER, TAPER = 45.0, 18.0
+MEDIAN_CLEARANCE = MEDIAN_REACH * 0.9
+PROBES, PROBES_THAT_COUNT, BESIDE_COS = (0.25, 0.5, 0.75), 2, 0.7  # where a mapped path is looked for
+OUTSIDE_SIN, OUTSIDE_PIECES = -0.2, 4
+
+
+def infer_sidewalks(ways: Ways, paths: Lines, darts: Darts, junctions: Junctions) -> Lines:
+    profile = darts.profile
+    street = (profile["way_class"] == r.ROAD) & (profile["rank"] > 0) & (profile["rank"] <= PRIMARY_RANK)
+    street &= ~profile["link"] & ~junctions.inside
+    street &= ~darts.lines.passes(ways.profiles["tunnel"])
+    dart = np.flatnonzero(street)
+    centre = darts.lines.cut(
+        dart, junctions.trim[dart], darts.lines.length[dart] - junctions.trim[darts.twin[dart]]
+    )
+    walks = shifted(
+        centre, profile["width"][dart] / 2 + np.where(profile["large"][dart], BEYOND_BUS_KERB, BEYOND_KERB)
+    )
+    walks = Lines(walks.xyz, ways.made_up(SIDEWALK, ways.profiles["bridge"].take(walks.way)), walks.first)
+    wanted = _is_wanted(darts, dart, walks) & ~_has_path_beside(walks, paths)
+    walk_of = np.full(len(darts), r.NONE)
+    walk_of[dart[wanted]] = np.flatnonzero(wanted)
+    # Every dart's sidewalk is on its right, so an arm has its own going out and its twin's coming in.
+    outward, inward = walk_of[dart], walk_of[darts.twin[dart]]
+    junction = junctions.of_node[darts.source[dart]]
+    crossed = (outward >= 0) & (inward >= 0) & (junctions.table["arms"][junction] != 2)
+    crossed &= ~junctions.at_edge[darts.source[dart]] & ~_is_fork(darts, junctions)[junction]
+    crossings = _crossings(ways, walks, inward[crossed], outward[crossed])
+    hub = np.stack([junctions.table[axis][junction] for axis in "xyz"], axis=1)
+    following = _next_arm(junction, centre.point(centre.first[:-1]) - hub)
+    linked = (outward >= 0) & (inward[following] >= 0) & (following != np.arange(len(dart)))
+    corners = _corners(walks, inward[following][linked], outward[linked])
+    return Lines.joined(walks.take(np.flatnonzero(wanted)), crossings, corners)
+
+
+def _is_wanted(darts: Darts, dart: Array, walks: Lines) -> Array:
+    profile = darts.profile
+    # Nobody walks round the island of a roundabout.
+    wanted = ~profile["roundabout"][dart] | ((darts.lanes[dart] > 0) != profile["left_hand"][dart])
+    # Nor on the median of a dual carriageway.
+    one_way = np.flatnonzero((darts.lanes[dart] == 0) | (darts.lanes[darts.twin[dart]] == 0))
+    middle = walks.length[one_way] / 2
+    heading = walks.heading(walks.segment_at(one_way, middle))
+    beyond = walks.at(one_way, middle) + right_of(heading) * MEDIAN_REACH
+    wanted[one_way[beside(darts, np.arange(len(darts)), beyond, heading, MEDIAN_CLEARANCE).point]] = False
+    return wanted
+
+
+def _is_fork(darts: Darts, junctions: Junctions) -> Array:
+    """Where roads part or merge at speed, and nobody would cross."""
+    tapers = group_any(junctions.of_node[darts.source], junctions.trim > TAPER, len(junctions.table))
+    return tapers & (junctions.table["arms"] == 3)
+
+
+def _has_path_beside(walks: Lines, paths: Lines) -> Array:
+    walk = np.repeat(np.arange(len(walks)), len(PROBES))
+    s = walks.length[walk] * np.tile(PROBES, len(walks))
+    near = feet(paths, walks.at(walk, s), MAPPED_REACH)
+    heading = walks.heading(walks.segment_at(walk[near.point], s[near.point]))
+    parallel = np.abs(dot(heading, near.heading)) > BESIDE_COS
+    return (
+        group_any(near.point, parallel, len(walk)).reshape(-1, len(PROBES)).sum(axis=1) >= PROBES_THAT_COUNT
+    )
+
+
+def _next_arm(junction: Array, outwards: Array) -> Array:
+    """For each arm, the one on its right at the same junction."""
+    x, z = outwards[:, 0], outwards[:, 2]
+    bearing = np.copysign(1 - x / np.maximum(np.abs(x) + np.abs(z), 1e-9), z)  # ordered as the angle is
+    order = np.lexsort((bearing, junction))
+    fresh = run_starts(junction[order])
+    following = np.roll(order, -1)
+    following[np.roll(fresh, -1)] = order[fresh]
+    return following[ranks(order)]
+
+
+def _crossings(ways: Ways, walks: Lines, arriving: Array, leaving: Array) -> Lines:
+    ends = np.stack([walks.last[arriving], walks.first[leaving]], axis=1).ravel()
+    way = ways.made_up(CROSSING, ways.profiles["bridge"][walks.way[ends]])
+    return Lines(walks.point(ends), way, np.arange(0, len(ends) + 1, 2))
+
+
+def _corners(walks: Lines, arriving: Array, leaving: Array) -> Lines:
+    last, first = walks.last[arriving], walks.first[leaving]
+    near = norm(walks.point(last) - walks.point(first)) < LONGEST_CORNER
+    last, first = last[near], first[near]
+    start, end = walks.point(last), walks.point(first)
+    into, out = walks.heading(last - 1), walks.heading(first)
+    # The short way across an inside corner keeps clear of turning traffic. An outside one follows the kerb.
+    outside = dot(right_of(into), out) < OUTSIDE_SIN
+    return curves(
+        start, *handles(start, into, out, end), end, np.where(outside, OUTSIDE_PIECES, 1), walks.way[last]
+    )

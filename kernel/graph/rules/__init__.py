@@ -1,0 +1,1 @@
+"""Third stage: where agents may go, conflict, stand and stop."""

@@ -1,0 +1,138 @@
+"""Traffic lights and signs: which junctions and lanes have them."""
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.documents.network import Network
+from lanelife.kernel.graph import records as r
+from lanelife.kernel.graph.arrays import (
+    Array,
+    group_any,
+    group_max,
+    group_min,
+    least,
+    lifted,
+    mix,
+    norm,
+    place_code,
+)
+from lanelife.kernel.graph.chains import components
+from lanelife.kernel.graph.geometry.feet import feet
+from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.nearby import boxes_around, touching
+from lanelife.kernel.graph.lanes.along import kerb_lanes
+from lanelife.kernel.graph.rules.lights import light_trams, time_lights
+from lanelife.kernel.graph.ways.darts import Darts
+from lanelife.kernel.graph.ways.junctions import Junctions
+from lanelife.kernel.graph.ways.profiles import MOTORWAY_RANK
+
+REACH = 20.0  # beyond the junction's own radius
+SEARCH = 40.0
+SHARED_CONTROLLER = 20.0  # lights with less lane than this between them switch as one
+IN_STEP = 70.0  # and with less than this they keep the same time, or one's green would meet the other's red
+LONE_APART = 65.0  # a light nearer than this to a junction's is one of its own
+TWO_CARS, THREE_CARS = 12.0, 18.0  # of standing room
+LONE_REACH = 12.0
+AS_NEAR = 0.1
+KINDS = {"light": r.LIGHT, "stop": r.STOP_SIGN, "yield": r.YIELD_SIGN}
+
+
+@frozen(eq=False)
+class Control:
+    controller: Array  # for each junction, the set of lights that it belongs to, or NONE
+    group: Array  # for each junction, the lights that it keeps time with
+    sign: Array  # for each link's kerb lane
+    between_lights: Array  # lanes that run from one light to another
+    lone_lights: Array  # places of lights that are at no junction
+
+
+def find_control(network: Network, darts: Darts, junctions: Junctions, lanes: Array) -> Control:
+    """Also marks the lanes inside a set of lights, and the connectors that a sign makes give way."""
+    kind = np.array([KINDS[signal.kind] for signal in network.signals], np.uint8)
+    at, count = lifted([signal.at for signal in network.signals]), len(junctions.table)
+    profile = darts.profile
+    street = (profile["way_class"] == r.ROAD) & ((profile["rank"] < MOTORWAY_RANK) | profile["link"])
+    signal, dart = _approaches(darts, junctions, street, at)
+    ahead, is_light = junctions.of_node[darts.target[dart]], kind[signal] == r.LIGHT
+    signed = ~is_light & (darts.lanes[dart] > 0) & ~junctions.inside[dart] & ~profile["roundabout"][dart]
+    sign = np.zeros(len(lanes), np.uint8)
+    sign[kerb_lanes(darts, junctions)[dart[signed]]] = kind[signal[signed]]
+    lit = group_any(ahead, is_light, count)
+    if network.infer_lights:
+        junction = junctions.of_node[darts.source]
+        unsuited = group_any(junction, ~street | profile["roundabout"], count) | group_any(
+            ahead, signed, count
+        )
+        lit |= (junctions.table["arms"] >= 4) & group_any(junction, profile["major"], count) & ~unsuited
+    lone = at[(kind == r.LIGHT) & ~group_any(signal, is_light, len(at))]
+    hubs = np.stack([junctions.table[axis][lit] for axis in "xyz"], axis=1)
+    beside_hub, _ = touching(boxes_around(lone, lone, LONE_APART), boxes_around(hubs, hubs, 0.0))
+    return _linked(lanes, lit, sign, np.delete(lone, beside_hub, axis=0))
+
+
+def _approaches(darts: Darts, junctions: Junctions, street: Array, at: Array) -> tuple[Array, Array]:
+    """Each signal, with each dart that it stands on and that leads to the nearest junction in its reach."""
+    near = feet(darts.lines, at, SEARCH, np.flatnonzero(street))
+    dart, signal = near.line, near.point
+    on_it = near.distance <= group_min(signal, near.distance, len(at))[signal] + AS_NEAR
+    to_go = norm(darts.node_xyz[darts.target[dart]] - at[signal])
+    reaches = on_it & (to_go <= junctions.trim[darts.twin[dart]] + REACH)
+    reaches &= junctions.table["arms"][junctions.of_node[darts.target[dart]]] >= 3
+    reaches &= to_go <= group_min(signal[reaches], to_go[reaches], len(at))[signal] + AS_NEAR
+    return signal[reaches], dart[reaches]
+
+
+def _linked(lanes: Array, lit: Array, sign: Array, lone_lights: Array) -> Control:
+    connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
+    before, after = lanes["before"][connector], lanes["after"][connector]
+    lanes["flags"][connector[sign[lanes["link"][before]] != r.NO_CONTROL]] |= r.YIELDS
+    # At lights, only a turn across oncoming traffic gives way.
+    has_green = lit[lanes["junction"][connector]] & (lanes["turn"][connector] != r.FAR_TURN)
+    lanes["flags"][connector[has_green]] &= ~np.uint16(r.YIELDS)
+    start, end = lanes["junction"][connector], lanes["junction"][after]
+    close = lit[start] & lit[end] & (lanes["length"][after] < SHARED_CONTROLLER)
+    lanes["flags"][after[close]] |= r.NO_STANDING
+    controller = np.where(lit, components(start[close], end[close], len(lit)), r.NONE)
+    # A light's timing passes along short lanes, through junctions that have none.
+    in_step = lanes["length"][after] < np.where(lit[start] & lit[end], IN_STEP, IN_STEP / 2)
+    group = components(start[in_step], end[in_step], len(lit))
+    return Control(controller, group, sign, after[lit[start] & lit[end]], lone_lights)
+
+
+def without_cramped(control: Control, lanes: Array, stretches: Array) -> Array:
+    """Standing room for one car lets only one through at a time, or one in each cycle of a light."""
+    lane, room = stretches["lane"], stretches["end"] - stretches["start"]
+    most = group_max(lane, room, len(lanes))
+    cramped = (room < TWO_CARS) & (most[lane] >= TWO_CARS) & (lanes["way_class"][lane] == r.ROAD)
+    shut = group_any(control.between_lights, most[control.between_lights] < THREE_CARS, len(lanes))
+    return stretches.compress(~cramped & ~shut[lane])
+
+
+def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
+    """For lights at a crossing: the lanes that they stand over, where along them, and a key for each."""
+    road = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.CONNECTOR == 0))
+    near = feet(lines, control.lone_lights, LONE_REACH, road)
+    lane = near.line
+    link, oncoming = lanes["link"], lanes["oncoming"]
+    facing = group_max(
+        link[road], np.where(oncoming[road] >= 0, link[oncoming[road]], r.NONE), len(lanes), r.NONE
+    )
+    nearest = least(near.point, near.distance)
+    own = np.full(len(control.lone_lights), r.NONE)
+    own[near.point[nearest]] = link[lane[nearest]]
+    over = (link[lane] == own[near.point]) | (link[lane] == facing[own[near.point]])
+    return lane[over], near.s[over], mix(place_code(control.lone_lights))[near.point[over]]
+
+
+def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines, stretches: Array) -> None:
+    lane = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["stretch_count"] > 0))
+    last = lanes["first_stretch"][lane] + lanes["stretch_count"][lane] - 1
+    sign = control.sign[lanes["link"][lane]]
+    stretches["control"][last[sign != r.NO_CONTROL]] = sign[sign != r.NO_CONTROL]
+    controller = control.controller[lanes["junction"][lane]]
+    lit = controller != r.NONE
+    keys = group_max(control.group, junctions["key"], len(junctions))
+    time_lights(
+        lanes, lines, stretches, last[lit], controller[lit], keys, control.group[lanes["junction"][lane[lit]]]
+    )
+    light_trams(lanes, lines, stretches)

@@ -1,0 +1,1 @@
+"""First stage: from a network's ways to darts and junctions."""

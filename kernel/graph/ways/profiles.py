@@ -1,0 +1,175 @@
+"""What a way's fields mean, with the defaults for its subclass filled in."""
+
+from collections.abc import Sequence
+from itertools import compress
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel.documents.network import Network, Way
+from lanelife.kernel.graph.arrays import Array, starts
+from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.records import FAR_TURN, NEAR_TURN, PATH, RAIL, ROAD, STRAIGHT, WAY_CLASSES
+
+
+class _Road(NamedTuple):
+    speed: float
+    width: float
+    rank: int
+    spawn_weight: float = 1.0
+
+
+_ROADS = {
+    "motorway": _Road(27, 16, 7, 0.45),
+    "trunk": _Road(22, 12, 6, 0.7),
+    "primary": _Road(17, 12, 5),
+    "secondary": _Road(15, 8, 4),
+    "tertiary": _Road(13, 6, 3),
+    "residential": _Road(11, 6, 2),
+    "living_street": _Road(5, 6, 1, 0.3),
+    "service": _Road(5.5, 6, 0, 0.2),
+}
+MOTORWAY_RANK, PRIMARY_RANK, MAJOR_RANK, STREET_RANK = 7, 5, 3, 2
+MAJOR_WIDTH = 10.0
+LINK_SPEED = 0.7
+SLOWEST_ROAD = 3.5  # what drivers make of a signed walking pace
+USUAL_LANE, NARROWEST_LANE, WIDEST_WAY = 3.3, 2.5, 80.0
+LIGHT_RAILS = frozenset({"tram", "light_rail", "subway", "monorail"})
+SIDEWALK, CROSSING = "sidewalk", "crossing"
+
+PROFILE = np.dtype(
+    [
+        ("way_class", "u1"),
+        ("subclass", "u2"),
+        ("forward", "i2"),
+        ("backward", "i2"),
+        ("lane_width", "f8"),
+        ("width", "f8"),
+        ("speed", "f8"),
+        ("spawn_weight", "f8"),
+        ("level", "i2"),
+        ("rank", "i2"),
+        ("bridge", "?"),
+        ("tunnel", "?"),
+        ("has_heights", "?"),
+        ("major", "?"),
+        ("link", "?"),
+        ("large", "?"),
+        ("roundabout", "?"),
+        ("left_hand", "?"),
+        ("light_rail", "?"),
+        ("steps", "?"),
+    ]
+)
+
+
+_shaping_fields = attrgetter(
+    *("way_class", "subclass", "oneway", "lanes", "lanes_forward", "lanes_backward", "width", "speed"),
+    *("layer", "bridge", "tunnel", "roundabout", "driving_side"),
+)
+
+
+@frozen(eq=False)
+class Ways:
+    source: Sequence[Way]
+    profiles: Array  # one per way, then one for each kind of path that the builder makes up
+    subclasses: tuple[str, ...]
+    lines: Lines
+
+    def made_up(self, subclass: str, bridge: Array) -> Array:
+        return len(self.source) + 2 * (subclass == CROSSING) + bridge
+
+
+def read_ways(network: Network) -> Ways:
+    source = [way for way in network.ways if way.way_class != "air"]
+    level = np.zeros((2, 3))
+    made_up = [
+        Way("path", level, subclass=subclass, bridge=bridge)
+        for subclass in (SIDEWALK, CROSSING)
+        for bridge in (False, True)
+    ]
+    subclasses: dict[str, int] = {}
+    known: dict[tuple[object, ...], int] = {}
+    rows: list[tuple[object, ...]] = []
+    chosen = []
+    for way in source + made_up:
+        fields = _shaping_fields(way), way.points.shape[1]
+        if fields not in known:
+            known[fields] = len(rows)
+            rows.append(_profile(way, network, subclasses.setdefault(way.subclass or "", len(subclasses))))
+        chosen.append(known[fields])
+    return Ways(source, np.array(rows, PROFILE).take(chosen), tuple(subclasses), _lines(source))
+
+
+def _lines(ways: Sequence[Way]) -> Lines:
+    points = [way.points for way in ways]
+    counts, columns = np.array([each.shape for each in points], np.int64).reshape(-1, 2).T
+    xyz = np.zeros((counts.sum(), 3))
+    for width, axes in ((2, slice(None, None, 2)), (3, slice(None))):
+        if some := list(compress(points, (columns == width).tolist())):
+            xyz[np.repeat(columns == width, counts), axes] = np.concatenate(some)
+    return Lines(xyz, np.repeat(np.arange(len(ways)), counts), starts(counts))
+
+
+def _profile(way: Way, network: Network, subclass_index: int) -> tuple[object, ...]:
+    way_class, subclass = WAY_CLASSES[way.way_class], way.subclass or ""
+    surveyed, link = network.joins == "shared-points", subclass.endswith("_link")
+    road = _ROADS.get(subclass.removesuffix("_link"), _ROADS["residential"])
+    light_rail = way_class == RAIL and subclass in LIGHT_RAILS
+    forward, backward = 1, int(not way.oneway or way_class == PATH)
+    if way_class == ROAD:
+        forward, backward, width = _cross_section(way, road, surveyed, link)
+        speed, lane_width = road.speed * (LINK_SPEED if link else 1), width / (forward + backward)
+    elif way_class == RAIL:
+        speed, width, lane_width = 12.0 if light_rail else 20.0, 3.0, 3.0
+    elif way_class == PATH:
+        speed, width = 1.4, min(way.width or 2.4, WIDEST_WAY)
+        lane_width = width
+    else:
+        speed, width = 8.0 if subclass == "ferry" else 7.0, min(way.width or 60.0, WIDEST_WAY)
+        lane_width = width / (forward + backward)
+    major = way_class == ROAD and (road.rank >= MAJOR_RANK or width >= MAJOR_WIDTH)
+    # Room for a bus sets every stop line back, so a real town's side streets are left to cars.
+    large = way_class != ROAD or major or (not surveyed and road.rank >= STREET_RANK)
+    speed = max(way.speed or speed, SLOWEST_ROAD if surveyed and way_class == ROAD else 0.0)
+    return (
+        *(way_class, subclass_index, forward, backward, lane_width, width, speed),
+        road.spawn_weight if way_class == ROAD else 1.0,
+        way.layer or int(way.bridge) - int(way.tunnel),
+        *(road.rank, way.bridge, way.tunnel, way.points.shape[1] == 3, major, link, large, way.roundabout),
+        (way.driving_side or network.driving_side) == "left",
+        light_rail,
+        subclass == "steps",
+    )
+
+
+def _cross_section(way: Way, road: _Road, surveyed: bool, link: bool) -> tuple[int, int, float]:
+    fewest = 1 if way.oneway else 2
+    lanes = way.lanes or (way.lanes_forward or 0) + (way.lanes_backward or 0)
+    if surveyed:
+        # A map draws each carriageway on its own, and its widths count parking too.
+        lanes = max(lanes or (2 if road.rank >= PRIMARY_RANK and not link else 1), fewest)
+        width = lanes * (USUAL_LANE if road.rank >= MAJOR_RANK else 3.0)
+    else:
+        width = way.width or max(road.width, lanes * NARROWEST_LANE)
+        lanes = lanes or round(width / USUAL_LANE)
+    width = min(max(width, fewest * NARROWEST_LANE), WIDEST_WAY)
+    lanes = max(min(lanes, int(width / NARROWEST_LANE)), fewest)
+    if way.oneway:
+        # A ring is driven in single file: a car on an inner lane could never leave it.
+        return 1 if way.roundabout else lanes, 0, width
+    forward = way.lanes_forward or lanes - (way.lanes_backward or lanes // 2)
+    forward = min(max(forward, 1), lanes - 1)
+    return forward, lanes - forward, width
+
+
+def painted_turns(arrows: Sequence[str], left_hand: bool) -> list[int]:
+    """Arrows listed left to right, as a bit per turn for each lane from the kerb inwards."""
+    sides = {"left": NEAR_TURN if left_hand else FAR_TURN, "right": FAR_TURN if left_hand else NEAR_TURN}
+    masks = []
+    for lane in arrows if left_hand else reversed(arrows):
+        words = [word.strip().removeprefix("slight_").removeprefix("sharp_") for word in lane.split(";")]
+        masks.append(sum({1 << sides.get(word, STRAIGHT) for word in words}))
+    return masks
