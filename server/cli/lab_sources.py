@@ -1,7 +1,6 @@
 """Where `ab` and `optimize` get their world: from a file, or from a running server."""
 
 import re
-import signal
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,4 @@
 import json
-import signal
 
 import pytest
 from typer.testing import CliRunner
