@@ -71,7 +71,8 @@ def ranks(order: Array) -> Array:
 
 def joined_tables(*tables: Array) -> Array:
     """As bytes, since NumPy would copy records a field at a time."""
-    joined = aligned_zeros(sum(map(len, tables)), tables[0].dtype)
+    joined = aligned_zeros(sum(table.size for table in tables), tables[0].dtype)
+    joined = joined.reshape(-1, *tables[0].shape[1:])
     np.concatenate([table.view(np.uint8) for table in tables], out=joined.view(np.uint8))
     return joined
 
