@@ -82,7 +82,8 @@ def read_grid(rows: Any) -> NDArray[np.float32]:
 
 def write_grid(grid: NDArray[np.float32]) -> Any:
     # Through text, so that 0.1 is not written as 0.10000000149011612.
-    return np.asarray(grid, np.float32).astype(str).astype(float).tolist()
+    # By rows, since this holds the GIL.
+    return [row.astype(str).astype(float).tolist() for row in np.asarray(grid, np.float32)]
 
 
 def read_integers(values: Any) -> NDArray[np.int64]:

@@ -135,10 +135,13 @@ def write_loose(folder, tiles):
     return folder
 
 
-def write_package(folder, tiles, space=None, scheme="xyz"):
-    """Its ground rises from 100 m at the west edge of each tile to 140 m at the east edge."""
+RISING = np.linspace(0, 1, 257)
+
+
+def write_package(folder, tiles, space=None, scheme="xyz", slope=RISING):
+    """Across each tile from west to east, its ground is at 100 m + 40 m times `slope`."""
     image = io.BytesIO()
-    Image.fromarray(np.tile(np.linspace(0, 65535, 257), (257, 1)).astype(np.uint16)).save(image, "PNG")
+    Image.fromarray(np.tile(slope * 65535, (257, 1)).astype(np.uint16)).save(image, "PNG")
     extent = extent_of_tiles(list(tiles))
     stored = {tile.flipped if scheme == "tms" else tile: data for tile, data in tiles.items()}
     write_pmtiles(folder / "features.pmtiles", stored, extent=extent)

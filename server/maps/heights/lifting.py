@@ -18,22 +18,25 @@ from lanelife.server.maps.options import Floats, GroundFunction
 from lanelife.server.maps.polylines import flatten
 from lanelife.server.maps.projection import Projection, centimetres
 
+_NOWHERE = np.zeros((0, 2))
 
-def with_ground(network: Network, ground: GroundFunction) -> Network:
+
+def with_ground(network: Network, ground: GroundFunction, covering: Floats = _NOWHERE) -> Network:
     """The network with a height on every point, and a ground grid that is cut and filled to fit its ways.
 
-    `ground(x, z)` takes arrays of metres and gives heights, with NaN where it has none.
+    `ground(x, z)` takes arrays of metres and gives heights, with NaN where it has none. The grid also
+    reaches to the [x, z] rows of `covering`.
     """
     ways = [evolve(way, points=way.points[:, [0, -1]]) for way in network.ways if way.way_class != "air"]
-    if not ways:
+    if not ways and not len(covering):
         return network
-    grid = flat_grid(flatten([way.points for way in ways])[0])
+    grid = flat_grid(flatten([covering, *(way.points for way in ways)])[0])
     x, z = nodes_of(grid).T
     heights = np.broadcast_to(np.asarray(ground(x, z), float), x.shape)
     if not np.isfinite(heights).any():
         raise InputError("the ground function gives no height anywhere on the network")
     grid = with_heights(grid, np.where(np.isfinite(heights), heights, np.nan))
-    lifted = profiles(ways, partial(height_at, blurred(grid)))
+    lifted = profiles(ways, partial(height_at, blurred(grid))) if ways else []
     ways = [evolve(way, points=points) for way, points in zip(ways, lifted, strict=True)]
     grid = carve(grid, evolve(network, ways=tuple(ways)))
     runways = centimetres(height_at(grid, np.reshape([field.at for field in network.aerodromes], (-1, 2))))

@@ -7,7 +7,8 @@ import signal
 import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from itertools import product
 from pathlib import Path
 
@@ -41,8 +42,25 @@ class _Baker:
         self._reader = TileReader(self.store, _CACHED_TILES)
         area = self.store.extent if centre is None else Box(*centre[::-1], *centre[::-1])
         self.frame = self.store.frame(area)
+        self._terrain = None
+        if format_of(path) == "package":
+            from lanelife.server.maps.streaming.terrain import Terrain
+
+            self._terrain = Terrain(path, self.frame.projection)
+            self._flat = lru_cache(_CACHED_TILES)(self.bake_flat)
 
     def bake(self, tile: Tile) -> Network | None:
+        if self._terrain is None:
+            return self.bake_flat(tile)
+        own, neighbours = self._flat(tile), []
+        if own is None and not self.store.extent.holds(np.array([tile.box().centre]))[0]:
+            return None
+        for other in _around(tile):
+            with suppress(InputError):  # that is reported when its own turn comes
+                neighbours.append(self._flat(other) if other != tile and other.exists else None)
+        return self._terrain.lifted(tile, own or Network(()), filter(None, neighbours))
+
+    def bake_flat(self, tile: Tile) -> Network | None:
         features = Features(extent=tile.box())
         self._reader.read([tile], features, scenery=True)
         lines = [line for line in features.lines if line.style.way_class != "air"]
@@ -65,8 +83,7 @@ class _Baker:
         """A runway runs through several tiles, and belongs to the one that holds its middle."""
         tiles = [tile]
         for known in tiles:
-            around = (Tile(known.z, known.x + dx, known.y + dy) for dx, dy in product((-1, 0, 1), repeat=2))
-            near = (t for t in around if max(abs(t.x - tile.x), abs(t.y - tile.y)) <= _WIDEST_SEARCH)
+            near = (t for t in _around(known) if max(abs(t.x - tile.x), abs(t.y - tile.y)) <= _WIDEST_SEARCH)
             tiles += [other for other in near if other not in tiles and self._reader.has_airfield(other)]
         features = Features()
         self._reader.read(sorted(tiles), features, scenery=False)
@@ -136,12 +153,16 @@ class ArchiveTiles:
         x, y = (middle // 1).astype(int).tolist()
         tiles = store.listed or [Tile(store.zoom, x + dx, y + dy) for dx, dy in product(rings, repeat=2)]
         for tile in sorted(tiles, key=lambda tile: math.dist((tile.x + 0.5, tile.y + 0.5), middle)):
-            network = self._baker.bake(tile)
+            network = self._baker.bake_flat(tile)
             if network and any(way.way_class == "road" for way in network.ways):
-                return network
+                return self._baker.bake(tile) or network
         raise InputError(
             f"{store.name}: no roads near its centre; set stream.centre to [latitude, longitude]"
         )
+
+
+def _around(tile: Tile) -> list[Tile]:
+    return [Tile(tile.z, tile.x + dx, tile.y + dy) for dx, dy in product((-1, 0, 1), repeat=2)]
 
 
 def _name(tile: Tile) -> str:

@@ -6,17 +6,29 @@ import numpy as np
 import pytest
 import shapely
 from attrs import evolve
+from scipy.spatial import KDTree
 
+from lanelife.clients.library import View
 from lanelife.kernel.commands import AddObserver, MoveObservers, RemoveObserver, SetTile
 from lanelife.kernel.documents.network import Network, Restriction, Way
 from lanelife.kernel.views import OBSERVER_POSE
 from lanelife.kernel.world import World
-from lanelife.server.maps import bake_map
+from lanelife.server.maps import BakeOptions, bake_map
 from lanelife.server.maps.report import summarise
 from lanelife.server.maps.streaming.opening import Streaming, load_streamed
 from lanelife.server.maps.streaming.partition import NetworkTiles
 from lanelife.server.maps.streaming.streamer import Streamer
-from support.maps import HOME, UNITS, block, cut_tiles, street_grid, write_crossroads, write_pmtiles
+from lanelife.server.streaming.local import replica_of
+from support.maps import (
+    HOME,
+    UNITS,
+    block,
+    cut_tiles,
+    street_grid,
+    write_crossroads,
+    write_package,
+    write_pmtiles,
+)
 from support.serving import admin_of, ask, ids, joined, lanelife, serving, snapshots, until
 
 COLUMNS = 14  # 10.4 km
@@ -108,6 +120,30 @@ def test_a_damaged_tile_is_reported_once_and_the_rest_load(tmp_path, strip_tiles
     assert world.network.ways and streamer.covers(world, (-4500, 0))
     assert len(set(reports)) == len(reports) > 0
     assert all(f"tile {HOME} is cut short" in report for report in reports)
+
+
+def test_a_streamed_package_has_the_heights_of_a_whole_bake_and_no_seams(tmp_path):
+    hills = (1 + np.sin(np.linspace(0, 2 * np.pi, 257))) / 2
+    path = write_package(tmp_path, cut_tiles(street_grid(2, 1, step=2048), block(2, 1)), slope=hills)
+    setup, source = load_streamed(path, policy=CARS_ONLY, standing_observer=True)
+    world = World(setup)
+    with closing(source):
+        catch_up(world, Streamer(source))
+    whole = bake_map(path, BakeOptions(heights=True))
+    streamed, baked = (np.concatenate([way.points for way in each.ways]) for each in (world.network, whole))
+    apart, nearest = KDTree(baked[:, ::2]).query(streamed[:, ::2])
+    assert np.ptp(streamed[:, 1]) > 30 and setup.observers[0].pos[1] > 100
+    assert np.abs(streamed[:, 1] - baked[nearest, 1])[apart < 1].max() < 0.25
+    a, b = KDTree(streamed[:, ::2]).query_pairs(0.01, output_type="ndarray").T
+    assert np.abs(streamed[a, 1] - streamed[b, 1]).max() < 0.03
+    chunks = replica_of(world, view=View(map_reach=2000)).chunks
+    grounds = {key: c.ground.reshape(-1, c.ground_columns) for key, c in chunks.items() if len(c.ground)}
+    seams = [
+        np.abs(west[:, -1] - grounds[x + 1, z][:, 0]).max()
+        for (x, z), west in grounds.items()
+        if (x + 1, z) in grounds
+    ]
+    assert len(seams) >= 8 and max(seams) < 0.05
 
 
 def test_a_network_is_dealt_out_whole_with_restricted_ways_together():
