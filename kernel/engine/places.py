@@ -7,10 +7,11 @@ from lanelife.kernel.engine.state import BODY, CARRIAGE, FLIPPED, FLY, RAIL, Sim
 from lanelife.kernel.graph.index import CELL, CELL_BIAS, CELL_BITS
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.graph.sweeps import lane_point
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.traffic.legs import leg_at
 
 CEILING = 1350.0  # above the ground
+LAST_STEPS = 32  # cells, of a search that is nearly over
 
 
 @jit.inner
@@ -93,6 +94,9 @@ def _cell_from(sim: Sim, code: int) -> int:
     low, high = 0, len(sim.cells)
     while low < high:
         middle = (low + high) >> 1
+        prefetch_line(sim.cells, (low + middle) >> 1, 0)
+        prefetch_line(sim.cells, (middle + high + 1) >> 1, 0)
+        prefetch_line(sim.first_piece, middle if high - low < LAST_STEPS else 0, 0)
         if sim.cells[middle] < code:
             low = middle + 1
         else:

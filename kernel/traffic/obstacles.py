@@ -7,15 +7,16 @@ from lanelife.kernel.engine.roster import report
 from lanelife.kernel.engine.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
-from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH, WATER
+from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH
 from lanelife.kernel.graph.sweeps import HEADROOM, within
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.traffic.legs import FIRM_BRAKING
 
 LOOKS_A_SECOND = 10
 HALF_WIDTHS = (1.25, 1.6, 0.9, 4.0)  # of the traffic, by class of way
 BUS_HALF_WIDTH = 1.4
 CORNER_CUT = 0.5
+SWEEP = BUS_HALF_WIDTH - HALF_WIDTHS[0] + CORNER_CUT  # the most that a lane adds to its half width
 SAME_WAY_COS = 0.7
 FORESIGHT = 3.0  # seconds of a player's travel that crossing traffic leaves free
 LATE_REPORT = 0.3  # seconds: a report is behind the player by about this much
@@ -163,24 +164,40 @@ def show_obstacle(sim: Sim, slot: int) -> None:
         if agent.accel > -0.5
         else min(speed * FORESIGHT, speed * speed / (-2 * agent.accel))
     )
-    margin = LONGEST_SEGMENT / 2 + kind.width + HALF_WIDTHS[WATER]
     tip_x, tip_z = shape.x + dx * (own + ahead), shape.z + dz * (own + ahead)
-    west, east = min(shape.x, tip_x) - margin, max(shape.x, tip_x) + margin
     for way_class in range(len(HALF_WIDTHS)):
+        reach = kind.width / 2 + HALF_WIDTHS[way_class]
+        margin = LONGEST_SEGMENT / 2 + reach + SWEEP
+        west, east = min(shape.x, tip_x) - margin, max(shape.x, tip_x) + margin
         for row in range(cell_of(min(shape.z, tip_z) - margin), cell_of(max(shape.z, tip_z) + margin) + 1):
             first, end = pieces_in_row(sim, way_class, row, west, east)
             for piece in range(first, end):
-                _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead)
+                prefetch_line(sim.points, sim.pieces[piece].point, 0)
+                prefetch_line(sim.points, sim.pieces[piece].point + 1, 0)
+            for piece in range(first, end):
+                if _is_near_path(sim, sim.pieces[piece], own + ahead, reach + SWEEP):
+                    _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead, reach)
 
 
 @jit.inner
-def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: float, ahead: float) -> None:
+def _is_near_path(sim: Sim, piece: Row, length: float, reach: float) -> bool:
+    """Not if both its ends are on one side of the box round the body's path."""
+    a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
+    ax, az, bx, bz = a.x - shape.x, a.z - shape.z, b.x - shape.x, b.z - shape.z
+    aside_a, aside_b = az * shape.dx - ax * shape.dz, bz * shape.dx - bx * shape.dz
+    along_a, along_b = ax * shape.dx + az * shape.dz, bx * shape.dx + bz * shape.dz
+    beside = (min(aside_a, aside_b) > reach) | (max(aside_a, aside_b) < -reach)
+    return not (beside | (min(along_a, along_b) > length + reach) | (max(along_a, along_b) < -reach))
+
+
+@jit.inner
+def _meet_piece(
+    sim: Sim, slot: int, piece: Row, y: float, speed: float, own: float, ahead: float, reach: float
+) -> None:
     a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
     span = b.s - a.s
-    if abs((a.z - shape.z) * shape.dx - (a.x - shape.x) * shape.dz) > span + 3 * HALF_WIDTHS[WATER]:
-        return
     lane = sim.lanes[piece.lane]
-    reach = sim.types[sim.agents[slot].type].width / 2 + HALF_WIDTHS[lane.way_class]
+    prefetch_line(sim.lane_states, piece.lane, 0)
     if lane.way_class == records.ROAD:
         reach += (BUS_HALF_WIDTH - HALF_WIDTHS[0] if lane.flags & records.LARGE else 0.0) + (
             CORNER_CUT if lane.turn else 0.0
