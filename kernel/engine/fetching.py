@@ -4,12 +4,18 @@ In a large world a decision is a chain of cache misses: agent, leg, lane, and th
 over agents asks for each link of that chain a few agents ahead, so that the waits overlap.
 """
 
-from lanelife.kernel.engine.state import FLY, Sim, jit
+from typing import Any
+
+from lanelife.kernel.engine.state import AGENT, FLY, Sim, jit
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.jit import Row, prefetch, prefetch_line
+from lanelife.kernel.jit import CACHE_LINE, Row, prefetch, prefetch_line
 
 FITS_IN_CACHE = 1500  # agents, with the lanes that they are on
-THINKING_LINES, PLACE_LINE = 5, 5  # of state.AGENT
+_FIELDS: Any = AGENT.fields
+# The cache lines of an agent. Thinking reads all that come before its place.
+PACE_LINE, STEERING_LINE, SEED_LINE, SHIFT_LINE, PLACE_LINE = (
+    _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "seed", "shift_end", "x")
+)
 MOST_POINTS = 12
 
 
@@ -28,7 +34,7 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
     """For those who come after `row` in `sim.due`."""
     if row + 4 >= due:
         return
-    for line in range(THINKING_LINES):
+    for line in range(PLACE_LINE):
         prefetch_line(sim.agents, sim.due[row + 4], line)
     agent = sim.agents[sim.due[row + 3]]
     prefetch_line(sim.legs, agent.first_leg, 0)

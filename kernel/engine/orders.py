@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanelife.kernel.engine.fetching import PACE_LINE, STEERING_LINE
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.engine.roster import full_length, remove, set_manner
 from lanelife.kernel.engine.state import (
@@ -16,7 +17,7 @@ from lanelife.kernel.engine.state import (
 )
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.population.placing import place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
 
@@ -89,6 +90,8 @@ def steer(sim: Sim, ids: Array, slots: Array, speeds: Array, kerb: int, siren: i
     """Returns False, having changed nothing, if a slot is not that of its id."""
     for row in range(len(ids)):
         slot = slots[row]
+        for line in (0, PACE_LINE, STEERING_LINE):
+            prefetch_line(sim.agents, slot, line)
         if slot != NONE and not (0 <= slot < sim.clock.slots and sim.agents[slot].id == ids[row]):
             return False
     for row in range(len(ids)):

@@ -33,10 +33,10 @@ TEMPER_SPREAD = 0.12  # of acceleration and headway
 
 
 @jit.inner
-def report(sim: Sim, kind: int, agent: Row, reason: int, other: int) -> None:
-    event = sim.events[sim.clock.events % len(sim.events)]
+def report(sim: Sim, kind: int, slot: int, reason: int, other: int) -> None:
+    event, agent = sim.events[sim.clock.events % len(sim.events)], sim.agents[slot]
     event.tick, event.kind, event.reason = sim.clock.tick, kind, reason
-    event.agent, event.type, event.other = agent.id, agent.type, other
+    event.agent, event.slot, event.type, event.other = agent.id, slot, agent.type, other
     sim.clock.events += 1
 
 
@@ -126,7 +126,7 @@ def welcome(sim: Sim, slot: int) -> None:
     if agent.kind != BODY:
         clock.alive += 1
         clock.spawned += 1
-        report(sim, SPAWNED, agent, 0, 0)
+        report(sim, SPAWNED, slot, 0, 0)
 
 
 @jit.inner
@@ -135,7 +135,7 @@ def remove(sim: Sim, slot: int, reason: int) -> None:
     if agent.kind != BODY:
         sim.clock.alive -= 1
         sim.removed[reason] += 1
-        report(sim, REMOVED, agent, reason, 0)
+        report(sim, REMOVED, slot, reason, 0)
         end_trip(sim, agent, reason == EXITED)
     drop_all_legs(sim, agent)
     while slot != NONE:

@@ -198,7 +198,8 @@ ZONE = np.dtype(_fields("f8", "x z radius"))
 RUNWAY = np.dtype([*_fields("f8", "x y z dx dz length"), ("free_tick", "i8")])
 STEP = np.dtype([*_fields("f8", "origin start end"), *_fields("i4", "lane came_from")], align=True)
 EVENT = np.dtype(
-    [*_fields("i8", "tick agent other"), ("type", "u2"), *_fields("u1", "kind reason")], align=True
+    [*_fields("i8", "tick agent other"), ("slot", "i4"), ("type", "u2"), *_fields("u1", "kind reason")],
+    align=True,
 )
 
 INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])

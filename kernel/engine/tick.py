@@ -9,8 +9,8 @@ from lanelife.kernel.traffic.thinking import think_all
 
 
 @jit.entry
-def advance(sim: Sim, ticks: int) -> None:
-    """With no ticks, this only fills the rings of observers who have just joined."""
+def advance(sim: Sim, ticks: int) -> int:
+    """Returns the tick. With no ticks, this only fills the rings of observers who have just joined."""
     clock = sim.clock
     for _ in range(max(ticks, 1)):
         keep_rings(sim, ticks > 0)
@@ -22,3 +22,4 @@ def advance(sim: Sim, ticks: int) -> None:
             clock.agent_steps += clock.alive
             clock.tick += 1
             think_all(sim, due)
+    return clock.tick

@@ -142,7 +142,7 @@ def _test_contact(sim: Sim, slot: int, source: int) -> None:
     while car != NONE:
         if overlaps(sim, car, body.x, body.y, body.z, body.dx, body.dz, kind.length, kind.width):
             if agent.touched_until <= sim.clock.tick:
-                report(sim, CONTACT, agent, 0, body.owner)
+                report(sim, CONTACT, slot, 0, body.owner)
             agent.touched_until = sim.clock.tick + sim.clock.rate
         car = sim.agents[car].next_carriage
 

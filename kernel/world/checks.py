@@ -36,7 +36,9 @@ def checked(command: c.Command) -> c.Command:
     if isinstance(command, c.MoveObservers):
         return c.MoveObservers(_poses(command.poses))
     if isinstance(command, c.SteerAgents):
-        return _steering(command.agents, command.speed, command.kerb, command.destination, command.give_way)
+        return _steering(
+            _ids(command.agents), command.speed, command.kerb, command.destination, command.give_way
+        )
     try:
         command = command_from_data(command_to_data(command), command.name)
     except DocumentError as error:
@@ -76,34 +78,61 @@ class PreparedSteering(c.Command):
     slots: Array
 
 
-def prepared_steering(ids: Array, slots: Array, **orders: Any) -> PreparedSteering:
-    command = _steering(ids, **orders)
-    if len(slots) != len(command.agents):
+def prepared_steering(
+    ids: Array,
+    slots: Array,
+    speed: Any = None,
+    kerb: Any = None,
+    destination: Any = None,
+    give_way: Any = None,
+) -> PreparedSteering:
+    """`ids` are 64-bit, and are not copied, so the caller must leave them as they are."""
+    if len(slots) != len(ids):
         raise CommandError("agent.steer: expected a slot for each agent")
-    return PreparedSteering(command, slots)
+    return PreparedSteering(_steering(ids, speed, kerb, destination, give_way), slots)
 
 
-def _steering(
-    ids: Any, speed: Any = None, kerb: Any = None, destination: Any = None, give_way: Any = None
-) -> c.SteerAgents:
+def _ids(ids: Any) -> Array:
     try:
-        agents, speeds = np.array(ids, np.int64).ravel(), None
-        if speed is not None:
-            speeds = np.empty(len(agents))
-            speeds[:] = speed
-        place = None if destination is None else np.array(destination, np.float64).reshape(2).tolist()
+        return np.array(ids, np.int64).ravel()
     except (TypeError, ValueError, OverflowError):
-        raise CommandError(
-            "agent.steer: expected ids, a speed for each of them, and a destination [x, z]"
-        ) from None
-    if speeds is not None and not are_speeds(speeds, MAX_SPEED):
+        raise CommandError("agent.steer: agents: expected ids") from None
+
+
+def _steering(ids: Array, speed: Any, kerb: Any, destination: Any, give_way: Any) -> c.SteerAgents:
+    return c.SteerAgents(
+        ids,
+        None if speed is None else _speeds(speed, len(ids)),
+        None if kerb is None else bool(kerb),
+        None if destination is None else _destination(destination),
+        None if give_way is None else bool(give_way),
+    )
+
+
+def _speeds(speed: Any, count: int) -> Array:
+    speeds = np.empty(count)
+    if isinstance(speed, (int, float)) and 0 <= speed <= MAX_SPEED:
+        speeds.fill(speed)
+        return speeds
+    try:
+        speeds[:] = speed
+    except (TypeError, ValueError, OverflowError):
+        raise CommandError("agent.steer: speed: expected a number, or one for each agent") from None
+    if not are_speeds(speeds, MAX_SPEED):
         raise CommandError(f"agent.steer: speed: expected 0 to {MAX_SPEED:g}, or NaN")
-    if place and not all(abs(number) <= MAX_COORDINATE for number in place):
+    return speeds
+
+
+def _destination(destination: Any) -> tuple[float, float]:
+    try:
+        x, z = np.array(destination, np.float64).reshape(2).tolist()
+    except (TypeError, ValueError, OverflowError):
+        raise CommandError("agent.steer: destination: expected [x, z]") from None
+    if not (abs(x) <= MAX_COORDINATE and abs(z) <= MAX_COORDINATE):
         raise CommandError(
-            f"agent.steer: destination: expected {-MAX_COORDINATE:g} to {MAX_COORDINATE:g}, got {place}"
+            f"agent.steer: destination: expected {-MAX_COORDINATE:g} to {MAX_COORDINATE:g}, got {[x, z]}"
         )
-    kerb, give_way = None if kerb is None else bool(kerb), None if give_way is None else bool(give_way)
-    return c.SteerAgents(agents, speeds, kerb, (place[0], place[1]) if place else None, give_way)
+    return x, z
 
 
 def _catalog(command: c.SetCatalog) -> None:

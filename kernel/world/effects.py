@@ -17,6 +17,7 @@ from lanelife.kernel.mod_state import ModCommand, ModsChanged, SetModState
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.reading import heading_of, touching
 
+_NO_SPEEDS, _SETTINGS = np.zeros(0), {None: orders.KEEP, False: 0, True: 1}
 MAX_ZONES = 1000
 MOLEN_OBSERVER = 0
 ROOM_ROUND_A_BODY = 3.0
@@ -173,8 +174,8 @@ def _despawn_all(command: c.DespawnAll, core: Core) -> int:
 def steer(command: c.SteerAgents, core: Core, slots: Array | None = None) -> None:
     """`slots` are where the agents were last seen, which saves a search if they are still there."""
     goal = orders.KEEP if command.destination is None else core.goals.index(command.destination)
-    kerb, siren = (orders.KEEP if flag is None else int(flag) for flag in (command.kerb, command.give_way))
-    given = (np.zeros(0) if command.speed is None else command.speed, kerb, siren, goal)
+    speeds = _NO_SPEEDS if command.speed is None else command.speed
+    given = (speeds, _SETTINGS[command.kerb], _SETTINGS[command.give_way], goal)
     if slots is None or not orders.steer(core.sim, command.agents, slots, *given):
         orders.steer(core.sim, command.agents, core.slots_of(command.agents), *given)
 

@@ -212,5 +212,5 @@ def events(core: Core, first: int) -> list[Event]:
             state.REMOVALS[reason] if kind == state.REMOVED else None,
             other if kind == state.CONTACT else None,
         )
-        for tick, agent, other, type_index, kind, reason in rows
+        for tick, agent, other, _, type_index, kind, reason in rows
     ]

@@ -54,6 +54,8 @@ class World(Shortcuts[int]):
         self._core = core = Core(setup)
         self._queue: list[tuple[int, c.Command]] = []
         self._tickets = 0
+        self.steps = 0  # calls of `step` and `restore`
+        self._tick = 0  # a copy, since NumPy is slow to read one number
         self._events_read = 0
         for observer in setup.observers:
             apply(self.validate(observer), core)
@@ -99,7 +101,7 @@ class World(Shortcuts[int]):
 
     @property
     def tick(self) -> int:
-        return self._core.sim.clock["tick"].item()
+        return self._tick
 
     @property
     def tick_rate(self) -> int:
@@ -145,15 +147,23 @@ class World(Shortcuts[int]):
             ticks = _whole(ticks)
         outcomes = [self._apply(*self._queue.pop(0)) for _ in range(len(self._queue))] if self._queue else []
         core = self._core
+        self.steps += 1
         if ticks > 0 and not core.policy.time_of_day.points:
-            advance(core.sim, ticks)
+            self._advance(ticks)
             return outcomes
         while ticks > 0:
             self._set_density()
             some = min(ticks, self.tick_rate - self.tick % self.tick_rate)
-            advance(core.sim, some)
+            self._advance(some)
             ticks -= some
         return outcomes
+
+    def _advance(self, ticks: int) -> None:
+        try:
+            self._tick = advance(self._core.sim, ticks)
+        except BaseException:  # Ctrl-C is raised as the call returns
+            self._tick = self._core.sim.clock["tick"].item()
+            raise
 
     def _set_density(self) -> None:
         self._core.sim.clock["density"] = self.policy.density_at(self.tick // self.tick_rate)
@@ -192,6 +202,7 @@ class World(Shortcuts[int]):
         """The setup may have been edited since: agents carry on wherever their lanes and types still are."""
         self._core.restore(keyframe)
         self._queue.clear()
+        self.steps, self._tick = self.steps + 1, self._core.sim.clock["tick"].item()
         self._events_read = self._core.sim.clock["events"].item()
 
     def poses(self) -> Array:

@@ -12,7 +12,7 @@ from lanelife.kernel.views import AGENT_VIEW
 from lanelife.kernel.world.checks import prepared_steering
 
 if TYPE_CHECKING:
-    from lanelife.mods.scripting.selection import Selection
+    from lanelife.kernel.selections.selection import Selection
 
 FIELDS = dict.fromkeys(AGENT_VIEW.names or ())
 
@@ -84,9 +84,9 @@ class Agents:
         self._steer(speed=np.nan, kerb=False, give_way=False)
 
     def _steer(self, **orders: Any) -> None:
-        if len(self):
-            selection = self._selection
-            self._submit(prepared_steering(self._mine(selection.ids), self._mine(selection.slots), **orders))
+        ids = self._mine(self._selection.ids)
+        if len(ids):
+            self._submit(prepared_steering(ids, self._mine(self._selection.slots), **orders))
 
 
 def _is_mask(which: Any, column: NDArray[Any]) -> bool:

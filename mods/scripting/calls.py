@@ -10,11 +10,11 @@ from attrs import frozen
 from lanelife.kernel.commands import Outcome
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import CommandError, InputError
+from lanelife.kernel.selections.selection import Selector
 from lanelife.mods.scripting.agents import Agents
 from lanelife.mods.scripting.context import Context
 from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Timer
 from lanelife.mods.scripting.scripts import SCRIPT_FAULTS, Script
-from lanelife.mods.scripting.selection import Selector
 from lanelife.mods.scripting.state import PendingState
 from lanelife.mods.scripting.watchdog import Hung, Watchdog
 

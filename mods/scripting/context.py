@@ -17,8 +17,8 @@ from lanelife.mods.scripting.handlers import Custom
 from lanelife.mods.scripting.state import PendingState
 
 if TYPE_CHECKING:
+    from lanelife.kernel.selections.selection import Selector
     from lanelife.kernel.world import World
-    from lanelife.mods.scripting.selection import Selector
 
 MAX_COMMANDS = 10_000  # from one call
 READABLE = (

@@ -15,7 +15,7 @@ from lanelife.kernel.errors import CommandError
 from lanelife.mods.loading.manifest import NAME
 
 if TYPE_CHECKING:
-    from lanelife.mods.scripting.selection import Query
+    from lanelife.kernel.selections.selection import Query
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Role = Literal["spectator", "player", "admin"]

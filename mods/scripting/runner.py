@@ -12,11 +12,11 @@ from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.mod_state import ModCommand, ModsChanged
+from lanelife.kernel.selections.selection import Selector
 from lanelife.mods.scripting.calls import Answer, Caller
 from lanelife.mods.scripting.handlers import ROLES, CommandHandler, Listener, Presence, Role, Timer
 from lanelife.mods.scripting.reloading import Reload, policy_edit, read_again, scripts_of
 from lanelife.mods.scripting.scripts import Script
-from lanelife.mods.scripting.selection import Selector
 
 if TYPE_CHECKING:
     from lanelife.kernel.events import Event

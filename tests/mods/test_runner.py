@@ -4,13 +4,13 @@ from attrs import evolve
 
 from lanelife.kernel.commands import AddObserver, MoveObservers, RemoveObserver, SetBody
 from lanelife.kernel.errors import InputError
+from lanelife.kernel.selections.selection import Selector
 from lanelife.kernel.views import OBSERVER_POSE
 from lanelife.kernel.world import World
 from lanelife.mods import Agents
 from lanelife.mods.authoring.trial import replay
 from lanelife.mods.scripting import calls, scripts
 from lanelife.mods.scripting.runner import ModRunner
-from lanelife.mods.scripting.selection import Selector
 from support.documents import network, pack, role, scene, write_mod
 from support.mods import answer, running, state_of
 

@@ -5,9 +5,9 @@ import pytest
 
 from lanelife.kernel.commands import RemoveAgent
 from lanelife.kernel.errors import CommandError, InputError
+from lanelife.kernel.selections.selection import Selector
 from lanelife.kernel.world.checks import prepared_steering
 from lanelife.mods import Agents
-from lanelife.mods.scripting.selection import Selector
 from support.documents import network, scene
 from support.mods import running
 
@@ -48,7 +48,7 @@ def test_an_order_finds_its_agents_whatever_slots_it_names():
     world.step(30)
     gone, *ids = world.agents(agent_class="car")["id"][:4].tolist()
     world.submit(RemoveAgent(gone))
-    world.submit(prepared_steering([gone, *ids], np.array([0, 10**9, 0, -7]), kerb=True))
+    world.submit(prepared_steering(np.array([gone, *ids]), np.array([0, 10**9, 0, -7]), kerb=True))
     assert world.step()[1].command.name == "agent.steer"
     cars = world.agents()
     assert cars["id"][cars["kerb"]].tolist() == ids
