@@ -1,13 +1,18 @@
 """What behaviours remember between calls must change no answer."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from lanelife.kernel.commands import RemoveAgent
+from lanelife import configs
+from lanelife.kernel.commands import AddObserver, RemoveAgent, TakeOver
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.selections.selection import Selector
+from lanelife.kernel.world import World
 from lanelife.kernel.world.checks import prepared_steering
 from lanelife.mods import Agents
+from lanelife.server.worlds import load_setup
 from support.documents import network, scene
 from support.mods import running
 
@@ -71,3 +76,15 @@ def test_a_car_follows_a_speed_that_changes_a_little_at_each_call(first, last):
         world.step(3)
         selected(selector, world).set_speed(speed)
     assert world.agents()["speed"].item() == pytest.approx(last, abs=abs(last - first) / 20)
+
+
+def test_a_selector_notices_a_take_over_and_the_cars_of_a_train():
+    world = World(load_setup(Path(configs.__file__).with_name("town.json")))
+    selector, everyone = Selector(world), (None, None, None)
+    world.submit(AddObserver(1, (0, 0, 0)))
+    for call in range(400):
+        if call % 50 == 7:
+            world.submit(TakeOver(1, world.agents(agent_class="car")["id"][0].item()))
+        world.step(15)
+        assert selected(selector, world, everyone).id.tolist() == world.agents()["id"].tolist()
+    assert len(world.agents(agent_class="train")) > 1
