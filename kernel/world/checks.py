@@ -117,7 +117,7 @@ def _speeds(speed: Any, count: int) -> Array:
     try:
         speeds[:] = speed
     except (TypeError, ValueError, OverflowError):
-        raise CommandError("agent.steer: speed: expected a number, or one for each agent") from None
+        raise CommandError("agent.steer: speed: expected one for all, or a speed for each agent") from None
     if not are_speeds(speeds, MAX_SPEED):
         raise CommandError(f"agent.steer: speed: expected 0 to {MAX_SPEED:g}, or NaN")
     return speeds
