@@ -9,6 +9,7 @@ from lanelife.kernel.traffic.legs import nose_on
 from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.obstacles import BORROWED, intrude, is_obstructed, next_look
 from lanelife.kernel.traffic.parking import is_steady
+from lanelife.kernel.traffic.room import SLACK
 
 PASS_AFTER, ASK_AFTER, TAKE_TURNS_AFTER = 3, 8, 15  # seconds of standing
 PASSING_SECONDS = 2.0  # of oncoming traffic's travel, besides its stopping distance
@@ -53,7 +54,8 @@ def consider_passing(sim: Sim, slot: int) -> None:
     if beside != NONE:
         if _stood(sim, agent) > ASK_AFTER:
             there, _ = _place_on(sim, agent, beside, s / lane.length)
-            _borrow(sim, slot, beside, there - agent.length, there, True)
+            # One that is already too close to let it in must drive on, or both would wait for ever.
+            _borrow(sim, slot, beside, there - agent.length - agent.gap - 1.5 * SLACK, there, True)
     elif lane.oncoming != NONE and (follows_one or _stood(sim, agent) > PASS_AFTER):
         _try_passing(sim, slot)
 

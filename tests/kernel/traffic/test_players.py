@@ -38,10 +38,13 @@ def test_traffic_passes_a_player_who_parks(fields):
 
 
 @pytest.mark.parametrize(
-    ("subclass", "x", "z"), [("primary", -25, 4.5), ("primary", 25, 4.5), ("residential", 30, 1.5)]
+    ("subclass", "x", "z"),
+    [("primary", -25, 4.5), ("primary", -14, 4.5), ("primary", 25, 4.5), ("residential", 30, 1.5)],
 )
-def test_busy_traffic_gets_by_a_player_parked_near_a_junction(subclass, x, z):
-    world = world_of([road((-300, 0), (300, 0), subclass=subclass), road((0, 0), (0, 300))], watch=(x, z))
+@pytest.mark.parametrize("seed", [0, 5])
+def test_busy_traffic_gets_by_a_player_parked_near_a_junction(subclass, x, z, seed):
+    ways = [road((-300, 0), (300, 0), subclass=subclass), road((0, 0), (0, 300))]
+    world = world_of(ways, watch=(x, z), seed=seed)
     park(world, x, z)
     assert Watcher(world).run(200).faults == {}
 
