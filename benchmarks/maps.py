@@ -1,4 +1,4 @@
-"""Large maps: `python benchmarks/maps.py first-tick|tile|borders [MAPS_FOLDER]`.
+"""Large maps: `python benchmarks/maps.py first-tick|tile|every-file|borders [MAPS_FOLDER]`.
 
 `first-tick` needs SUMO: `uv sync --group benchmark`.
 """
@@ -24,6 +24,7 @@ import pandas as pd
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.gauges import Gauges
 from lanelife.server.maps.baking import bake_map
+from lanelife.server.maps.formats import is_elevation
 from lanelife.server.maps.options import BakeOptions, Tile
 
 PARIS = (8298, 5634)  # the north-west tile of the four, at zoom 14
@@ -65,6 +66,25 @@ def tile(maps: Path, scratch: Path) -> Iterator[object]:
         yield f"zoom {zoom}", {"ms": round(1000 * median(costs), 1), "lanes": median(sizes)}
 
 
+def every_file(maps: Path, scratch: Path) -> Iterator[object]:
+    """Each is baked, validated and run for a minute. Elevation goes with the map of the same town."""
+    network = scratch / "network.json"
+    for file in sorted(set(maps.iterdir()) - {maps / "README.md"}):
+        town = file.name.partition("-")[0]
+        source = [next(maps.glob(f"{town}*.osm.pbf")), "--heights", file] if is_elevation(file) else [file]
+        baked = measured(*LANELIFE, "bake", *source, "--out", network)
+        measured(*LANELIFE, "validate", network)
+        ran = subprocess.run(
+            [*LANELIFE, "run", network, "--bots", "2", "--seconds", "60", "--json"],
+            capture_output=True,
+            check=True,
+        )
+        yield (
+            file.name,
+            {"bake_cpu_seconds": baked["cpu_seconds"], "agents": json.loads(ran.stdout)["agents"]},
+        )
+
+
 def audit(maps: Path, trace: Path) -> dict[str, Any]:
     return json.loads(subprocess.check_output([sys.executable, maps.parent / "tools/audit_trace.py", trace]))
 
@@ -82,7 +102,7 @@ def borders(maps: Path, scratch: Path) -> Iterator[object]:
 
 
 if __name__ == "__main__":
-    job = {"first-tick": first_tick, "tile": tile, "borders": borders}[sys.argv[1]]
+    job = {"first-tick": first_tick, "tile": tile, "every-file": every_file, "borders": borders}[sys.argv[1]]
     folder = Path(sys.argv[2]) if len(sys.argv) > 2 else Path(__file__).parents[2] / "shared/maps"
     with tempfile.TemporaryDirectory() as temporary:
         for result in job(folder, Path(temporary)):
