@@ -70,8 +70,10 @@ def _bin(grid: Grid) -> None:
     side, first, items = grid.shape.side, grid.first, grid.items
     for index in range(len(grid.boxes)):
         box = grid.boxes[index]
-        for row in range(box.z0 >> CELL_SHIFT, (box.z1 >> CELL_SHIFT) + 1):
-            for column in range(box.x0 >> CELL_SHIFT, (box.x1 >> CELL_SHIFT) + 1):
+        low_row, low_column = box.z0 >> CELL_SHIFT, box.x0 >> CELL_SHIFT
+        # Once in a bucket, even if it is wider than the grid.
+        for row in range(low_row, min((box.z1 >> CELL_SHIFT) + 1, low_row + side)):
+            for column in range(low_column, min((box.x1 >> CELL_SHIFT) + 1, low_column + side)):
                 at = _bucket(side, column, row) + 1
                 if len(items):
                     items[first[at]] = index

@@ -58,6 +58,7 @@ def test_numbering_matching_and_choosing(random):
 def test_boxes_touch_once_even_where_the_grid_wraps_round(random):
     low = random.integers(-80, 80, (300, 2)) + random.integers(-1, 2, (300, 2)) * 1024
     high = low + random.integers(40, size=(300, 2))
+    high[:2] += 3000
     boxes = boxes_around(lifted(low), lifted(high), 0.0)
     overlaps = (low[:, None] <= high).all(axis=2)
     assert (

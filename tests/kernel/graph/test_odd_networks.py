@@ -1,0 +1,53 @@
+"""Ways on a coarse lattice repeat, fold, overlap and have no length, as careless drawings do."""
+
+import numpy as np
+import pytest
+
+from lanelife.kernel.documents.network import Network, Signal, Station, Way
+from lanelife.kernel.graph.arrays import rows_of, steps
+from lanelife.kernel.graph.build import build_graph
+from lanelife.kernel.graph.gauges import Gauges
+
+KINDS = [("road", "primary"), ("road", "residential"), ("path", None), ("rail", "tram"), ("water", None)]
+
+
+def odd_network(seed):
+    random = np.random.default_rng(seed)
+    spacing, offset = random.choice([0.004, 0.3, 7, 60]), random.choice([0, -9.9e6])
+
+    def places(count, columns=2):
+        return random.integers(4, size=(count, columns)) * spacing + np.array([offset, *[0] * (columns - 1)])
+
+    def way():
+        way_class, subclass = KINDS[random.integers(len(KINDS))]
+        flags = dict(zip(("oneway", "bridge", "roundabout"), (random.random(3) < 0.2).tolist(), strict=True))
+        return Way(
+            way_class, places(random.integers(2, 6), random.choice([2, 2, 3])), subclass=subclass, **flags
+        )
+
+    return Network(
+        tuple(way() for _ in range(random.integers(9))),
+        sidewalks=True,
+        joins=random.choice(["geometry", "shared-points"]),
+        signals=tuple(Signal(tuple(at), random.choice(["light", "stop"])) for at in places(2)),
+        stations=tuple(Station("s", tuple(at), random.choice(["bus", "rail"])) for at in places(2)),
+    )
+
+
+@pytest.mark.parametrize("first_seed", range(0, 100, 25))
+def test_the_tables_are_sound(first_seed):
+    for seed in range(first_seed, first_seed + 25):
+        graph = build_graph(odd_network(seed), Gauges())
+        lanes, points, stretches = graph.lanes, graph.points, graph.stretches
+        last = lanes["first_point"] + lanes["point_count"] - 1
+        assert all(np.isfinite(points[axis]).all() for axis in "xyzs"), seed
+        assert (lanes["point_count"] > 1).all() and np.array_equal(points["s"][last], lanes["length"]), seed
+        assert len(np.unique(lanes["key"])) == len(lanes), seed
+        a, b = steps(lanes, graph.following)
+        assert points["x"][last[a]] == pytest.approx(points["x"][lanes["first_point"][b]], abs=0.02), seed
+        assert (graph.paces["speed"] > 0).all() and (lanes["pace_count"] > 0).all(), seed
+        lane, row = rows_of(lanes, "conflict")
+        conflicts = graph.conflicts[row]
+        assert (conflicts["start"] <= conflicts["end"]).all(), seed
+        assert (np.diff(conflicts["start"])[np.diff(lane) == 0] >= 0).all(), seed
+        assert (stretches["end"] <= lanes["length"][stretches["lane"]]).all(), seed
