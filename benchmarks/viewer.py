@@ -78,7 +78,7 @@ def own_work(yard: float) -> None:
         viewer = open_viewer(stack, scene, "high")
         without_pixels(stack)
         run_for(viewer, 1)
-        viewer.session.camera = Camera(distance=2600, mode=Mode.MAP)
+        viewer.session.director.camera = Camera(distance=2600, mode=Mode.MAP)
         for thermal in (False, True):
             viewer.session.thermal = thermal
             run_for(viewer, WARM_UP_SECONDS)

@@ -9,9 +9,10 @@ from pyglet.event import EVENT_HANDLED
 from pyglet.window import key, mouse
 
 from lanelife.clients.viewer.camera import Mode
+from lanelife.clients.viewer.director import Wishes
 from lanelife.clients.viewer.panels.hud import Hud
 from lanelife.clients.viewer.selection import Selection
-from lanelife.clients.viewer.session import Session, Wishes
+from lanelife.clients.viewer.session import Session
 from lanelife.clients.viewer.tiers import TIERS
 
 TURN_PER_PIXEL = 0.005
@@ -32,7 +33,9 @@ class Controls:
             key.F: partial(session.set_mode, Mode.FOLLOW),
             key.M: lambda: session.set_mode(Mode.ORBIT if session.camera.mode is Mode.MAP else Mode.MAP),
             key.E: session.toggle_driving,
-            key.TAB: lambda: session.watch_next_player(-1 if self._any(key.LSHIFT, key.RSHIFT) else 1),
+            key.TAB: lambda: session.director.watch_next_player(
+                -1 if self._any(key.LSHIFT, key.RSHIFT) else 1
+            ),
             key.T: partial(_flip, session, "thermal"),
             key.R: partial(_flip, session, "show_rings"),
             key.N: partial(_flip, session.sound, "muted"),

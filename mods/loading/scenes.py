@@ -6,7 +6,6 @@ from typing import Any
 
 from attrs import evolve
 
-from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.network_io import read_network
 from lanelife.kernel.documents.problems import DocumentError, Problem, refuse
@@ -28,10 +27,6 @@ def load_content(mods: Mods = (), classes: Collection[str] = ()) -> Content:
     missing = set(classes).difference(*(mod.manifest.classes for mod in loaded))
     implied = providers("classes", missing) if missing else []
     return build_content(load_in_order(implied + paths) if implied else loaded)
-
-
-def base_catalog() -> Catalog:
-    return load_content().catalog
 
 
 def network_setup(network: Network, content: Content | None = None, name: str = "world") -> Setup:

@@ -1,4 +1,4 @@
-from lanelife.configs import make_town
+from lanelife.configs.make_town import scene
 from lanelife.kernel.world import World
 from lanelife.server.hosting.config import bundled_town
 from lanelife.server.worlds import load_setup
@@ -7,7 +7,7 @@ TOWN = bundled_town()
 
 
 def test_the_file_is_what_its_script_draws():
-    assert TOWN.read_text(encoding="utf-8") == make_town.text()
+    assert TOWN.read_text(encoding="utf-8") == scene.text()
 
 
 def test_it_is_busy_from_the_first_tick_and_keeps_moving():

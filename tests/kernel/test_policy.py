@@ -8,10 +8,10 @@ from lanelife.kernel.catalog import Driver, Ring
 from lanelife.kernel.commands import AddObserver
 from lanelife.kernel.documents.problems import DocumentError
 from lanelife.kernel.policy import Policy, observer_rings
-from lanelife.mods.loading.scenes import base_catalog
+from lanelife.mods.loading.scenes import load_content
 from support.documents import QUICK, damaged, problems_of
 
-DEFAULT = Policy.default(base_catalog())
+DEFAULT = Policy.default(load_content().catalog)
 DAY = {"startHour": 6, "daySeconds": 240, "points": [[6, 1], [8, 3], [22, 0.2]]}
 PATCH = {
     "tier": "high",

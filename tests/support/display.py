@@ -129,7 +129,7 @@ class Desk:
         self.frame()
 
     def look_down_on(self, point, distance=40):
-        self.session.camera = Camera(np.array(point, float), distance=distance, mode=Mode.MAP)
+        self.session.director.camera = Camera(np.array(point, float), distance=distance, mode=Mode.MAP)
         return self.settle()
 
     def color_at(self, pixels, point):

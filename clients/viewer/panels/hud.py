@@ -135,7 +135,7 @@ class Hud:
                 if switch("Drive", bool(session.seat.car)):
                     session.toggle_driving()
             elif imgui.button("Next player"):
-                session.watch_next_player(1)
+                session.director.watch_next_player(1)
             imgui.same_line()
             session.thermal ^= switch("Thermal", session.thermal)
             imgui.same_line()
@@ -208,8 +208,8 @@ class Hud:
     def _notices(self) -> None:
         session, now = self.session, time.monotonic()
         lines = [(words, WARNING) for ends, words in session.notices if ends > now]
-        if session.watched in session.replica.players and self.visible:
-            lines.insert(0, (f"Watching {session.replica.players[session.watched]}", INK))
+        if session.director.watched in session.replica.players and self.visible:
+            lines.insert(0, (f"Watching {session.replica.players[session.director.watched]}", INK))
         if lines:
             with panel("notices", 0.5, 0):
                 for words, color in lines:

@@ -17,7 +17,7 @@ def describe(session: Session) -> Figures:
 
 
 def _agent(session: Session) -> Figures:
-    row = session.find(session.selection.agent)
+    row = session.director.find(session.selection.agent)
     if row is None:
         return "Gone", []
     name = session.replica.catalog.types[row["type"]].name.rpartition(".")[2].replace("_", " ").capitalize()

@@ -20,11 +20,12 @@ from lanelife.clients.viewer.mesh import (
 from lanelife.clients.viewer.scenery.site import Site
 
 METAL, HOUSING, WHITE, RED, CONCRETE, CANOPY = 0x666C72, 0x1C1E20, 0xF0F0EC, 0xC8281E, 0xC2BDB2, 0x3F6F78
+# Each with its colour and height.
 LENSES = {
     Light.RED: (0xFF2E20, 6.3),
     Light.AMBER: (0xFFB81C, 5.85),
     Light.GREEN: (0x2CFF8E, 5.4),
-}  # and heights
+}
 ARM_HEIGHT = 6.7
 HINGE_HEIGHT, HINGE_AHEAD = 1.0, 0.25  # m from the foot of a level crossing's sign
 KERB_GAP = 0.55  # m from the lane's edge to a pole

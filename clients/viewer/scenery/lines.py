@@ -35,9 +35,8 @@ class Lines:
     def edge(self, which: Array, offset: ArrayLike) -> tuple[Array, Array]:
         """The ends of the chosen segments, moved `offset` to the right: one value, or one a segment."""
         shift = np.broadcast_to(offset, self.length.shape)[which, None]
-        return self.start[which] + self._mitres[0][which] * shift, self.end[which] + self._mitres[1][
-            which
-        ] * shift
+        before, after = (mitre[which] * shift for mitre in self._mitres)
+        return self.start[which] + before, self.end[which] + after
 
     def ribbon(
         self, which: Array, left: ArrayLike, right: ArrayLike, color: int, extra: Array, layer: int
@@ -79,10 +78,8 @@ class Lanes(Lines):
 
     @cached_property
     def _low_high(self) -> tuple[Array, Array]:
-        reach = self.half[:, None]
-        return np.minimum(self.start, self.end)[:, ::2] - reach, np.maximum(self.start, self.end)[
-            :, ::2
-        ] + reach
+        reach, start, end = self.half[:, None], self.start[:, ::2], self.end[:, ::2]
+        return np.minimum(start, end) - reach, np.maximum(start, end) + reach
 
     def under(self, points: Array, margin: float = 0.0) -> tuple[Array, Array, Array]:
         """Where world points lie over or under a strip: the point, the segment, and the strip's height."""

@@ -78,9 +78,8 @@ class Plot:
         at = np.clip(((points - self.corner)[:, ::2] - chunk.ground_corner) / chunk.ground_spacing, 0, last)
         low = at.astype(int)
         (x0, z0), (x1, z1), (u, v) = low.T, np.minimum(low + 1, last).T, (at - low).T
-        return (heights[z0, x0] * (1 - u) + heights[z0, x1] * u) * (1 - v) + (
-            heights[z1, x0] * (1 - u) + heights[z1, x1] * u
-        ) * v
+        north, south = (heights[z, x0] * (1 - u) + heights[z, x1] * u for z in (z0, z1))
+        return north * (1 - v) + south * v
 
 
 def ground_heights(plots: Mapping[ChunkKey, Plot], points: Array, unknown: float = 0.0) -> Array:
@@ -128,9 +127,9 @@ class Site:
             point, segment, height = lanes.under(points + self.plot.corner, margin)
             above = height - points[point, 1]
             counts = lanes.open_air[segment] & (rise[0] <= above) & (above <= rise[1])
-            found[
-                point[counts if kinds is None else counts & np.isin(lanes.strip["kind"][segment], kinds)]
-            ] = True
+            if kinds is not None:
+                counts &= np.isin(lanes.strip["kind"][segment], kinds)
+            found[point[counts]] = True
         return found
 
     def is_built_up(self, points: Array) -> Array:

@@ -59,16 +59,16 @@ def test_a_mods_model_and_sound_arrive_from_the_server(tmp_path, monkeypatch):
     ):
         window.settle()
         cart = int(window.a_car()["id"])
-        window.session.follow(cart)
+        window.session.director.follow(cart)
         window.until(
             lambda: window.session.stage.fleet.drawn(Detail.MODEL) and cart in window.session.sound.voices
         )
         pixels = window.until(
-            lambda: math.dist(window.session.camera.target, places(window.session.find(cart))) < 2.5
+            lambda: math.dist(window.session.camera.target, places(window.session.director.find(cart))) < 2.5
         )
         assert window.session.stage.fleet.drawn(Detail.MODEL) <= window.session.look.tier.models
         assert share_near(pixels, (255, 0, 255), 60) > 0.002
-        offset = places(window.session.find(cart)) - window.session.lens.eye
+        offset = places(window.session.director.find(cart)) - window.session.lens.eye
         assert window.session.sound.voices[cart].position == pytest.approx(offset)
 
 
@@ -101,7 +101,7 @@ def test_an_admin_closes_a_street_for_everyone_and_runs_an_experiment(tmp_path):
 
         window.session.toggle_class("car")
         window.until(lambda: not len(window.session.agents))
-        window.session.camera = Camera(np.array([45.0, 0, 0]), distance=150, mode=Mode.MAP)
+        window.session.director.camera = Camera(np.array([45.0, 0, 0]), distance=150, mode=Mode.MAP)
         window.frame()
         window.click(*window.pixel_of((45, 0, 0)))
         window.press("Close road")

@@ -37,7 +37,9 @@ def _window(town):
 @pytest.fixture
 def window(_window):
     _window.session.set_mode(Mode.ORBIT)
-    _window.session.camera = Camera.arriving(np.array(_window.session.replica.welcome.start), math.pi / 2)
+    _window.session.director.camera = Camera.arriving(
+        np.array(_window.session.replica.welcome.start), math.pi / 2
+    )
     _window.others.clear()
     _window.point_at(SIZE[0] / 2, SIZE[1] / 3)
     _window.xdotool("key", "Escape")
@@ -77,7 +79,9 @@ def test_keys_the_wheel_and_a_drag_move_the_camera_and_the_ring_follows(window):
     assert not window.session.selection  # a drag is no click
 
     def ring():
-        return next((each["pos"] for each in window.session.observers() if each["name"] == "Ada"), (0, 0, 0))
+        return next(
+            (each["pos"] for each in window.session.director.observers() if each["name"] == "Ada"), (0, 0, 0)
+        )
 
     window.until(lambda: math.dist(ring(), camera.standpoint) < 1)
     window.xdotool("key", "2")
@@ -103,10 +107,11 @@ def test_a_click_spotlights_a_car_and_f_follows_it(window, paused):
     window.until(lambda: window.session.camera.mode is Mode.FOLLOW)
     window.until(
         lambda: (
-            math.dist(window.session.camera.target[::2], places(window.session.find(car["id"]))[::2]) < 0.1
+            math.dist(window.session.camera.target[::2], places(window.session.director.find(car["id"]))[::2])
+            < 0.1
         )
     )
-    assert window.session.followed == car["id"]
+    assert window.session.director.followed == car["id"]
 
 
 def test_a_click_reads_a_road_or_a_junction(window, paused):
@@ -116,7 +121,7 @@ def test_a_click_reads_a_road_or_a_junction(window, paused):
     view = window.session.client.view
     window.session.client.set_view(evolve(view, range=0))
     window.until(lambda: not len(window.session.agents))
-    window.session.camera = Camera(np.array([75.0, 0, 0]), distance=80, mode=Mode.MAP)
+    window.session.director.camera = Camera(np.array([75.0, 0, 0]), distance=80, mode=Mode.MAP)
     window.frame()
     window.click(*window.pixel_of((100, 0, 9.6)))
     pixels = window.until(lambda: window.session.look.spotlight == 1 and window.session.stage.traffic)
@@ -141,7 +146,7 @@ def test_signal_heads_show_the_colour_of_their_plan(window, paused):
     assert len(set(showing)) > 1
     for light, index in zip(*np.unique(showing, return_index=True), strict=True):
         head = places(marks[index]) + UP * 6 - forward(marks[index]["heading"]) * 0.3
-        window.session.camera = Camera.looking(head - forward(marks[index]["heading"]) * 3, head)
+        window.session.director.camera = Camera.looking(head - forward(marks[index]["heading"]) * 3, head)
         window.session.camera.mode = Mode.FLY
         pixels = window.frame()
         lit = [
@@ -159,7 +164,7 @@ def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
         window.xdotool("key", "e")
         window.until(lambda: window.session.seat.car)
         car, mine = window.session.seat.car, window.session.seat.agent
-        assert window.session.followed == mine
+        assert window.session.director.followed == mine
         start = car.pos.copy()
         with window.holding("w"), window.holding("a"):
             window.until(lambda: math.dist(car.pos, start) > 4)
@@ -184,12 +189,12 @@ def test_tunnel_traffic_shows_only_to_someone_who_follows_it(window, paused):
     window.look_down_on(spot, 30)
     bus = do(paused, "agent.spawn", type="base.bus", at=[-301.75, -350])
     do(paused, "server.step", ticks=1)
-    above = window.until(lambda: (row := window.session.find(bus)) is not None and row["alpha"] == 1)
-    assert window.session.find(bus)["show"] & Show.HIDDEN
-    window.session.follow(bus)
+    above = window.until(lambda: (row := window.session.director.find(bus)) is not None and row["alpha"] == 1)
+    assert window.session.director.find(bus)["show"] & Show.HIDDEN
+    window.session.director.follow(bus)
     inside = window.until(lambda: window.session.look.underground and window.session.stage.fleet.drawn())
     assert share_near(above, (0, 0, 0), 5) < 0.01 < share_near(inside, (0, 0, 0), 5)
-    assert window.color_at(inside, places(window.session.find(bus)) + UP * 3).max() > 60
+    assert window.color_at(inside, places(window.session.director.find(bus)) + UP * 3).max() > 60
 
 
 def test_the_thermal_map_has_a_legend_and_rings_can_be_shown(window):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from lanelife.kernel.policy import Policy
-from lanelife.mods.loading.scenes import base_catalog
+from lanelife.mods.loading.scenes import load_content
 from lanelife.server.hosting.config import Config
 from lanelife.server.hosting.overload import Overload
 from lanelife.server.hosting.pacing import MAX_CATCH_UP_SECONDS, Metronome, Pace, Rota, beat_rate
@@ -42,7 +42,7 @@ def test_each_shift_gets_twenty_snapshots_a_second_and_no_beat_has_more_than_its
 
 
 def test_overload_thins_in_steps_and_gives_the_spawn_budget_back():
-    world, notes = SimpleNamespace(policy=Policy.default(base_catalog())), {}
+    world, notes = SimpleNamespace(policy=Policy.default(load_content().catalog)), {}
     server = SimpleNamespace(
         world=world,
         config=Config(),

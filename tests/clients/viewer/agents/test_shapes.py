@@ -5,7 +5,7 @@ from lanelife.clients.protocol.messages import TypeInfo
 from lanelife.clients.viewer.agents.models import ModelError, read_model
 from lanelife.clients.viewer.agents.parts import Finish, Motion
 from lanelife.clients.viewer.agents.proxies import BY_KIND, proxy, shape_of
-from lanelife.mods.loading.scenes import base_catalog
+from lanelife.mods.loading.scenes import load_content
 from support.models import VISUAL, cart_glb
 
 
@@ -13,7 +13,7 @@ def kind_of(size=(4.6, 1.8, 1.5), role="car", **components):
     return TypeInfo("test.kind", 0, role, *size, components)
 
 
-@pytest.mark.parametrize("kind", base_catalog().types, ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", load_content().catalog.types, ids=lambda kind: kind.name)
 def test_a_proxy_has_its_types_size(kind):
     fine, coarse = (proxy(kind, "drive", fine=fine)["position"] for fine in (True, False))
     width, height, length = np.ptp(fine, axis=0)

@@ -1,0 +1,1 @@
+"""Draws the bundled town. `python -m lanelife.configs.make_town` writes town.json."""
