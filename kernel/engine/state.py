@@ -260,6 +260,7 @@ class Sim(Tables):
     agents = Table(AGENT)
     legs = Table(LEG)
     lane_states = Table(LANE_STATE)
+    marked = Table("?")  # the lanes that may have a bid or an obstacle, so that a keyframe need not read all
     observers = Table(OBSERVER)
     rings = Table(RING)  # by observer, then class
     zones = Table(ZONE)

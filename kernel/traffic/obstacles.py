@@ -94,6 +94,7 @@ def intrude(sim: Sim, lane: int, start: float, end: float, speed: float, source:
         )
         state.intruder_speed = min(state.intruder_speed, speed)
     else:
+        sim.marked[lane] = True
         state.intruded_until, state.intruded_start, state.intruded_end, state.intruder_speed = (
             until,
             start,

@@ -214,6 +214,7 @@ def _bid_for_step(sim: Sim, index: int, since: int, end: float) -> None:
     step, tick = sim.steps[index], sim.clock.tick
     state = sim.lane_states[step.lane]
     if state.bid_until <= tick or since <= state.bid_since:
+        sim.marked[step.lane] = True
         state.bid_since, state.bid_until = (
             since,
             tick + sim.run.retry_ticks + int(BID_SECONDS * sim.clock.rate) + 2,

@@ -109,7 +109,9 @@ def _export_legs(sim: Sim, heads: Array) -> Columns:
 def marked_lanes(sim: Sim) -> Columns:
     """Those with a bid or an obstacle."""
     tick, states = sim.clock["tick"][0], sim.lane_states
-    lane = np.flatnonzero(np.maximum(states["bid_until"], states["intruded_until"]) > tick)
+    lane = np.flatnonzero(sim.marked)
+    sim.marked[lane] = stands = np.maximum(states["bid_until"][lane], states["intruded_until"][lane]) > tick
+    lane = lane[stands]
     lane = lane[np.argsort(sim.lanes["key"][lane])]
     columns = _columns(states.take(lane), ("last",))
     lapsed = {prefix: columns[f"{prefix}d_until"] <= tick for prefix in ("bi", "intrude")}
@@ -120,6 +122,7 @@ def marked_lanes(sim: Sim) -> Columns:
 
 def mark_lanes(sim: Sim, marked: Columns, graph: LaneGraph) -> None:
     lane = graph.find(marked["key"])
+    sim.marked[lane[lane != NONE]] = True
     for name in set(marked) & set(state.LANE_STATE.names or ()):
         sim.lane_states[name][lane[lane != NONE]] = marked[name][lane != NONE]
 

@@ -13,7 +13,7 @@ from lanelife.kernel.engine.state import Sim
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, starts
 from lanelife.kernel.graph.build import LaneGraph
-from lanelife.kernel.graph.room import roomy
+from lanelife.kernel.graph.room import copied, roomy
 from lanelife.kernel.memory import aligned_zeros
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.world.layout import Layout, is_large
@@ -69,7 +69,8 @@ def empty_lane_states(count: int) -> Array:
 def load_layout(sim: Sim, layout: Layout, lane_states: Array) -> None:
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(layout.graph, name))
-    sim.lane_states, booked = lane_states, sim.runways
+    sim.lane_states, booked, marked = lane_states, sim.runways, sim.marked[: len(lane_states)]
+    sim.marked = copied(marked, len(lane_states) - len(marked))
     fields = [field for sheet in layout.edited.sheets for field in sheet.network.aerodromes]
     sim.runways = [(f.at[0], f.elevation, f.at[1], *direction(float(f.heading)), f.length, 0) for f in fields]
     book_runways(sim, booked)

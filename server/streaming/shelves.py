@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, ChunkKey
 
 _ROW_SPAN = 1 << 32
+_RUNS_AT_ONCE = 1 << 14  # `repeat` and `reduceat` hold the GIL
 
 
 def key_of(code: int) -> ChunkKey:
@@ -58,9 +59,12 @@ def gather(runs: NDArray[np.void]) -> tuple[NDArray[np.int64], NDArray[np.int64]
 
 
 def boxes(runs: NDArray[np.void], points: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
-    indices, starts = gather(runs)
-    places = points.take(indices, axis=0)[:, :: points.shape[1] - 1]  # x and z, with or without y
-    return np.minimum.reduceat(places, starts), np.maximum.reduceat(places, starts)
+    low, high = np.empty((len(runs), 2)), np.empty((len(runs), 2))
+    for some in (slice(first, first + _RUNS_AT_ONCE) for first in range(0, len(runs), _RUNS_AT_ONCE)):
+        indices, starts = gather(runs[some])
+        places = points.take(indices, axis=0)[:, :: points.shape[1] - 1]  # x and z, with or without y
+        low[some], high[some] = np.minimum.reduceat(places, starts), np.maximum.reduceat(places, starts)
+    return low, high
 
 
 def shelve_spots(spots: NDArray[np.void], margin: Any = 0.0) -> Shelf:

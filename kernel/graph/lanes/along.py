@@ -27,7 +27,9 @@ def new_table(count: int) -> Array:
     for name in ("link", "before", "after", "inner", "outer", "oncoming", "twin", "not_from", "junction"):
         table[name] = r.NONE
     table["weight"] = 1.0
-    return table.repeat(count)
+    rows = np.empty((count, table.itemsize), np.uint8)
+    rows[:] = table.view(np.uint8)  # `repeat` would hold the GIL
+    return rows.view(r.LANE).reshape(count)
 
 
 def flag(condition: Array, bit: int) -> Array:
