@@ -25,6 +25,7 @@ class Survey:
         known = {plot.chunk: plot for plot in self.plots.values()}
         self.plots = {key: known.get(chunk) or Plot(chunk) for key, chunk in chunks.items()}
         self._rows = list(self.plots.values())
+        self._hilly = any(len(chunk.ground) for chunk in chunks.values())
         self.boxes = np.array([plot.box for plot in self._rows]).reshape(-1, 2, 3) + np.array(
             [[-OVERHANG], [OVERHANG]]
         )
@@ -54,7 +55,7 @@ class Survey:
         )
 
     def ground(self, points: Array) -> Array:
-        return ground_heights(self.plots, points, self.floor)
+        return ground_heights(self.plots, points, self.floor) if self._hilly else np.zeros(len(points))
 
     def way_height(self, point: Array) -> float | None:
         """The surface of the way that something at `point` stands on, if there is one."""
