@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from attrs import evolve
 from maps import LANELIFE, PORTLAND, PORTO, audit
 from scipy import sparse
@@ -162,8 +163,15 @@ def idle(viewer: Client, seconds: float) -> Figures:
     return {}
 
 
+def others_cpu_seconds(bench: Bench) -> float:
+    """Of every process but the server and its players. A run in which they are busy says nothing."""
+    machine = psutil.cpu_times()
+    ours = (psutil.Process(pid).cpu_times() for pid in (None, bench.server.process.pid))
+    return machine.user + machine.nice + machine.system - sum(each.user + each.system for each in ours)
+
+
 def ticks_during(bench: Bench, work: Callable[..., Figures], *arguments: Any) -> Figures:
-    first = bench.status()
+    first, others = bench.status(), others_cpu_seconds(bench)
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(work, *arguments)
         while not result.done():
@@ -171,17 +179,9 @@ def ticks_during(bench: Bench, work: Callable[..., Figures], *arguments: Any) ->
             bench.admin.poll()
     last = bench.status(bench.status()["uptime"] - first["uptime"])
     counts = {key: last[key] - first[key] for key in ("beats", "late_beats")}
-    beats = counts["beats"]
-    phases = {
-        name: round(MS * (last["phase_seconds"][name] - began) / beats, 1)
-        for name, began in first["phase_seconds"].items()
-    }
-    return (
-        counts
-        | {"phase_ms": phases}
-        | {key: last[key] for key in ("tick_ms", "tick_ms_max", "rss_mb")}
-        | result.result()
-    )
+    others = (others_cpu_seconds(bench) - others) / (last["uptime"] - first["uptime"])
+    recent = {key: last[key] for key in ("tick_ms", "tick_ms_max", "rss_mb")}
+    return counts | recent | {"others_cores": round(others, 2)} | result.result()
 
 
 def live(maps: Path, scratch: Path) -> Iterator[object]:

@@ -72,48 +72,51 @@ def _closed_cells(graph: LaneGraph, lanes: Array) -> tuple[Array, Array]:
 
 def splice(graph: LaneGraph, patch: Patch) -> SplicedGraph:
     new = patch.new
-    target = graph.find(new.graph.lanes["key"])
+    target = graph.find(new.graph.lanes["key"])  # for each lane of the patch's own graph
     fresh = new.index[target[new.index] == r.NONE]
     target[fresh] = len(graph.lanes) + np.arange(len(fresh))
     written = target[new.index]
     gone = patch.replaced[~among(patch.replaced, np.sort(written))]
 
-    rows, tables = copied(new.lanes), {name: copied(new.owned(name)[1]) for name in OWNED}
-    for name in NEIGHBOURS:
-        rows[name] = np.where(rows[name] == r.NONE, r.NONE, target[rows[name]])
     subclasses = tuple(dict.fromkeys(graph.subclasses + new.graph.subclasses))
-    rows["subclass"] = np.array([subclasses.index(name) for name in new.graph.subclasses])[rows["subclass"]]
+    rows = _renumbered(graph, new, target, subclasses)
     junctions = _place_junctions(graph, patch, rows)
-    for name, table in OWNED.items():
-        rows[f"first_{name}"] = len(getattr(graph, table)) + starts(rows[f"{name}_count"])[:-1]
-    tables["stretch"]["lane"] = written[new.owned("stretch")[0]]
-    stretches = _place_stretches(graph, patch.replaced, written, rows, tables.pop("stretch"))
+    stretches = _place_stretches(graph, patch, written, rows)
     lanes = copied(graph.lanes, len(fresh))
     lanes[written] = rows
     _bury(lanes, gone)
-    tables["next"][:], tables["conflict"]["other"] = (
-        target[tables["next"]],
-        target[tables["conflict"]["other"]],
-    )
-    row, lit, place = new.signals
-    tables["conflict"]["signal"][row] = lanes["first_stretch"][target[lit]] + place
-
-    touched = distinct(np.concatenate([written, gone]))
-    shared: dict[str, Any] = {
-        OWNED[name]: appended(getattr(graph, OWNED[name]), table) for name, table in tables.items()
-    }
     spliced = SplicedGraph(
         gauges=graph.gauges,
         subclasses=subclasses,
         junctions=junctions,
         lanes=lanes,
         stretches=stretches,
-        touched=touched,
-        **shared,
+        touched=distinct(np.concatenate([written, gone])),
+        **_shared_tables(graph, new, target, lanes),
         **_index(graph, patch, *_new_pieces(new, written, rows)),
     )
     _carry_over(graph, spliced, gone, target[fresh])
     return spliced
+
+
+def _renumbered(graph: LaneGraph, new: Excerpt, target: Array, subclasses: tuple[str, ...]) -> Array:
+    """The patch's lanes, with their rows at the ends of the graph's tables."""
+    rows = copied(new.lanes)
+    for name in NEIGHBOURS:
+        rows[name] = np.where(rows[name] == r.NONE, r.NONE, target[rows[name]])
+    rows["subclass"] = np.array([subclasses.index(name) for name in new.graph.subclasses])[rows["subclass"]]
+    for name, table in OWNED.items():
+        rows[f"first_{name}"] = len(getattr(graph, table)) + starts(rows[f"{name}_count"])[:-1]
+    return rows
+
+
+def _shared_tables(graph: LaneGraph, new: Excerpt, target: Array, lanes: Array) -> dict[str, Any]:
+    added = {table: copied(new.owned(name)[1]) for name, table in OWNED.items() if name != "stretch"}
+    added["following"][:] = target[added["following"]]
+    conflicts, (row, lit, place) = added["conflicts"], new.signals
+    conflicts["other"] = target[conflicts["other"]]
+    conflicts["signal"][row] = lanes["first_stretch"][target[lit]] + place
+    return {table: appended(getattr(graph, table), rows) for table, rows in added.items()}
 
 
 def _bury(lanes: Array, gone: Array) -> None:
@@ -140,7 +143,7 @@ def _place_junctions(graph: LaneGraph, patch: Patch, rows: Array) -> Array:
     return appended(graph.junctions, added)
 
 
-def _place_stretches(graph: LaneGraph, replaced: Array, written: Array, rows: Array, added: Array) -> Array:
+def _place_stretches(graph: LaneGraph, patch: Patch, written: Array, rows: Array) -> Array:
     """In their old rows where they fit, since other lanes' crossings name them. The rest are emptied."""
     counts, was = rows["stretch_count"], np.flatnonzero(written < len(graph.lanes))
     fits = was[graph.lanes["stretch_count"][written[was]] == counts[was]]
@@ -149,10 +152,12 @@ def _place_stretches(graph: LaneGraph, replaced: Array, written: Array, rows: Ar
     rows["first_stretch"] = len(graph.stretches) + starts(moved)[:-1]
     rows["first_stretch"][fits] = graph.lanes["first_stretch"][written[fits]]
     stretches = copied(graph.stretches, moved.sum())
-    emptied = rows_of(graph.lanes.take(replaced), "stretch")[1]
+    emptied = rows_of(graph.lanes.take(patch.replaced), "stretch")[1]
     stretches["start"][emptied] = stretches["end"][emptied] = 0.0
     stretches["control"][emptied] = r.NO_CONTROL
-    stretches[rows_of(rows, "stretch")[1]] = added
+    owner, placed = rows_of(rows, "stretch")
+    stretches[placed] = patch.new.owned("stretch")[1]
+    stretches["lane"][placed] = written[owner]
     return stretches
 
 

@@ -137,18 +137,15 @@ class Core:
     def _change_catalog(self, catalog: Catalog, graph: LaneGraph) -> None:
         sim, policy = self.sim, self.policy.for_catalog(catalog)
         same_rings = list(policy.rings.items()) == list(self.policy.rings.items())
-        rings = (
-            sim.rings if same_rings else self.observers.rings_under(policy)
-        )  # whatever can fail comes first
+        # Whatever can fail comes first.
+        rings = sim.rings if same_rings else self.observers.rings_under(policy)
         marks, classes = type_marks(sim, self.catalog), sim.types["agent_class"]
         self.catalog, self.policy = catalog, policy
         self.installs += 1
         tables.load_catalog(sim, catalog, graph)
         tables.load_policy(sim, policy)
-        if (
-            type_marks(sim, catalog)[: len(marks)] != marks
-            or (sim.types["agent_class"][: len(marks)] != classes).any()
-        ):
+        same_types = type_marks(sim, catalog)[: len(marks)] == marks
+        if not (same_types and np.array_equal(sim.types["agent_class"][: len(marks)], classes)):
             remove_lost(sim, retype(sim, marks, catalog))
         self.observers.set_rings(rings)
 
@@ -162,9 +159,9 @@ class Core:
     def displaced_since(self, revision: int) -> Array | slice:
         """The slots of the agents whose lanes may have moved under them."""
         earlier, at, slots = self._displaced
-        return (
-            slice(None) if revision < earlier else slots[(revision < at) & (slots < self.sim.clock["slots"])]
-        )
+        if revision < earlier:
+            return slice(None)
+        return slots[(revision < at) & (slots < self.sim.clock["slots"])]
 
     def chart(self) -> Chart:
         if self._chart is None or self._chart[0] != self.revision:

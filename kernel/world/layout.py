@@ -8,6 +8,7 @@ history short and sheds the rows that are no longer used.
 
 import hashlib
 import json
+import math
 from functools import cached_property, reduce
 from typing import Any
 
@@ -62,7 +63,7 @@ class Layout:
             found = find_patch(graph, edited, touched, credit)
         if found is None:
             return Layout.whole(edited, graph.gauges)
-        spliced, cost = splice(graph, found[0]), found[1] + int(COPY_COST * len(graph.lanes))
+        spliced, cost = splice(graph, found[0]), found[1] + math.ceil(COPY_COST * len(graph.lanes))
         splices = (*self._splices, _Splice(change, spliced.touched))
         return evolve(self, edited=edited, graph=spliced, credit=self._credit - cost, splices=splices)
 
