@@ -5,7 +5,7 @@ import numpy as np
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.arrays import Array, dot, norm, ranges, right_of
 from lanelife.kernel.graph.geometry.curves import curves, handles
-from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.lines import SLIVER, Lines
 from lanelife.kernel.graph.ways.darts import Darts
 
 TURNING_CIRCLES = {r.ROAD: 3.6, r.RAIL: 11.0}  # radius
@@ -58,15 +58,18 @@ def _pieces(chord: Array, leaving: Array, arriving: Array) -> Array:
 def _on_arm(
     darts: Darts, trim: Array, arm: Array, tip: Array, inwards: Array, xyz: Array
 ) -> tuple[Array, ...]:
-    """If a lane ran on from its tip to the node: its height and way nearest to each point, and how near."""
+    """If a lane ran on from its tip to the node: its height and way by each point, and their misfit.
+
+    They fit exactly at the tip, even where the other lane would run through it.
+    """
     along = dot(xyz - tip, inwards).clip(0, trim[arm])
     s = trim[arm] - along
-    distance = norm(xyz - tip - inwards * along[:, None])
-    return darts.lines.at(arm, s)[:, 1], darts.lines.way[darts.lines.segment_at(arm, s)], distance + 1e-6
+    misfit = (norm(xyz - tip - inwards * along[:, None]) + IN_LINE) * (norm(xyz - tip) + SLIVER)
+    return darts.lines.at(arm, s)[:, 1], darts.lines.way[darts.lines.segment_at(arm, s)], misfit
 
 
 def _lay_on_arms(lines: Lines, point: Array, one: tuple[Array, ...], other: tuple[Array, ...]) -> None:
     """A straight from end to end would cut through a crest, and miss the connectors that it crosses."""
-    (y, way, distance), (other_y, other_way, other_distance) = one, other
-    lines.xyz[point, 1] = y + (other_y - y) * distance / (distance + other_distance)
-    lines.way[point] = np.where(distance < other_distance, way, other_way)
+    (y, way, misfit), (other_y, other_way, other_misfit) = one, other
+    lines.xyz[point, 1] = y + (other_y - y) * misfit / (misfit + other_misfit)
+    lines.way[point] = np.where(misfit < other_misfit, way, other_way)

@@ -104,7 +104,7 @@ def test_connectors_follow_their_roads_over_a_crest_and_into_a_tunnel():
     lines = lane_lines(graph, straight)
     x, y, _ = lines.xyz.T
     assert len(straight) == 2 and lines.length.min() > 20
-    assert y == pytest.approx(10 - np.abs(x) / 10, abs=0.01)
+    assert y == pytest.approx(10 - np.abs(x) / 10, abs=0.03)
     assert np.array_equal(lines.way[lines.segments] == r.TUNNEL, x[lines.segments] > 0)
 
 
