@@ -212,7 +212,7 @@ class Client:
                     "the session was lost: the command may or may not have been applied"
                 )
             else:
-                pending.sent = self._send_if_connected(pending.message)
+                self._send_request(number)
 
     def _lose_link(self) -> None:
         if self.link is Link.CONNECTED:
@@ -227,16 +227,25 @@ class Client:
 
     def _request(self, request: messages.Command | messages.Query) -> Pending:
         pending = Pending(request.name, codec.encode(request), isinstance(request, messages.Command))
+        try:
+            # The server could not tell which request it had failed to read.
+            codec.decode(pending.message, codec.FROM_CLIENT)
+        except records.ProtocolError as error:
+            pending.refuse(str(error))
         if not self.is_open:
             pending.refuse(self.refusal)
-        elif len(pending.message) > MAX_MESSAGE_BYTES:
-            pending.refuse(
-                f"the message has {len(pending.message):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}"
-            )
-        else:
+        if not pending.done:
             self._pending[request.id] = pending
-            pending.sent = self._send_if_connected(pending.message)
+            self._send_request(request.id)
         return pending
+
+    def _send_request(self, number: int) -> None:
+        pending, welcome = self._pending[number], self.replica.welcome
+        size, limit = len(pending.message), welcome.message_bytes if welcome else MAX_MESSAGE_BYTES
+        if size > limit:
+            self._pending.pop(number).refuse(f"the message has {size:,} bytes, and the limit is {limit:,}")
+        else:
+            pending.sent = self._send_if_connected(pending.message)
 
     def _report(self) -> None:
         has = _HAS_CAMERA * bool(self._camera) + _HAS_BODY * bool(self._body)

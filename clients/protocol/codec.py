@@ -46,7 +46,7 @@ class VersionError(ProtocolError):
 
 def encode(message: Any) -> bytes:
     fields = {"type": _NAMES[type(message)], **_converter.unstructure(message)}
-    return _PREFIX + msgpack.packb(fields, default=plain)
+    return _PREFIX + msgpack.packb(fields, default=plain, unicode_errors="replace")
 
 
 def decode(data: bytes, expected: Mapping[str, type]) -> Any:
@@ -109,12 +109,19 @@ def _finite(value: Any, _: Any) -> float:
     return float(value)
 
 
+def _names(value: Any, _: Any) -> tuple[str, ...]:
+    if type(value) is not list or any(type(each) is not str for each in value):
+        raise ProtocolError("expected a list of names")
+    return tuple(value)
+
+
 def _make_converter() -> cattrs.Converter:
     converter = cattrs.Converter(forbid_extra_keys=True)
     converter.register_structure_hook(float, _finite)
     for kind, wanted in (int, "an integer"), (str, "text"), (bool, "true or false"), (bytes, "bytes"):
         converter.register_structure_hook(kind, _exactly(kind, wanted))
     converter.register_structure_hook_func(lambda kind: kind == dict[str, Any], _exactly(dict, "a map"))
+    converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _names)
     # msgpack walks free-form values far faster than cattrs does.
     converter.register_unstructure_hook_func(lambda kind: kind in (Any, dict[str, Any]), lambda value: value)
     tables: dict[str, Any] = {

@@ -1,5 +1,6 @@
 """The messages that travel as msgpack maps."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -15,13 +16,17 @@ Position = tuple[float, float, float]
 Role = Literal["spectator", "player", "admin"]
 
 
+def _one_or_more(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
 @frozen
 class View:
     """What a client wants to be sent. The server lowers what is past its limits."""
 
     range: float = 1.0  # times each class's `far` radius; 0 for no agents
     map_reach: float = 800.0  # metres; 0 for no map
-    hide: tuple[str, ...] = ()  # classes
+    hide: tuple[str, ...] = field(default=(), converter=_one_or_more)  # classes
 
 
 @frozen
@@ -77,6 +82,7 @@ class Welcome:
     bounds: tuple[float, float, float, float]  # least x and z, then greatest
     driving_side: str = "right"
     attribution: str | None = None
+    message_bytes: int = MAX_MESSAGE_BYTES  # the most that the server takes from this client
 
 
 @frozen

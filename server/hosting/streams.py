@@ -66,6 +66,7 @@ class Streams:
         self.watchers["credit"][session.seat] = self._burst
         self.set_view(session, session.view)
         own: dict[str, Any] = {"role": session.role, "player": session.player, "resumed": resumed}
+        own |= {} if session.role == "admin" else {"message_bytes": self._limits.message_bytes}
         self.send(session, evolve(self.welcome, tick=self._world.tick, bounds=self.atlas.bounds, **own))
         self.send_bytes(session, self._catalog_message)
         self.send(session, self._server.sessions.roster())

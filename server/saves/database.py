@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from attrs import field, frozen
+from attrs import astuple, field, frozen
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.saves.packing import pack, unpack
@@ -105,12 +105,12 @@ class SaveFile:
         self, history: Sequence[tuple[Entry, bytes]], notes: Mapping[str, Any], setups: Mapping[str, bytes]
     ) -> None:
         """All or nothing, and on the disk when it returns. A note of None is deleted."""
-        rows = [(e.id, e.tick, e.setup, e.rules, e.fresh, data) for e, data in history]
         with self._explained(), self._transaction():
             for statement in _SCHEMA if self.is_new else ():
                 self._db.execute(statement)
             self._db.executemany("INSERT OR IGNORE INTO setups VALUES (?, ?)", setups.items())
-            self._db.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", rows)
+            for entry, data in history:
+                self._insert(entry, data)
             for name, value in notes.items():
                 if value is None:
                     self._db.execute("DELETE FROM notes WHERE name = ?", (name,))
@@ -149,6 +149,14 @@ class SaveFile:
                 draft.unlink(missing_ok=True)
         except (sqlite3.Error, OSError) as error:
             raise SaveError(f"{target}: cannot write the backup: {error}") from None
+
+    def _insert(self, entry: Entry, data: bytes) -> None:
+        """As a parameter, a keyframe would be copied with the GIL held."""
+        self._db.execute(
+            "INSERT INTO history VALUES (?, ?, ?, ?, ?, zeroblob(?))", (*astuple(entry), len(data))
+        )
+        with self._db.blobopen("history", "data", entry.id) as blob:
+            blob.write(data)
 
     def _check(self, write: bool) -> bool:
         """Takes the lock, and returns whether the file is empty. It changes nothing in a file of others."""

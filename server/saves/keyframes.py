@@ -31,7 +31,6 @@ class Packer:
     def _pack(self, capture: Capture) -> bytes:
         began = time.thread_time()
         with between_beats():
-            keyframe = capture.keyframe()
-        data = pack(keyframe)
+            data = pack(capture.keyframe())
         self.seconds = time.thread_time() - began
         return data

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 _ARRAY = msgpack.ExtType(1, b"")
 _LENGTH_BYTES = 8
 _FASTEST = 1
+_FILE_NAMES = "surrogateescape"  # they need not be UTF-8
+_PIECE_BYTES = 1 << 16  # a millisecond's work, after which the thread can give way to a beat
 
 
 class _Compressing:
@@ -23,7 +25,8 @@ class _Compressing:
         self._parts: list[bytes] = []
 
     def write(self, data: bytes) -> None:
-        self._parts.append(self._compressor.compress(data))
+        for start in range(0, len(data), _PIECE_BYTES):
+            self._parts.append(self._compressor.compress(data[start : start + _PIECE_BYTES]))
 
     def finish(self) -> bytes:
         return b"".join([*self._parts, self._compressor.flush()])
@@ -38,7 +41,7 @@ def pack(value: Any) -> bytes:
         arrays.append(part)
         return _ARRAY
 
-    stream, plain = _Compressing(), msgpack.packb(value, default=set_aside)
+    stream, plain = _Compressing(), msgpack.packb(value, default=set_aside, unicode_errors=_FILE_NAMES)
     stream.write(len(plain).to_bytes(_LENGTH_BYTES))
     stream.write(plain)
     for array in arrays:
@@ -50,5 +53,8 @@ def unpack(data: bytes) -> Any:
     stream = io.BytesIO(zlib.decompress(data))
     plain = stream.read(int.from_bytes(stream.read(_LENGTH_BYTES)))
     return msgpack.unpackb(
-        plain, ext_hook=lambda *_: np.load(stream, allow_pickle=False), strict_map_key=False
+        plain,
+        ext_hook=lambda *_: np.load(stream, allow_pickle=False),
+        strict_map_key=False,
+        unicode_errors=_FILE_NAMES,
     )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanelife.clients.protocol.records import ENTER, HEADER, LEAVE, LOOK, TRACK, Kind
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch
 from lanelife.server.streaming.publish import bucket_of, cell_code, cell_of
 from lanelife.server.streaming.tables import BANDS, Board, compiler
 
@@ -125,6 +125,7 @@ def _note_change(board: Board, slot: int, handle: int, distance_squared: float) 
     change = board.changes[board.round.changes]
     board.round.changes += 1
     change.slot, change.handle = slot, handle
+    prefetch(board.published, slot)
     change.band = min(BANDS - 1, int(math.sqrt(math.sqrt(distance_squared) / BAND_METRES)))
     board.band_bytes[change.band] += _cost(handle)
 

@@ -101,3 +101,9 @@ def test_a_result_may_hold_arrays():
         codec.encode(messages.Reply(1, 2, {"t": table, "n": np.int64(3)})), codec.FROM_SERVER
     )
     assert reply.result == {"t": {"key": [1], "speed": [2.5]}, "n": 3}
+
+
+def test_one_class_to_hide_is_a_name_and_not_its_letters():
+    assert messages.View(hide="car").hide == ("car",)
+    with pytest.raises(records.ProtocolError, match="a list of names"):
+        codec.structure({"hide": "car"}, messages.View, "view")

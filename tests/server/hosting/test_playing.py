@@ -1,14 +1,30 @@
+import os
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import trio
 
-from lanelife.clients.library import Link, RefusedError, View, connect
+from lanelife.clients.library import Client, Link, RefusedError, View, connect
 from support import trials
-from support.serving import FAR, Raw, ask, do, ids, joined, refusal, snapshots, until
+from support.serving import (
+    FAR,
+    Raw,
+    admin_of,
+    ask,
+    do,
+    ids,
+    joined,
+    refusal,
+    serving,
+    snapshots,
+    until,
+    verify,
+    write_scene,
+)
 
 GUIDE = Path(__file__).parents[3] / "docs/clients.md"
 EXAMPLE = GUIDE.parent / "examples/client.py"
@@ -179,3 +195,21 @@ def test_a_player_is_told_of_a_contact(server, admin):
 
 def test_a_client_that_follows_straight_on_another_joins_at_its_first_try(server):
     trials.churn(server.guest_invite, 20)
+
+
+@pytest.mark.parametrize(
+    ("payload", "reason"),
+    [("base.sedan", "expected a map"), ({1: 2}, "not valid msgpack"), ({"type": "x" * 20_000}, "is 16,384")],
+)
+def test_a_request_that_the_server_could_not_read_is_refused_and_not_left_waiting(server, payload, reason):
+    with Client(server.guest_invite) as client, pytest.raises(RefusedError, match=reason):
+        client.wait(client.command("observer.body", payload))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_world_whose_file_name_is_not_utf8_is_served_and_saved(tmp_path):
+    scene = write_scene(tmp_path).rename(tmp_path / os.fsdecode(b"caf\xe9.json"))
+    save = scene.with_suffix(".lanelife")
+    with serving(tmp_path, world=scene, save=save) as server, admin_of(server) as admin:
+        assert ask(admin, "server")["save"].endswith("caf?.lanelife")
+    assert verify(save)["verified"]
