@@ -92,6 +92,9 @@ def costs(world: World, commands: Iterable[Command]) -> Figures:
 
 def library(maps: Path, scratch: Path) -> Iterator[object]:
     tiles = [evolve(tile, buildings=(), areas=()) for tile in paris_tiles(maps, scratch)]
+    setup = load_setup(maps / PORTLAND)
+    empty = World(evolve(setup, network=evolve(setup.network, ways=(), restrictions=())))
+    yield "a Paris tile by itself", costs(empty, (SetTile("tile", tile) for tile in tiles * 2))
     for name in (PORTLAND, PORTO):
         world = World(load_setup(maps / name, policy=POLICY))
         junctions = np.random.default_rng(0).choice(world.core.layout.graph.junctions, PLAYERS)
