@@ -12,7 +12,7 @@ import libsumo
 import osmium
 
 STEP_SECONDS = 0.033
-WARM_STEPS, TIMED_STEPS = 600, 300
+WARM_STEPS, TIMED_STEPS = 180, 90
 ROUTE_EDGES, SHORTEST_ROUTE = 40, 8
 
 
@@ -47,7 +47,9 @@ def _add_cars(count: int) -> None:
             route.append(rng.choice(following[route[-1]]))
         if len(route) >= SHORTEST_ROUTE and added < count:
             libsumo.route.add(str(added), route)
-            libsumo.vehicle.add(str(added), str(added), departPos="random_free", departLane="best")
+            libsumo.vehicle.add(
+                str(added), str(added), departPos="random_free", departLane="best", departSpeed="max"
+            )
             added += 1
 
 

@@ -1,15 +1,20 @@
-"""The kernel's cost per agent and tick, in yards, and SUMO's on the same maps.
+"""The kernel's CPU time per agent and tick, and SUMO's on the same maps with as many cars.
 
-uv run --group benchmark python benchmarks/traffic.py [metro molen helsinki portland porto scaling]
+uv run --group benchmark python benchmarks/traffic.py [metro molen helsinki portland porto scaling start-up]
 """
 
+import json
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve
+from commands import LANELIFE, measured
 from yard import SHARED, yard_ns
 
 from lanelife.kernel.documents.setup import Setup
@@ -18,7 +23,11 @@ from lanelife.mods.loading.scenes import scene_setup
 from lanelife.server.batch.bots import Bots
 from lanelife.server.worlds import load_setup
 
+Figures = dict[str, Any]
 MAPS = {"helsinki": "helsinki-centre", "portland": "portland-central", "porto": "porto-metro"}
+DENSE = {"car": {"perLaneKm": 20, "max": 300}}
+SCALES = {"portland": (4, 12, 36), "porto": (4, 14, 46, 150, 480, 1000)}  # bots
+CROSSROADS = SHARED / "documents" / "molen-crossroads.scene.json"
 YARD = cache(yard_ns)
 
 
@@ -26,37 +35,24 @@ def map_file(name: str) -> Path:
     return SHARED / "maps" / f"{MAPS[name]}.osm.pbf"
 
 
-@cache
-def map_setup(name: str) -> Setup:
-    return load_setup(map_file(name))
+def figures(agents: int, nanoseconds: float) -> Figures:
+    return {"agents": agents, "ns": round(nanoseconds, 1), "yards": round(nanoseconds / YARD(), 1)}
 
 
-def cost(world: World, run: Callable[[], object]) -> float:
+def cost(world: World, run: Callable[[], object]) -> Figures:
     steps, start = world.stats()["agent_steps"], time.process_time()
     run()
-    spent = time.process_time() - start
-    return spent * 1e9 / (world.stats()["agent_steps"] - steps)
+    spent, stats = time.process_time() - start, world.stats()
+    return figures(sum(stats["agents"].values()), spent * 1e9 / (stats["agent_steps"] - steps))
 
 
-def show(label: str, agents: int, nanoseconds: float, more: str = "") -> None:
-    print(
-        f"{label:<34}{agents:>8,} agents{nanoseconds:>9.0f} ns{nanoseconds / YARD():>8.1f} yards  {more}",
-        flush=True,
-    )
-
-
-def population(world: World) -> int:
-    return sum(world.stats()["agents"].values())
-
-
-def metro() -> None:
+def metro() -> Figures:
     world = World(load_setup(Path(__file__).parents[1] / "configs" / "metro.json"))
     world.step(300 * world.tick_rate)
-    nanoseconds = cost(world, lambda: world.step(3600 * world.tick_rate))
-    show("metro, 5 Hz", population(world), nanoseconds)
+    return cost(world, lambda: world.step(3600 * world.tick_rate))
 
 
-def molen() -> None:
+def molen() -> Figures:
     """Molen's benchmark scene, one call of `step()` a tick."""
     ways: list[dict[str, object]] = [
         {"class": "rail", "subclass": "rail", "points": [[-1000, 50], [1000, 50]]}
@@ -88,17 +84,28 @@ def molen() -> None:
         )
     )
     world.step(600)
-    nanoseconds = cost(world, lambda: [world.step() for _ in range(6000)])
-    show(
-        "Molen's scene, step() from Python",
-        population(world),
-        nanoseconds,
-        f"{nanoseconds * population(world) / 1e6:.3f} ms a tick",
+    return cost(world, lambda: [world.step() for _ in range(6000)])
+
+
+def city(name: str, bots: int, seconds: int) -> Figures:
+    """The whole of `lanelife run`: starting, reading the map, building its lanes, spawning and bots."""
+    from peer_sumo import sumo_ns
+
+    measured(*LANELIFE, "run", CROSSROADS, "--ticks", 30, "--bots", 2)  # compiles
+    run = measured(
+        *LANELIFE, "run", map_file(name), "--bots", bots, "--seconds", seconds, "--json", reads=True
     )
+    agents, ours = run["output"]["agents"], run["cpu_seconds"] * 1e9 / run["output"]["agent_steps"]
+    theirs, cars = sumo_ns(map_file(name), agents["car"])
+    return {
+        "ours": figures(sum(agents.values()), ours) | {"cars": agents["car"], "peak_mb": run["peak_mb"]},
+        "sumo": figures(cars, theirs),
+        "ratio": round(theirs / ours),
+    }
 
 
-def toured(setup: Setup, bots: int, seconds: int) -> tuple[World, float]:
-    """As `run` does it, with spawning and bots counted in."""
+def toured(setup: Setup, bots: int) -> Figures:
+    """The steady cost of ticks, spawning and bots."""
     world = World(setup)
     tourists = Bots(world, bots, False, 0.0)
 
@@ -108,41 +115,41 @@ def toured(setup: Setup, bots: int, seconds: int) -> tuple[World, float]:
             world.step(tourists.period)
 
     run(10)
-    return world, cost(world, lambda: run(seconds))
+    return cost(world, lambda: run(30))
 
 
-def city(name: str, bots: int, seconds: int) -> None:
-    world, ours = toured(map_setup(name), bots, seconds)
-    show(f"{name}, {bots} bots, 30 Hz", population(world), ours)
-    if "--no-sumo" not in sys.argv:
-        from peer_sumo import sumo_ns
-
-        theirs, cars = sumo_ns(map_file(name), world.stats()["agents"]["car"])
-        show(f"SUMO on {name}", cars, theirs, f"{theirs / ours:.0f} times ours")
-
-
-def scaling() -> None:
-    porto = map_setup("porto")
-    dense = evolve(porto, policy=porto.policy.patched({"car": {"perLaneKm": 20, "max": 300}}))
-    for label, setup, bots in (
-        ("porto", dense, 45),
-        ("porto", dense, 500),
-        ("portland", evolve(map_setup("portland"), policy=dense.policy), 36),
-    ):
-        world, nanoseconds = toured(setup, bots, 30)
-        show(f"{label}, dense, {bots} bots", population(world), nanoseconds)
+def scaling() -> Figures:
+    found = {}
+    for name, crowds in SCALES.items():
+        setup = load_setup(map_file(name))
+        dense = evolve(setup, policy=setup.policy.patched(DENSE))
+        found[name] = [toured(dense, bots) for bots in crowds]
+    return found
 
 
-JOBS: dict[str, Callable[[], None]] = {
+def start_up() -> Figures:
+    """Seconds by the clock. The server's compile is that of `demo`, on an empty cache of its own."""
+    first_tick = (*LANELIFE, "run", CROSSROADS, "--ticks", 1)
+    commands = {"help": (*LANELIFE, "--help"), "first tick": first_tick}
+    found = {name: sorted(measured(*each)["seconds"] for _ in range(5))[2] for name, each in commands.items()}
+    for name, command in (("run", first_tick), ("server", (*LANELIFE, "demo", "--headless", "--seconds", 1))):
+        with tempfile.TemporaryDirectory() as empty:
+            cold = measured(*command, env=os.environ | {"LANELIFE_CACHE": empty})
+        found[f"first compile, {name}"] = cold["seconds"]
+    return found
+
+
+JOBS: dict[str, Callable[[], Figures]] = {
     "metro": metro,
     "molen": molen,
-    "helsinki": lambda: city("helsinki", 8, 300),
-    "portland": lambda: city("portland", 16, 300),
-    "porto": lambda: city("porto", 500, 30),
+    "helsinki": partial(city, "helsinki", 8, 3600),
+    "portland": partial(city, "portland", 16, 1200),
+    "porto": partial(city, "porto", 500, 300),
     "scaling": scaling,
+    "start-up": start_up,
 }
 
 if __name__ == "__main__":
-    print(f"one yard is {YARD():.2f} ns")
-    for job in [name for name in sys.argv[1:] if not name.startswith("--")] or JOBS:
-        JOBS[job]()
+    print("yard", json.dumps({"ns": YARD()}), flush=True)
+    for job in sys.argv[1:] or JOBS:
+        print(job, json.dumps(JOBS[job]()), flush=True)
