@@ -6,7 +6,7 @@ over agents asks for each link of that chain a few agents ahead, so that the wai
 
 from typing import Any
 
-from lanelife.kernel.engine.state import AGENT, FLY, Sim, jit
+from lanelife.kernel.engine.state import AGENT, FLY, FREE, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import CACHE_LINE, Row, prefetch, prefetch_line
 
@@ -26,7 +26,7 @@ def is_large(sim: Sim) -> bool:
 
 @jit.inner
 def _is_on_lanes(agent: Row) -> bool:
-    return 0 < agent.kind < FLY and agent.first_leg != NONE
+    return FREE < agent.kind < FLY and agent.first_leg != NONE
 
 
 @jit.inner

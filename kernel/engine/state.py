@@ -148,9 +148,8 @@ LANE_STATE = np.dtype(
         # The agent that has waited longest for part of this lane asks others to leave it free.
         ("bid_via", "i4"),
         *_fields("i8", "bid_until bid_since intruded_until"),
-        *_fields(
-            "f4", "bid_start bid_end intruded_start intruded_end intruder_speed"
-        ),  # of one obstacle, or a cluster
+        *_fields("f4", "bid_start bid_end"),
+        *_fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
         *_fields("f4", "taken_start taken_end"),  # of all of them
     ],
     align=True,

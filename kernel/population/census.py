@@ -27,6 +27,7 @@ from lanelife.kernel.population.sight import first_watch, is_seen, next_watch, r
 CROWDED_SHARE, CROWDED_EXTRA = 1.3, 4  # a ring this far over its target sheds agents
 JAMMED_SECONDS = 20  # removing these would hide a jam, so a ring just over its cap sheds others
 WELL_OVER = 1.2
+LEAD = 2  # slots between two links of the chain that is fetched ahead
 SHORTEST_ROUND, FEW_VISITS = 4, 60  # ticks, and the most that a small world visits in one
 
 
@@ -100,8 +101,8 @@ def go_on_with_census(sim: Sim) -> bool:
         clock.census_slot = max(clock.census_slot, end)
     for slot in range(clock.census_slot, end):
         clock.census_slot = slot + 1
-        if is_large(sim) and slot + 8 < clock.slots:
-            fetch_for_place(sim, slot + 8, slot + 6, slot + 4, slot + 2)
+        if is_large(sim) and slot + 4 * LEAD < clock.slots:
+            fetch_for_place(sim, slot + 4 * LEAD, slot + 3 * LEAD, slot + 2 * LEAD, slot + LEAD)
         agent = sim.agents[slot]
         if FREE < agent.kind <= FLY and (
             len(sim.observers) or agent.flags & STRANDED or _stood(sim, agent) > clock.stuck_ticks

@@ -8,7 +8,8 @@ from lanelife.kernel.engine.state import RAIL, ROUTE, UNHELD, WALK, Sim, jit
 from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE, SHUT
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import where
-from lanelife.kernel.traffic.claims import SPARE_LEGS, settle, take_run
+from lanelife.kernel.traffic.claims import SPARE_LEGS
+from lanelife.kernel.traffic.grants import settle, take_run
 from lanelife.kernel.traffic.legs import drop_all_legs, find_leader, new_leg, nose_on
 from lanelife.kernel.traffic.motion import EASY_SHARE
 from lanelife.kernel.traffic.obstacles import is_intruded, is_obstructed

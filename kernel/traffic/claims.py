@@ -2,14 +2,10 @@
 
 import numpy as np
 
-from lanelife.kernel.engine import draws
-from lanelife.kernel.engine.draws import draw
 from lanelife.kernel.engine.state import (
     CROSS_TRAFFIC,
-    DEFERRING,
     FAR,
     HAS_STOPPED,
-    NEVER,
     NO_ROOM,
     NO_WAY,
     QUEUE,
@@ -23,24 +19,14 @@ from lanelife.kernel.engine.state import (
     Sim,
     jit,
 )
-from lanelife.kernel.graph.records import EXIT, LIGHT, LIGHT_RAIL, NONE, STOP_SIGN
+from lanelife.kernel.graph.records import LIGHT, NONE, STOP_SIGN
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.deferring import grant_order
-from lanelife.kernel.traffic.legs import add_route_leg, alert_follower, cut_back
+from lanelife.kernel.traffic.grants import claim_run
 from lanelife.kernel.traffic.lights import AT_THE_LINE, CLEARING_SECONDS, light_phase
 from lanelife.kernel.traffic.motion import least_seconds, stopping_distance
-from lanelife.kernel.traffic.right_of_way import (
-    bid,
-    bid_for_room,
-    can_defer,
-    lights_allow,
-    obstruction,
-    retry_after,
-    retry_soon,
-    walkers_light,
-    withdraw_bid,
-)
-from lanelife.kernel.traffic.room import can_clear, fit, is_queued, share_roads
+from lanelife.kernel.traffic.retries import retry_after, retry_soon
+from lanelife.kernel.traffic.right_of_way import lights_allow, walkers_light
+from lanelife.kernel.traffic.room import is_queued
 from lanelife.kernel.traffic.runs import plan_run
 
 # Right of way is a matter of who claims first: traffic with priority claims seconds ahead, and traffic
@@ -51,9 +37,7 @@ LATE_START = 1.0  # seconds into a green that a turn across traffic leaves to th
 GIVE_WAY_PATIENCE, WALKERS_PATIENCE, TRAINS_SENIORITY = 12, 8, -60  # seconds before it asks others to wait
 LIGHTS_PATIENCE = 50  # seconds, after which a run no longer needs all its lights green at once
 DETOUR_AFTER = 4  # seconds without room before it tries another exit
-POLITE, PUSHY = 1.2, 2.6  # the braking that it may ask of the one it merges ahead of
 SHORTEST_REST = 4.0
-CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
 SPARE_LEGS = 1024
 IDLE_SECONDS = 6  # the longest that an agent goes without thinking
 RUNS_AT_ONCE, ATTEMPTS = 16, 60_000
@@ -66,64 +50,6 @@ def horizon(agent: Row, speed: float) -> float:
         return WALKERS_HORIZON + agent.standoff + 1.0
     lead = TRAIN_LEAD_SECONDS if agent.kind == RAIL else LEAD_SECONDS
     return LEAST_HORIZON + stopping_distance(agent, speed) + speed * lead
-
-
-@jit.inner
-def _would_tangle(sim: Sim, agent: Row, leg: Row, joins: bool) -> bool:
-    """Whether a place in this queue could make an earlier grant wait for a later one."""
-    if leg.ahead != NONE and sim.agents[sim.legs[leg.ahead].agent].flags & DEFERRING:
-        if sim.run.exposed and joins and sim.legs[leg.ahead].agent != agent.leader:
-            return True
-        sim.run.follows_deferrer = True
-    waits = sim.run.defers or sim.run.follows_deferrer or agent.flags & DEFERRING != 0
-    return joins and waits and leg.behind != NONE
-
-
-@jit.inner
-def take_run(sim: Sim, slot: int, imposed: float) -> int:
-    """Lists the agent on every lane of the planned run. The caller cuts it back if this refuses."""
-    agent, run = sim.agents[slot], sim.run
-    agent.authority, agent.clear_at, run.follows_deferrer = run.authority, run.clear_at, False
-    for index in range(run.steps):
-        step, leg = sim.steps[index], sim.legs[agent.last_leg]
-        hold = UNHELD
-        if index:
-            leg = add_route_leg(sim, slot, step.lane, step.origin)
-            leg.came_from = step.came_from
-        if (
-            index == run.steps - 1
-            and sim.lanes[step.lane].flags & EXIT
-            and run.clear_at >= step.origin + step.end
-        ):
-            leg.release_at = run.clear_at
-        if agent.kind != WALK:
-            hold = fit(sim, agent.last_leg, imposed) if index else UNHELD if can_clear(sim, leg) else NO_ROOM
-            if hold == UNHELD and _would_tangle(sim, agent, leg, index > 0):
-                hold = CROSS_TRAFFIC
-        if hold == UNHELD and sim.lanes[step.lane].flags & LIGHT_RAIL:
-            hold = share_roads(sim, slot, step, imposed)
-        if hold != UNHELD:
-            return hold
-    return UNHELD
-
-
-@jit.inner
-def settle(sim: Sim, agent: Row, from_leg: int) -> None:
-    """Makes a taken run the agent's own."""
-    run = sim.run
-    agent.dwell_ticks, agent.hops = run.dwell_ticks, agent.hops + run.steps - 1
-    agent.hold, agent.attempt, agent.waiting_tick, agent.moved_tick = UNHELD, 0, NEVER, sim.clock.tick
-    agent.flags = agent.flags & ~(HAS_STOPPED | STRANDED) | (DEFERRING if run.follows_deferrer else 0)
-    if agent.kind == WALK:
-        spare = max(run.authority - run.clear_at - agent.length, 0.0)
-        agent.standoff = min(WALKERS_STANDOFF * draw(agent.seed, draws.STANDOFF, 0), spare)
-        return
-    agent.standoff = min(CAR_STANDOFF, max(run.authority - run.clear_at - agent.length, 0.0))
-    for first in (from_leg, np.int64(agent.first_shadow)):
-        index = first
-        while index != NONE:
-            alert_follower(sim, sim.legs[index])
-            index = sim.legs[index].later
 
 
 @jit.inner
@@ -190,37 +116,9 @@ def _ask(sim: Sim, slot: int) -> int:
             hold, on_own_light = walkers_light(sim)
         if hold != UNHELD or not lights_allow(sim):
             return SIGN
-    since = min(agent.waiting_tick, clock.tick) + _patience(sim, agent, on_own_light) * clock.rate
-    run.defers, run.passes_walker, run.exposed = False, False, agent.odometer - agent.length < agent.clear_at
-    hold, impatient = obstruction(sim, slot, since), since <= clock.tick
-    if not impatient:
-        run.retry_ticks = min(run.retry_ticks, since - clock.tick)
-    if hold == NO_ROOM or (hold == CROSS_TRAFFIC and not impatient):
-        return hold
-    last, authority, clear_at = agent.last_leg, agent.authority, agent.clear_at
-    queue_hold = take_run(sim, slot, PUSHY if impatient or run.rolling else POLITE)
-    if run.passes_walker and (run.follows_deferrer or agent.flags & DEFERRING):
-        run.defers, hold = True, hold if can_defer(agent) else CROSS_TRAFFIC
-    if hold == UNHELD and queue_hold == UNHELD:
-        if agent.waiting_tick != NEVER:
-            withdraw_bid(sim, since)
-        if run.defers:
-            agent.defer_start, agent.defer_end, agent.defer_order = (
-                authority,
-                run.clear_at,
-                grant_order(sim, slot),
-            )
-            agent.flags |= DEFERRING
-        settle(sim, agent, last)
-        return UNHELD
-    cut_back(sim, agent, last, authority, clear_at)
-    if queue_hold == NO_ROOM:
-        if waited > clock.deadlock_ticks and run.steps > 1:
-            bid_for_room(sim, since)
-        return NO_ROOM
-    if impatient:
-        bid(sim, since)
-    return CROSS_TRAFFIC
+    return claim_run(
+        sim, slot, min(agent.waiting_tick, clock.tick) + _patience(sim, agent, on_own_light) * clock.rate
+    )
 
 
 @jit.inner

@@ -7,7 +7,8 @@ from lanelife.kernel.engine.state import DEFERRING, FAR, WALK, Sim, jit
 from lanelife.kernel.graph.records import NONE, SHARES
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.motion import least_seconds
-from lanelife.kernel.traffic.right_of_way import LONGEST_RETRY, holder_of, still_to_go
+from lanelife.kernel.traffic.retries import LONGEST_RETRY
+from lanelife.kernel.traffic.right_of_way import holder_of, still_to_go
 
 WAIT_SHORT = 0.3
 WALKERS_LOOK_OUT = 4.0

@@ -115,7 +115,26 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
         if gap + speed * speed / 6 < clears_in + agent.gap:
             return False
 
-    stretch, authority, clear_at = sim.stretches[found], agent.authority, agent.clear_at
+    index = _join_queue(sim, slot, target, s, sim.stretches[found], gain)
+    if index == NONE:
+        return False
+    leg = sim.legs[index]
+    cut_back(sim, agent, old_index, agent.authority, agent.clear_at)
+    begin_shift(agent, aside, 0.0, distance)
+    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.odometer + clears_in, agent.shift_end
+    old.later, agent.first_shadow = agent.first_shadow, old_index
+    agent.first_leg = agent.last_leg = index
+    leg.came_from, agent.block_until, agent.dwell_ticks, agent.ask_at = old.came_from, 0, 0, agent.odometer
+    alert_follower(sim, leg)
+    return True
+
+
+@jit.inner
+def _join_queue(sim: Sim, slot: int, target: int, s: float, stretch: Row, gain: float) -> int:
+    """Lists the agent on the other lane and returns that leg, if it fits and the change is worth it."""
+    agent = sim.agents[slot]
+    old_index, old = agent.first_leg, sim.legs[agent.first_leg]
+    authority, clear_at = agent.authority, agent.clear_at
     moved_tick, agent.moved_tick = agent.moved_tick, sim.clock.tick  # it is about to move
     index = new_leg(sim, slot, target, agent.odometer - s, ROUTE)
     leg = sim.legs[index]
@@ -125,13 +144,5 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     if gain <= THRESHOLD or fit(sim, index, SAFE_BRAKING) != UNHELD:
         agent.authority, agent.clear_at, agent.moved_tick = authority, clear_at, moved_tick
         drop_leg(sim, index)
-        return False
-
-    cut_back(sim, agent, old_index, agent.authority, agent.clear_at)
-    begin_shift(agent, aside, 0.0, distance)
-    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.odometer + clears_in, agent.shift_end
-    old.later, agent.first_shadow = agent.first_shadow, old_index
-    agent.first_leg = agent.last_leg = index
-    leg.came_from, agent.block_until, agent.dwell_ticks, agent.ask_at = old.came_from, 0, 0, agent.odometer
-    alert_follower(sim, leg)
-    return True
+        return NONE
+    return index

@@ -7,7 +7,8 @@ from lanelife.kernel.graph.sweeps import lane_point
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import new_leg, nose_on
 from lanelife.kernel.traffic.motion import least_seconds, pressure
-from lanelife.kernel.traffic.right_of_way import STALLED_SECONDS, retry_after
+from lanelife.kernel.traffic.retries import retry_after
+from lanelife.kernel.traffic.right_of_way import STALLED_SECONDS
 
 OWN_BRAKING = 1.25  # times its comfortable braking: what an agent takes on to join a queue
 SLACK = 1.0  # more than a standing gap, so that a ring of merging cars can always move

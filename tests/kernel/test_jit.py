@@ -1,8 +1,9 @@
 import pickle
 
 import numpy as np
+import pytest
 
-from lanelife.kernel.jit import Compiler, Table, Tables
+from lanelife.kernel.jit import Compiler, Table, Tables, prefetch, prefetch_line
 from lanelife.kernel.jit.cache import fingerprint
 
 jit = Compiler(__file__)
@@ -45,3 +46,32 @@ def test_the_cache_key_follows_every_source(tmp_path):
     before = fingerprint([tmp_path])
     (tmp_path / "callee.py").write_text("a = 2")
     assert fingerprint([tmp_path]) != before
+
+
+@jit.inner
+def refuse(price):
+    if price < 0:
+        raise ValueError("a negative price")
+
+
+@jit.inner
+def check(shop, index):
+    refuse(shop.goods[index].price)
+
+
+@jit.entry
+def check_all(shop):
+    for index in range(len(shop.goods)):
+        prefetch(shop.goods, index + 10**9)
+        prefetch_line(shop.goods, -(10**9), 3)
+        check(shop, index)
+    return len(shop.goods)
+
+
+def test_any_row_may_be_fetched_ahead():
+    assert check_all(Shop(goods=[(1.0, 0)] * 3)) == 3
+
+
+def test_an_error_comes_up_through_private_functions():
+    with pytest.raises(ValueError, match="a negative price"):
+        check_all(Shop(goods=[(1.0, 0), (-1.0, 0)]))

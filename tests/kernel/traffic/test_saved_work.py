@@ -1,0 +1,51 @@
+"""Sleeping, batches and fetching ahead save time, and must not show in how anyone drives."""
+
+import numpy as np
+import pytest
+
+from lanelife.kernel.engine.fetching import FITS_IN_CACHE
+from lanelife.kernel.engine.state import BATCH_SIZE
+from support.watcher import Watcher
+from support.worlds import crossroads, empty_world, put, road, world_of
+
+EAST, SOUTH = np.pi / 2, 0.0
+
+
+def test_a_platoon_drives_alike_wherever_its_slots_fall_in_the_batches():
+    def platoon(bystanders):
+        world = empty_world([road((-500, z), (3000, z), oneway=True, lanes=1) for z in (0, 500)])
+        cars = [put(world, "sedan", -400 - 12 * place, 0, EAST) for place in range(2)]
+        for place in range(bystanders):
+            put(world, "sedan", -400 + 20 * place, 500, EAST)
+        cars.append(put(world, "sedan", -424, 0, EAST))
+        slots = world.core.slots_of(np.array(cars))
+        for name, value in {"max_accel": 1.5, "headway": 1.2, "closing": 0.25, "eagerness": 1}.items():
+            world.core.sim.agents[name][slots] = value  # a temper follows from the id
+        world.step(20 * world.tick_rate)
+        return world.agent(cars[-1])["x"]
+
+    assert platoon(0) > -300
+    assert platoon(BATCH_SIZE) == pytest.approx(platoon(0), abs=0.001)
+
+
+@pytest.mark.parametrize("kind", ["sedan", "van"])
+@pytest.mark.parametrize("head_start", [3, 18, 33])
+def test_a_waiting_car_goes_as_soon_as_the_crossing_one_is_through(kind, head_start):
+    world = empty_world(crossroads(200))
+    first = put(world, kind, -14, 1.5, EAST, to=(190, 1.5))
+    world.step(head_start)
+    second = put(world, "sedan", -1.5, -11, SOUTH, to=(-1.5, 190))
+    through = None
+    while world.agent(second)["z"] < 0:
+        world.step()
+        through = through or (world.agent(first)["x"] > 3 and world.tick)
+    assert through and world.tick - through < 2.1 * world.tick_rate
+
+
+def test_a_world_that_is_large_enough_to_fetch_ahead_has_no_faults():
+    offsets = range(-900, 901, 150)
+    ways = [road(*line) for at in offsets for line in (((-900, at), (900, at)), ((at, -900), (at, 900)))]
+    ring = {"near": 0, "far": 1300, "perLaneKm": 20, "max": 2 * FITS_IN_CACHE}
+    world = world_of(ways, policy={"car": ring})
+    assert world.slots > FITS_IN_CACHE
+    assert Watcher(world).run(15).faults == {}
