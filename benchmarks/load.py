@@ -18,7 +18,7 @@ DENSE = json.dumps({"car": {"perLaneKm": 20, "max": 300}})
 PORTO = Trial(SHARED / "maps/porto-metro.osm.pbf", 500, DENSE)
 HELSINKI = Trial(SHARED / "maps/helsinki-centre.osm.pbf", 30)
 MOST_LATE = 0.01
-CROWDS = range(300, 1501, 100)
+CROWDS = range(300, 1501, 50)
 SOAK_CHURN = 0.5  # players a second
 SOAK_SAMPLES = 30
 

@@ -34,8 +34,9 @@ from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
 from lanelife.server.streaming.snapshots import SHIFTS
 
 # Shares of a beat, by which each phase must stop taking on more.
-RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, MAP_SHARE = 0.3, 0.4, 0.7, 0.8
-LEAST_MAP_SHARE = 0.03  # however late the beat is
+RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, SPARE_SHARE = 0.3, 0.4, 0.7, 0.85
+MOST_PUT_OFF_SECONDS, LEAST_SPARE_SHARE = 0.1, 0.1  # for chores and the map, when beats have no time to spare
+EARLY_SHARE = 0.09  # before a beat is due, for taking in the messages that have come so far
 MOST_BACKLOG_SECONDS = 1.0
 DISK_POLL_SECONDS = 0.002  # between beats, while a confirmation waits for the save
 CHORE_SECONDS = 0.25
@@ -61,7 +62,7 @@ class Server:
         self.jobs = Jobs()
         self.editing = trio.Lock()  # each slow change is prepared on the result of the last
         self._rota = Rota(self.beat_rate, SHIFTS)
-        self._chores_due = self._status_due = self._last_duration = 0.0
+        self._chores_due = self._status_due = self._spared = self._last_duration = 0.0
         self._save_failure: str | None = None
         transport.on_lost = self.sessions.detach
         self.sessions.restore()
@@ -79,8 +80,9 @@ class Server:
             metronome = Metronome(self.beat_rate, time.monotonic())
             while not self.stopping:
                 with beating():
+                    self._get_ready(metronome.due)
                     self._beat(metronome)
-                await self._rest(metronome.due)
+                await self._rest(metronome.due - EARLY_SHARE / self.beat_rate)
             self._nursery.cancel_scope.cancel()
 
     def start(self, task: Callable[..., Awaitable[None]], *arguments: Any) -> None:
@@ -121,9 +123,13 @@ class Server:
             self._save()
         await trio.sleep(max(0.0, until - time.monotonic()))
 
+    def _get_ready(self, due: float) -> None:
+        self.figures.begin_beat()
+        self._inbound.drain(due)
+        self.figures.sleep_until(due, "receive")
+
     def _beat(self, metronome: Metronome) -> None:
         figures, began, period = self.figures, time.monotonic(), 1 / self.beat_rate
-        figures.begin_beat()
         # Messages pile up during a slow beat. Left unread, they would make every client seem stalled.
         backlog = min(max(period, self._last_duration), MOST_BACKLOG_SECONDS)
         self._receive(began, began + RECEIVE_SHARE * backlog)
@@ -135,13 +141,7 @@ class Server:
         self._save()
         figures.lap("save")
         self._send_snapshots(metronome.number)
-        if began >= self._chores_due:
-            self._do_chores(began)
-        figures.lap("chores")
-        self.streams.send_map(
-            max(metronome.due + MAP_SHARE * period, time.monotonic() + LEAST_MAP_SHARE * period)
-        )
-        figures.lap("map")
+        self._fill_spare_time(metronome.due + SPARE_SHARE * period)
         ended = time.monotonic()
         lateness = ended - (metronome.due + period)
         figures.skipped_beats += metronome.advance(ended)
@@ -191,6 +191,19 @@ class Server:
             for shift in shifts:
                 streams.send_snapshots(shift, self.pace.rate, level.far_every)
             self.figures.lap("snapshots")
+
+    def _fill_spare_time(self, deadline: float) -> None:
+        """Chores and the map wait for a beat with time to spare, but not for long."""
+        now = time.monotonic()
+        if now >= self._spared + MOST_PUT_OFF_SECONDS:
+            deadline = max(deadline, now + LEAST_SPARE_SHARE / self.beat_rate)
+        if now < deadline:
+            self._spared = now
+            if now >= self._chores_due:
+                self._do_chores(now)
+            self.figures.lap("chores")
+            self.streams.send_map(deadline)
+            self.figures.lap("map")
 
     def _do_chores(self, now: float) -> None:
         self._chores_due = now + CHORE_SECONDS

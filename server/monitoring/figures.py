@@ -29,6 +29,14 @@ class Figures:
         self.phase_seconds[phase] += now - self._lap
         self._lap = now
 
+    def sleep_until(self, moment: float, phase: str) -> None:
+        """Ends a phase. The sleep is no part of the beat's duration."""
+        self.lap(phase)
+        if (seconds := moment - time.monotonic()) > 0:
+            time.sleep(seconds)
+            woken = time.perf_counter()
+            self._began, self._lap = self._began + woken - self._lap, woken
+
     def end_beat(self, lateness: float) -> float:
         """Returns how long the beat took."""
         duration = time.perf_counter() - self._began
