@@ -73,8 +73,11 @@ class LaneGraph:
         order, ordered = self.by_key
         if not len(order):
             return np.full(len(keys), r.NONE)
-        at = np.minimum(np.searchsorted(ordered, keys), len(order) - 1)
-        return np.where(ordered[at] == keys, order[at], r.NONE)
+        rank = np.argsort(keys)  # in order, each search finds the last one's path in the cache
+        wanted, found = keys[rank], np.empty(len(keys), np.int64)
+        at = np.minimum(np.searchsorted(ordered, wanted), len(order) - 1)
+        found[rank] = np.where(ordered[at] == wanted, order[at], r.NONE)
+        return found
 
 
 def build_graph(
