@@ -21,7 +21,7 @@ def narrate(client: "Client", end: float) -> None:
     notice("the town is running; Ctrl-C stops it")
     while True:
         _idle(client, min(time.monotonic() + REPORT_SECONDS, end))
-        figures = client.wait(client.query("status"))
+        figures = client.wait(client.query("server"))  # "status" may be seconds old
         counts = ", ".join(f"{name} {count}" for name, count in figures["world"]["agents"].items())
         print(f"tick {figures['tick']}: players {figures['players']}, {counts}", flush=True)
         if time.monotonic() >= end:
