@@ -1,18 +1,24 @@
-"""What a behaviour over 1,000 of 10,000 cars costs at 10 Hz, and a reload: `python benchmarks/mods.py`."""
+"""What a behaviour over 1,000 of 10,000 cars costs at 10 Hz: `python benchmarks/mods.py`."""
 
 import json
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+from yard import SHARED
 
 from lanelife.kernel.world import World
 from lanelife.mods.loading.scenes import scene_setup
 from lanelife.mods.scripting.runner import ModRunner
+from lanelife.server.batch.bots import Bots
+from lanelife.server.worlds import load_setup
 
 CARS = 10_000
-STEERED_SHARE = 0.1
+STEERED_SHARE, PORTLAND_SHARE = 0.1, 0.125  # of the cars
+PORTLAND_BOTS, CALLS_A_SECOND = 36, 10
 BASE_CARS_WEIGHT = 8.7  # with the bus, which only some of the streets allow
 REACH, BLOCK = 3000, 150
 TICK_RATE = 30
@@ -26,6 +32,8 @@ def behave(ctx, cars):
     {}
 """
 BEHAVIOURS = {
+    "reads nothing": "pass",
+    "a speed limit": "cars[cars.speed > 8].set_speed(8)",
     "stops at the kerb by turns": """
     due = (ctx.time + cars.luck() * 600) % 600 < 10
     cars[due & ~cars.kerb].stop_at_kerb()
@@ -35,7 +43,7 @@ BEHAVIOURS = {
 }
 
 
-def write_mod(folder: Path, behaviour: str, share: float = STEERED_SHARE) -> None:
+def write_mod(folder: Path, behaviour: str, share: float) -> None:
     weight = BASE_CARS_WEIGHT * share / (1 - share)
     car = {"extends": "base.sedan", "components": {"ambientRole": {"weight": weight}}}
     pack = {"format": "molen/types@1", "namespace": "fleet", "types": {"fleet.car": car}}
@@ -44,7 +52,7 @@ def write_mod(folder: Path, behaviour: str, share: float = STEERED_SHARE) -> Non
     (folder / "script.py").write_text(SCRIPT.format(behaviour))
 
 
-def city(mod: Path) -> World:
+def grid(mod: Path) -> World:
     offsets = range(-REACH, REACH + 1, BLOCK)
     lines = [line for at in offsets for line in ([[-REACH, at], [REACH, at]], [[at, -REACH], [at, REACH]])]
     ways = [{"class": "road", "subclass": "residential", "points": line} for line in lines]
@@ -71,33 +79,42 @@ def timed(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def measure(name: str, runner: ModRunner) -> None:
-    world = runner.world
-    runner.step(WARM_SECONDS * TICK_RATE)
+def portland(mod: Path) -> tuple[World, Bots]:
+    dense = {"car": {"perLaneKm": 20, "max": 300}}
+    world = World(load_setup(SHARED / "maps" / "portland-central.osm.pbf", mods=[mod], policy=dense))
+    return world, Bots(world, PORTLAND_BOTS, False, 0.0)
+
+
+def measure(world: World, bots: Bots | None) -> dict[str, object]:
+    runner = ModRunner(world)
+
+    def second(step: Callable[[int], object]) -> None:
+        period = bots.period if bots else TICK_RATE
+        for _ in range(TICK_RATE // period):
+            if bots:
+                bots.report()
+            step(period)
+
+    for _ in range(WARM_SECONDS):
+        second(runner.step)
     # One world takes turns, so that both sides simulate the same traffic on the same busy machine.
-    rounds = [
-        (timed(lambda: world.step(TICK_RATE)), timed(lambda: runner.step(TICK_RATE))) for _ in range(ROUNDS)
-    ]
+    rounds = [[timed(partial(second, each.step)) for each in (world, runner)] for _ in range(ROUNDS)]
     bare = statistics.median(without for without, _ in rounds)
-    added = statistics.median(steered / without - 1 for without, steered in rounds)
+    added = statistics.median(steered - without for without, steered in rounds)
     stats = world.stats()
-    size = f"{stats['types']['fleet.car']:,} of {stats['agents']['car']:,} cars"
-    print(f"{name}, over {size}: adds {added:.1%} to {bare * 1000:.1f} ms a simulated second")
-
-
-def measure_reload(runner: ModRunner, folder: Path) -> None:
-    for what, share in (("script", STEERED_SHARE), ("type", 2 * STEERED_SHARE)):
-        runner.events()
-        write_mod(folder, "pass", share)
-        reading = timed(lambda: runner.reload(runner.prepare_reload()))
-        swapping = timed(lambda: runner.step(0))
-        print(f"reload of a {what}: {reading * 1000:.1f} ms off the tick, {swapping * 1000:.1f} ms on it")
+    return {
+        "steered": stats["types"]["fleet.car"],
+        "agents": sum(stats["agents"].values()),
+        "bare_ms_a_second": round(bare * 1000, 1),
+        "ms_a_call": round(added * 1000 / CALLS_A_SECOND, 2),
+        "adds": f"{added / bare:.1%}",
+    }
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name, behaviour in BEHAVIOURS.items():
-            write_mod(Path(scratch), behaviour)
-            runner = ModRunner(city(Path(scratch)))
-            measure(name, runner)
-        measure_reload(runner, Path(scratch))
+            write_mod(Path(scratch), behaviour, STEERED_SHARE)
+            print(f"grid, {name}:", measure(grid(Path(scratch)), None), flush=True)
+            write_mod(Path(scratch), behaviour, PORTLAND_SHARE)
+            print(f"Portland, {name}:", measure(*portland(Path(scratch))), flush=True)
