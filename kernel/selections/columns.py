@@ -113,6 +113,12 @@ def read_flag(sim: Sim, slots: Array, flag: int, out: Array) -> None:
 
 
 @jit.entry
+def read_types(sim: Sim, slots: Array, out: Array) -> None:
+    for row in range(len(slots)):
+        out[row] = sim.agents[slots[row]].type
+
+
+@jit.entry
 def read_luck(sim: Sim, slots: Array, purpose: int, out: Array) -> None:
     for row in range(len(slots)):
         prefetch_line(sim.agents, slots[min(row + FETCH_AHEAD, len(slots) - 1)], SEED_LINE)

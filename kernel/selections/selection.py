@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Query = tuple[str | None, str | None, str | None]  # a role, a class and a type; None is any
 FLAGS = {"kerb": KERB, "give_way": SIREN}
+NAMED = {"type": "name", "agent_class": "agent_class"}  # given as text, with the type's field that holds it
 
 
 class _Members:
@@ -89,12 +90,17 @@ class Selection:
         elif name in FLAGS:
             found[name] = np.empty(count, bool)
             columns.read_flag(members.sim, self.slots, FLAGS[name], found[name])
+        elif name in NAMED:
+            columns.read_types(members.sim, self.slots, types := np.empty(count, np.int64))
+            found[name] = np.array([getattr(each, NAMED[name]) for each in members.world.catalog.types])[
+                types
+            ]
         elif name in ("x", "z"):
             found["x"], found["z"] = np.empty(count), np.empty(count)
             columns.read_places(members.sim, members.memory, self.slots, found["x"], found["z"])
         else:
             rows = members.world.agents(*members.query)
-            found |= {key: rows[key] for key in AGENT_VIEW.names or () if key not in ("x", "z")}
+            found |= {key: rows[key] for key in AGENT_VIEW.names or () if key not in ("x", "z", *NAMED)}
 
 
 class Selector:
@@ -110,7 +116,7 @@ class Selector:
         everyone = self.select((None, None, None))
         everyone.luck("")
         everyone.distances(everyone.slots, 0, 0)
-        for name in ("x", "speed", "kerb", "lane"):
+        for name in ("x", "speed", "kerb", "type", "lane"):
             everyone.column(name)
         apply(self._world.validate(SteerAgents(everyone.ids[:0], np.zeros(0))), self._core)
 

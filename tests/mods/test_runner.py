@@ -210,7 +210,10 @@ def test_a_behaviour_reads_what_the_world_would_say():
     world.step(600)
     agents, rows = Agents(Selector(world).select((None, None, None)), world.submit), world.agents()
     assert len(set(rows["agent_class"])) == len(classes)
-    for name in rows.dtype.names:
+    types = [world.catalog.types[index] for index in rows["type"]]
+    assert agents.type.tolist() == [each.name for each in types]
+    assert agents.agent_class.tolist() == [each.agent_class for each in types]
+    for name in set(rows.dtype.names) - {"type", "agent_class"}:
         np.testing.assert_allclose(getattr(agents, name), rows[name], atol=1.5 if name in ("x", "z") else 0)
     luck = agents.luck("a")
     assert 0 <= luck.min() < 0.2 and 0.8 < luck.max() < 1 and (luck != agents.luck("b")).all()
