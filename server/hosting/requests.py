@@ -32,6 +32,10 @@ class _Request:
     message: Command | Query
 
 
+def _has_query_next(session: Session) -> bool:
+    return bool(session.inbox) and isinstance(session.inbox[0], Query)
+
+
 class Requests:
     def __init__(self, server: "Server") -> None:
         self._server = server
@@ -58,11 +62,11 @@ class Requests:
             self._turns[session] = None
 
     def work(self, deadline: float) -> bool:
-        """One request of each session in turn, so that costly ones hold up no one else.
+        """One request of each session in turn, so that costly ones hold up no one else. Commands go first.
 
         Returns whether any is waiting for the world to apply it.
         """
-        self._submitted = False
+        self._submitted, self._turns = False, dict.fromkeys(sorted(self._turns, key=_has_query_next))
         credit, stalled = self._server.streams.watchers["credit"], []
         while self._turns:
             del self._turns[session := next(iter(self._turns))]

@@ -34,7 +34,7 @@ from lanelife.server.streaming.descriptions import SNAPSHOT_RATE
 from lanelife.server.streaming.snapshots import SHIFTS
 
 # Shares of a beat, by which each phase must stop taking on more.
-RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, SPARE_SHARE = 0.3, 0.4, 0.7, 0.85
+RECEIVE_SHARE, REQUEST_SHARE, SIMULATE_SHARE, SPARE_SHARE = 0.3, 0.06, 0.7, 0.85
 MOST_PUT_OFF_SECONDS, LEAST_SPARE_SHARE = 0.1, 0.1  # for chores and the map, when beats have no time to spare
 EARLY_SHARE = 0.09  # before a beat is due, for taking in the messages that have come so far
 MOST_BACKLOG_SECONDS = 1.0
@@ -134,19 +134,19 @@ class Server:
         backlog = min(max(period, self._last_duration), MOST_BACKLOG_SECONDS)
         self._receive(began, began + RECEIVE_SHARE * backlog)
         figures.lap("receive")
-        self._answer(began + REQUEST_SHARE * backlog)
-        figures.lap("requests")
+        self._answer(time.monotonic() + REQUEST_SHARE * backlog)
         self._simulate(began + SIMULATE_SHARE * period)
         figures.lap("simulate")
         self._save()
         figures.lap("save")
         self._send_snapshots(metronome.number)
+        served = time.monotonic()
         self._fill_spare_time(metronome.due + SPARE_SHARE * period)
         ended = time.monotonic()
         lateness = ended - (metronome.due + period)
         figures.skipped_beats += metronome.advance(ended)
         self._last_duration = figures.end_beat(lateness)
-        self.overload.observe(self._last_duration)
+        self.overload.observe(self._last_duration - (ended - served))  # spare time can always be filled
 
     def _receive(self, now: float, deadline: float) -> None:
         self.streams.renew_credit(now)
@@ -158,6 +158,7 @@ class Server:
             # Applied at once, so that the replies and the save need not wait for the tick.
             follow_step(self, *self.stage.step(0))
             self._save()
+        self.figures.lap("requests")
 
     def _simulate(self, deadline: float) -> None:
         calm = self._last_duration * self.beat_rate < CALM_SHARE
@@ -193,7 +194,7 @@ class Server:
             self.figures.lap("snapshots")
 
     def _fill_spare_time(self, deadline: float) -> None:
-        """Chores and the map wait for a beat with time to spare, but not for long."""
+        """Chores, the map and leftover requests wait for a beat with time to spare, but not for long."""
         now = time.monotonic()
         if now >= self._spared + MOST_PUT_OFF_SECONDS:
             deadline = max(deadline, now + LEAST_SPARE_SHARE / self.beat_rate)
@@ -204,6 +205,8 @@ class Server:
             self.figures.lap("chores")
             self.streams.send_map(deadline)
             self.figures.lap("map")
+            if time.monotonic() < deadline:
+                self._answer(deadline)
 
     def _do_chores(self, now: float) -> None:
         self._chores_due = now + CHORE_SECONDS

@@ -10,6 +10,7 @@ from lanelife.kernel.documents.problems import shown
 from lanelife.kernel.documents.values import Coordinate, Count, Whole, positive
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.views import StripKind
+from lanelife.kernel.world.chart import Chart
 from lanelife.server.hosting.bodies import bodies
 from lanelife.server.hosting.status import gather_status, health_problems, memory_megabytes
 from lanelife.server.operations.registry import Call, once_a_beat, query
@@ -108,9 +109,13 @@ def lane_traffic(call: Call) -> Any:
 
 
 @query("road_spots", "admin")
-def road_spots(call: Call, sample: Sample) -> list[list[float]]:
+async def road_spots(call: Call, sample: Sample) -> list[list[float]]:
     """Starts of road lanes, drawn evenly: places for players to begin."""
-    drawing = call.server.world.drawing()
+    return await in_spare_time(_draw_spots, call.server.world.chart(), sample)
+
+
+def _draw_spots(chart: Chart, sample: Sample) -> list[list[float]]:
+    drawing = chart.drawing
     strips = drawing.strips
     starts = strips["first"][
         (strips["kind"] == StripKind.ROAD) & (strips["junction"] == 0) & ~strips["tunnel"]

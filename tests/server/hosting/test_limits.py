@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from lanelife.clients.library import Client
 from lanelife.server.streaming.interest import NEAR
 from support.serving import Raw, admin_of, ask, do, joined, serving, snapshots, until, verify
 
@@ -20,6 +21,12 @@ def slow_step(self, ticks):
     time.sleep(ticks * 0.03 * os.path.exists({flag!r}))
     return step(self, ticks)
 stage.LiveStage.step = slow_step
+"""
+
+SLOW_QUERY = """
+import time
+from lanelife.server.operations.registry import query
+query("slow")(lambda call: time.sleep(0.01))
 """
 
 
@@ -54,6 +61,18 @@ def test_one_address_gets_only_its_share_of_the_seats(tmp_path, patch_server):
         first.socket.close()
         until(lambda: ask(admin, "server")["clients"]["away"])
         assert greeted(2)[1] is None, "one who is away makes room"
+
+
+def test_a_command_does_not_wait_behind_the_queries_of_others(tmp_path, patch_server):
+    patch_server(SLOW_QUERY)
+    with serving(tmp_path) as server, admin_of(server) as admin, ExitStack() as cleanup:
+        askers = [cleanup.enter_context(Client(server.guest_invite, spectate=True)) for _ in range(40)]
+        snapshots(1, *askers)
+        asked = [each.query("slow") for each in askers]
+        until(lambda: any(each.done for each in asked), *askers)
+        zone = admin.command("zone.set", {"zone": "z", "at": [0, 0], "radius": 1})
+        until(lambda: zone.done and all(each.done for each in asked), admin, *askers)
+        assert zone.refusal is None and sum(each.tick > zone.tick for each in asked) > 5
 
 
 def near_misses(client, truth):
