@@ -15,7 +15,7 @@ from zmq.utils.monitor import parse_monitor_message
 from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.config import Address, Limits
-from lanelife.server.priority import starting_patient_threads
+from lanelife.server.priority import start_patiently
 
 if TYPE_CHECKING:
     from lanelife.server.hosting.sessions import Session
@@ -57,8 +57,8 @@ class Transport:
         self._closed: deque[tuple[float, bytes]] = deque()
         self._refilled = time.monotonic()
         self._context = zmq.Context()
-        with starting_patient_threads():  # else each of a beat's sends hands the core to ZeroMQ's thread
-            self._socket = router = self._context.socket(zmq.ROUTER)
+        start_patiently(self._context)
+        self._socket = router = self._context.socket(zmq.ROUTER)
         router.linger, router.router_mandatory, router.maxmsgsize = 0, True, MAX_MESSAGE_BYTES
         router.rcvhwm, router.sndhwm, router.backlog = QUEUED_IN, QUEUED_OUT, limits.half_open
         router.ipv6 = ":" in bind.host

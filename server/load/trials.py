@@ -16,7 +16,7 @@ from lanelife.server.hosting.open_files import allow_open_files
 from lanelife.server.hosting.spawn import ServerProcess, server_process
 from lanelife.server.load.crowd import Crowd
 from lanelife.server.load.measuring import Bench
-from lanelife.server.priority import starting_patient_threads
+from lanelife.server.priority import not_interrupting, start_patiently
 
 SPARE_SOCKETS = 64
 SOCKETS_PER_PLAYER = 3  # ZeroMQ frees a closed one in its own time
@@ -53,10 +53,11 @@ def bench_for(trial: Trial) -> Iterator[Bench]:
     allow_open_files(FILES_PER_SOCKET * SOCKETS_PER_PLAYER * trial.players)
     context = zmq.Context()
     context.set(zmq.MAX_SOCKETS, SOCKETS_PER_PLAYER * trial.players + SPARE_SOCKETS)
+    start_patiently(context)
     try:
         with (
             _server_for(trial) as server,
-            starting_patient_threads(),  # real players are elsewhere, and would not interrupt a tick
+            not_interrupting(),  # real players are elsewhere, and would not interrupt a tick
             context,
             Client(server.invite, spectate=True, view=NOTHING, context=context) as admin,
         ):
