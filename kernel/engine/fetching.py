@@ -7,6 +7,7 @@ over agents asks for each link of that chain a few agents ahead, so that the wai
 from typing import Any
 
 from lanelife.kernel.engine.state import AGENT, FLY, FREE, Sim, jit
+from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import CACHE_LINE, Row, prefetch, prefetch_line
 
@@ -16,7 +17,7 @@ _FIELDS: Any = AGENT.fields
 PACE_LINE, STEERING_LINE, SEED_LINE, SHIFT_LINE, PLACE_LINE = (
     _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "seed", "shift_end", "x")
 )
-MOST_POINTS = 12
+MOST_POINTS, PIECE_BYTES = 12, PIECE.itemsize
 
 
 @jit.inner
@@ -94,3 +95,15 @@ def fetch_for_place(sim: Sim, fourth: int, third: int, second: int, first: int) 
             prefetch_line(sim.points, lane.first_point + point, 0)
         if leg.later != NONE:
             prefetch_line(sim.lanes, sim.legs[leg.later].lane, 0)
+
+
+@jit.inner
+def fetch_pieces(sim: Sim, count: int) -> None:
+    """The points of every piece in some of `sim.bands`."""
+    for index in range(count):
+        for piece in range(sim.bands[index].first, sim.bands[index].end, CACHE_LINE // PIECE_BYTES):
+            prefetch_line(sim.pieces, piece, 0)
+    for index in range(count):
+        for piece in range(sim.bands[index].first, sim.bands[index].end):
+            prefetch_line(sim.points, sim.pieces[piece].point, 0)
+            prefetch_line(sim.points, sim.pieces[piece].point + 1, 0)

@@ -4,14 +4,12 @@ import numpy as np
 
 from lanelife.kernel.engine.roster import COUPLING
 from lanelife.kernel.engine.state import BODY, CARRIAGE, FLIPPED, FLY, RAIL, Sim, jit
-from lanelife.kernel.graph.index import CELL, CELL_BIAS, CELL_BITS
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.graph.sweeps import lane_point
-from lanelife.kernel.jit import Row, prefetch_line
+from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.legs import leg_at
 
 CEILING = 1350.0  # above the ground
-LAST_STEPS = 32  # cells, of a search that is nearly over
 
 
 @jit.inner
@@ -82,37 +80,6 @@ def project(sim: Sim, lane: Row, x: float, z: float, s: float) -> tuple[float, f
         px, _, pz, dx, dz = lane_point(lane, sim.points, s)
         s, aside = s + (x - px) * dx + (z - pz) * dz, (z - pz) * dx - (x - px) * dz
     return s, aside
-
-
-@jit.inner
-def cell_of(metres: float) -> int:
-    return int(np.floor(metres / CELL))
-
-
-@jit.inner
-def _cell_from(sim: Sim, code: int) -> int:
-    low, high = 0, len(sim.cells)
-    while low < high:
-        middle = (low + high) >> 1
-        prefetch_line(sim.cells, (low + middle) >> 1, 0)
-        prefetch_line(sim.cells, (middle + high + 1) >> 1, 0)
-        prefetch_line(sim.first_piece, middle if high - low < LAST_STEPS else 0, 0)
-        if sim.cells[middle] < code:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@jit.inner
-def pieces_in_row(sim: Sim, way_class: int, row: int, west: float, east: float) -> tuple[int, int]:
-    """The range of pieces whose middles are in one row of cells, between two values of x."""
-    base = ((way_class << CELL_BITS | (row + CELL_BIAS)) << CELL_BITS) + CELL_BIAS
-    cell, last = _cell_from(sim, base + cell_of(west)), base + cell_of(east)
-    end = cell
-    while end < len(sim.cells) and sim.cells[end] <= last:
-        end += 1
-    return sim.first_piece[cell], sim.first_piece[end]
 
 
 @jit.inner

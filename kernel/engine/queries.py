@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lanelife.kernel.engine.places import cell_of, overlaps, pieces_in_row
+from lanelife.kernel.engine.bands import cell_of, pieces_in_band
+from lanelife.kernel.engine.places import overlaps
 from lanelife.kernel.engine.state import FREE, Sim, jit
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
@@ -20,7 +21,7 @@ def nearest(
     best, along, distance, least = NONE, 0.0, radius, np.inf
     reach = radius + LONGEST_SEGMENT
     for row in range(cell_of(z - reach), cell_of(z + reach) + 1):
-        first, end = pieces_in_row(sim, way_class, row, x - reach, x + reach)
+        first, end = pieces_in_band(sim, way_class, row, x - reach, x + reach)
         for index in range(first, end):
             piece = sim.pieces[index]
             a, b = sim.points[piece.point], sim.points[piece.point + 1]

@@ -200,6 +200,7 @@ EVENT = np.dtype(
     [*_fields("i8", "tick agent other"), ("slot", "i4"), ("type", "u2"), *_fields("u1", "kind reason")],
     align=True,
 )
+BAND = np.dtype(_fields("i8", "west east first end"))  # the codes of its end cells, and its pieces
 
 INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])
 ENTRY = np.dtype(
@@ -293,6 +294,7 @@ class Sim(Tables):
     # Scratch space.
     run = Table(RUN, single=True)
     steps = Table(STEP)
+    bands = Table(BAND)
     batch = Table(BATCH, single=True)
     due = Table("i4")  # the slots that think at this tick
     shape = Table(CAPSULE, single=True)

@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Row: TypeAlias = Any
 """One record of a structured array. Compiled code reads its fields as attributes."""
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 class Compiler:
@@ -26,11 +26,9 @@ class Compiler:
 
     def entry(self, function: Function) -> Function:
         """Called from Python. It is cached on disk and releases the GIL, and cannot allocate."""
-        return self._cached(function, _nrt=False)
-
-    def allocating_entry(self, function: Function) -> Function:
-        """Like `entry`, for code that makes arrays. It pays for reference counts."""
-        return self._cached(function)
+        dispatcher = numba.njit(function, pipeline_class=EntryPipeline, nogil=True, **_OPTIONS)
+        dispatcher._cache = cache_for(function, self._key)
+        return dispatcher
 
     @staticmethod
     def inner(function: Function) -> Function:
@@ -44,14 +42,7 @@ class Compiler:
     @staticmethod
     def any_width(function: Function) -> Function:
         """Like `inner`, but it works in single precision when it is given that."""
-        return numba.njit(
-            function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, _nrt=False, **_OPTIONS
-        )
-
-    def _cached(self, function: Function, **options: bool) -> Function:
-        dispatcher = numba.njit(function, pipeline_class=EntryPipeline, nogil=True, **_OPTIONS, **options)
-        dispatcher._cache = cache_for(function, self._key)
-        return dispatcher
+        return numba.njit(function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def _widened(kind: Any) -> Any:

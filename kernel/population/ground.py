@@ -3,8 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.engine import draws
+from lanelife.kernel.engine.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.engine.draws import draw
-from lanelife.kernel.engine.places import cell_of, pieces_in_row
 from lanelife.kernel.engine.roster import full_length
 from lanelife.kernel.engine.state import ENTERED, FAR, Sim, jit
 from lanelife.kernel.graph.index import CELL
@@ -23,19 +23,26 @@ QUEUE_SPEED, LONGEST_FED_QUEUE = 0.5, 3
 def scan_ring(sim: Sim, observer: Row, agent_class: int, far: float, wanted: float) -> tuple[float, int]:
     """The metres of lane in a ring; or, if it has more than `wanted`, the piece that lies that far in."""
     kind, total = sim.classes[agent_class], 0.0
-    for row in range(cell_of(observer.z - far), cell_of(observer.z + far) + 1):
-        across = (row + 0.5) * CELL - observer.z
-        half = np.sqrt(max(far * far - across * across, 0.0))
-        first, end = pieces_in_row(sim, kind.way_class, row, observer.x - half, observer.x + half)
-        low, high = kind.first_length + first, kind.first_length + end
-        metres = sim.lane_metres[high] - sim.lane_metres[low]
-        if total + metres > wanted:
-            goal = sim.lane_metres[low] + (wanted - total)
-            while high - low > 1:
-                middle = (low + high) >> 1
-                low, high = (middle, high) if sim.lane_metres[middle] <= goal else (low, middle)
-            return goal - sim.lane_metres[low], low - kind.first_length
-        total += metres
+    rows_end = cell_of(observer.z + far) + 1
+    for first_row in range(cell_of(observer.z - far), rows_end, len(sim.bands)):
+        count = min(rows_end - first_row, len(sim.bands))
+        for index in range(count):
+            across = (first_row + index + 0.5) * CELL - observer.z
+            half = np.sqrt(max(far * far - across * across, 0.0))
+            aim_band(
+                sim.bands[index], kind.way_class, first_row + index, observer.x - half, observer.x + half
+            )
+        find_bands(sim, count)
+        for index in range(count):
+            low, high = kind.first_length + sim.bands[index].first, kind.first_length + sim.bands[index].end
+            metres = sim.lane_metres[high] - sim.lane_metres[low]
+            if total + metres > wanted:
+                goal = sim.lane_metres[low] + (wanted - total)
+                while high - low > 1:
+                    middle = (low + high) >> 1
+                    low, high = (middle, high) if sim.lane_metres[middle] <= goal else (low, middle)
+                return goal - sim.lane_metres[low], low - kind.first_length
+            total += metres
     return total, NONE
 
 

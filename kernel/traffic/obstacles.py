@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from lanelife.kernel.engine.places import body_pose, cell_of, overlaps, pieces_in_row
+from lanelife.kernel.engine.bands import aim_band, cell_of, find_bands
+from lanelife.kernel.engine.fetching import fetch_pieces
+from lanelife.kernel.engine.places import body_pose, overlaps
 from lanelife.kernel.engine.roster import report
 from lanelife.kernel.engine.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
-from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH
+from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH, WATER
 from lanelife.kernel.graph.sweeps import HEADROOM, within
 from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.traffic.legs import FIRM_BRAKING
@@ -166,16 +168,18 @@ def show_obstacle(sim: Sim, slot: int) -> None:
         else min(speed * FORESIGHT, speed * speed / (-2 * agent.accel))
     )
     tip_x, tip_z = shape.x + dx * (own + ahead), shape.z + dz * (own + ahead)
-    for way_class in range(len(HALF_WIDTHS)):
-        reach = kind.width / 2 + HALF_WIDTHS[way_class]
-        margin = LONGEST_SEGMENT / 2 + reach + SWEEP
-        west, east = min(shape.x, tip_x) - margin, max(shape.x, tip_x) + margin
-        for row in range(cell_of(min(shape.z, tip_z) - margin), cell_of(max(shape.z, tip_z) + margin) + 1):
-            first, end = pieces_in_row(sim, way_class, row, west, east)
-            for piece in range(first, end):
-                prefetch_line(sim.points, sim.pieces[piece].point, 0)
-                prefetch_line(sim.points, sim.pieces[piece].point + 1, 0)
-            for piece in range(first, end):
+    margin, classes = LONGEST_SEGMENT / 2 + kind.width / 2 + HALF_WIDTHS[WATER] + SWEEP, len(HALF_WIDTHS)
+    west, east = min(shape.x, tip_x) - margin, max(shape.x, tip_x) + margin
+    rows_end, at_once = cell_of(max(shape.z, tip_z) + margin) + 1, len(sim.bands) // classes
+    for row in range(cell_of(min(shape.z, tip_z) - margin), rows_end, at_once):
+        count = min(rows_end - row, at_once) * classes
+        for index in range(count):
+            aim_band(sim.bands[index], index % classes, row + index // classes, west, east)
+        find_bands(sim, count)
+        fetch_pieces(sim, count)
+        for index in range(count):
+            reach = kind.width / 2 + HALF_WIDTHS[index % classes]
+            for piece in range(sim.bands[index].first, sim.bands[index].end):
                 if _is_near_path(sim, sim.pieces[piece], own + ahead, reach + SWEEP):
                     _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead, reach)
 

@@ -20,6 +20,7 @@ from lanelife.kernel.world.layout import Layout, is_large
 from lanelife.kernel.world.usage import usage_of
 
 LONGEST_RUN = 64  # lanes
+BANDS_AT_ONCE = 32
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
 SPARE_SLOTS, LEGS_PER_SLOT = 20_000, 16
@@ -40,6 +41,7 @@ _SHARED_WITH_GRAPH = (
 def new_sim(setup: Setup) -> Sim:
     sim = Sim(
         steps=np.zeros(LONGEST_RUN, state.STEP),
+        bands=np.zeros(BANDS_AT_ONCE, state.BAND),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),
     )
