@@ -3,6 +3,8 @@
 import math
 
 MAX_CATCH_UP_SECONDS = 0.25
+LEAST_HEAVY_SHARE, HEAVY_MARGIN = 0.45, 0.04  # of a beat's period
+SMOOTHING = 0.05
 
 
 class Metronome:
@@ -32,15 +34,32 @@ class Rota:
     """Which shifts of clients are due a snapshot. They are evenly out of step, so that beats are alike."""
 
     def __init__(self, beat_rate: int, shifts: int) -> None:
-        self._beat_rate, self._numbers = beat_rate, [-1] * shifts
+        self._beat_rate, self._numbers, self._owed = beat_rate, [-1] * shifts, [0] * shifts
 
-    def due(self, beat: int, snapshot_rate: int) -> list[int]:
-        before, shifts = self._numbers, len(self._numbers)
-        self._numbers = [
-            (beat * snapshot_rate * shifts + shift * self._beat_rate) // (self._beat_rate * shifts)
-            for shift in range(shifts)
-        ]
-        return [shift for shift in range(shifts) if self._numbers[shift] != before[shift]]
+    def due(self, beat: int, snapshot_rate: int, *, short_of_time: bool = False) -> list[int]:
+        """A beat that is short of time serves one shift, and any that it must. The next make up for it."""
+        shifts = len(self._numbers)
+        for shift in range(shifts):
+            number = (beat * snapshot_rate * shifts + shift * self._beat_rate) // (self._beat_rate * shifts)
+            self._owed[shift] += number != self._numbers[shift]
+            self._numbers[shift] = number
+        due = [shift for shift in range(shifts) if self._owed[shift]]
+        if short_of_time:
+            due = [shift for shift in due if self._owed[shift] > 1] or due[:1]
+        for shift in due:
+            self._owed[shift] -= 1
+        return due
+
+
+class Workload:
+    """Tells a heavy beat from a usual one, by the share of its period that has gone when its tick is done."""
+
+    def __init__(self) -> None:
+        self._usual = 0.0
+
+    def is_heavy(self, share: float) -> bool:
+        self._usual += (min(share, 1.0) - self._usual) * SMOOTHING
+        return share > max(LEAST_HEAVY_SHARE, self._usual + HEAVY_MARGIN)
 
 
 class Pace:

@@ -18,7 +18,7 @@ from lanelife.server.hosting.events import follow_step
 from lanelife.server.hosting.gate import Gate
 from lanelife.server.hosting.inbound import Inbound
 from lanelife.server.hosting.overload import Overload
-from lanelife.server.hosting.pacing import Metronome, Pace, Rota, beat_rate
+from lanelife.server.hosting.pacing import Metronome, Pace, Rota, Workload, beat_rate
 from lanelife.server.hosting.reports import Reports
 from lanelife.server.hosting.requests import Requests
 from lanelife.server.hosting.sessions import RESERVED_SEATS, Sessions
@@ -61,7 +61,7 @@ class Server:
         self.gate, self.requests, self._inbound = Gate(self), Requests(self), Inbound(self)
         self.jobs = Jobs()
         self.editing = trio.Lock()  # each slow change is prepared on the result of the last
-        self._rota = Rota(self.beat_rate, SHIFTS)
+        self._rota, self._workload = Rota(self.beat_rate, SHIFTS), Workload()
         self._chores_due = self._status_due = self._spared = self._last_duration = 0.0
         self._save_failure: str | None = None
         transport.on_lost = self.sessions.detach
@@ -139,7 +139,7 @@ class Server:
         figures.lap("simulate")
         self._save()
         figures.lap("save")
-        self._send_snapshots(metronome.number)
+        self._send_snapshots(metronome)
         served = time.monotonic()
         self._fill_spare_time(metronome.due + SPARE_SHARE * period)
         ended = time.monotonic()
@@ -183,9 +183,10 @@ class Server:
                 else:
                     log("saving again", tick=recorder.saved_tick)
 
-    def _send_snapshots(self, beat: int) -> None:
+    def _send_snapshots(self, metronome: Metronome) -> None:
         level, streams = self.overload.level, self.streams
-        due = self._rota.due(beat, SNAPSHOT_RATE // level.snapshot_every)
+        heavy = self._workload.is_heavy((time.monotonic() - metronome.due) * self.beat_rate)
+        due = self._rota.due(metronome.number, SNAPSHOT_RATE // level.snapshot_every, short_of_time=heavy)
         if shifts := [shift for shift in due if streams.has_audience(shift)]:
             streams.publish()
             self.figures.lap("publish")

@@ -1,4 +1,6 @@
+import itertools
 import math
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +9,7 @@ from lanelife.kernel.policy import Policy
 from lanelife.mods.loading.scenes import load_content
 from lanelife.server.hosting.config import Config
 from lanelife.server.hosting.overload import Overload
-from lanelife.server.hosting.pacing import MAX_CATCH_UP_SECONDS, Metronome, Pace, Rota, beat_rate
+from lanelife.server.hosting.pacing import MAX_CATCH_UP_SECONDS, Metronome, Pace, Rota, Workload, beat_rate
 
 
 def test_late_beats_leave_no_drift():
@@ -39,6 +41,27 @@ def test_each_shift_gets_twenty_snapshots_a_second_and_no_beat_has_more_than_its
     _, *due = (rota.due(beat, 20) for beat in range(beats + 1))
     assert [sum(shift in each for each in due) for shift in range(3)] == [20] * 3
     assert max(map(len, due)) == math.ceil(60 / beats)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_beats_that_are_short_of_time_pass_snapshots_on_and_lose_none(share):
+    rota, chooser = Rota(30, 3), random.Random(1)
+    due = [rota.due(beat, 20, short_of_time=chooser.random() < share) for beat in range(3000)]
+    assert sum(len(each) == 1 for each in due) > 100
+    for shift in range(3):
+        beats = [beat for beat, each in enumerate(due) if shift in each]
+        assert abs(len(beats) - 2000) <= 1
+        assert max(after - before for before, after in itertools.pairwise(beats)) <= 3
+
+
+def test_only_a_beat_that_is_heavier_than_its_neighbours_and_long_is_heavy():
+    for shares, heavy in (
+        ((0.55, 0.35, 0.35), [True, False, False]),
+        ((0.2, 0, 0), [False] * 3),
+        ((0.6,), [False]),
+    ):
+        workload = Workload()
+        assert [[workload.is_heavy(share) for share in shares] for _ in range(100)][-1] == heavy
 
 
 def test_overload_thins_in_steps_and_gives_the_spawn_budget_back():
