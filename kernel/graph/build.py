@@ -94,6 +94,7 @@ def build_graph(
     del driven, walks
 
     reach.bar_large_from_hairpins(roads, lines, gauges.road[0])
+    reach.bar_large_from_narrows(roads, gauges.road[1])
     reach.forbid_hooks(roads, following, lines)
     reach.close_traps(roads, following, beyond)
     lights = control.find_control(network, darts, junctions, roads)

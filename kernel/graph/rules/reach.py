@@ -34,6 +34,13 @@ def bar_large_from_hairpins(lanes: Array, lines: Lines, length: float) -> None:
     lanes["flags"][np.flatnonzero(bent)[tight]] &= ~np.uint16(r.LARGE)
 
 
+def bar_large_from_narrows(lanes: Array, width: float) -> None:
+    """One would be in the next lane's way all along the road, so that nobody could stop anywhere on it."""
+    narrow = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["width"] <= width))
+    beside = np.any([lanes[name][narrow] != r.NONE for name in ("inner", "outer", "oncoming")], axis=0)
+    lanes["flags"][narrow[beside]] &= ~np.uint16(r.LARGE)
+
+
 def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
     """Two quick turns, such as into a small roundabout and straight out, can be tighter than a car."""
     first = np.flatnonzero((lanes["flags"] & r.CONNECTOR != 0) & (lanes["way_class"] == r.ROAD))
