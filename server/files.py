@@ -14,6 +14,11 @@ _EVERYONE = 0o666  # before the umask
 _OWNER_ONLY = 0o600
 
 
+def name_of(path: Path) -> str:
+    """What a world or a map is called after its file, whose own name need not be UTF-8."""
+    return os.fsencode(path.name).partition(b".")[0].decode(errors="replace")
+
+
 @contextmanager
 def atomic_write(path: str | Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """Yields a binary file that replaces `path` when the block ends, and is discarded if the block raises.

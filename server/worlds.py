@@ -14,6 +14,7 @@ from lanelife.kernel.documents.setup import Setup, central_observer
 from lanelife.kernel.documents.sniff import document_kind
 from lanelife.mods.loading.scenes import Mods, load_content, network_setup, scene_setup
 from lanelife.server.cli.progress import notice
+from lanelife.server.files import name_of
 from lanelife.server.maps import is_map
 
 Progress = Callable[[str], None]
@@ -60,7 +61,7 @@ def _read(
         raise file_error(path, f"expected a scene, a network or a map, but this is a {kind}")
     content = load_content(mods, classes)  # before a long bake, in case a mod is wrong
     network = read(path) if kind == "map" else structure_network(data, str(path))
-    setup = network_setup(network, content, name=path.name.partition(".")[0])
+    setup = network_setup(network, content, name=name_of(path))
     return evolve(setup, observers=(central_observer(network),)) if standing_observer else setup
 
 

@@ -11,7 +11,7 @@ from lanelife.kernel.documents.files import collector_paused, read_json
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.network_io import dump_network
 from lanelife.kernel.errors import InputError
-from lanelife.server.files import atomic_write
+from lanelife.server.files import atomic_write, name_of
 from lanelife.server.maps.assembly.network import assemble, extent_of, select_lines
 from lanelife.server.maps.features import Features, Notes
 from lanelife.server.maps.formats import KNOWN, Format, format_of
@@ -51,7 +51,7 @@ def bake(paths: Paths, options: BakeOptions = _DEFAULTS, *, progress: Progress =
         if options.heights:
             progress("laying the ways on the ground")
             network = _lifted(network, options, frame.projection, features.notes)
-    return Baked(evolve(network, name=files[0].name.partition(".")[0] or None), dict(features.notes))
+    return Baked(evolve(network, name=name_of(files[0]) or None), dict(features.notes))
 
 
 def bake_to_file(

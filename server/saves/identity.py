@@ -1,6 +1,7 @@
 """Whether a save belongs to a world, which may have been edited, renamed or moved since."""
 
 import heapq
+import os
 import secrets
 import zlib
 from collections.abc import Iterable
@@ -19,7 +20,7 @@ ID_BYTES = 8
 class Identity:
     id: str
     name: str
-    source: str  # the file that it was read from
+    file: bytes  # that it was read from, whose name need not be UTF-8
     # The smallest hashes of the ways' ids and of their ends: a sample that two versions of a map share.
     way_ids: tuple[int, ...]
     way_ends: tuple[int, ...]
@@ -30,10 +31,14 @@ class Identity:
         return cls(
             secrets.token_hex(ID_BYTES),
             setup.name,
-            str(source.resolve()),
+            os.fsencode(source.resolve()),
             _sketch(way.id.encode() for way in ways if way.id),
             _sketch(way.points[0].tobytes() + way.points[-1].tobytes() for way in ways),
         )
+
+    @property
+    def source(self) -> str:
+        return os.fsdecode(self.file)
 
     def continues(self, saved: "Identity") -> bool:
         """The same world keeps its name or its file, and some of its roads."""

@@ -19,6 +19,7 @@ from lanelife.kernel.commands import AddObserver
 from lanelife.kernel.documents.network import Aerodrome, Network
 from lanelife.kernel.documents.setup import central_observer
 from lanelife.kernel.errors import InputError
+from lanelife.server.files import name_of
 from lanelife.server.maps.assembly.network import assemble
 from lanelife.server.maps.features import Features
 from lanelife.server.maps.formats import format_of
@@ -105,7 +106,7 @@ class ArchiveTiles:
         self._first = self._first_roads()
         self.base = Network(
             ways=(),
-            name=path.name.partition(".")[0] or None,
+            name=name_of(path) or None,
             origin=baker.frame.origin,
             driving_side=self._first.driving_side,
             sidewalks=True,

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import runpy
@@ -15,6 +16,7 @@ from support.serving import (
     Raw,
     admin_of,
     ask,
+    cli,
     do,
     ids,
     joined,
@@ -208,8 +210,10 @@ def test_a_request_that_the_server_could_not_read_is_refused_and_not_left_waitin
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_world_whose_file_name_is_not_utf8_is_served_and_saved(tmp_path):
-    scene = write_scene(tmp_path).rename(tmp_path / os.fsdecode(b"caf\xe9.json"))
-    save = scene.with_suffix(".lanelife")
-    with serving(tmp_path, world=scene, save=save) as server, admin_of(server) as admin:
+    network = json.loads(write_scene(tmp_path).read_text())["ambient"]["network"]
+    (world := tmp_path / os.fsdecode(b"caf\xe9.json")).write_text(json.dumps(network))
+    save = world.with_suffix(".lanelife")
+    cli("run", world, "--seconds", 1, "--save", save)
+    with serving(tmp_path, world=world, save=save) as server, admin_of(server) as admin:
         assert ask(admin, "server")["save"].endswith("caf?.lanelife")
     assert verify(save)["verified"]

@@ -142,7 +142,7 @@ def test_worlds_with_one_file_name_get_a_default_save_each(tmp_path):
         names.append(save.path.name)
     assert names == ["grids.lanelife", "grids-2.lanelife", "grids.lanelife"]
     assert evolve(identity, name="renamed").continues(identity)
-    assert evolve(identity, source="moved").continues(identity)
+    assert evolve(identity, file=b"moved").continues(identity)
 
 
 def test_two_servers_cannot_open_one_save(recorded, tmp_path):
