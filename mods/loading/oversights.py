@@ -1,6 +1,7 @@
 """What is valid in a mod, but has no effect."""
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.problems import shown
@@ -8,6 +9,11 @@ from lanelife.mods.loading.reading import LoadedMod
 
 USUAL_SCRIPT = "script.py"
 OTHER_MODEL_SUFFIXES = (".gltf", ".obj", ".fbx", ".dae", ".stl", ".blend")
+# Those that the viewer has a shape for. A game may have others, so a near miss is not refused.
+VEHICLE_KINDS = (
+    *("sedan", "suv", "compact", "pickup", "van", "ambulance", "bus", "tram", "train", "walker", "bicycle"),
+    *("airliner", "light-plane", "helicopter", "boat", "sailboat", "barge", "ferry"),
+)
 
 
 def oversights(mods: Sequence[LoadedMod], catalog: Catalog) -> Iterator[str]:
@@ -22,3 +28,7 @@ def oversights(mods: Sequence[LoadedMod], catalog: Catalog) -> Iterator[str]:
         match each.components.get("renderable"):
             case {"ref": str(ref)} if ref.strip().lower().endswith(OTHER_MODEL_SUFFIXES):
                 yield f"{each.name}: the model {shown(ref)} is not sent to viewers; export it as .glb"
+        match each.components.get("vehicle"):
+            case {"kind": str(kind)} if kind not in VEHICLE_KINDS:
+                for close in get_close_matches(kind, VEHICLE_KINDS, 1):
+                    yield f'{each.name}: vehicle.kind: no shape {shown(kind)}; did you mean "{close}"?'
