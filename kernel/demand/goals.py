@@ -44,6 +44,16 @@ class Goals:
             self._write()
         return indices
 
+    def make_room(self, places: list[Point]) -> None:
+        """So that `hold` cannot fail. Agents that are bound for a place that must go roam on."""
+        needed = {(*place, True) for place in places}
+        if len(needed | set(self.places)) <= MAX_GOALS:
+            return
+        others = [index for index in sorted(self._busy() - {r.NONE}) if self.places[index] not in needed]
+        others.sort(key=lambda index: self.places[index][2])  # former exits go before what a script chose
+        agents = self._sim.agents[: self._sim.clock["slots"][0]]
+        agents["goal"][np.isin(agents["goal"], others[MAX_GOALS - len(needed) :])] = r.NONE
+
     def _busy(self) -> set[int]:
         agents = self._sim.agents[: self._sim.clock["slots"][0]]
         return self._held | set(agents["goal"][agents["kind"] != FREE].tolist())

@@ -123,6 +123,8 @@ class Overlay:
                 staging.note(c.from_data(data))
         self.items = staging.items
         self.plan.load(saved, catalog)
+        # An edit can move the exits, and it is too late to refuse it.
+        self._goals.make_room(self.plan.paired(self.gates, self._wanted(self.items, self.gates)).goals)
         self._write()
 
     def _tables(self, items: dict[str, Staged]) -> _Tables:

@@ -31,6 +31,7 @@ class _Members:
     def __init__(self, world: "World", query: Query) -> None:
         self.world, self.query, self.sim = world, query, world.core.sim
         self.room = room = len(self.sim.agents)
+        self._revision = world.revision
         self.memory = columns.Memory(
             wanted=np.array(world.catalog.wanted(*query)),
             slots=np.zeros(room, np.int64),
@@ -40,6 +41,9 @@ class _Members:
         self.refresh(anew=True)
 
     def refresh(self, anew: bool = False) -> None:
+        if self._revision != self.world.revision:  # the lanes may have moved under their cars
+            self._revision = self.world.revision
+            self.memory.segments["id"][: self.world.slots] = 0
         count = columns.refresh(self.sim, self.memory, anew)
         if count >= 0:
             self.slots, self.ids = self.memory.slots[:count].copy(), self.memory.ids[:count].copy()
@@ -104,7 +108,7 @@ class Selection:
 
 
 class Selector:
-    """Remembers what each query found, until the world is restored or its network or catalog changes."""
+    """Remembers what each query found, until the world is restored or its catalog changes."""
 
     def __init__(self, world: "World") -> None:
         self._world, self._core = world, world.core

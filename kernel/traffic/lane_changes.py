@@ -43,6 +43,20 @@ def begin_shift(agent: Row, start: float, end: float, distance: float) -> None:
 
 
 @jit.inner
+def _clears_in(agent: Row, distance: float) -> float:
+    """A long body is still across the line for a while after its nose is over."""
+    return distance * 0.85 + max(agent.length - CAR_LENGTH, 0.0) * 0.7
+
+
+@jit.inner
+def keep_old_lane(sim: Sim, agent: Row, index: int) -> None:
+    """Makes a leg the agent's place in the lane that it is moving out of."""
+    old, clears_in = sim.legs[index], _clears_in(agent, agent.shift_end - agent.shift_start)
+    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.shift_start + clears_in, agent.shift_end
+    old.later, agent.first_shadow = agent.first_shadow, index
+
+
+@jit.inner
 def consider_lane_change(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
     leg = sim.legs[agent.first_leg]
@@ -93,8 +107,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
         distance, tail = min(distance, way_round(agent)), 0.0
         if distance < max(QUICKEST_MOVE_SECONDS * agent.speed, SHORTEST_MOVE - 3.5):
             return False
-    # A long body is still across the line for a while after its nose is over.
-    clears_in = distance * 0.85 + max(agent.length - CAR_LENGTH, 0.0) * 0.7
+    clears_in = _clears_in(agent, distance)
     x, _, z, _, _ = route_point(sim, agent, agent.odometer)
     s, aside = project(sim, lane, x, z, old_s * lane.length / old_lane.length)
     room = max(distance + agent.length + 1, stopping_distance(agent, agent.speed))
@@ -121,8 +134,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     leg = sim.legs[index]
     cut_back(sim, agent, old_index, agent.authority, agent.clear_at)
     begin_shift(agent, aside, 0.0, distance)
-    old.kind, old.begin_at, old.release_at = OLD_LANE, agent.odometer + clears_in, agent.shift_end
-    old.later, agent.first_shadow = agent.first_shadow, old_index
+    keep_old_lane(sim, agent, old_index)
     agent.first_leg = agent.last_leg = index
     leg.came_from, agent.block_until, agent.dwell_ticks, agent.ask_at = old.came_from, 0, 0, agent.odometer
     alert_follower(sim, leg)

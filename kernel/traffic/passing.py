@@ -29,6 +29,11 @@ def _return_distance(agent: Row) -> float:
 
 
 @jit.inner
+def end_of_passing(agent: Row) -> float:
+    return agent.pivot_at + _return_distance(agent) + agent.length
+
+
+@jit.inner
 def _stood(sim: Sim, agent: Row) -> float:
     return (sim.clock.tick - agent.moved_tick) * sim.clock.dt
 
@@ -66,7 +71,7 @@ def _try_passing(sim: Sim, slot: int) -> None:
     leg = sim.legs[agent.first_leg]
     lane, s = sim.lanes[leg.lane], agent.odometer - leg.origin
     agent.pivot_at = agent.block_end + agent.length
-    needed = agent.pivot_at + _return_distance(agent) + agent.length - agent.odometer
+    needed = end_of_passing(agent) - agent.odometer
     if agent.odometer + needed > agent.authority or stretch_around(sim, lane, s, s + needed) == NONE:
         return
     if leg.ahead != NONE:

@@ -87,32 +87,41 @@ def fit(sim: Sim, index: int, imposed: float) -> int:
 
 
 @jit.inner
+def is_shared(conflict: Row, step: Row) -> bool:
+    return conflict.kind == SHARES and conflict.start < step.end and conflict.end > step.start
+
+
+@jit.inner
+def list_on_road(sim: Sim, slot: int, step: Row, shared: Row) -> tuple[int, bool]:
+    """A tram's leg on a road lane that its track lies in, and whether that leg is new."""
+    agent, track = sim.agents[slot], sim.lanes[step.lane]
+    middle = (shared.other_start + shared.other_end) / 2
+    x, _, z, _, _ = lane_point(sim.lanes[shared.other], sim.points, middle)
+    origin = step.origin + project(sim, track, x, z, (shared.start + shared.end) / 2)[0] - middle
+    index = agent.first_shadow
+    while index != NONE and (
+        sim.legs[index].lane != shared.other or abs(sim.legs[index].origin - origin) > SAME_PASSAGE
+    ):
+        index = sim.legs[index].later
+    if index != NONE:
+        sim.legs[index].release_at = max(sim.legs[index].release_at, step.origin + shared.end)
+        return index, False
+    index = new_leg(sim, slot, shared.other, origin, SHARED_TRACK)
+    leg = sim.legs[index]
+    leg.begin_at, leg.release_at = step.origin + max(shared.start, step.start), step.origin + shared.end
+    leg.later, agent.first_shadow = agent.first_shadow, index
+    return index, True
+
+
+@jit.inner
 def share_roads(sim: Sim, slot: int, step: Row, imposed: float) -> int:
     """Lists a tram on the road lanes that one step of its run lies in, so that cars queue with it."""
-    agent, track = sim.agents[slot], sim.lanes[step.lane]
+    track = sim.lanes[step.lane]
     for row in range(track.first_conflict, track.first_conflict + track.conflict_count):
-        shared = sim.conflicts[row]
-        if shared.kind != SHARES or shared.start >= step.end or shared.end <= step.start:
+        if not is_shared(sim.conflicts[row], step):
             continue
-        middle = (shared.other_start + shared.other_end) / 2
-        x, _, z, _, _ = lane_point(sim.lanes[shared.other], sim.points, middle)
-        origin = step.origin + project(sim, track, x, z, (shared.start + shared.end) / 2)[0] - middle
-        index = agent.first_shadow
-        while index != NONE and (
-            sim.legs[index].lane != shared.other or abs(sim.legs[index].origin - origin) > SAME_PASSAGE
-        ):
-            index = sim.legs[index].later
-        if index != NONE:
-            leg = sim.legs[index]
-            leg.release_at = max(leg.release_at, step.origin + shared.end)
-            if not can_clear(sim, leg):
-                return NO_ROOM
-            continue
-        index = new_leg(sim, slot, shared.other, origin, SHARED_TRACK)
-        leg = sim.legs[index]
-        leg.begin_at, leg.release_at = step.origin + max(shared.start, step.start), step.origin + shared.end
-        leg.later, agent.first_shadow = agent.first_shadow, index
-        hold = fit(sim, index, imposed)
+        index, is_new = list_on_road(sim, slot, step, sim.conflicts[row])
+        hold = fit(sim, index, imposed) if is_new else UNHELD if can_clear(sim, sim.legs[index]) else NO_ROOM
         if hold != UNHELD:
             return hold
     return UNHELD

@@ -59,6 +59,7 @@ class Core:
         self.layout = Layout.whole(Edited(Sheet(setup.network)), gauges_for(setup.catalog))
         self.revision = 0
         self.installs = 0  # of a state or a catalog, after which nothing that was read from the old one holds
+        self.former_catalogs: dict[int, Catalog] = {}  # each names the types of the events before a count
         self.sim = tables.new_sim(setup)
         self.observers, self.goals, self.mod_states = (
             Observers(self.sim),
@@ -140,14 +141,21 @@ class Core:
         # Whatever can fail comes first.
         rings = sim.rings if same_rings else self.observers.rings_under(policy)
         marks, classes = type_marks(sim, self.catalog), sim.types["agent_class"]
-        self.catalog, self.policy = catalog, policy
+        former, self.catalog, self.policy = self.catalog, catalog, policy
         self.installs += 1
         tables.load_catalog(sim, catalog, graph)
         tables.load_policy(sim, policy)
         same_types = type_marks(sim, catalog)[: len(marks)] == marks
         if not (same_types and np.array_equal(sim.types["agent_class"][: len(marks)], classes)):
             remove_lost(sim, retype(sim, marks, catalog))
+            self._retire(former)
         self.observers.set_rings(rings)
+
+    def _retire(self, catalog: Catalog) -> None:
+        count = self.sim.clock["events"].item()
+        kept = {at: each for at, each in self.former_catalogs.items() if at > count - tables.EVENTS_KEPT}
+        kept.setdefault(count, catalog)
+        self.former_catalogs = kept
 
     @contextmanager
     def watching_controls(self) -> Iterator[None]:

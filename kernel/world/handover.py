@@ -9,7 +9,7 @@ from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.engine.rehoming import find_ends, rehome
 from lanelife.kernel.engine.state import COMMANDED, Sim
 from lanelife.kernel.graph.arrays import Array, distinct
-from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.records import LIGHT_RAIL, NONE
 from lanelife.kernel.graph.room import appended
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.layout import Layout
@@ -22,7 +22,7 @@ class LaneHandover:
     """All that can be worked out without the agents. It serves once."""
 
     _after: Layout
-    _broken: Array  # for each old lane, whether it is gone or its length has changed
+    _broken: Array  # for each old lane, whether those on it must be put back
     _renumbered: Array | None  # for each old lane, the new one, unless they keep their numbers
     _empty_states: Array  # of the lanes that have none yet
 
@@ -33,17 +33,18 @@ class LaneHandover:
         if isinstance(new, SplicedGraph):
             carry_usage(catalog, old, new)
             lane = new.touched[new.touched < len(old.lanes)]
-            broken[lane] = (old.lanes[["key", "length"]][lane]) != (new.lanes[["key", "length"]][lane])
+            broken[lane] = _differ(old.lanes.take(lane), new.lanes.take(lane))
             return cls(after, broken, None, tables.empty_lane_states(len(new.lanes) - len(old.lanes)))
         _ = new.lane_count  # or the next `stats` would count them, on the tick
         renumbered = new.find(old.lanes["key"])
         broken |= renumbered == NONE
-        broken[~broken] = new.lanes["length"][renumbered[~broken]] != old.lanes["length"][~broken]
+        broken[~broken] = _differ(old.lanes[~broken], new.lanes.take(renumbered[~broken]))
         return cls(after, broken, renumbered.astype(np.int32), tables.empty_lane_states(len(new.lanes)))
 
     def lift(self, sim: Sim) -> tuple[Array, Array]:
         """Swaps the graph. Returns the agents that it took off their lanes, and where they were."""
         legs = sim.legs[: sim.clock["legs_made"][0]]
+        legs = legs if len(self._broken) else legs[:0]  # all are free, and name a lane 0 that is not there
         agents = legs["agent"][np.flatnonzero(self._broken[legs["lane"]])]
         slots = distinct(agents[agents != NONE]).astype(np.int64)
         ends = np.zeros((len(slots), 4))
@@ -60,6 +61,12 @@ class LaneHandover:
         sim.lane_states["last"][legs["lane"][hindmost]] = hindmost
         mark_lanes(sim, marked, self._after.graph)
         return slots, ends
+
+
+def _differ(was: Array, now: Array) -> Array:
+    """A tram must also be listed on a road that has been laid along its track."""
+    new_company = (now["flags"] & LIGHT_RAIL != 0) & (was["conflict_count"] != now["conflict_count"])
+    return (was["key"] != now["key"]) | (was["length"] != now["length"]) | new_company
 
 
 def load_compiled_code() -> None:

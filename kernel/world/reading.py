@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import Position
 from lanelife.kernel.demand.metrics import has_demand
 from lanelife.kernel.documents.setup import HEADING_DIGITS
@@ -202,15 +203,23 @@ def stats(core: Core) -> dict[str, Any]:
 
 def events(core: Core, first: int) -> list[Event]:
     ring, end = core.sim.events, int(core.sim.clock["events"][0])
-    rows = ring[np.arange(max(first, end - len(ring)), end) % len(ring)].tolist()
+    first, found = max(first, end - len(ring)), []
+    for until, catalog in (*core.former_catalogs.items(), (end, core.catalog)):
+        if until > first:
+            found += _events(ring[np.arange(first, until) % len(ring)], catalog)
+            first = until
+    return found
+
+
+def _events(rows: Array, catalog: Catalog) -> list[Event]:
     return [
         Event(
             _EVENT_KINDS[kind],
             tick,
             agent,
-            core.catalog.types[min(type_index, len(core.catalog.types) - 1)].name,
+            catalog.types[type_index].name,
             state.REMOVALS[reason] if kind == state.REMOVED else None,
             other if kind == state.CONTACT else None,
         )
-        for tick, agent, other, _, type_index, kind, reason in rows
+        for tick, agent, other, _, type_index, kind, reason in rows.tolist()
     ]

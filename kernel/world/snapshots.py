@@ -128,19 +128,24 @@ def mark_lanes(sim: Sim, marked: Columns, graph: LaneGraph) -> None:
 
 
 def retype(sim: Sim, marks: list[str], catalog: Catalog) -> Array:
-    """Gives agents their types' numbers in the catalog that is loaded. Returns which have no type there."""
+    """Gives agents their types' numbers in the catalog that is loaded. Returns which have no type there.
+
+    Those keep their old numbers, for the events of their removal.
+    """
     agents, known = sim.agents[: sim.clock["slots"][0]], type_marks(sim, catalog)
     numbers, exists = {mark: index for index, mark in enumerate(known)}, agents["kind"] != state.FREE
     types = np.array([numbers.get(mark, NONE) for mark in marks])[agents["type"] * exists]
-    agents["type"] = kept = np.maximum(types, 0) * exists
+    lost, kept = (types == NONE) & exists, np.maximum(types, 0) * exists
+    agents["type"] = np.where(lost, agents["type"], kept)
     agents["agent_class"] = sim.types["agent_class"][kept] * exists
-    return (types == NONE) & exists
+    return lost
 
 
 def remove_lost(sim: Sim, lost: Array) -> None:
     slots = np.flatnonzero(lost)
     sim.observers["body"][np.isin(sim.observers["body"], slots)] = NONE
     remove_slots(sim, slots[sim.agents["kind"][slots] != state.CARRIAGE], state.COMMANDED)
+    sim.agents["type"][slots] = 0
 
 
 def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog) -> None:

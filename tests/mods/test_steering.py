@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from lanelife import configs
-from lanelife.kernel.commands import AddObserver, RemoveAgent, TakeOver
+from lanelife.kernel.commands import AddObserver, EditWays, RemoveAgent, TakeOver
+from lanelife.kernel.documents.network import Way
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.selections.selection import Selector
 from lanelife.kernel.world import World
@@ -15,6 +16,7 @@ from lanelife.mods import Agents
 from lanelife.server.worlds import load_setup
 from support.documents import network, scene
 from support.mods import running
+from support.worlds import EAST, do, empty_world, put, road
 
 SEDANS = (None, None, "base.sedan")
 
@@ -38,6 +40,14 @@ def test_a_selector_that_remembers_agrees_with_a_new_one(query):
         assert (old.x.tolist(), old.z.tolist()) == (new.x.tolist(), new.z.tolist())
     np.testing.assert_allclose(old.distance_to(3, 4), np.hypot(new.x - 3, new.z - 4))
     assert len(old)
+
+
+def test_a_selector_follows_a_car_whose_road_has_moved():
+    world = empty_world([road((0, 0), (300, 0), id="main")])
+    car, selector = put(world, "sedan", 100, 0, EAST), Selector(world)
+    before = selected(selector, world).z[0]
+    do(world, EditWays((Way("road", np.array([[0, 1.0], [300, 1]])),), ("main",)))
+    assert selected(selector, world).z[0] == pytest.approx(before + 1) == world.agent(car)["z"]
 
 
 def test_agents_from_an_earlier_call_are_refused():
