@@ -9,7 +9,7 @@ from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.engine.rehoming import find_ends, rehome
 from lanelife.kernel.engine.state import COMMANDED, Sim
 from lanelife.kernel.graph.arrays import Array, distinct
-from lanelife.kernel.graph.records import LIGHT_RAIL, NONE
+from lanelife.kernel.graph.records import CLOSED, LIGHT_RAIL, NONE
 from lanelife.kernel.graph.room import appended
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.layout import Layout
@@ -64,9 +64,11 @@ class LaneHandover:
 
 
 def _differ(was: Array, now: Array) -> Array:
-    """A tram must also be listed on a road that has been laid along its track."""
+    # A tram must also be listed on a road that has been laid along its track.
     new_company = (now["flags"] & LIGHT_RAIL != 0) & (was["conflict_count"] != now["conflict_count"])
-    return (was["key"] != now["key"]) | (was["length"] != now["length"]) | new_company
+    # A lane that has lost its way out has no conflicts either, so nobody may stay on it.
+    closed = now["flags"] & ~was["flags"] & CLOSED != 0
+    return (was["key"] != now["key"]) | (was["length"] != now["length"]) | new_company | closed
 
 
 def load_compiled_code() -> None:

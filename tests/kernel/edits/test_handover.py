@@ -169,3 +169,15 @@ def test_events_name_the_types_that_their_agents_had():
     do(world, c.RemoveAgent(bus))
     both = [(van, "base.van"), (bus, "base.bus")]
     assert [(event.agent, event.type) for event in world.events()] == both + both
+
+
+def test_nobody_stays_on_a_street_that_has_lost_its_way_out():
+    frame = road((0, 0), (900, 0), (900, -600), (0, -600), (0, 0))
+    onward = road((300, 0), (300, -200), (500, -200), oneway=True)
+    feeder = road((0, -200), (300, -200), oneway=True)
+    world = empty_world([frame, onward, feeder, road((500, -200), (500, 0), oneway=True, id="back")])
+    trapped, bystander = put(world, "sedan", 300, -100, np.pi), put(world, "sedan", 700, 2, EAST)
+    do(world, c.EditWays(remove=("back",)))
+    assert world.agent(trapped) is None and world.agent(bystander)
+    assert world.stats()["removed"]["road_removed"] == 1
+    assert_goes_on_well(world, 20)
