@@ -4,13 +4,11 @@ uv run python benchmarks/audit.py [--bodies] [--seconds S] [--seed S] [NAME...]
 """
 
 import argparse
-import json
 import runpy
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from commands import LANELIFE, measured
 from yard import SHARED
 
 SMALLEST = ("helsinki", "scottsdale", "manchester")
@@ -28,18 +26,7 @@ FAULTS = (
 def audit(world: Path, *options: object) -> str:
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder) / "trace.csv"
-        program = [
-            sys.executable,
-            "-m",
-            "lanelife.server.cli",
-            "run",
-            world,
-            "--trace",
-            trace,
-            "--json",
-            *options,
-        ]
-        result = json.loads(subprocess.run(list(map(str, program)), capture_output=True, check=True).stdout)
+        result = measured(*LANELIFE, "run", world, "--trace", trace, "--json", *options, reads=True)["output"]
         found = runpy.run_path(str(SHARED / "tools" / "audit_trace.py"))["audit"](trace)
     faults = {name: found[name] for name in FAULTS if found[name]}
     figures = f"{found['agent_hours']:.0f} agent-hours, cars at {found['mean_car_speed']} m/s"

@@ -21,7 +21,8 @@ from typing import Any
 import numpy as np
 import psutil
 from attrs import evolve
-from maps import LANELIFE, PORTLAND, PORTO, audit
+from commands import LANELIFE
+from maps import PORTLAND, PORTO, audit
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 

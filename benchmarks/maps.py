@@ -4,7 +4,6 @@
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from typing import Any
 
 import osmium
 import pandas as pd
+from commands import LANELIFE, measured
 
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.gauges import Gauges
@@ -28,19 +28,7 @@ from lanelife.server.maps.formats import is_elevation
 from lanelife.server.maps.options import BakeOptions, Tile
 
 PARIS = (8298, 5634)  # the north-west tile of the four, at zoom 14
-LANELIFE = [sys.executable, "-m", "lanelife.server.cli"]
 PORTLAND, PORTO = "portland-central.osm.pbf", "porto-metro.osm.pbf"
-
-
-def measured(*command: object) -> dict[str, Any]:
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"failed: {command}")
-    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - started
-    return {"seconds": round(wall, 2), "cpu_seconds": round(cpu, 2), "peak_mb": usage.ru_maxrss >> 10}
 
 
 def first_tick(maps: Path, scratch: Path) -> Iterator[object]:
