@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from yard import SHARED
+from yard import DENSE, SHARED
 
 from lanelife.kernel.commands import Command
 from lanelife.kernel.documents.network_io import dump_network, read_network
@@ -31,7 +31,6 @@ WORLDS = {  # with their bots
     "portland": (SHARED / "maps/portland-central.osm.pbf", 36),
     "porto": (SHARED / "maps/porto-metro.osm.pbf", 500),
 }
-DENSE = {"car": {"perLaneKm": 20, "max": 300}}
 WARM_SECONDS, REPEAT_SECONDS, MOST_REPEATS = 3, 0.3, 200
 NEAR, TRIPS_A_SECOND = 100.0, 0.03
 Timings = Iterator[tuple[str, float]]

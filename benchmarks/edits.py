@@ -25,6 +25,7 @@ from commands import LANELIFE
 from maps import PORTLAND, PORTO, audit
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
+from yard import DENSE
 
 from lanelife.clients.library import Client, View
 from lanelife.clients.library.client import REPORT_SECONDS
@@ -47,7 +48,7 @@ from lanelife.server.saves.opening import new_save
 from lanelife.server.worlds import load_setup
 
 HALF_MOON_BAY = "half-moon-bay-protomaps.pmtiles"
-POLICY = '{"car": {"perLaneKm": 20, "max": 300}}'
+POLICY = json.dumps(DENSE)
 PLAYERS, ROADS = 250, 20
 ROAD = np.array([[-150.0, 20.0], [150.0, -60.0]])  # about a place where a player is
 QUIET_SECONDS, PAUSE_SECONDS, PATIENCE_SECONDS = 10.0, 0.3, 60.0

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 from attrs import evolve
-from yard import SHARED
+from yard import DENSE, SHARED
 
 from lanelife.server.load.trials import Trial, bench_for, run_trial
 
-DENSE = json.dumps({"car": {"perLaneKm": 20, "max": 300}})
-PORTO = Trial(SHARED / "maps/porto-metro.osm.pbf", 500, DENSE)
+PORTO = Trial(SHARED / "maps/porto-metro.osm.pbf", 500, json.dumps(DENSE))
 HELSINKI = Trial(SHARED / "maps/helsinki-centre.osm.pbf", 30)
 MOST_LATE = 0.01
 CROWDS = range(300, 1501, 50)

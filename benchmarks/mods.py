@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from yard import SHARED
+from yard import DENSE, SHARED
 
 from lanelife.kernel.world import World
 from lanelife.mods.loading.scenes import scene_setup
@@ -80,8 +80,7 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def portland(mod: Path) -> tuple[World, Bots]:
-    dense = {"car": {"perLaneKm": 20, "max": 300}}
-    world = World(load_setup(SHARED / "maps" / "portland-central.osm.pbf", mods=[mod], policy=dense))
+    world = World(load_setup(SHARED / "maps" / "portland-central.osm.pbf", mods=[mod], policy=DENSE))
     return world, Bots(world, PORTLAND_BOTS, False, 0.0)
 
 

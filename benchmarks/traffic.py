@@ -15,7 +15,7 @@ from typing import Any
 
 from attrs import evolve
 from commands import LANELIFE, measured
-from yard import SHARED, yard_ns
+from yard import DENSE, SHARED, yard_ns
 
 from lanelife.kernel.documents.setup import Setup
 from lanelife.kernel.world import World
@@ -25,7 +25,6 @@ from lanelife.server.worlds import load_setup
 
 Figures = dict[str, Any]
 MAPS = {"helsinki": "helsinki-centre", "portland": "portland-central", "porto": "porto-metro"}
-DENSE = {"car": {"perLaneKm": 20, "max": 300}}
 SCALES = {"portland": (4, 12, 36), "porto": (4, 14, 46, 150, 480, 1000)}  # bots
 CROSSROADS = SHARED / "documents" / "molen-crossroads.scene.json"
 YARD = cache(yard_ns)

@@ -1,10 +1,11 @@
-"""The unit that costs are given in, so that they can be compared across machines."""
+"""What the benchmarks share: their maps, their policy, and a unit of cost that holds across machines."""
 
 import subprocess
 import sys
 from pathlib import Path
 
 SHARED = Path(__file__).parents[2] / "shared"
+DENSE = {"car": {"perLaneKm": 20, "max": 300}}
 
 
 def yard_ns() -> float:
