@@ -17,6 +17,8 @@ _FIELDS: Any = AGENT.fields
 PACE_LINE, STEERING_LINE, SEED_LINE, SHIFT_LINE, PLACE_LINE = (
     _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "seed", "shift_end", "x")
 )
+LEAD = 2  # agents between two links of the chain
+NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
 MOST_POINTS, PIECE_BYTES = 12, PIECE.itemsize
 
 
@@ -33,21 +35,21 @@ def _is_on_lanes(agent: Row) -> bool:
 @jit.inner
 def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
     """For those who come after `row` in `sim.due`."""
-    if row + 4 >= due:
+    if row + 5 * LEAD >= due:
         return
     for line in range(PLACE_LINE):
-        prefetch_line(sim.agents, sim.due[row + 4], line)
-    agent = sim.agents[sim.due[row + 3]]
+        prefetch_line(sim.agents, sim.due[row + 5 * LEAD], line)
+    agent = sim.agents[sim.due[row + 4 * LEAD]]
     prefetch_line(sim.legs, agent.first_leg, 0)
     prefetch_line(sim.legs, agent.last_leg, 0)
-    agent = sim.agents[sim.due[row + 2]]
+    agent = sim.agents[sim.due[row + 3 * LEAD]]
     if _is_on_lanes(agent):
         for leg in (sim.legs[agent.first_leg], sim.legs[agent.last_leg]):
             prefetch(sim.lanes, leg.lane)
             prefetch_line(sim.lane_states, leg.lane, 0)
             prefetch_line(sim.legs, leg.ahead, 0)
         prefetch_line(sim.legs, sim.legs[agent.first_leg].later, 0)
-    agent = sim.agents[sim.due[row + 1]]
+    agent = sim.agents[sim.due[row + 2 * LEAD]]
     if _is_on_lanes(agent):
         first, last = sim.legs[agent.first_leg], sim.legs[agent.last_leg]
         for leg in (first, last):
@@ -57,6 +59,11 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
         prefetch_line(sim.following, sim.lanes[last.lane].first_next, 0)
         if first.later != NONE:
             prefetch(sim.lanes, sim.legs[first.later].lane)
+    agent = sim.agents[sim.due[row + LEAD]]
+    if _is_on_lanes(agent) and agent.authority - agent.odometer < NEAR_THE_END + SECONDS_AHEAD * agent.speed:
+        lane = sim.lanes[sim.legs[agent.last_leg].lane]
+        for onward in range(lane.first_next, lane.first_next + lane.next_count):
+            prefetch(sim.lanes, sim.following[onward])
 
 
 @jit.inner
@@ -68,14 +75,32 @@ def fetch_lane_rows(sim: Sim, lane: Row) -> None:
 
 
 @jit.inner
-def fetch_crossed_lanes(sim: Sim, lane: Row, start: float, end: float) -> None:
-    """Who is on the lanes that conflict with part of this one."""
-    for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
-        conflict = sim.conflicts[row]
-        if conflict.start > end:
-            return
-        if conflict.end >= start:
-            prefetch_line(sim.lane_states, conflict.other, 0)
+def fetch_run(sim: Sim) -> None:
+    """The hindmost on each lane of the planned run, and on each that it crosses."""
+    for link in range(3):
+        for index in range(sim.run.steps):
+            step = sim.steps[index]
+            lane = sim.lanes[step.lane]
+            _fetch_hindmost(sim, step.lane, link)
+            for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+                conflict = sim.conflicts[row]
+                if conflict.start > step.end:
+                    break
+                if conflict.end >= step.start:
+                    _fetch_hindmost(sim, conflict.other, link)
+
+
+@jit.inner
+def _fetch_hindmost(sim: Sim, lane: int, link: int) -> None:
+    """One link of the chain from a lane's state, by way of a leg, to an agent."""
+    if link == 0:
+        prefetch_line(sim.lane_states, lane, 0)
+    elif link == 1:
+        prefetch_line(sim.legs, sim.lane_states[lane].last, 0)
+    else:
+        leg = sim.legs[max(sim.lane_states[lane].last, 0)]
+        prefetch_line(sim.agents, leg.agent, 0)
+        prefetch_line(sim.legs, leg.ahead, 0)
 
 
 @jit.inner

@@ -246,7 +246,7 @@ RUN = np.dtype(
     align=True,
 )
 # The agents that are being moved, by column, so that the processor can work on several at once.
-BATCH_SIZE = 64
+BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
 _DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
 _AHEAD = "distance speed_ahead accel_ahead blocked bend_budget authority wait"
 BATCH = np.dtype(

@@ -27,7 +27,7 @@ from lanelife.kernel.population.sight import first_watch, is_seen, next_watch, r
 CROWDED_SHARE, CROWDED_EXTRA = 1.3, 4  # a ring this far over its target sheds agents
 JAMMED_SECONDS = 20  # removing these would hide a jam, so a ring just over its cap sheds others
 WELL_OVER = 1.2
-LEAD = 2  # slots between two links of the chain that is fetched ahead
+LEAD = 4  # slots between two links of the chain that is fetched ahead
 SHORTEST_ROUND, FEW_VISITS = 4, 60  # ticks, and the most that a small world visits in one
 
 

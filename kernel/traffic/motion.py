@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy import float32 as f4
 
-from lanelife.kernel.engine.fetching import is_large
+from lanelife.kernel.engine.fetching import PACE_LINE, is_large
 from lanelife.kernel.engine.state import BATCH_SIZE, FLY, FREE, WALK, Sim, jit
-from lanelife.kernel.jit import Row, prefetch_line
+from lanelife.kernel.jit import Row, prefetch_early
 
 HARDEST_BRAKING = 8.0
 EASY_SHARE = 0.72  # of a driver's comfortable braking: how it slows for a line that it has seen coming
@@ -19,7 +19,7 @@ BEND_BRAKING = 1.2
 MOVING = 0.3
 STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
-FETCH_AHEAD, FETCH_LEADER_AHEAD = 96, 48  # slots
+FETCH_AHEAD = 96  # slots
 
 
 @jit.any_width
@@ -68,9 +68,8 @@ def _look_ahead(sim: Sim, first: int, count: int) -> None:
     batch, tick, last, fetches = sim.batch, sim.clock.tick, sim.clock.slots - 1, is_large(sim)
     for row in range(count):
         if fetches:
-            prefetch_line(sim.agents, first + row + FETCH_AHEAD, 0)
-            prefetch_line(sim.agents, first + row + FETCH_AHEAD, 1)
-            prefetch_line(sim.agents, sim.agents[min(first + row + FETCH_LEADER_AHEAD, last)].leader, 0)
+            prefetch_early(sim.agents, first + row + 2 * FETCH_AHEAD, 0)
+            prefetch_early(sim.agents, sim.agents[min(first + row + FETCH_AHEAD, last)].leader, 0)
         agent = sim.agents[first + row]
         odometer, leader = agent.odometer, sim.agents[max(agent.leader, 0)]
         batch.distance[row] = leader.odometer + agent.leader_offset - odometer
@@ -132,8 +131,10 @@ def _drive(batch: Row, seconds: float) -> None:
 
 @jit.inner
 def _take_steps(sim: Sim, first: int, count: int, due: int) -> int:
-    batch, tick = sim.batch, sim.clock.tick
+    batch, tick, fetches = sim.batch, sim.clock.tick, is_large(sim)
     for row in range(count):
+        if fetches:  # here, so that memory is kept busy all the time
+            prefetch_early(sim.agents, first + row + FETCH_AHEAD, PACE_LINE)
         agent = sim.agents[first + row]
         if FREE < agent.kind <= FLY:
             speed = batch.speed[row]

@@ -1,6 +1,6 @@
 """Whether a planned run is free: of red lights, of crossing traffic, and of those who have waited longer."""
 
-from lanelife.kernel.engine.fetching import fetch_crossed_lanes, is_large
+from lanelife.kernel.engine.fetching import fetch_run, is_large
 from lanelife.kernel.engine.state import (
     CROSS_TRAFFIC,
     DRIVE,
@@ -105,9 +105,8 @@ def _may_go_after(
 def obstruction(sim: Sim, slot: int, since: int) -> int:
     """What stands in the way of the planned run, for an agent that has waited from the tick `since`."""
     found = UNHELD
-    for index in range(sim.run.steps if is_large(sim) else 0):
-        step = sim.steps[index]
-        fetch_crossed_lanes(sim, sim.lanes[step.lane], step.start, step.end)
+    if is_large(sim):
+        fetch_run(sim)
     for index in range(sim.run.steps):
         step = sim.steps[index]
         lane = sim.lanes[step.lane]
