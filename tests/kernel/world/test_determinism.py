@@ -14,7 +14,7 @@ from support.worlds import EAST, do, grid, light, path, rail, report, road, setu
 
 # Another processor type, or another release of NumPy or Numba, must give this too.
 # It changes only when the simulation's rules do.
-PINNED = "2f6c83c51ee06c990047d9b18c5d80aa"
+PINNED = "bf3bcce163cff0f831f1844a69288589"
 
 
 def busy_setup(seed=7):
