@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from attrs import evolve
 from commands import LANELIFE
 from maps import PORTLAND, PORTO, audit
@@ -37,6 +36,7 @@ from lanelife.kernel.views import OBSERVER_POSE
 from lanelife.kernel.world import World
 from lanelife.server.batch.trace import Trace
 from lanelife.server.hosting.status import memory_megabytes
+from lanelife.server.load.cores import CoreMeter
 from lanelife.server.load.measuring import Bench
 from lanelife.server.load.trials import Trial, bench_for
 from lanelife.server.maps import BakeOptions, bake_map
@@ -168,15 +168,8 @@ def idle(viewer: Client, seconds: float) -> Figures:
     return {}
 
 
-def others_cpu_seconds(bench: Bench) -> float:
-    """Of every process but the server and its players. A run in which they are busy says nothing."""
-    machine = psutil.cpu_times()
-    ours = (psutil.Process(pid).cpu_times() for pid in (None, bench.server.process.pid))
-    return machine.user + machine.nice + machine.system - sum(each.user + each.system for each in ours)
-
-
 def ticks_during(bench: Bench, work: Callable[..., Figures], *arguments: Any) -> Figures:
-    first, others = bench.status(), others_cpu_seconds(bench)
+    first, meter = bench.status(), CoreMeter(bench.server.process.pid)
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(work, *arguments)
         while not result.done():
@@ -184,9 +177,8 @@ def ticks_during(bench: Bench, work: Callable[..., Figures], *arguments: Any) ->
             bench.admin.poll()
     last = bench.status(bench.status()["uptime"] - first["uptime"])
     counts = {key: last[key] - first[key] for key in ("beats", "late_beats")}
-    others = (others_cpu_seconds(bench) - others) / (last["uptime"] - first["uptime"])
     recent = {key: last[key] for key in ("tick_ms", "tick_ms_max", "rss_mb")}
-    return counts | recent | {"others_cores": round(others, 2)} | result.result()
+    return counts | recent | meter.read() | result.result()
 
 
 def live(maps: Path, scratch: Path) -> Iterator[object]:

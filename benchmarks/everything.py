@@ -2,7 +2,7 @@
 
 uv run --group benchmark python benchmarks/everything.py [--long] [--out FOLDER]
 
-It takes about 40 minutes. `--long` adds the soak, the audits and the lab, which take another hour.
+It takes about 25 minutes. `--long` adds the audits, the lab, the hardships and a 30-minute soak.
 """
 
 import argparse
@@ -27,13 +27,15 @@ PARTS = (
     "viewer",
 )
 LONG_PARTS = ("load soak", "operating", "audit", "maps every-file", "maps borders", "edits crossing", "lab")
+VIRTUAL_SCREEN = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1280x720x24")
 
 
 def run(part: str, out: Path) -> bool:
     """Shows a part's figures as they come, and keeps them in a file."""
     script, *arguments = part.split()
     print(f"== {part}", flush=True)
-    command = [sys.executable, HERE / f"{script}.py", *arguments]
+    screen = VIRTUAL_SCREEN if script == "viewer" else ()
+    command = [*screen, sys.executable, HERE / f"{script}.py", *arguments]
     with (
         (out / f"{'-'.join(part.split()[:2])}.txt").open("w") as kept,
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process,

@@ -1,9 +1,8 @@
 """The viewer's own CPU time a frame with 5,000 cars in view, and each tier's frame rate in the town.
 
-xvfb-run -s "-screen 0 1280x720x24" uv run python benchmarks/viewer.py [--yard NS]
+xvfb-run -s "-screen 0 1280x720x24" uv run python benchmarks/viewer.py
 """
 
-import argparse
 import json
 import statistics
 import tempfile
@@ -12,6 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+
+from yard import yard_ns
 
 from lanelife.clients.library import Client
 from lanelife.clients.viewer.camera import Camera, Mode
@@ -115,7 +116,5 @@ def open_viewer(stack: ExitStack, world: str | Path, tier: str) -> Any:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--yard", type=float, default=5.9, help="nanoseconds in a yard on this machine")
-    own_work(parser.parse_args().yard)
+    own_work(yard_ns())
     frame_rates()

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import psutil
 
 from lanelife.clients.library import Client
 from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.spawn import ServerProcess
+from lanelife.server.load.cores import CoreMeter
 from lanelife.server.load.crowd import Crowd
 from lanelife.server.load.players import Tally
 from lanelife.server.monitoring.figures import MS
@@ -56,15 +56,13 @@ class Bench:
         gc.freeze()
 
     def measure(self, seconds: float, churn: float = 0.0) -> Figures:
-        processes = {"server": psutil.Process(self.server.process.pid), "generator": psutil.Process()}
         first, shared = self.status(), self.crowd.shared
-        for process in processes.values():
-            process.cpu_percent()
+        meter = CoreMeter(self.server.process.pid)
         shared.tally, began = Tally(), time.monotonic()
         with _timing_commands(self.admin) as delays:
             self.crowd.run(seconds, churn)
             tally, seconds, shared.tally = shared.tally, time.monotonic() - began, Tally()
-        cores = {f"{name}_cores": round(each.cpu_percent() / 100, 2) for name, each in processes.items()}
+        cores = meter.read()
         confirming = {"command_ms_p99": round(float(np.percentile(delays, 99)) * MS, 1) if delays else None}
         received = _received(tally, len(self.crowd.players) * seconds)
         return _served(first, self.status(seconds)) | received | confirming | cores

@@ -1,5 +1,8 @@
 import json
+from collections import namedtuple
+from types import SimpleNamespace
 
+from lanelife.server.load import cores
 from support.serving import cli, write_scene
 
 
@@ -20,3 +23,18 @@ def test_load_measures_a_real_server(tmp_path, monkeypatch):
     assert 0 < figures["position_error_max"] <= 0.25
     assert 1 < figures["bytes_per_agent_second"] < 100
     assert figures["snapshot_rate"] > 0 and figures["tick_rate"] > 0 and figures["server_rss_mb"] > 0
+    assert figures["server_cores"] > 0 and {"others_cores", "stolen_cores"} <= figures.keys()
+
+
+def test_the_cores_are_told_apart(monkeypatch):
+    machine = namedtuple("machine", "user system idle steal")
+    clock, processes = iter([10.0, 12.0]), {None: iter([(1, 0), (1.5, 0.1)]), 7: iter([(4, 1), (5.5, 1.3)])}
+    readings = iter([machine(50, 10, 900, 3), machine(52.2, 10.8, 900.5, 3.5)])
+    system = SimpleNamespace(
+        cpu_times=readings.__next__,
+        Process=lambda pid=None: SimpleNamespace(cpu_times=processes[pid].__next__),
+    )
+    monkeypatch.setattr(cores, "psutil", system)
+    monkeypatch.setattr(cores, "time", SimpleNamespace(monotonic=clock.__next__))
+    shares = {"server_cores": 0.9, "generator_cores": 0.3, "others_cores": 0.3, "stolen_cores": 0.25}
+    assert cores.CoreMeter(7).read() == shares

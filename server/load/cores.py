@@ -1,0 +1,27 @@
+"""Who had the machine's cores. Late ticks say nothing of the server if someone else did."""
+
+import time
+
+import psutil
+
+
+class CoreMeter:
+    """From its making until `read`. The load generator is this process."""
+
+    def __init__(self, server_pid: int) -> None:
+        self._ours = {"server": psutil.Process(server_pid), "generator": psutil.Process()}
+        self._began, self._first = time.monotonic(), self._seconds()
+
+    def read(self) -> dict[str, float]:
+        elapsed = time.monotonic() - self._began
+        return {
+            f"{who}_cores": round(max(0.0, seconds - self._first[who]) / elapsed, 2)
+            for who, seconds in self._seconds().items()
+        }
+
+    def _seconds(self) -> dict[str, float]:
+        ours = {who: sum(process.cpu_times()[:2]) for who, process in self._ours.items()}
+        machine = psutil.cpu_times()._asdict()
+        busy = sum(machine.get(kind, 0.0) for kind in ("user", "nice", "system"))
+        # Stolen time is what a virtual machine's host gave to its other guests.
+        return ours | {"others": busy - sum(ours.values()), "stolen": machine.get("steal", 0.0)}
