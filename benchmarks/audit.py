@@ -11,6 +11,7 @@ from pathlib import Path
 from commands import LANELIFE, measured
 from yard import SHARED
 
+WHOLE_MAPS = ("*.osm*", "*.geojson", "*.pmtiles")  # `maps.py borders` audits the loose tiles
 SMALLEST = ("helsinki", "scottsdale", "manchester")
 FAULTS = (
     "overlaps",
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("--seconds", default="600")
     parser.add_argument("--seed", default="0")
     arguments = parser.parse_args()
-    maps = sorted((SHARED / "maps").glob("*.osm*"))
+    maps = sorted(file for kind in WHOLE_MAPS for file in (SHARED / "maps").glob(kind))
     for name in arguments.names or [file.name for file in maps]:
         options = ["--seconds", arguments.seconds, "--seed", arguments.seed]
         world = Path(name) if Path(name).exists() else next(iter(sorted((SHARED / "maps").glob(f"{name}*"))))

@@ -4,7 +4,7 @@ import json
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +14,10 @@ from lanelife.kernel.world import World
 from lanelife.mods.loading.scenes import scene_setup
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.bots import Bots
+from lanelife.server.load.trials import Trial, bench_for
 from lanelife.server.worlds import load_setup
 
+PORTLAND = SHARED / "maps" / "portland-central.osm.pbf"
 CARS = 10_000
 STEERED_SHARE, PORTLAND_SHARE = 0.1, 0.125  # of the cars
 PORTLAND_BOTS, CALLS_A_SECOND = 36, 10
@@ -23,14 +25,9 @@ BASE_CARS_WEIGHT = 8.7  # with the bus, which only some of the streets allow
 REACH, BLOCK = 3000, 150
 TICK_RATE = 30
 WARM_SECONDS, ROUNDS = 30, 40
-SCRIPT = """
-from lanelife.mods import Mod
-mod = Mod()
-
-@mod.behaviour(type="fleet.car", every=0.1)
-def behave(ctx, cars):
-    {}
-"""
+SERVED_ROUNDS, SERVED_SECONDS = 9, 2
+NO_BEHAVIOUR = "from lanelife.mods import Mod\nmod = Mod()\n"
+SCRIPT = NO_BEHAVIOUR + '@mod.behaviour(type="fleet.car", every=0.1)\ndef behave(ctx, cars):\n    {}\n'
 BEHAVIOURS = {
     "reads nothing": "pass",
     "a speed limit": "cars[cars.speed > 8].set_speed(8)",
@@ -73,14 +70,14 @@ def grid(mod: Path) -> World:
     return World(scene_setup(scene, mods=[mod]))
 
 
-def timed(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
-    return time.process_time() - started
+    return (time.process_time() - started) * 1000
 
 
 def portland(mod: Path) -> tuple[World, Bots]:
-    world = World(load_setup(SHARED / "maps" / "portland-central.osm.pbf", mods=[mod], policy=DENSE))
+    world = World(load_setup(PORTLAND, mods=[mod], policy=DENSE))
     return world, Bots(world, PORTLAND_BOTS, False, 0.0)
 
 
@@ -97,17 +94,37 @@ def measure(world: World, bots: Bots | None) -> dict[str, object]:
     for _ in range(WARM_SECONDS):
         second(runner.step)
     # One world takes turns, so that both sides simulate the same traffic on the same busy machine.
-    rounds = [[timed(partial(second, each.step)) for each in (world, runner)] for _ in range(ROUNDS)]
+    rounds = [[milliseconds(partial(second, each.step)) for each in (world, runner)] for _ in range(ROUNDS)]
+    stats = world.stats()
+    return {"steered": stats["types"]["fleet.car"], "agents": sum(stats["agents"].values())} | compared(
+        rounds
+    )
+
+
+def compared(rounds: Sequence[Sequence[float]]) -> dict[str, object]:
+    """Each round is the milliseconds that a simulated second took without the behaviour, and with it."""
     bare = statistics.median(without for without, _ in rounds)
     added = statistics.median(steered - without for without, steered in rounds)
-    stats = world.stats()
     return {
-        "steered": stats["types"]["fleet.car"],
-        "agents": sum(stats["agents"].values()),
-        "bare_ms_a_second": round(bare * 1000, 1),
-        "ms_a_call": round(added * 1000 / CALLS_A_SECOND, 2),
+        "bare_ms_a_second": round(bare, 1),
+        "ms_a_call": round(added / CALLS_A_SECOND, 2),
         "adds": f"{added / bare:.1%}",
     }
+
+
+def served(mod: Path, behaviour: str) -> dict[str, object]:
+    """One server with players takes turns too, by reloading the script."""
+    turns: dict[str, list[float]] = {NO_BEHAVIOUR: [], SCRIPT.format(behaviour): []}
+    with bench_for(Trial(PORTLAND, PORTLAND_BOTS, json.dumps(DENSE), (str(mod),))) as bench:
+        bench.join(PORTLAND_BOTS)
+        bench.settle()
+        for script in [*turns] * SERVED_ROUNDS:
+            (mod / "script.py").write_text(script)
+            bench.admin.wait(bench.admin.command("server.reload"))
+            bench.crowd.run(1)
+            figures = bench.measure(SERVED_SECONDS)
+            turns[script].append(figures["tick_ms_mean"] * TICK_RATE)
+    return {"agents": figures["agents"]} | compared(list(zip(*turns.values(), strict=True)))
 
 
 if __name__ == "__main__":
@@ -117,3 +134,4 @@ if __name__ == "__main__":
             print(f"grid, {name}:", measure(grid(Path(scratch)), None), flush=True)
             write_mod(Path(scratch), behaviour, PORTLAND_SHARE)
             print(f"Portland, {name}:", measure(*portland(Path(scratch))), flush=True)
+            print(f"Portland served, {name}:", served(Path(scratch), behaviour), flush=True)
