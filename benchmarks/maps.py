@@ -17,10 +17,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
 import osmium
 import pandas as pd
 from commands import LANELIFE, measured
 
+from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.gauges import Gauges
 from lanelife.server.maps.baking import bake_map
@@ -41,17 +43,31 @@ def first_tick(maps: Path, scratch: Path) -> Iterator[object]:
     yield "netconvert", measured(netconvert, "--osm-files", scratch / "porto.osm", "-o", scratch / "net.xml")
 
 
+def graph_cost(tiles: list[Network]) -> dict[str, float]:
+    builds = [partial(build_graph, each, Gauges()) for each in tiles]
+    lanes = median(len(build().lanes) for build in builds)
+    seconds = median(median(timeit.repeat(build, timer=time.thread_time, number=1)) for build in builds)
+    return {"ms": round(1000 * seconds, 1), "lanes": lanes}
+
+
+def molens_tile() -> Network:
+    """As in its benchmark: 820 m, 40 streets each way, 200 footways and a railway. The paths are a guess."""
+    streets = [np.array([[0, at], [820, at]]) for at in np.linspace(10, 810, 40)]
+    ways = [Way("road", line[:, ::turn], subclass="residential") for line in streets for turn in (1, -1)]
+    starts = np.random.default_rng(0).uniform(0, 790, (200, 2))
+    ways += [Way("path", np.array([start, start + 30]), subclass="footway") for start in starts]
+    return Network((*ways, Way("rail", np.array([[0.0, 410], [820, 410]]), subclass="rail")))
+
+
 def tile(maps: Path, scratch: Path) -> Iterator[object]:
     """The lane graph of each tile of central Paris, at the archive's zoom and at Protomaps' finest."""
     files = sorted(maps.glob("paris-*.mvt"))
     for zoom, parts in ((14, 1), (15, 2)):
-        costs, sizes = [], []
-        for column, row in product(range(2 * parts), repeat=2):
-            area = Tile(zoom, PARIS[0] * parts + column, PARIS[1] * parts + row).box()
-            build = partial(build_graph, bake_map(files, BakeOptions(area=area, scenery=False)), Gauges())
-            sizes.append(len(build().lanes))
-            costs.append(median(timeit.repeat(build, timer=time.thread_time, number=1)))
-        yield f"zoom {zoom}", {"ms": round(1000 * median(costs), 1), "lanes": median(sizes)}
+        places = product(range(2 * parts), repeat=2)
+        areas = (Tile(zoom, PARIS[0] * parts + x, PARIS[1] * parts + y).box() for x, y in places)
+        tiles = [bake_map(files, BakeOptions(area=area, scenery=False)) for area in areas]
+        yield f"zoom {zoom}", graph_cost(tiles)
+    yield "Molen's benchmark tile", graph_cost([molens_tile()])
 
 
 def every_file(maps: Path, scratch: Path) -> Iterator[object]:

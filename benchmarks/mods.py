@@ -14,6 +14,7 @@ from lanelife.kernel.world import World
 from lanelife.mods.loading.scenes import scene_setup
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.bots import Bots
+from lanelife.server.load.cores import CoreMeter
 from lanelife.server.load.trials import Trial, bench_for
 from lanelife.server.worlds import load_setup
 
@@ -118,13 +119,15 @@ def served(mod: Path, behaviour: str) -> dict[str, object]:
     with bench_for(Trial(PORTLAND, PORTLAND_BOTS, json.dumps(DENSE), (str(mod),))) as bench:
         bench.join(PORTLAND_BOTS)
         bench.settle()
+        meter = CoreMeter(bench.server.process.pid)
         for script in [*turns] * SERVED_ROUNDS:
             (mod / "script.py").write_text(script)
             bench.admin.wait(bench.admin.command("server.reload"))
             bench.crowd.run(1)
             figures = bench.measure(SERVED_SECONDS)
             turns[script].append(figures["tick_ms_mean"] * TICK_RATE)
-    return {"agents": figures["agents"]} | compared(list(zip(*turns.values(), strict=True)))
+        cores = meter.read()
+    return {"agents": figures["agents"]} | compared(list(zip(*turns.values(), strict=True))) | cores
 
 
 if __name__ == "__main__":
