@@ -1,4 +1,4 @@
-"""Measures all that docs/performance.md reports, and draws its plot. Give it the whole machine.
+"""Measures the tables of docs/performance.md, and draws its plot. Give it the whole machine.
 
 uv run --group benchmark python benchmarks/everything.py [--long] [--out FOLDER]
 
