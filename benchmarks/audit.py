@@ -4,9 +4,12 @@ uv run python benchmarks/audit.py [--bodies] [--seconds S] [--seed S] [NAME...]
 """
 
 import argparse
-import runpy
+import json
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from commands import LANELIFE, measured
 from yard import SHARED
@@ -24,11 +27,15 @@ FAULTS = (
 )
 
 
+def audited(trace: Path) -> dict[str, Any]:
+    return json.loads(subprocess.check_output([sys.executable, SHARED / "tools" / "audit_trace.py", trace]))
+
+
 def audit(world: Path, *options: object) -> str:
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder) / "trace.csv"
         result = measured(*LANELIFE, "run", world, "--trace", trace, "--json", *options, reads=True)["output"]
-        found = runpy.run_path(str(SHARED / "tools" / "audit_trace.py"))["audit"](trace)
+        found = audited(trace)
     faults = {name: found[name] for name in FAULTS if found[name]}
     figures = f"{found['agent_hours']:.0f} agent-hours, cars at {found['mean_car_speed']} m/s"
     figures += f", {result['removed']['stuck']} stuck"

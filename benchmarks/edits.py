@@ -20,16 +20,18 @@ from typing import Any
 
 import numpy as np
 from attrs import evolve
+from audit import audited
 from commands import LANELIFE
-from maps import PORTLAND, PORTO, audit
+from maps import PORTLAND, PORTO
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
-from yard import DENSE
+from yard import DENSE, SHARED
 
 from lanelife.clients.library import Client, View
 from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.kernel.commands import AddObserver, Command, EditWays, MoveObservers, SetCatalog, SetTile
 from lanelife.kernel.documents.network import Network, Way
+from lanelife.kernel.documents.network_io import dump_network
 from lanelife.kernel.documents.schema import unstructure
 from lanelife.kernel.edits.splicing import SplicedGraph
 from lanelife.kernel.views import OBSERVER_POSE
@@ -50,12 +52,42 @@ from lanelife.server.worlds import load_setup
 HALF_MOON_BAY = "half-moon-bay-protomaps.pmtiles"
 POLICY = json.dumps(DENSE)
 PLAYERS, ROADS = 250, 20
+SCRIPTED_ROADS = 120  # enough to bring a whole build
 ROAD = np.array([[-150.0, 20.0], [150.0, -60.0]])  # about a place where a player is
 QUIET_SECONDS, PAUSE_SECONDS, PATIENCE_SECONDS = 10.0, 0.3, 60.0
 MOST_ROADS = 1000
-FAR = 50_000.0
+FAR, TILES_APART = 50_000.0, 3300.0
 CROSSING_MINUTES, SAMPLE_HZ = 30, 5
 MS = 1000
+BUILDER = """
+from pathlib import Path
+
+from attrs import frozen
+
+from lanelife.kernel.commands import SetTile
+from lanelife.kernel.documents.network_io import read_network
+from lanelife.mods import Mod, Point
+
+mod = Mod()
+TILES = [read_network(file) for file in sorted(Path(__file__).parent.parent.glob("tile*.json"))]
+
+@frozen
+class Order:
+    points: tuple[Point, ...] = ()
+    tile: int = 0
+
+@mod.command()
+def road(ctx, order: Order):
+    ctx.add_road(order.points)
+
+@mod.command()
+def tile(ctx, order: Order):
+    ctx.submit(SetTile(f"scripted{order.tile}", TILES[order.tile]))
+
+@mod.on("spawn")
+def count(ctx, event):
+    ctx.state["born"] = ctx.state.get("born", 0) + 1
+"""
 
 Figures = dict[str, Any]
 
@@ -181,25 +213,39 @@ def ticks_during(bench: Bench, work: Callable[..., Figures], *arguments: Any) ->
     return counts | recent | meter.read() | result.result()
 
 
+def builder_mod(scratch: Path, tiles: list[Network]) -> str:
+    for number, tile in enumerate(tiles):
+        (scratch / f"tile{number}.json").write_bytes(dump_network(tile))
+    (folder := scratch / "builder").mkdir()
+    (folder / "mod.toml").write_text('name = "builder"\nversion = "1"\nscript = "script.py"\n')
+    (folder / "script.py").write_text(BUILDER)
+    return str(folder)
+
+
 def live(maps: Path, scratch: Path) -> Iterator[object]:
     """The tiles go on top of the city's centre, where they disturb the most traffic."""
     tiles = [evolve(tile, buildings=(), areas=()) for tile in paris_tiles(maps, scratch)]
-    with bench_for(Trial(maps / PORTO, PLAYERS, POLICY)) as bench, ExitStack() as cleanup:
-        spots = np.array(bench.admin.wait(bench.admin.query("road_spots", {"count": PLAYERS})))[:ROADS, ::2]
+    shifted = [moved(tile, TILES_APART) for tile in tiles]
+    trial = Trial(maps / PORTO, PLAYERS, POLICY, (builder_mod(scratch, shifted),))
+    with bench_for(trial) as bench, ExitStack() as cleanup:
+        spots = np.array(bench.admin.wait(bench.admin.query("road_spots", {"count": PLAYERS})))[:, ::2]
         bench.join(PLAYERS)
         bench.settle()
         viewer = cleanup.enter_context(Client(bench.server.invite, spectate=True, view=View(map_reach=400)))
         yield {"players": PLAYERS, "agents": sum(bench.status()["agents"].values())}
         yield "no edits", ticks_during(bench, idle, viewer, QUIET_SECONDS)
-        roads = [
-            (spot.tolist(), {"add": [{"class": "road", "points": (spot + ROAD).tolist()}]}) for spot in spots
-        ]
+        lines = [(spot.tolist(), {"points": (spot + ROAD).tolist()}) for spot in spots]
+        roads = [(spot, {"add": [{"class": "road"} | line]}) for spot, line in lines[:ROADS]]
         yield "roads", ticks_during(bench, watch_edits, viewer, "network.edit", roads)
         payloads = [
             (tile.ways[0].points[0].tolist(), {"tile": str(n), "network": unstructure(tile)})
             for n, tile in enumerate(tiles)
         ]
         yield "Paris tiles", ticks_during(bench, watch_edits, viewer, "network.tile", payloads)
+        roads = lines[ROADS : ROADS + SCRIPTED_ROADS]
+        yield "a script's roads", ticks_during(bench, watch_edits, viewer, "builder.road", roads)
+        payloads = [(tile.ways[0].points[0].tolist(), {"tile": n}) for n, tile in enumerate(shifted)]
+        yield "a script's tiles", ticks_during(bench, watch_edits, viewer, "builder.tile", payloads)
 
 
 def coast_road(network: Network) -> Any:
@@ -260,14 +306,14 @@ def crossing(maps: Path, scratch: Path) -> Iterator[object]:
         trace.flush()
         last_hash = world.hash()
     yield world.stats()["removed"], {"save_mb": save.stat().st_size >> 20}
-    yield audit(maps, scratch / "trace.csv")
+    yield audited(scratch / "trace.csv")
     replayed = json.loads(subprocess.check_output([*LANELIFE, "replay", save, "--verify", "--json"]))
     yield "the replay ends on the same hash", replayed["hash"] == last_hash
 
 
 if __name__ == "__main__":
     job = {"library": library, "live": live, "crossing": crossing}[sys.argv[1]]
-    folder = Path(sys.argv[2]) if len(sys.argv) > 2 else Path(__file__).parents[2] / "shared/maps"
+    folder = Path(sys.argv[2]) if len(sys.argv) > 2 else SHARED / "maps"
     with tempfile.TemporaryDirectory() as temporary:
         for result in job(folder, Path(temporary)):
             print(json.dumps(result), flush=True)

@@ -15,12 +15,13 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 import osmium
 import pandas as pd
+from audit import audited
 from commands import LANELIFE, measured
+from yard import SHARED
 
 from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.graph.build import build_graph
@@ -89,10 +90,6 @@ def every_file(maps: Path, scratch: Path) -> Iterator[object]:
         )
 
 
-def audit(maps: Path, trace: Path) -> dict[str, Any]:
-    return json.loads(subprocess.check_output([sys.executable, maps.parent / "tools/audit_trace.py", trace]))
-
-
 def borders(maps: Path, scratch: Path) -> Iterator[object]:
     """The four Paris tiles meet at the origin."""
     measured(*LANELIFE, "bake", *sorted(maps.glob("paris-*.mvt")), "--out", scratch / "paris.json")
@@ -102,12 +99,12 @@ def borders(maps: Path, scratch: Path) -> Iterator[object]:
     for across, along, names in (("x", "z", ("north", "south")), ("z", "x", ("west", "east"))):
         crossed = (cars[across] > 0).astype(int).groupby(cars["id"]).diff().abs() == 1
         yield {name: int((crossed & ((cars[along] > 0) == side)).sum()) for side, name in enumerate(names)}
-    yield audit(maps, trace)
+    yield audited(trace)
 
 
 if __name__ == "__main__":
     job = {"first-tick": first_tick, "tile": tile, "every-file": every_file, "borders": borders}[sys.argv[1]]
-    folder = Path(sys.argv[2]) if len(sys.argv) > 2 else Path(__file__).parents[2] / "shared/maps"
+    folder = Path(sys.argv[2]) if len(sys.argv) > 2 else SHARED / "maps"
     with tempfile.TemporaryDirectory() as temporary:
         for result in job(folder, Path(temporary)):
             print(json.dumps(result), flush=True)

@@ -29,6 +29,7 @@ from lanelife.kernel.world.core import Core, Handover
 from lanelife.kernel.world.effects import apply, steer
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
+SlowCommand = c.NetworkEdit | c.SetCatalog | Intervention | ApplyInterventions  # those worth a `prepare`
 
 
 @frozen(eq=False)

@@ -3,17 +3,19 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from operator import contains
+from typing import TYPE_CHECKING
 
-from attrs import frozen
-
-from lanelife.kernel.commands import Outcome
+from lanelife.kernel.commands import Command, Outcome
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.selections.selection import Selector
 from lanelife.mods.scripting.agents import Agents
+from lanelife.mods.scripting.backlog import MAX_WAITING_CALLS, Backlog, Call
 from lanelife.mods.scripting.context import Context
 from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Timer
+from lanelife.mods.scripting.holding import Answer, Effects, Holding
 from lanelife.mods.scripting.scripts import SCRIPT_FAULTS, Script
 from lanelife.mods.scripting.state import PendingState
 from lanelife.mods.scripting.watchdog import Hung, Watchdog
@@ -30,15 +32,6 @@ MAX_WAITING_EVENTS = 100_000
 TOLD_REFUSALS = 3  # for each mod and kind of command
 
 
-@frozen
-class Answer:
-    result: Any = None
-    refusal: str | None = None
-
-
-NO_ANSWER = Answer()
-
-
 class Caller:
     def __init__(self, world: "World", report: Callable[[str], None]) -> None:
         self._world = world
@@ -51,32 +44,62 @@ class Caller:
         self._counted_tick = world.tick
         self._authors: dict[int, str] = {}
         self._refusals: Counter[tuple[str, str]] = Counter()
+        self._backlogs: dict[str, Backlog] = {}
+        self.holding = Holding(self._refused)
+        self.answers: dict[int, Answer] = {}  # by ticket
         self.off: dict[Handler, str] = {}
         self.emitted: list[Custom] = []
         self.faults = 0
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
-    def call(self, script: Script, handler: Handler, *arguments: Any, player: int | None = None) -> Answer:
-        """Run a handler and submit all that it asked for, or else nothing."""
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._backlogs)
+
+    def call(self, call: Call) -> None:
+        """Run a handler and submit all that it asked for, or else nothing. A mod that waits runs it later."""
+        mod = call.script.mod
+        if (backlog := self._backlogs.get(mod)) is None:
+            self._run(call)
+        elif not backlog.add(call):
+            reason = f"{MAX_WAITING_CALLS:,} calls are waiting for the roads that it builds"
+            self._refuse(call, f"the mod {mod} is busy: {reason}")
+            if backlog.dropped == 1:
+                self._report(f"mod {mod}: {reason}, so more are dropped")
+
+    def _catch_up(self, ticking: bool) -> None:
+        for mod, backlog in list(self._backlogs.items()):
+            is_held = partial(contains, self.holding.held, mod)
+            backlog.work_off(self._run, is_held, ticking)
+            if backlog.is_done and not is_held():
+                del self._backlogs[mod]
+        # Last, so that its mod is not called again before the world has applied it.
+        if effects := self.holding.ready():
+            self._take(effects)
+
+    def _run(self, call: Call) -> None:
+        script, handler, arguments, player, ticket = call
         if handler in self.off:
-            return Answer(refusal=f"{self.off[handler]} is switched off")
+            return self._refuse(call, f"{self.off[handler]} is switched off")
         context = self._context(script.mod, player)
         started, used = time.perf_counter(), time.thread_time()
         try:
             if isinstance(handler, Timer) and handler.query:
                 if not len(agents := Agents(self._selector.select(handler.query), context.submit)):
-                    return NO_ANSWER
+                    return
                 arguments = (agents,)
             result = self._watchdog.run(handler.function, context, *arguments)
-            answer = Answer(read_plain(result)) if isinstance(handler, CommandHandler) else NO_ANSWER
-            self._commit(script.mod, context)
+            self._commit(context, {} if ticket is None else {ticket: Answer(read_plain(result))})
         except SCRIPT_FAULTS as error:
-            return self._failed(script, handler, error)
+            return self._refuse(call, self._failed(script, handler, error))
         finally:
             used = time.thread_time() - used
             self.seconds[script.mod] += used
         self._judge_time(script, handler, used, time.perf_counter() - started)
-        return answer
+
+    def _refuse(self, call: Call, reason: str) -> None:
+        if call.ticket is not None:
+            self.answers[call.ticket] = Answer(refusal=reason)
 
     def _context(self, mod: str, player: int | None) -> Context:
         if self._counted_tick != (tick := self._world.tick):
@@ -89,18 +112,30 @@ class Caller:
             self._states[mod] = PendingState(mod, self._world.mod_states.by_mod.get(mod, {}))
         return self._states[mod]
 
-    def _commit(self, mod: str, context: Context) -> None:
-        state = context.state_text()
+    def _commit(self, context: Context, answers: dict[int, Answer]) -> None:
+        effects = Effects(context.mod, context.commands, context.state_text(), context.emitted, answers)
         if len(self.emitted) + len(context.emitted) > MAX_WAITING_EVENTS:
             raise InputError(f"more than {MAX_WAITING_EVENTS:,} custom events are waiting")
-        if state is not None:
-            self._state(mod).accept(state)
-        self.emitted += context.emitted
-        for command in context.commands:
-            self._authors[self._world.submit(command)] = mod
+        if self.holding.holds(effects):
+            self._backlogs.setdefault(context.mod, Backlog())
+        else:
+            self._take(effects)
 
-    def finish_round(self) -> None:
+    def _take(self, effects: Effects) -> None:
+        if effects.state is not None:
+            self._state(effects.mod).accept(effects.state)
+        self.emitted += effects.emitted
+        self.answers |= effects.answers
+        for command in effects.commands:
+            try:
+                self._authors[self._world.submit(command)] = effects.mod
+            except InputError as error:  # the world changed while the call was held
+                self._refused(effects.mod, command, str(error))
+
+    def finish_round(self, ticking: bool) -> None:
         """Hand the world each mod's state, once for all the calls before this step."""
+        if self._backlogs:
+            self._catch_up(ticking)
         for state in self._states.values():
             if command := state.command():
                 self._world.submit(command)
@@ -109,18 +144,21 @@ class Caller:
     def note(self, outcome: Outcome) -> None:
         mod = self._authors.pop(outcome.ticket, None)
         if mod and outcome.refusal:
-            self._refusals[mod, outcome.command.name] += 1
-            if self._refusals[mod, outcome.command.name] <= TOLD_REFUSALS:
-                self._report(f"mod {mod}: its {outcome.command.name} was refused: {outcome.refusal}")
+            self._refused(mod, outcome.command, outcome.refusal)
 
-    def _failed(self, script: Script, handler: Handler, error: BaseException) -> Answer:
+    def _refused(self, mod: str, command: Command, reason: str) -> None:
+        self._refusals[mod, command.name] += 1
+        if self._refusals[mod, command.name] <= TOLD_REFUSALS:
+            self._report(f"mod {mod}: its {command.name} was refused: {reason}")
+
+    def _failed(self, script: Script, handler: Handler, error: BaseException) -> str:
         # A caller's bad arguments must not get a command switched off for everyone.
         if isinstance(handler, CommandHandler) and isinstance(error, CommandError):
-            return Answer(refusal=str(error))
+            return str(error)
         self.faults += 1
         self._report(f"mod {script.mod}: {script.blame(error, handler)}")
         self._strike(script, handler, STRIKES if isinstance(error, Hung) else 1)
-        return Answer(refusal=f"the mod {script.mod} failed; the server's log has the cause")
+        return f"the mod {script.mod} failed; the server's log has the cause"
 
     def _judge_time(self, script: Script, handler: Handler, used: float, waited: float) -> None:
         if used <= CPU_BUDGET and waited <= WAIT_BUDGET:
@@ -144,9 +182,11 @@ class Caller:
         if isinstance(handler, Timer) and handler.query:
             context = self._context(script.mod, None)
             Agents(self._selector.select(handler.query), context.submit).release()
-            self._commit(script.mod, context)
+            self._commit(context, {})
 
     def forget_handlers(self) -> None:
         self._strikes.clear()
         self._refusals.clear()
         self.off.clear()
+        for backlog in self._backlogs.values():
+            backlog.drop_timers()

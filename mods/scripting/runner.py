@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
@@ -13,8 +14,10 @@ from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.mod_state import ModCommand, ModsChanged
 from lanelife.kernel.selections.selection import Selector
-from lanelife.mods.scripting.calls import Answer, Caller
+from lanelife.mods.scripting.backlog import Call
+from lanelife.mods.scripting.calls import Caller
 from lanelife.mods.scripting.handlers import ROLES, CommandHandler, Listener, Presence, Role, Timer
+from lanelife.mods.scripting.holding import Preparer
 from lanelife.mods.scripting.reloading import Reload, policy_edit, read_again, scripts_of
 from lanelife.mods.scripting.scripts import Script
 
@@ -45,6 +48,7 @@ class ModRunner:
         self._caller = Caller(world, report)
         self._event_period = max(1, round(EVENT_SECONDS * world.tick_rate))
         self._calls: deque[tuple[int, ModCommand]] = deque()
+        self._unanswered: dict[int, ModCommand] = {}
         self._presences: list[Presence] = []
         self._undelivered: list[Event] = []
         self._unread: deque[Event] = deque(maxlen=MAX_UNREAD_EVENTS)
@@ -57,7 +61,7 @@ class ModRunner:
         handlers = [(script, handler) for script in scripts for handler in script.handlers]
         rate = self.world.tick_rate
         self._timers = [
-            (each.period(rate), script, each) for script, each in handlers if isinstance(each, Timer)
+            (each.period(rate), Call(script, each)) for script, each in handlers if isinstance(each, Timer)
         ]
         self._commands = {
             f"{script.mod}.{each.name}": (script, each)
@@ -68,7 +72,7 @@ class ModRunner:
         for script, each in handlers:
             if isinstance(each, Listener):
                 self._listeners.setdefault(each.event, []).append((script, each))
-        self._periods = {period for period, _, _ in self._timers}
+        self._periods = {period for period, _ in self._timers}
         self._periods |= {self._event_period} if self._listeners else set()
         self._scripted = bool(handlers)
 
@@ -90,6 +94,13 @@ class ModRunner:
     def faults(self) -> int:
         """How many calls have raised."""
         return self._caller.faults
+
+    def prepare_with(self, start: Preparer) -> None:
+        """Keep scripts' slow commands off the tick. `start` gives a future of `World.prepare`'s result.
+
+        The tick at which such a command takes effect then goes by the clock.
+        """
+        self._caller.holding.prepare = start
 
     def call(self, name: str, payload: Any = None, *, role: Role = "admin", player: int | None = None) -> int:
         """Queue a mod's command, or raise an InputError. The outcome holds the handler's answer."""
@@ -121,7 +132,7 @@ class ModRunner:
         return (arguments,) if handler.takes_arguments else ()
 
     def step(self, n: int = 1) -> list[Outcome]:
-        if not self._scripted and not self._staged:
+        if not (self._scripted or self._staged or self._caller.is_waiting):
             return self.world.step(n)
         outcomes = self._swap(self._staged) if self._staged else []
         end = self.world.tick + n
@@ -134,21 +145,22 @@ class ModRunner:
         return outcomes
 
     def _advance(self, ticks: int) -> list[Outcome]:
-        answers = self._answer_calls()
+        caller, tick = self._caller, self.world.tick
+        self._pass_on_calls()
         if ticks:
             self._run_due()
-        self._caller.finish_round()
-        return self._settled(self.world.step(ticks), answers)
+        caller.finish_round(ticks > 0)
+        outcomes = self.world.step(ticks)
+        caller.holding.start()
+        self._note(outcomes)
+        return self._answered(outcomes, tick) if self._unanswered else outcomes
 
-    def _answer_calls(self) -> dict[int, Answer]:
-        answers = {}
+    def _pass_on_calls(self) -> None:
         while self._calls:
             ticket, command = self._calls.popleft()
+            self._unanswered[ticket] = command
             script, handler = self._commands[command.command]
-            answers[ticket] = self._caller.call(
-                script, handler, *self._arguments(command), player=command.player
-            )
-        return answers
+            self._caller.call(Call(script, handler, self._arguments(command), command.player, ticket))
 
     def _run_due(self) -> None:
         tick = self.world.tick
@@ -158,26 +170,33 @@ class ModRunner:
             self._presences, self._undelivered, self._caller.emitted = [], [], []
             for event in events:
                 for script, listener in self._listeners.get(event.kind, ()):
-                    self._caller.call(script, listener, event)
+                    self._caller.call(Call(script, listener, (event,)))
         elif not self._listeners:
             self._caller.emitted.clear()
-        for period, script, timer in self._timers:
+        for period, call in self._timers:
             if tick % period == 0:
-                self._caller.call(script, timer)
+                self._caller.call(call)
 
-    def _settled(self, outcomes: list[Outcome], answers: dict[int, Answer]) -> list[Outcome]:
-        for index, outcome in enumerate(outcomes):
+    def _answered(self, outcomes: list[Outcome], tick: int) -> list[Outcome]:
+        """A mod's command has its outcome when its call takes effect."""
+        answers, self._caller.answers = self._caller.answers, {}
+        others = [each for each in outcomes if each.ticket not in self._unanswered]
+        answered = [
+            Outcome(ticket, self._unanswered.pop(ticket), tick, answer.refusal, answer.result)
+            for ticket, answer in answers.items()
+        ]
+        return sorted(others + answered, key=attrgetter("ticket"))
+
+    def _note(self, outcomes: list[Outcome]) -> None:
+        for outcome in outcomes:
             self._caller.note(outcome)
             command = outcome.command
-            if answer := answers.get(outcome.ticket):
-                outcomes[index] = evolve(outcome, result=answer.result, refusal=answer.refusal)
-            elif outcome.refusal or not self._listeners:
+            if outcome.refusal or not self._listeners:
                 continue
-            elif isinstance(command, AddObserver) and command.observer > 0:
+            if isinstance(command, AddObserver) and command.observer > 0:
                 self._presences.append(Presence("join", outcome.tick, command.observer, command.pos))
             elif isinstance(command, RemoveObserver) and command.observer > 0:
                 self._presences.append(Presence("leave", outcome.tick, command.observer))
-        return outcomes
 
     def events(self) -> "list[Event]":
         """The world's events since the last call."""
@@ -213,8 +232,9 @@ class ModRunner:
     def _swap(self, prepared: Reload) -> list[Outcome]:
         self._staged = None
         outcomes = self._advance(0)  # calls that were checked against the old scripts go to those
-        for _, script, timer in self._timers:
-            self._caller.release(script, timer)
+        self._caller.forget_handlers()
+        for _, call in self._timers:
+            self._caller.release(call.script, call.handler)
         if prepared.catalog != self.world.catalog:
             self.world.submit(prepared.set_catalog or SetCatalog(prepared.catalog))
         outcomes += self._advance(0)  # the policy can name a new class only after this
@@ -223,7 +243,6 @@ class ModRunner:
         self.world.submit(self.changed_command())
         self._mod_policy = prepared.mod_policy
         self._unread.extend(self.events())  # so that new listeners hear nothing from before their time
-        self._caller.forget_handlers()
         self._install(prepared.scripts)
         return outcomes
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +23,7 @@ from lanelife.server.hosting.pacing import Metronome, Pace, Rota, Workload, beat
 from lanelife.server.hosting.reports import Reports
 from lanelife.server.hosting.requests import Requests
 from lanelife.server.hosting.sessions import RESERVED_SEATS, Sessions
-from lanelife.server.hosting.stage import Stage
+from lanelife.server.hosting.stage import LiveStage, Stage
 from lanelife.server.hosting.status import gather_status
 from lanelife.server.hosting.streams import Streams
 from lanelife.server.hosting.transport import Transport
@@ -65,6 +66,8 @@ class Server:
         self._chores_due = self._status_due = self._spared = self._last_duration = 0.0
         self._save_failure: str | None = None
         transport.on_lost = self.sessions.detach
+        if stage.runner:
+            stage.runner.prepare_with(self._start_preparing)
         self.sessions.restore()
         self.status = gather_status(self)
 
@@ -106,6 +109,26 @@ class Server:
         """Like `apply`, for a command with slow work to do first, such as building lanes."""
         async with self.editing:
             return await self.apply(await in_spare_time(self.world.prepare, command))
+
+    async def next_step(self) -> None:
+        assert isinstance(self.stage, LiveStage)
+        self.stage.after_step.append((stepped := trio.Event()).set)
+        await stepped.wait()
+
+    def _start_preparing(self, command: Command) -> Future[Command]:
+        """For a script's command, which the mod runner submits itself, at the next step after it is ready."""
+        prepared: Future[Command] = Future()
+
+        async def prepare() -> None:
+            async with self.editing:
+                try:
+                    prepared.set_result(await in_spare_time(self.world.prepare, command))
+                except Exception as error:  # the runner reports it, and lets the mod go on
+                    prepared.set_exception(error)
+                await self.next_step()
+
+        self.start(prepare)
+        return prepared
 
     def submit_quietly(self, command: Command) -> None:
         """For the server's own upkeep, which an admin or a replay may have made moot."""

@@ -24,6 +24,7 @@ class LiveStage:
         self.runner = ModRunner(world, report=lambda text: warn("mod", message=text))
         self.streamer: Streamer | None = None
         self._expected: dict[int, Then] = {}
+        self.after_step: list[Callable[[], None]] = []  # each is called once
 
     @property
     def assets(self) -> Mapping[str, bytes]:
@@ -42,6 +43,8 @@ class LiveStage:
         for outcome in outcomes:
             if then := self._expected.pop(outcome.ticket, None):
                 then(outcome)
+        while self.after_step:
+            self.after_step.pop()()
         return outcomes, self.runner.events()
 
     def note(self, name: str, value: Any) -> None:

@@ -101,7 +101,7 @@ async def reload(call: Call) -> dict[str, Any]:
         raise InputError("a replay runs no mods")
     async with call.server.editing:
         stage.runner.reload(await trio.to_thread.run_sync(stage.runner.prepare_reload))
-        await trio.sleep(2 / call.server.beat_rate)  # its commands are applied at the next beat
+        await call.server.next_step()  # which applies its commands
     if stage.recorder is not None:
         await _written(stage.recorder.when_saved)
     return {"mods": [{"name": mod.name, "version": mod.version} for mod in stage.runner.mods]}

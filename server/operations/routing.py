@@ -8,7 +8,7 @@ from lanelife.kernel.commands import Command, NetworkEdit, Outcome
 from lanelife.kernel.documents.commands import command_from_data, command_types
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.errors import InputError
-from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention
+from lanelife.kernel.world.world import SlowCommand
 from lanelife.server.access.roles import allows
 from lanelife.server.hosting.stage import ReplayStage
 from lanelife.server.operations.registry import COMMANDS, QUERIES, Call, Forbidden, Operation, Ticket
@@ -50,7 +50,7 @@ def _submit(name: str, call: Call, payload: dict[str, Any]) -> Any:
     if issubclass(command_types()[name], NetworkEdit):
         return _edit_network(call, read)
     command = read()
-    return call.server.edit(command) if isinstance(command, Intervention | ApplyInterventions) else command
+    return call.server.edit(command) if isinstance(command, SlowCommand) else command
 
 
 async def _edit_network(call: Call, read: Callable[[], Command]) -> Outcome:

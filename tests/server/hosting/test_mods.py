@@ -68,3 +68,36 @@ def test_a_mod_is_served_reloaded_resumed_and_replayed(tmp_path, monkeypatch):
         assert [name for name in types_of(admin) if name.startswith("horn")] == ["horn.bus"]
     (mod / "script.py").unlink()
     assert verify(tmp_path / "save")["verified"]
+
+
+BUILDER = """
+from lanelife.mods import Mod
+
+mod = Mod()
+
+
+@mod.command()
+def build(ctx):
+    ctx.state["asked"] = ctx.tick
+    ctx.add_road([[5000, 0], [5300, 0]])
+    ctx.add_road([[5000, 100], [5300, 100]])
+    return ctx.tick
+
+
+@mod.command()
+def look(ctx):
+    return [ctx.state["asked"], *(ctx.world.lane_at(5150, z) is not None for z in (0, 100))]
+"""
+
+
+def test_a_scripts_roads_are_built_while_the_world_runs_and_saved_with_the_reply(tmp_path):
+    write_mod(mod := tmp_path / "horn", 1, "horn.van")
+    (mod / "script.py").write_text(BUILDER)
+    options = {"arguments": ["--mod", mod], "save": tmp_path / "save"}
+    with serving(tmp_path, **options) as server, admin_of(server) as admin:
+        asked = admin.wait(reply := admin.command("horn.build"))
+        assert reply.tick >= asked + 2
+        server.process.kill()
+    with serving(tmp_path, **options) as server, admin_of(server) as admin:
+        assert do(admin, "horn.look") == [asked, True, True]
+    assert verify(tmp_path / "save")["verified"]
