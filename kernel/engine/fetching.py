@@ -14,9 +14,10 @@ from lanelife.kernel.jit import CACHE_LINE, Row, prefetch, prefetch_line
 FITS_IN_CACHE = 1500  # agents, with the lanes that they are on
 _FIELDS: Any = AGENT.fields
 # The cache lines of an agent. Thinking reads all that come before its place.
-PACE_LINE, STEERING_LINE, SEED_LINE, SHIFT_LINE, PLACE_LINE = (
-    _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "seed", "shift_end", "x")
+PACE_LINE, STEERING_LINE, ID_LINE, SHIFT_LINE, PLACE_LINE = (
+    _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "id", "shift_end", "x")
 )
+FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
 NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
 MOST_POINTS, PIECE_BYTES = 12, PIECE.itemsize

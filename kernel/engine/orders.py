@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.engine.fetching import PACE_LINE, STEERING_LINE
+from lanelife.kernel.engine.fetching import FETCH_AHEAD, ID_LINE, PACE_LINE, STEERING_LINE
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.engine.roster import full_length, remove, set_manner
 from lanelife.kernel.engine.state import (
@@ -17,7 +17,7 @@ from lanelife.kernel.engine.state import (
 )
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.jit import Row, prefetch_line
+from lanelife.kernel.jit import Row, prefetch_early
 from lanelife.kernel.population.placing import place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
 
@@ -85,26 +85,44 @@ def _change_speed(agent: Row, speed: float) -> bool:
     return False
 
 
+@jit.inner
+def _obey(sim: Sim, agent: Row, speed: float, kerb: int, siren: int, goal: int) -> bool:
+    """Returns whether anything changed."""
+    before, speed_before = (agent.flags, agent.goal), agent.steered_speed
+    replans = speed != KEEP and _change_speed(agent, speed)
+    for setting, bit in ((kerb, KERB), (siren, SIREN)):
+        if setting != KEEP and agent.kind == DRIVE:
+            agent.flags = agent.flags & ~bit | (bit if setting else 0)
+    if goal != KEEP and goal != agent.goal:
+        agent.goal, agent.wish_link = goal, NONE
+    if replans := replans or before != (agent.flags, agent.goal):
+        agent.wake_tick = agent.review_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
+    return replans or speed_before != agent.steered_speed
+
+
 @jit.entry
-def steer(sim: Sim, ids: Array, slots: Array, speeds: Array, kerb: int, siren: int, goal: int) -> bool:
-    """Returns False, having changed nothing, if a slot is not that of its id."""
-    for row in range(len(ids)):
-        slot = slots[row]
-        for line in (0, PACE_LINE, STEERING_LINE):
-            prefetch_line(sim.agents, slot, line)
-        if slot != NONE and not (0 <= slot < sim.clock.slots and sim.agents[slot].id == ids[row]):
-            return False
-    for row in range(len(ids)):
-        if slots[row] == NONE or not FREE < sim.agents[slots[row]].kind < FLY:
+def steer(
+    sim: Sim,
+    ids: Array,
+    slots: Array,
+    rows: Array,
+    speeds: Array,
+    speed_of_all: float,
+    kerb: int,
+    siren: int,
+    goal: int,
+    changed: Array,
+    new_speeds: Array,
+) -> int:
+    """Lists the agents that it changed, and returns how many. One that is not in its slot has gone."""
+    count = 0
+    for index, row in enumerate(rows):
+        for line in (0, PACE_LINE, STEERING_LINE, ID_LINE):
+            prefetch_early(sim.agents, slots[rows[min(index + FETCH_AHEAD, len(rows) - 1)]], line)
+        if not 0 <= slots[row] < sim.clock.slots:
             continue
-        agent = sim.agents[slots[row]]
-        before = (agent.flags, agent.goal)
-        replans = len(speeds) > 0 and _change_speed(agent, speeds[row])
-        for setting, bit in ((kerb, KERB), (siren, SIREN)):
-            if setting != KEEP and agent.kind == DRIVE:
-                agent.flags = agent.flags & ~bit | (bit if setting else 0)
-        if goal != KEEP and goal != agent.goal:
-            agent.goal, agent.wish_link = goal, NONE
-        if replans or before != (agent.flags, agent.goal):
-            agent.wake_tick = agent.review_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
-    return True
+        agent, speed = sim.agents[slots[row]], speeds[index] if len(speeds) else speed_of_all
+        if agent.id == ids[row] and FREE < agent.kind < FLY:
+            changed[count], new_speeds[count] = agent.id, speed
+            count += _obey(sim, agent, speed, kerb, siren, goal)
+    return count

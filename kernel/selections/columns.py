@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.engine.draws import draw
-from lanelife.kernel.engine.fetching import SEED_LINE, SHIFT_LINE
+from lanelife.kernel.engine.fetching import FETCH_AHEAD, SHIFT_LINE, fetch_for_place
 from lanelife.kernel.engine.places import body_pose, shift_at
 from lanelife.kernel.engine.state import (
     BODY,
@@ -20,13 +20,13 @@ from lanelife.kernel.engine.state import (
 from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.graph.sweeps import segment_at
-from lanelife.kernel.jit import Compiler, Row, Table, Tables, prefetch_line
+from lanelife.kernel.jit import Compiler, Row, Table, Tables, prefetch_early
 from lanelife.kernel.traffic.legs import leg_at
 
 jit = Compiler(*SOURCES, __file__)
 
 LUCK = 255  # a purpose of draws that the kernel does not use
-FETCH_AHEAD = 16  # rows
+UNDRAWN = -1.0
 MARGIN = 0.001  # short of a segment's end, so that rounding never decides which one a car is on
 
 # The straight piece of lane that a car was last on. A lane change shows as another `shift_end`.
@@ -38,11 +38,16 @@ SEGMENT = np.dtype(
 class Memory(Tables):
     """What one query found last time. It saves work, and never changes an answer."""
 
-    last = Table(np.dtype([(name, "i8") for name in ("events", "alive", "count")]), single=True)
+    last = Table(np.dtype([(name, "i8") for name in ("events", "alive", "count", "purpose")]), single=True)
     wanted = Table("?")  # by type
     slots = Table("i8")  # in order
     ids = Table("i8")
+    lucks = Table("f8")  # for the last purpose, or UNDRAWN
     segments = Table(SEGMENT)  # by slot
+
+    # Scratch space.
+    strays = Table("i8")  # the rows that have left their segments
+    xs = Table("f8")
 
 
 @jit.entry
@@ -67,19 +72,19 @@ def refresh(sim: Sim, memory: Memory, anew: bool) -> int:
 
 @jit.inner
 def _follow(memory: Memory, event: Row) -> None:
-    slots, ids, count = memory.slots, memory.ids, memory.last.count
+    slots, ids, lucks, count = memory.slots, memory.ids, memory.lucks, memory.last.count
+    place = 0
+    for row in range(count):
+        place += slots[row] < event.slot
     if event.kind == SPAWNED:
-        row = count
-        while row and slots[row - 1] > event.slot:
-            slots[row], ids[row] = slots[row - 1], ids[row - 1]
-            row -= 1
-        slots[row], ids[row], memory.last.count = event.slot, event.agent, count + 1
-    else:
-        kept = 0
-        for row in range(count):
-            slots[kept], ids[kept] = slots[row], ids[row]
-            kept += slots[row] != event.slot
-        memory.last.count = kept
+        for row in range(count, place, -1):
+            slots[row], ids[row], lucks[row] = slots[row - 1], ids[row - 1], lucks[row - 1]
+        slots[place], ids[place], lucks[place] = event.slot, event.agent, UNDRAWN
+        memory.last.count += 1
+    elif place < count and slots[place] == event.slot:
+        for row in range(place, count - 1):
+            slots[row], ids[row], lucks[row] = slots[row + 1], ids[row + 1], lucks[row + 1]
+        memory.last.count -= 1
 
 
 @jit.inner
@@ -88,7 +93,7 @@ def _search(sim: Sim, memory: Memory) -> None:
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
         if agent.kind != FREE and agent.kind != BODY and memory.wanted[agent.type]:
-            memory.slots[count], memory.ids[count] = slot, agent.id
+            memory.slots[count], memory.ids[count], memory.lucks[count] = slot, agent.id, UNDRAWN
             count += 1
     memory.last.count = count
 
@@ -119,10 +124,12 @@ def read_types(sim: Sim, slots: Array, out: Array) -> None:
 
 
 @jit.entry
-def read_luck(sim: Sim, slots: Array, purpose: int, out: Array) -> None:
-    for row in range(len(slots)):
-        prefetch_line(sim.agents, slots[min(row + FETCH_AHEAD, len(slots) - 1)], SEED_LINE)
-        out[row] = draw(_leading(sim, slots[row]).seed, LUCK, purpose)
+def read_luck(sim: Sim, memory: Memory, purpose: int, out: Array) -> None:
+    for row in range(len(out)):
+        if memory.lucks[row] == UNDRAWN or purpose != memory.last.purpose:
+            memory.lucks[row] = draw(_leading(sim, memory.slots[row]).seed, LUCK, purpose)
+        out[row] = memory.lucks[row]
+    memory.last.purpose = purpose
 
 
 @jit.inner
@@ -140,16 +147,14 @@ def _find_segment(sim: Sim, agent: Row, odometer: float, segment: Row) -> None:
 
 
 @jit.inner
-def _place(sim: Sim, memory: Memory, slot: int) -> tuple[float, float]:
-    agent = sim.agents[slot]
-    if agent.kind != DRIVE:
-        x, _, z, _, _, _, _ = body_pose(sim, slot)
-        return x, z
-    # One point of the lane, not a pose's two: in a bend it lies a little further out.
-    middle, segment = agent.odometer - agent.length / 2, memory.segments[slot]
-    if segment.id != agent.id or segment.shift_end != agent.shift_end or middle >= segment.end_at:
-        _find_segment(sim, agent, middle, segment)
-    along, aside = middle - segment.start_at, shift_at(agent, middle)
+def _middle(agent: Row) -> float:
+    """One point of the lane, not a pose's two: in a bend it lies a little further out."""
+    return agent.odometer - agent.length / 2
+
+
+@jit.inner
+def _on_segment(agent: Row, segment: Row) -> tuple[float, float]:
+    along, aside = _middle(agent) - segment.start_at, shift_at(agent, _middle(agent))
     return (
         segment.x + segment.dx * along - segment.dz * aside,
         segment.z + segment.dz * along + segment.dx * aside,
@@ -157,23 +162,56 @@ def _place(sim: Sim, memory: Memory, slot: int) -> tuple[float, float]:
 
 
 @jit.inner
-def _fetch(sim: Sim, memory: Memory, slots: Array, row: int) -> None:
-    slot = slots[min(row + FETCH_AHEAD, len(slots) - 1)]
-    prefetch_line(sim.agents, slot, 0)
-    prefetch_line(sim.agents, slot, SHIFT_LINE)
-    prefetch_line(memory.segments, slot, 0)
+def _place_the_steady(sim: Sim, memory: Memory, slots: Array, xs: Array, zs: Array) -> int:
+    """Lists the others as strays, and returns how many they are."""
+    strays = 0
+    for row, slot in enumerate(slots):
+        ahead = slots[min(row + FETCH_AHEAD, len(slots) - 1)]
+        prefetch_early(sim.agents, ahead, 0)
+        prefetch_early(sim.agents, ahead, SHIFT_LINE)
+        prefetch_early(memory.segments, ahead, 0)
+        agent, segment = sim.agents[slot], memory.segments[slot]
+        xs[row], zs[row] = _on_segment(agent, segment)
+        is_known = (agent.kind == DRIVE) & (segment.id == agent.id) & (segment.shift_end == agent.shift_end)
+        memory.strays[strays] = row
+        strays += not (is_known & (_middle(agent) < segment.end_at))
+    return strays
+
+
+@jit.inner
+def _stray(memory: Memory, slots: Array, index: int, count: int) -> int:
+    return slots[memory.strays[min(index, count - 1)]]
+
+
+@jit.inner
+def _place(sim: Sim, memory: Memory, slots: Array, xs: Array, zs: Array) -> None:
+    count = _place_the_steady(sim, memory, slots, xs, zs)
+    for index in range(count):
+        fetch_for_place(
+            sim,
+            _stray(memory, slots, index + 4, count),
+            _stray(memory, slots, index + 3, count),
+            _stray(memory, slots, index + 2, count),
+            _stray(memory, slots, index + 1, count),
+        )
+        row = memory.strays[index]
+        agent, segment = sim.agents[slots[row]], memory.segments[slots[row]]
+        if agent.kind == DRIVE:
+            _find_segment(sim, agent, _middle(agent), segment)
+            xs[row], zs[row] = _on_segment(agent, segment)
+        else:
+            xs[row], _, zs[row], _, _, _, _ = body_pose(sim, slots[row])
 
 
 @jit.entry
 def read_places(sim: Sim, memory: Memory, slots: Array, xs: Array, zs: Array) -> None:
-    for row in range(len(slots)):
-        _fetch(sim, memory, slots, row)
-        xs[row], zs[row] = _place(sim, memory, slots[row])
+    _place(sim, memory, slots, xs, zs)
 
 
 @jit.entry
 def read_distances(sim: Sim, memory: Memory, slots: Array, x: float, z: float, out: Array) -> None:
+    _place(sim, memory, slots, memory.xs[: len(slots)], out)
     for row in range(len(slots)):
-        _fetch(sim, memory, slots, row)
-        own_x, own_z = _place(sim, memory, slots[row])
-        out[row] = np.sqrt((own_x - x) ** 2 + (own_z - z) ** 2)  # hypot differs between processors
+        out[row] = np.sqrt(
+            (memory.xs[row] - x) ** 2 + (out[row] - z) ** 2
+        )  # hypot differs between processors

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from lanelife.kernel.world import World
 
 Query = tuple[str | None, str | None, str | None]  # a role, a class and a type; None is any
+SPEED = AGENT_VIEW["speed"]
 FLAGS = {"kerb": KERB, "give_way": SIREN}
 NAMED = {"type": "name", "agent_class": "agent_class"}  # given as text, with the type's field that holds it
 
@@ -30,46 +31,38 @@ class _Members:
 
     def __init__(self, world: "World", query: Query) -> None:
         self.world, self.query, self.sim = world, query, world.core.sim
-        self.room = room = len(self.sim.agents)
-        self._revision = world.revision
+        self.table = self.sim.agents
+        room = len(self.table)
         self.memory = columns.Memory(
             wanted=np.array(world.catalog.wanted(*query)),
-            slots=np.zeros(room, np.int64),
-            ids=np.zeros(room, np.int64),
             segments=aligned_zeros(room, columns.SEGMENT),
+            **{name: np.zeros(room, np.int64) for name in ("slots", "ids", "strays")},
+            **{name: np.zeros(room) for name in ("lucks", "xs")},
         )
-        self.refresh(anew=True)
+        self._numbers = np.zeros(0, np.int64)
+        self.take(columns.refresh(self.sim, self.memory, True))
 
-    def refresh(self, anew: bool = False) -> None:
-        if self._revision != self.world.revision:  # the lanes may have moved under their cars
-            self._revision = self.world.revision
-            self.memory.segments["id"][: self.world.slots] = 0
-        count = columns.refresh(self.sim, self.memory, anew)
-        if count >= 0:
-            self.slots, self.ids = self.memory.slots[:count].copy(), self.memory.ids[:count].copy()
-            self.lucks: dict[str, Array] = {}
+    def take(self, count: int) -> None:
+        if count > len(self._numbers):
+            self._numbers = np.arange(2 * count)
+        self.slots, self.ids = self.memory.slots[:count].copy(), self.memory.ids[:count].copy()
+        self.rows = self._numbers[:count]
 
 
 class Selection:
     """The rows that `World.agents` would give, by column. It holds until the world's next step."""
 
-    __slots__ = ("_columns", "_members", "_steps", "ids", "slots")
+    __slots__ = ("_columns", "_members", "_steps", "ids", "rows", "slots")
 
     def __init__(self, members: _Members) -> None:
-        self._members, self._steps, self.slots, self.ids = (
-            members,
-            members.world.steps,
-            members.slots,
-            members.ids,
-        )
-        self._columns: dict[str, Array] = {"id": self.ids}
+        self._members, self._steps = members, members.world.steps
+        self.slots, self.ids, self.rows = members.slots, members.ids, members.rows
+        self._columns: dict[str, Array] = {}
 
     def luck(self, purpose: str) -> Array:
-        members = self._current()
-        if purpose not in members.lucks:
-            members.lucks = {purpose: np.empty(len(self.ids))}
-            columns.read_luck(members.sim, self.slots, zlib.crc32(purpose.encode()), members.lucks[purpose])
-        return members.lucks[purpose].copy()
+        members, out = self._current(), np.empty(len(self.ids))
+        columns.read_luck(members.sim, members.memory, zlib.crc32(purpose.encode()), out)
+        return out
 
     def distances(self, slots: Array, x: float, z: float) -> Array:
         members, out = self._current(), np.empty(len(slots))
@@ -77,8 +70,10 @@ class Selection:
         return out
 
     def column(self, name: str) -> Array:
+        """It cannot be written, which would steer nothing."""
         if name not in self._columns:
-            self._work_out(self._current(), name)
+            self._work_out(name)
+        self._columns[name].setflags(write=False)
         return self._columns[name]
 
     def _current(self) -> _Members:
@@ -86,19 +81,22 @@ class Selection:
             raise InputError("these agents are from an earlier call; keep their ids instead")
         return self._members
 
-    def _work_out(self, members: _Members, name: str) -> None:
+    def _work_out(self, name: str) -> None:
         count, found = len(self.ids), self._columns
+        if name == "id":
+            found[name] = self.ids.copy()
+            return
+        members = self._current()
         if name == "speed":
-            found[name] = np.empty(count, AGENT_VIEW[name])
+            found[name] = np.empty(count, SPEED)
             columns.read_speeds(members.sim, self.slots, found[name])
         elif name in FLAGS:
             found[name] = np.empty(count, bool)
             columns.read_flag(members.sim, self.slots, FLAGS[name], found[name])
         elif name in NAMED:
             columns.read_types(members.sim, self.slots, types := np.empty(count, np.int64))
-            found[name] = np.array([getattr(each, NAMED[name]) for each in members.world.catalog.types])[
-                types
-            ]
+            names = [getattr(each, NAMED[name]) for each in members.world.catalog.types]
+            found[name] = np.array(names)[types]
         elif name in ("x", "z"):
             found["x"], found["z"] = np.empty(count), np.empty(count)
             columns.read_places(members.sim, members.memory, self.slots, found["x"], found["z"])
@@ -112,7 +110,7 @@ class Selector:
 
     def __init__(self, world: "World") -> None:
         self._world, self._core = world, world.core
-        self._installs = world.core.installs
+        self._installs, self._revision = world.core.installs, world.revision
         self._members: dict[Query, _Members] = {}
 
     def warm_up(self) -> None:
@@ -125,11 +123,18 @@ class Selector:
         apply(self._world.validate(SteerAgents(everyone.ids[:0], np.zeros(0))), self._core)
 
     def select(self, query: Query) -> Selection:
-        if self._installs != self._core.installs:
-            self._installs, self._members = self._core.installs, {}
+        if self._installs != self._core.installs or self._revision != self._core.revision:
+            self._forget()
         members = self._members.get(query)
-        if members is None or members.room != len(members.sim.agents):
+        if members is None or members.table is not members.sim.agents:
             members = self._members[query] = _Members(self._world, query)
-        else:
-            members.refresh()
+        elif (count := columns.refresh(members.sim, members.memory, False)) >= 0:
+            members.take(count)
         return Selection(members)
+
+    def _forget(self) -> None:
+        if self._installs != self._core.installs:
+            self._members = {}
+        for members in self._members.values():  # the lanes may have moved under their cars
+            members.memory.segments["id"][: self._world.slots] = 0
+        self._installs, self._revision = self._core.installs, self._core.revision

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from attrs import frozen
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.documents.commands import command_from_data, command_to_data
@@ -36,9 +35,7 @@ def checked(command: c.Command) -> c.Command:
     if isinstance(command, c.MoveObservers):
         return c.MoveObservers(_poses(command.poses))
     if isinstance(command, c.SteerAgents):
-        return _steering(
-            _ids(command.agents), command.speed, command.kerb, command.destination, command.give_way
-        )
+        return _steering(command)
     try:
         command = command_from_data(command_to_data(command), command.name)
     except DocumentError as error:
@@ -70,28 +67,6 @@ def _poses(poses: Any) -> Any:
     return poses
 
 
-@frozen(eq=False)
-class PreparedSteering(c.Command):
-    """A checked order, with the slots that its agents were in. Its outcome names the plain command."""
-
-    command: c.SteerAgents
-    slots: Array
-
-
-def prepared_steering(
-    ids: Array,
-    slots: Array,
-    speed: Any = None,
-    kerb: Any = None,
-    destination: Any = None,
-    give_way: Any = None,
-) -> PreparedSteering:
-    """`ids` are 64-bit, and are not copied, so the caller must leave them as they are."""
-    if len(slots) != len(ids):
-        raise CommandError("agent.steer: expected a slot for each agent")
-    return PreparedSteering(_steering(ids, speed, kerb, destination, give_way), slots)
-
-
 def _ids(ids: Any) -> Array:
     try:
         return np.array(ids, np.int64).ravel()
@@ -99,21 +74,19 @@ def _ids(ids: Any) -> Array:
         raise CommandError("agent.steer: agents: expected ids") from None
 
 
-def _steering(ids: Array, speed: Any, kerb: Any, destination: Any, give_way: Any) -> c.SteerAgents:
+def _steering(command: c.SteerAgents) -> c.SteerAgents:
+    ids = _ids(command.agents)
     return c.SteerAgents(
         ids,
-        None if speed is None else _speeds(speed, len(ids)),
-        None if kerb is None else bool(kerb),
-        None if destination is None else _destination(destination),
-        None if give_way is None else bool(give_way),
+        None if command.speed is None else checked_speeds(command.speed, len(ids)),
+        None if command.kerb is None else bool(command.kerb),
+        None if command.destination is None else checked_destination(command.destination),
+        None if command.give_way is None else bool(command.give_way),
     )
 
 
-def _speeds(speed: Any, count: int) -> Array:
+def checked_speeds(speed: Any, count: int) -> Array:
     speeds = np.empty(count)
-    if isinstance(speed, (int, float)) and 0 <= speed <= MAX_SPEED:
-        speeds.fill(speed)
-        return speeds
     try:
         speeds[:] = speed
     except (TypeError, ValueError, OverflowError):
@@ -123,7 +96,7 @@ def _speeds(speed: Any, count: int) -> Array:
     return speeds
 
 
-def _destination(destination: Any) -> tuple[float, float]:
+def checked_destination(destination: Any) -> tuple[float, float]:
     try:
         x, z = np.array(destination, np.float64).reshape(2).tolist()
     except (TypeError, ValueError, OverflowError):

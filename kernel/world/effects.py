@@ -10,14 +10,13 @@ from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.engine import orders, state
 from lanelife.kernel.engine.bodies import direction, give_body, move_observers
 from lanelife.kernel.errors import CommandError
-from lanelife.kernel.graph.arrays import Array
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.interventions.commands import ApplyInterventions, Intervention, parts_of
 from lanelife.kernel.mod_state import ModCommand, ModsChanged, SetModState
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.reading import heading_of, touching
+from lanelife.kernel.world.steering import Steering, steer
 
-_NO_SPEEDS, _SETTINGS = np.zeros(0), {None: orders.KEEP, False: 0, True: 1}
 MAX_ZONES = 1000
 MOLEN_OBSERVER = 0
 ROOM_ROUND_A_BODY = 3.0
@@ -171,13 +170,9 @@ def _despawn_all(command: c.DespawnAll, core: Core) -> int:
 
 
 @apply.register
-def steer(command: c.SteerAgents, core: Core, slots: Array | None = None) -> None:
-    """`slots` are where the agents were last seen, which saves a search if they are still there."""
-    goal = orders.KEEP if command.destination is None else core.goals.index(command.destination)
-    speeds = _NO_SPEEDS if command.speed is None else command.speed
-    given = (speeds, _SETTINGS[command.kerb], _SETTINGS[command.give_way], goal)
-    if slots is None or not orders.steer(core.sim, command.agents, slots, *given):
-        orders.steer(core.sim, command.agents, core.slots_of(command.agents), *given)
+def _steer(command: c.SteerAgents, core: Core) -> None:
+    ids, given = command.agents, (command.speed, command.kerb, command.destination, command.give_way)
+    steer(Steering(ids, core.slots_of(ids), np.arange(len(ids)), *given), core)
 
 
 @apply.register

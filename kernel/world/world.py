@@ -24,9 +24,10 @@ from lanelife.kernel.views import Drawing, Show
 from lanelife.kernel.world import reading
 from lanelife.kernel.world.capture import Capture
 from lanelife.kernel.world.chart import Chart
-from lanelife.kernel.world.checks import PreparedSteering, checked
+from lanelife.kernel.world.checks import checked
 from lanelife.kernel.world.core import Core, Handover
-from lanelife.kernel.world.effects import apply, steer
+from lanelife.kernel.world.effects import apply
+from lanelife.kernel.world.steering import Steering, steer
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 SlowCommand = c.NetworkEdit | c.SetCatalog | Intervention | ApplyInterventions  # those worth a `prepare`
@@ -114,7 +115,7 @@ class World(Shortcuts[int]):
 
     def validate(self, command: c.Command) -> c.Command:
         """Raises CommandError if the command could never apply. Returns the copy that `submit` queues."""
-        if isinstance(command, (PreparedSteering, PreparedEdit)):
+        if isinstance(command, (Steering, PreparedEdit)):
             return command
         command = checked(command)
         try:
@@ -172,16 +173,15 @@ class World(Shortcuts[int]):
     def _apply(self, ticket: int, command: c.Command) -> c.Outcome:
         core = self._core
         try:
+            if isinstance(command, Steering):
+                return c.Outcome(ticket, steer(command, core), self._tick)
             if isinstance(command, PreparedEdit):
                 handover, command = command.handover, command.command
                 core.take(handover if core.fits(handover) else core.prepare(command))
                 return c.Outcome(ticket, command, self.tick)
-            if isinstance(command, PreparedSteering):
-                slots, command = command.slots, command.command
-                steer(command, core, slots)
-                return c.Outcome(ticket, command, self.tick)
             return c.Outcome(ticket, command, self.tick, result=apply(command, core))
         except InputError as error:
+            command = command.plain() if isinstance(command, Steering) else command
             return c.Outcome(ticket, command, self.tick, refusal=str(error))
 
     def hash(self) -> str:

@@ -1,20 +1,22 @@
 """A set of agents as arrays, with the verbs that steer them."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanelife.kernel.commands import Command
+from lanelife.kernel.commands import Command, Point
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.views import AGENT_VIEW
-from lanelife.kernel.world.checks import prepared_steering
+from lanelife.kernel.world.checks import MAX_SPEED, checked_destination, checked_speeds
+from lanelife.kernel.world.steering import Steering
 
 if TYPE_CHECKING:
     from lanelife.kernel.selections.selection import Selection
 
-FIELDS = dict.fromkeys(AGENT_VIEW.names or ())
+FIELDS, MASK = AGENT_VIEW.names or (), np.dtype(bool)
 
 
 class Agents:
@@ -23,36 +25,33 @@ class Agents:
     An order holds until it is taken back, so a behaviour need not repeat it.
     """
 
-    __slots__ = ("_picked", "_selection", "_submit")
+    __slots__ = ("_rows", "_selection", "_submit")
 
     def __init__(
         self,
         selection: "Selection",
         submit: Callable[[Command], None],
-        picked: NDArray[np.intp] | None = None,
+        rows: NDArray[np.intp] | None = None,
     ) -> None:
         self._selection = selection
         self._submit = submit
-        self._picked = picked
+        self._rows = selection.rows if rows is None else rows
 
     def __len__(self) -> int:
-        return len(self._selection.ids if self._picked is None else self._picked)
+        return len(self._rows)
 
     def __getattr__(self, name: str) -> NDArray[Any]:
-        if name not in FIELDS:
-            raise AttributeError(unknown("field", name, FIELDS))
-        column = self._mine(self._selection.column(name)).view()
-        column.flags.writeable = False  # writing would steer nothing
-        return column
+        """The fields are properties, which are quicker."""
+        raise AttributeError(unknown("field", name, FIELDS))
 
     def _mine(self, column: NDArray[Any]) -> NDArray[Any]:
-        return column if self._picked is None else column[self._picked]
+        return column if self._rows is self._selection.rows else column[self._rows]
 
     def __getitem__(self, which: Any) -> "Agents":
-        if self._picked is None and _is_mask(which, self._selection.ids):
-            return Agents(self._selection, self._submit, which.nonzero()[0])
-        rows = np.arange(len(self._selection.ids)) if self._picked is None else self._picked
-        return Agents(self._selection, self._submit, rows[which].reshape(-1))
+        rows = self._rows
+        is_mask = type(which) is np.ndarray and which.dtype is MASK and which.shape == rows.shape
+        picked = which.nonzero()[0] if is_mask and rows is self._selection.rows else rows[which].flatten()
+        return Agents(self._selection, self._submit, picked)
 
     def distance_to(self, x: float, z: float) -> NDArray[np.float64]:
         return self._selection.distances(self._mine(self._selection.slots), x, z)
@@ -63,7 +62,12 @@ class Agents:
 
     def set_speed(self, speed: ArrayLike | None) -> None:
         """The speed that they want, in m/s: one for all, or one each. None or NaN gives it back to them."""
-        self._steer(speed=np.nan if speed is None else speed)
+        if speed is None:
+            self._steer(math.nan)
+        elif isinstance(speed, (int, float)) and 0 <= speed <= MAX_SPEED:
+            self._steer(float(speed))
+        elif count := len(self._rows):
+            self._steer(checked_speeds(speed, count))
 
     def stop_at_kerb(self) -> None:
         """Pull to the side and stop, so that others pass."""
@@ -73,7 +77,7 @@ class Agents:
         self._steer(kerb=False)
 
     def go_to(self, x: float, z: float) -> None:
-        self._steer(destination=(float(x), float(z)))
+        self._steer(destination=checked_destination((x, z)))
 
     def ask_way(self, asking: bool = True) -> None:
         """Traffic ahead of them pulls over."""
@@ -81,13 +85,29 @@ class Agents:
 
     def release(self) -> None:
         """Take back the speed, the stop and the asking of way."""
-        self._steer(speed=np.nan, kerb=False, give_way=False)
+        self._steer(math.nan, kerb=False, give_way=False)
 
-    def _steer(self, **orders: Any) -> None:
-        ids = self._mine(self._selection.ids)
-        if len(ids):
-            self._submit(prepared_steering(ids, self._mine(self._selection.slots), **orders))
+    def _steer(
+        self,
+        speed: NDArray[np.float64] | float | None = None,
+        kerb: bool | None = None,
+        destination: Point | None = None,
+        give_way: bool | None = None,
+    ) -> None:
+        if len(self._rows):
+            ids, slots = self._selection.ids, self._selection.slots
+            self._submit(Steering(ids, slots, self._rows, speed, kerb, destination, give_way))
 
 
-def _is_mask(which: Any, column: NDArray[Any]) -> bool:
-    return type(which) is np.ndarray and which.dtype.kind == "b" and which.shape == column.shape
+def _field(name: str) -> property:
+    def read(agents: Agents) -> NDArray[Any]:
+        column = agents._selection.column(name)
+        if agents._rows is not agents._selection.rows:
+            (column := column[agents._rows]).setflags(write=False)
+        return column
+
+    return property(read)
+
+
+for _name in FIELDS:
+    setattr(Agents, _name, _field(_name))

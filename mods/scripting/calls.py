@@ -17,7 +17,7 @@ from lanelife.mods.scripting.context import Context
 from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Timer
 from lanelife.mods.scripting.holding import Answer, Effects, Holding
 from lanelife.mods.scripting.scripts import SCRIPT_FAULTS, Script
-from lanelife.mods.scripting.state import PendingState
+from lanelife.mods.scripting.state import PendingStates
 from lanelife.mods.scripting.watchdog import Hung, Watchdog
 
 if TYPE_CHECKING:
@@ -39,12 +39,12 @@ class Caller:
         self._selector = Selector(world)
         self._watchdog = Watchdog(HUNG_SECONDS)
         self._strikes: dict[Handler, float] = {}
-        self._states: dict[str, PendingState] = {}
+        self._states = PendingStates(world)
         self._calls: dict[str, int] = {}
         self._counted_tick = world.tick
         self._authors: dict[int, str] = {}
         self._refusals: Counter[tuple[str, str]] = Counter()
-        self._backlogs: dict[str, Backlog] = {}
+        self.backlogs: dict[str, Backlog] = {}
         self.holding = Holding(self._refused)
         self.answers: dict[int, Answer] = {}  # by ticket
         self.off: dict[Handler, str] = {}
@@ -52,14 +52,10 @@ class Caller:
         self.faults = 0
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._backlogs)
-
     def call(self, call: Call) -> None:
         """Run a handler and submit all that it asked for, or else nothing. A mod that waits runs it later."""
         mod = call.script.mod
-        if (backlog := self._backlogs.get(mod)) is None:
+        if (backlog := self.backlogs.get(mod)) is None:
             self._run(call)
         elif not backlog.add(call):
             reason = f"{MAX_WAITING_CALLS:,} calls are waiting for the roads that it builds"
@@ -68,11 +64,11 @@ class Caller:
                 self._report(f"mod {mod}: {reason}, so more are dropped")
 
     def _catch_up(self, ticking: bool) -> None:
-        for mod, backlog in list(self._backlogs.items()):
+        for mod, backlog in list(self.backlogs.items()):
             is_held = partial(contains, self.holding.held, mod)
             backlog.work_off(self._run, is_held, ticking)
             if backlog.is_done and not is_held():
-                del self._backlogs[mod]
+                del self.backlogs[mod]
         # Last, so that its mod is not called again before the world has applied it.
         if effects := self.holding.ready():
             self._take(effects)
@@ -82,7 +78,8 @@ class Caller:
         if handler in self.off:
             return self._refuse(call, f"{self.off[handler]} is switched off")
         context = self._context(script.mod, player)
-        started, used = time.perf_counter(), time.thread_time()
+        # The CPU's clock is dear to read, so a handler's first strike goes by the other.
+        started, cpu_before = time.perf_counter(), time.thread_time() if handler in self._strikes else None
         try:
             if isinstance(handler, Timer) and handler.query:
                 if not len(agents := Agents(self._selector.select(handler.query), context.submit)):
@@ -93,9 +90,12 @@ class Caller:
         except SCRIPT_FAULTS as error:
             return self._refuse(call, self._failed(script, handler, error))
         finally:
-            used = time.thread_time() - used
-            self.seconds[script.mod] += used
-        self._judge_time(script, handler, used, time.perf_counter() - started)
+            waited = time.perf_counter() - started
+            self.seconds[script.mod] += waited
+        if cpu_before is not None:
+            self._judge_time(script, handler, time.thread_time() - cpu_before, waited)
+        elif waited > CPU_BUDGET:  # it may have had to import or compile something, so nothing is said
+            self._strike(script, handler, 1)
 
     def _refuse(self, call: Call, reason: str) -> None:
         if call.ticket is not None:
@@ -105,25 +105,20 @@ class Caller:
         if self._counted_tick != (tick := self._world.tick):
             self._counted_tick, self._calls = tick, {}
         call = self._calls[mod] = self._calls.get(mod, 0) + 1
-        return Context(self._world, self._selector, mod, lambda: self._state(mod), call, player)
-
-    def _state(self, mod: str) -> PendingState:
-        if mod not in self._states:
-            self._states[mod] = PendingState(mod, self._world.mod_states.by_mod.get(mod, {}))
-        return self._states[mod]
+        return Context(self._world, self._selector, mod, self._states, call, player)
 
     def _commit(self, context: Context, answers: dict[int, Answer]) -> None:
         effects = Effects(context.mod, context.commands, context.state_text(), context.emitted, answers)
         if len(self.emitted) + len(context.emitted) > MAX_WAITING_EVENTS:
             raise InputError(f"more than {MAX_WAITING_EVENTS:,} custom events are waiting")
         if self.holding.holds(effects):
-            self._backlogs.setdefault(context.mod, Backlog())
+            self.backlogs.setdefault(context.mod, Backlog())
         else:
             self._take(effects)
 
     def _take(self, effects: Effects) -> None:
         if effects.state is not None:
-            self._state(effects.mod).accept(effects.state)
+            self._states[effects.mod].accept(effects.state)
         self.emitted += effects.emitted
         self.answers |= effects.answers
         for command in effects.commands:
@@ -134,17 +129,22 @@ class Caller:
 
     def finish_round(self, ticking: bool) -> None:
         """Hand the world each mod's state, once for all the calls before this step."""
-        if self._backlogs:
+        if self.backlogs:
             self._catch_up(ticking)
-        for state in self._states.values():
-            if command := state.command():
-                self._world.submit(command)
-        self._states.clear()
+        if self._states:
+            for state in self._states.values():
+                if command := state.command():
+                    self._world.submit(command)
+            self._states.clear()
 
-    def note(self, outcome: Outcome) -> None:
-        mod = self._authors.pop(outcome.ticket, None)
-        if mod and outcome.refusal:
-            self._refused(mod, outcome.command, outcome.refusal)
+    def note(self, outcomes: list[Outcome]) -> None:
+        """Call it after each step."""
+        for outcome in outcomes:
+            if outcome.refusal and (mod := self._authors.get(outcome.ticket)):
+                self._refused(mod, outcome.command, outcome.refusal)
+        self._authors = {}
+        if self.holding.held:
+            self.holding.start()
 
     def _refused(self, mod: str, command: Command, reason: str) -> None:
         self._refusals[mod, command.name] += 1
@@ -162,12 +162,10 @@ class Caller:
 
     def _judge_time(self, script: Script, handler: Handler, used: float, waited: float) -> None:
         if used <= CPU_BUDGET and waited <= WAIT_BUDGET:
-            if handler in self._strikes:
-                self._strikes[handler] = max(0.0, self._strikes[handler] - FORGIVEN_PER_CALL)
+            self._strikes[handler] = max(0.0, self._strikes[handler] - FORGIVEN_PER_CALL)
             return
-        if handler in self._strikes:  # a first call may have had to import or compile something
-            took = f"{waited * 1000:,.0f} ms; it may use {CPU_BUDGET * 1000:.0f} ms"
-            self._report(f"mod {script.mod}: {script.place(handler)}: a call took {took}")
+        took = f"{waited * 1000:,.0f} ms; it may use {CPU_BUDGET * 1000:.0f} ms"
+        self._report(f"mod {script.mod}: {script.place(handler)}: a call took {took}")
         self._strike(script, handler, 1)
 
     def _strike(self, script: Script, handler: Handler, count: int) -> None:
@@ -188,5 +186,5 @@ class Caller:
         self._strikes.clear()
         self._refusals.clear()
         self.off.clear()
-        for backlog in self._backlogs.values():
+        for backlog in self.backlogs.values():
             backlog.drop_timers()

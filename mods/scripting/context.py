@@ -1,7 +1,6 @@
 """What a handler is given: the world to read, and a way to ask for changes."""
 
 import hashlib
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +13,14 @@ from lanelife.kernel.errors import InputError
 from lanelife.kernel.shortcuts import Shortcuts
 from lanelife.mods.scripting.agents import Agents
 from lanelife.mods.scripting.handlers import Custom
-from lanelife.mods.scripting.state import PendingState
+from lanelife.mods.scripting.state import PendingStates
 
 if TYPE_CHECKING:
     from lanelife.kernel.selections.selection import Selector
     from lanelife.kernel.world import World
 
 MAX_COMMANDS = 10_000  # from one call
+UNREAD = object()
 READABLE = (
     *("tick", "tick_rate", "catalog", "policy", "network", "stats", "observers", "poses"),
     *("agent", "agents", "agents_near", "blocks", "inspect", "lane_at", "lane_sample", "lane_traffic"),
@@ -48,29 +48,39 @@ class Context(Shortcuts[None]):
         world: "World",
         selector: "Selector",
         mod: str,
-        pending: Callable[[], PendingState],
+        states: PendingStates,
         call: int,
         player: int | None,
     ) -> None:
         self._world = world
         self._selector = selector
-        self._pending = pending
+        self._states = states
+        self._state: Any = UNREAD
         self._call = call
         self.mod = mod
         self.player = player  # who called a command; None for an admin with no ring, and in other handlers
         self.tick: int = world.tick
-        self.time: float = self.tick / world.tick_rate
         self.commands: list[Command] = []
         self.emitted: list[Custom] = []
+
+    @property
+    def time(self) -> float:
+        return self.tick / self._world.tick_rate
 
     @cached_property
     def world(self) -> Any:
         return WorldReader(self._world)
 
-    @cached_property
+    @property
     def state(self) -> dict[str, Any]:
         """This mod's memory: plain data, which is hashed and saved with the world."""
-        return self._pending().copy()
+        if self._state is UNREAD:
+            self._state = self._states[self.mod].copy()
+        return self._state
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        self._state = state
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -98,4 +108,4 @@ class Context(Shortcuts[None]):
 
     def state_text(self) -> bytes | None:
         """For the runner: the state as this call left it, if it looked at it."""
-        return self._pending().checked(self.state) if "state" in vars(self) else None
+        return None if self._state is UNREAD else self._states[self.mod].checked(self._state)

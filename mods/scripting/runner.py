@@ -83,7 +83,7 @@ class ModRunner:
 
     @property
     def seconds(self) -> dict[str, float]:
-        """CPU time so far, by mod."""
+        """Time in handlers so far, by mod."""
         return dict(self._caller.seconds)
 
     @property
@@ -132,27 +132,35 @@ class ModRunner:
         return (arguments,) if handler.takes_arguments else ()
 
     def step(self, n: int = 1) -> list[Outcome]:
-        if not (self._scripted or self._staged or self._caller.is_waiting):
-            return self.world.step(n)
+        world = self.world
+        if not (self._scripted or self._staged or self._caller.backlogs):
+            return world.step(n)
         outcomes = self._swap(self._staged) if self._staged else []
-        end = self.world.tick + n
+        tick = world.tick
+        end = tick + n
         if not n:
             return outcomes + self._advance(0)
-        while (tick := self.world.tick) < end:
-            outcomes += self._advance(
-                min([end - tick, *(period - tick % period for period in self._periods)])
-            )
+        while tick < end:
+            ticks = end - tick
+            for period in self._periods:
+                if (until_due := period - tick % period) < ticks:
+                    ticks = until_due
+            outcomes += self._advance(ticks)
+            tick += ticks
         return outcomes
 
     def _advance(self, ticks: int) -> list[Outcome]:
+        """Python is cold after a tick, so each call that is left out here counts."""
         caller, tick = self._caller, self.world.tick
-        self._pass_on_calls()
+        if self._calls:
+            self._pass_on_calls()
         if ticks:
-            self._run_due()
+            self._run_due(tick)
         caller.finish_round(ticks > 0)
         outcomes = self.world.step(ticks)
-        caller.holding.start()
-        self._note(outcomes)
+        caller.note(outcomes)
+        if self._listeners:
+            self._note_presences(outcomes)
         return self._answered(outcomes, tick) if self._unanswered else outcomes
 
     def _pass_on_calls(self) -> None:
@@ -162,8 +170,7 @@ class ModRunner:
             script, handler = self._commands[command.command]
             self._caller.call(Call(script, handler, self._arguments(command), command.player, ticket))
 
-    def _run_due(self) -> None:
-        tick = self.world.tick
+    def _run_due(self, tick: int) -> None:
         if self._listeners and tick % self._event_period == 0:
             self._collect_events()
             events: list[Any] = [*self._presences, *self._undelivered, *self._caller.emitted]
@@ -172,7 +179,7 @@ class ModRunner:
                 for script, listener in self._listeners.get(event.kind, ()):
                     self._caller.call(Call(script, listener, (event,)))
         elif not self._listeners:
-            self._caller.emitted.clear()
+            self._caller.emitted = []
         for period, call in self._timers:
             if tick % period == 0:
                 self._caller.call(call)
@@ -187,11 +194,10 @@ class ModRunner:
         ]
         return sorted(others + answered, key=attrgetter("ticket"))
 
-    def _note(self, outcomes: list[Outcome]) -> None:
+    def _note_presences(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
-            self._caller.note(outcome)
             command = outcome.command
-            if outcome.refusal or not self._listeners:
+            if outcome.refusal:
                 continue
             if isinstance(command, AddObserver) and command.observer > 0:
                 self._presences.append(Presence("join", outcome.tick, command.observer, command.pos))

@@ -1,12 +1,15 @@
 """A mod's state between one tick boundary's calls, before it goes to the world as one command."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.mod_state import SetModState
+
+if TYPE_CHECKING:
+    from lanelife.kernel.world import World
 
 MAX_STATE_BYTES = 2**20
 
@@ -49,3 +52,14 @@ class PendingState:
             key: value for key, value in state.items() if key not in old or _dump(old[key]) != _dump(value)
         }
         return SetModState(self._mod, changed, tuple(sorted(old.keys() - state.keys())))
+
+
+class PendingStates(dict[str, PendingState]):
+    """By mod, for those that have looked at theirs."""
+
+    def __init__(self, world: "World") -> None:
+        self._world = world
+
+    def __missing__(self, mod: str) -> PendingState:
+        self[mod] = PendingState(mod, self._world.mod_states.by_mod.get(mod, {}))
+        return self[mod]

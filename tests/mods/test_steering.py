@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from lanelife import configs
-from lanelife.kernel.commands import AddObserver, EditWays, RemoveAgent, TakeOver
+from lanelife.kernel.commands import AddObserver, EditWays, RemoveAgent, SteerAgents, TakeOver
+from lanelife.kernel.demand import goals
 from lanelife.kernel.documents.network import Way
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.selections.selection import Selector
 from lanelife.kernel.world import World
-from lanelife.kernel.world.checks import prepared_steering
 from lanelife.mods import Agents
 from lanelife.server.worlds import load_setup
 from support.documents import network, scene
@@ -38,6 +38,7 @@ def test_a_selector_that_remembers_agrees_with_a_new_one(query):
         old, new = selected(selector, world, query), selected(Selector(world), world, query)
         assert old.id.tolist() == new.id.tolist() == world.agents(*query)["id"].tolist()
         assert (old.x.tolist(), old.z.tolist()) == (new.x.tolist(), new.z.tolist())
+        assert old.luck(str(call // 70)).tolist() == new.luck(str(call // 70)).tolist()
     np.testing.assert_allclose(old.distance_to(3, 4), np.hypot(new.x - 3, new.z - 4))
     assert len(old)
 
@@ -58,15 +59,78 @@ def test_agents_from_an_earlier_call_are_refused():
         sedans.distance_to(0, 0)
 
 
-def test_an_order_finds_its_agents_whatever_slots_it_names():
+def test_an_order_skips_an_agent_that_has_gone_and_the_one_that_took_its_slot():
+    world = empty_world([road((0, 0), (300, 0))])
+    gone, stays = put(world, "sedan", 100, 0, EAST), put(world, "sedan", 200, 0, EAST)
+    sedans = selected(Selector(world), world)
+    world.submit(RemoveAgent(gone))
+    world.spawn("base.sedan", (50, 0))
+    sedans.stop_at_kerb()
+    assert world.step()[-1].command.agents.tolist() == [stays]
+    assert world.slots == 2 and world.agents()["kerb"].tolist() == [False, True]
+
+
+def test_an_outcome_names_only_those_whom_an_order_changed():
     world = running()[0].world
     world.step(30)
-    gone, *ids = world.agents(agent_class="car")["id"][:4].tolist()
-    world.submit(RemoveAgent(gone))
-    world.submit(prepared_steering(np.array([gone, *ids]), np.array([0, 10**9, 0, -7]), kerb=True))
-    assert world.step()[1].command.name == "agent.steer"
-    cars = world.agents()
-    assert cars["id"][cars["kerb"]].tolist() == ids
+    cars = selected(Selector(world), world, (None, "car", None))
+    cars[:3].set_speed(5)
+    cars[:4].set_speed([5, 6, 5, 7])
+    cars[:4].drive_on()
+    first, second, third = (outcome.command for outcome in world.step())
+    assert (first.agents.tolist(), first.speed.tolist()) == (cars.id[:3].tolist(), [5] * 3)
+    assert (second.agents.tolist(), second.speed.tolist()) == (cars.id[[1, 3]].tolist(), [6, 7])
+    assert not len(third.agents)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_orders_their_outcomes_and_the_plain_commands_all_give_the_same_world(seed):
+    world, replayed, plain = (running()[0].world for _ in range(3))
+    selector, chance = Selector(world), np.random.default_rng(seed)
+    for _ in range(150):
+        everyone = selected(selector, world, (None, None, None))
+        for _ in range(chance.integers(4) if len(everyone) else 0):
+            by_mask, by_rows = chance.random(len(everyone)) < 0.5, chance.integers(len(everyone), size=9)
+            some = everyone[by_mask if chance.random() < 0.5 else by_rows]
+            speeds, nan = chance.choice([0, 4, 4.1, 9, np.nan], len(some)), np.full(len(some), np.nan)
+            verb, arguments, keys = [
+                (some.set_speed, [speeds], {"speed": speeds}),
+                (some.set_speed, [4], {"speed": np.full(len(some), 4)}),
+                (some.stop_at_kerb, [], {"kerb": True}),
+                (some.ask_way, [], {"give_way": True}),
+                (some.go_to, [50, 0], {"destination": (50, 0)}),
+                (some.release, [], {"speed": nan, "kerb": False, "give_way": False}),
+            ][chance.integers(6)]
+            verb(*arguments)
+            plain.submit(SteerAgents(some.id, **keys))
+        for outcome in world.step(3):
+            replayed.submit(outcome.command)
+        replayed.step(3)
+        plain.step(3)
+    assert world.hash() == replayed.hash() == plain.hash()
+
+
+def test_a_refused_order_is_reported_by_its_name(scripted, monkeypatch):
+    monkeypatch.setattr(goals, "MAX_GOALS", 1)
+    runner, reports = scripted("""
+        @mod.behaviour(role="car", every=10)
+        def scatter(ctx, cars):
+            cars[0].go_to(50, 0)
+            cars[1].go_to(0, 50)
+    """)
+    outcomes = runner.step(301)
+    assert "its agent.steer was refused: agents can be bound for at most 1 places" in reports[0]
+    assert {len(each.command.agents) for each in outcomes if each.refusal} == {1}
+
+
+def test_no_field_can_be_written():
+    world = running()[0].world
+    world.step(30)
+    sedans = selected(Selector(world), world)
+    for agents in (sedans, sedans[sedans.speed >= 0]):
+        for name in ("id", "speed", "z", "heading", "type"):
+            with pytest.raises(ValueError, match="read-only"):
+                getattr(agents, name)[:] = 0
 
 
 @pytest.mark.parametrize("speed", [-1, 201, np.inf, "fast", [1, 2] * 99])

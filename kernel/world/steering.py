@@ -1,0 +1,50 @@
+"""Orders to many agents at once. Behaviours give them many times a second, so the path is short."""
+
+import numpy as np
+from attrs import frozen
+
+from lanelife.kernel import commands as c
+from lanelife.kernel.engine import orders
+from lanelife.kernel.engine.orders import KEEP
+from lanelife.kernel.graph.arrays import Array
+from lanelife.kernel.world.core import Core
+
+_NO_SPEEDS, _SETTINGS = np.zeros(0), {None: KEEP, False: 0, True: 1}
+
+
+@frozen(eq=False)
+class Steering(c.Command):
+    """A checked order to some rows of a selection. Its outcome names only the agents that it changed."""
+
+    ids: Array
+    slots: Array  # that they were seen in
+    rows: Array
+    speed: Array | float | None  # one for each row, or one for all
+    kerb: bool | None
+    destination: c.Point | None
+    give_way: bool | None
+
+    def plain(self) -> c.SteerAgents:
+        speeds = None if self.speed is None else np.full(len(self.rows), self.speed)
+        return c.SteerAgents(self.ids[self.rows], speeds, self.kerb, self.destination, self.give_way)
+
+
+def steer(order: Steering, core: Core) -> c.SteerAgents:
+    """Returns the shortest command that does the same, so that a repeated order does not swell a save."""
+    speed, goal = order.speed, KEEP if order.destination is None else core.goals.index(order.destination)
+    changed, new_speeds = np.empty(len(order.rows), np.int64), np.empty(len(order.rows))
+    count = orders.steer(
+        core.sim,
+        order.ids,
+        order.slots,
+        order.rows,
+        speed if isinstance(speed, np.ndarray) else _NO_SPEEDS,
+        speed if isinstance(speed, float) else float(KEEP),
+        _SETTINGS[order.kerb],
+        _SETTINGS[order.give_way],
+        goal,
+        changed,
+        new_speeds,
+    )
+    speeds = None if speed is None else new_speeds[:count].copy()
+    return c.SteerAgents(changed[:count].copy(), speeds, order.kerb, order.destination, order.give_way)
