@@ -224,8 +224,9 @@ def builder_mod(scratch: Path, tiles: list[Network]) -> str:
 
 def live(maps: Path, scratch: Path) -> Iterator[object]:
     """The tiles go on top of the city's centre, where they disturb the most traffic."""
-    tiles = [evolve(tile, buildings=(), areas=()) for tile in paris_tiles(maps, scratch)]
-    shifted = [moved(tile, TILES_APART) for tile in tiles]
+    whole = paris_tiles(maps, scratch)
+    tiles = [evolve(tile, buildings=(), areas=()) for tile in whole]
+    shifted = [moved(tile, TILES_APART) for tile in whole]
     trial = Trial(maps / PORTO, PLAYERS, POLICY, (builder_mod(scratch, shifted),))
     with bench_for(trial) as bench, ExitStack() as cleanup:
         spots = np.array(bench.admin.wait(bench.admin.query("road_spots", {"count": PLAYERS})))[:, ::2]

@@ -105,7 +105,9 @@ class Caller:
         if self._counted_tick != (tick := self._world.tick):
             self._counted_tick, self._calls = tick, {}
         call = self._calls[mod] = self._calls.get(mod, 0) + 1
-        return Context(self._world, self._selector, mod, self._states, call, player)
+        return Context(
+            self._world, self._selector, mod, self._states, call, player, bool(self.holding.prepare)
+        )
 
     def _commit(self, context: Context, answers: dict[int, Answer]) -> None:
         effects = Effects(context.mod, context.commands, context.state_text(), context.emitted, answers)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lanelife.kernel.commands import Command
+from lanelife.kernel.commands import Command, SetTile, SetTiles
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import InputError
@@ -51,12 +51,14 @@ class Context(Shortcuts[None]):
         states: PendingStates,
         call: int,
         player: int | None,
+        holds_tiles: bool,
     ) -> None:
         self._world = world
         self._selector = selector
         self._states = states
         self._state: Any = UNREAD
         self._call = call
+        self._holds_tiles = holds_tiles
         self.mod = mod
         self.player = player  # who called a command; None for an admin with no ring, and in other handlers
         self.tick: int = world.tick
@@ -98,7 +100,9 @@ class Context(Shortcuts[None]):
         """Ask for any kernel command. A wrong one raises here, at the script's own line."""
         if len(self.commands) >= MAX_COMMANDS:
             raise InputError(f"one call may give at most {MAX_COMMANDS:,} commands")
-        self.commands.append(self._world.validate(command))
+        # Checking a tile would make the tick late. It is checked when it is built.
+        is_checked_later = self._holds_tiles and isinstance(command, SetTile | SetTiles)
+        self.commands.append(command if is_checked_later else self._world.validate(command))
 
     def emit(self, event: str, data: Any = None) -> None:
         """Tell the handlers of "<this mod>.<event>", in any mod."""

@@ -112,6 +112,26 @@ def test_a_refused_edit_is_reported_and_the_rest_of_its_call_goes_on(host):
     assert host.outcome(ticket).result == 3 and host.world.lane_at(1150, 200)
 
 
+def test_a_tile_is_checked_off_the_tick(tmp_path):
+    script = """
+        import numpy as np
+        from lanelife.kernel.commands import SetTile
+        from lanelife.kernel.documents.network import Network, Way
+
+        @mod.command()
+        def lay(ctx):
+            for name, east in (("bad", np.inf), ("good", 1300)):
+                way = Way("road", np.array([[1000, 100.0], [east, 100]]))
+                ctx.submit(SetTile(name, Network(ways=(way,))))
+    """
+    host = Host(write_mod(tmp_path, "x", script=script))
+    host.runner.call("x.lay")
+    host.settle()
+    [report] = host.reports
+    assert report.startswith("mod x: its network.tile was refused") and "points" in report
+    assert host.world.tiles == ("good",)
+
+
 def test_past_the_limit_a_command_is_refused(host, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_WAITING_CALLS", 2)
     tickets = [host.runner.call(name) for name in ("x.build", "x.look", "x.look", "x.look", "x.look")]

@@ -14,7 +14,7 @@ from lanelife.kernel.selections.selection import Selector
 from lanelife.kernel.world import World
 from lanelife.mods import Agents
 from lanelife.server.worlds import load_setup
-from support.documents import network, scene
+from support.documents import network, scene, write_mod
 from support.mods import running
 from support.worlds import EAST, do, empty_world, put, road
 
@@ -110,14 +110,15 @@ def test_orders_their_outcomes_and_the_plain_commands_all_give_the_same_world(se
     assert world.hash() == replayed.hash() == plain.hash()
 
 
-def test_a_refused_order_is_reported_by_its_name(scripted, monkeypatch):
+def test_a_refused_order_is_reported_by_its_name(tmp_path, monkeypatch):
     monkeypatch.setattr(goals, "MAX_GOALS", 1)
-    runner, reports = scripted("""
+    script = """
         @mod.behaviour(role="car", every=10)
         def scatter(ctx, cars):
             cars[0].go_to(50, 0)
             cars[1].go_to(0, 50)
-    """)
+    """
+    runner, reports = running(write_mod(tmp_path, "x", script=script))
     outcomes = runner.step(301)
     assert "its agent.steer was refused: agents can be bound for at most 1 places" in reports[0]
     assert {len(each.command.agents) for each in outcomes if each.refusal} == {1}
