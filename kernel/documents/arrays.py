@@ -49,6 +49,7 @@ class Polyline:
             points = np.array(read if raised else [(point[0], point[-1]) for point in read])
         if len(points) < self.fewest:
             raise expected(f"at least {self.fewest} points", rows)
+        points.setflags(write=False)  # as the document that holds it is frozen
         return points
 
 

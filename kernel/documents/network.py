@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from attrs import Attribute, field, fields, frozen
+from attrs import Attribute, astuple, field, fields, frozen
 from numpy.typing import NDArray
 
 from lanelife.kernel.documents.arrays import Polyline
@@ -135,6 +135,17 @@ class Network:
     ground: Ground | None = field(default=None, metadata=OURS)
     projection: str | None = field(default=None, metadata=OURS)
     attribution: str | None = field(default=None, metadata=OURS)
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its lists and shapes cannot be changed, as in one that was read from a file."""
+        shapes = [way.points for way in self.ways] + [each.outline for each in self.buildings]
+        shapes += [each.outline for each in self.areas]
+        return (
+            self.ground is None
+            and not any(isinstance(value, list) for value in astuple(self, recurse=False))
+            and all(isinstance(shape, np.ndarray) and not shape.flags.writeable for shape in shapes)
+        )
 
     def problems(self) -> Iterator[Problem]:
         ids = [way.id for way in self.ways or ()]

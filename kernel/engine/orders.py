@@ -74,7 +74,7 @@ def are_speeds(speeds: Array, most: float) -> bool:
 def _change_speed(agent: Row, speed: float) -> bool:
     """Returns whether it must plan again. Its plan for the bends and junctions ahead holds if it slows."""
     before = np.float64(agent.steered_speed)
-    agent.steered_speed = speed if speed >= 0 else CLEAR
+    agent.steered_speed = abs(speed) if speed >= 0 else CLEAR  # -0.0 would hash as a change
     after = np.float64(agent.steered_speed)
     if after == before:
         return False

@@ -64,7 +64,10 @@ class Selection:
         columns.read_luck(members.sim, members.memory, zlib.crc32(purpose.encode()), out)
         return out
 
-    def distances(self, slots: Array, x: float, z: float) -> Array:
+    def distances(self, rows: Array, x: float, z: float) -> Array:
+        if len(rows) > len(self.rows):  # they repeat, and would not fit in the scratch space
+            return self.distances(self.rows, x, z)[rows]
+        slots = self.slots if rows is self.rows else self.slots[rows]
         members, out = self._current(), np.empty(len(slots))
         columns.read_distances(members.sim, members.memory, slots, float(x), float(z), out)
         return out
@@ -117,7 +120,7 @@ class Selector:
         """Compile or load what behaviours call, which would otherwise hold up a tick. It changes nothing."""
         everyone = self.select((None, None, None))
         everyone.luck("")
-        everyone.distances(everyone.slots, 0, 0)
+        everyone.distances(everyone.rows, 0, 0)
         for name in ("x", "speed", "kerb", "type", "lane"):
             everyone.column(name)
         apply(self._world.validate(SteerAgents(everyone.ids[:0], np.zeros(0))), self._core)

@@ -44,9 +44,6 @@ class Agents:
         """The fields are properties, which are quicker."""
         raise AttributeError(unknown("field", name, FIELDS))
 
-    def _mine(self, column: NDArray[Any]) -> NDArray[Any]:
-        return column if self._rows is self._selection.rows else column[self._rows]
-
     def __getitem__(self, which: Any) -> "Agents":
         rows = self._rows
         is_mask = type(which) is np.ndarray and which.dtype is MASK and which.shape == rows.shape
@@ -54,11 +51,12 @@ class Agents:
         return Agents(self._selection, self._submit, picked)
 
     def distance_to(self, x: float, z: float) -> NDArray[np.float64]:
-        return self._selection.distances(self._mine(self._selection.slots), x, z)
+        return self._selection.distances(self._rows, x, z)
 
     def luck(self, purpose: str = "") -> NDArray[np.float64]:
         """A number in [0, 1) for each agent, which stays the same all its life, for this purpose."""
-        return self._mine(self._selection.luck(purpose))
+        luck = self._selection.luck(purpose)
+        return luck if self._rows is self._selection.rows else luck[self._rows]
 
     def set_speed(self, speed: ArrayLike | None) -> None:
         """The speed that they want, in m/s: one for all, or one each. None or NaN gives it back to them."""

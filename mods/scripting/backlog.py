@@ -59,6 +59,7 @@ class Backlog:
         if ticking:
             self._just_run.clear()
 
-    def drop_timers(self) -> None:
-        self._calls = deque(call for call in self._calls if call.handler not in self._timers)
+    def empty(self) -> deque[Call]:
+        calls, self._calls = self._calls, deque()
         self._timers.clear()
+        return calls

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from operator import contains
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from lanelife.kernel.selections.selection import Selector
 from lanelife.mods.scripting.agents import Agents
 from lanelife.mods.scripting.backlog import MAX_WAITING_CALLS, Backlog, Call
 from lanelife.mods.scripting.context import Context
-from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Timer
+from lanelife.mods.scripting.handlers import CommandHandler, Custom, Handler, Listener, Timer, name_of
 from lanelife.mods.scripting.holding import Answer, Effects, Holding
 from lanelife.mods.scripting.scripts import SCRIPT_FAULTS, Script
 from lanelife.mods.scripting.state import PendingStates
@@ -105,15 +105,14 @@ class Caller:
         if self._counted_tick != (tick := self._world.tick):
             self._counted_tick, self._calls = tick, {}
         call = self._calls[mod] = self._calls.get(mod, 0) + 1
-        return Context(
-            self._world, self._selector, mod, self._states, call, player, bool(self.holding.prepare)
-        )
+        return Context(self._world, self._selector, mod, self._states, call, player)
 
     def _commit(self, context: Context, answers: dict[int, Answer]) -> None:
         effects = Effects(context.mod, context.commands, context.state_text(), context.emitted, answers)
         if len(self.emitted) + len(context.emitted) > MAX_WAITING_EVENTS:
             raise InputError(f"more than {MAX_WAITING_EVENTS:,} custom events are waiting")
-        if self.holding.holds(effects):
+        if self.holding.is_slow(effects):
+            self.holding.held[context.mod] = effects
             self.backlogs.setdefault(context.mod, Backlog())
         else:
             self._take(effects)
@@ -173,7 +172,7 @@ class Caller:
     def _strike(self, script: Script, handler: Handler, count: int) -> None:
         self._strikes[handler] = self._strikes.get(handler, 0) + count
         if self._strikes[handler] >= STRIKES:
-            self.off[handler] = f"{script.mod}.{getattr(handler.function, '__name__', 'handler')}"
+            self.off[handler] = f"{script.mod}.{name_of(handler)}"
             self._report(f"mod {script.mod}: {self.off[handler]} is switched off until the mods are reloaded")
             self.release(script, handler)
 
@@ -182,11 +181,34 @@ class Caller:
         if isinstance(handler, Timer) and handler.query:
             context = self._context(script.mod, None)
             Agents(self._selector.select(handler.query), context.submit).release()
-            self._commit(context, {})
+            if earlier := self.holding.held.get(script.mod):  # whose orders must not come after this
+                earlier.commands += context.commands
+            else:
+                self._commit(context, {})
 
-    def forget_handlers(self) -> None:
+    def change_over(self, scripts: Iterable[Script]) -> None:
+        """A waiting event goes to the new handler of the same name. No old handler is called again."""
         self._strikes.clear()
         self._refusals.clear()
         self.off.clear()
+        heirs = {
+            (script.mod, each.event, name_of(each)): (script, each)
+            for script in scripts
+            for each in script.handlers
+            if isinstance(each, Listener)
+        }
+        for mod, backlog in self.backlogs.items():
+            for call in backlog.empty():
+                old = call.handler
+                if isinstance(old, Listener) and (heir := heirs.get((mod, old.event, name_of(old)))):
+                    backlog.add(Call(*heir, call.arguments))
+                self._refuse(call, f"the mod {mod} was reloaded while this command waited; send it again")
+
+    def wind_up(self) -> None:
+        """Run the waiting calls, so that the mods' states miss nothing. The slow ones are dropped."""
+        self.holding.drop_all()
         for backlog in self.backlogs.values():
-            backlog.drop_timers()
+            for call in backlog.empty():
+                self._run(call)
+                self.holding.drop_all()
+        self.backlogs.clear()

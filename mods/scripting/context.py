@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lanelife.kernel.commands import Command, SetTile, SetTiles
+from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.problems import unknown
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import InputError
@@ -25,6 +26,15 @@ READABLE = (
     *("tick", "tick_rate", "catalog", "policy", "network", "stats", "observers", "poses"),
     *("agent", "agents", "agents_near", "blocks", "inspect", "lane_at", "lane_sample", "lane_traffic"),
 )
+
+
+def _is_sealed_tile(command: Command) -> bool:
+    """It needs no private copy, so the check, which would make a tick late, can wait until it is built."""
+    if isinstance(command, SetTile):
+        return isinstance(command.network, Network) and command.network.is_sealed
+    if isinstance(command, SetTiles) and isinstance(command.tiles, tuple):
+        return all(_is_sealed_tile(each) or each.network is None for each in command.tiles)
+    return False
 
 
 class WorldReader:
@@ -51,14 +61,12 @@ class Context(Shortcuts[None]):
         states: PendingStates,
         call: int,
         player: int | None,
-        holds_tiles: bool,
     ) -> None:
         self._world = world
         self._selector = selector
         self._states = states
         self._state: Any = UNREAD
         self._call = call
-        self._holds_tiles = holds_tiles
         self.mod = mod
         self.player = player  # who called a command; None for an admin with no ring, and in other handlers
         self.tick: int = world.tick
@@ -100,9 +108,7 @@ class Context(Shortcuts[None]):
         """Ask for any kernel command. A wrong one raises here, at the script's own line."""
         if len(self.commands) >= MAX_COMMANDS:
             raise InputError(f"one call may give at most {MAX_COMMANDS:,} commands")
-        # Checking a tile would make the tick late. It is checked when it is built.
-        is_checked_later = self._holds_tiles and isinstance(command, SetTile | SetTiles)
-        self.commands.append(command if is_checked_later else self._world.validate(command))
+        self.commands.append(command if _is_sealed_tile(command) else self._world.validate(command))
 
     def emit(self, event: str, data: Any = None) -> None:
         """Tell the handlers of "<this mod>.<event>", in any mod."""

@@ -85,6 +85,10 @@ class CommandHandler:
 Handler = Timer | Listener | CommandHandler
 
 
+def name_of(handler: Handler) -> str:
+    return getattr(handler.function, "__name__", "handler")
+
+
 @define
 class Mod:
     """A script makes one of these, and decorates its handlers with its methods."""

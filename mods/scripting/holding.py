@@ -40,13 +40,11 @@ class Holding:
         self._refuse = refuse
         self._under_way: Future[Command] | None = None
 
-    def holds(self, effects: Effects) -> bool:
-        """Takes them if they are slow, or would overtake others that are."""
-        if earlier := self.held.get(effects.mod):
-            earlier.commands += effects.commands
-        elif self.prepare and _slow_places(effects):
-            self.held[effects.mod] = effects
-        return effects.mod in self.held
+    def is_slow(self, effects: Effects) -> bool:
+        return bool(self.prepare and _slow_places(effects))
+
+    def drop_all(self) -> None:
+        self.held, self._under_way = {}, None
 
     def start(self) -> None:
         """Call it after a step, when the world has applied all that is ready."""

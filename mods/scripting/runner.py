@@ -102,6 +102,10 @@ class ModRunner:
         """
         self._caller.holding.prepare = start
 
+    def wind_up(self) -> None:
+        """Before a host's last step: drops the calls that are held, and runs those that wait behind them."""
+        self._caller.wind_up()
+
     def call(self, name: str, payload: Any = None, *, role: Role = "admin", player: int | None = None) -> int:
         """Queue a mod's command, or raise an InputError. The outcome holds the handler's answer."""
         if name not in self._commands:
@@ -238,7 +242,7 @@ class ModRunner:
     def _swap(self, prepared: Reload) -> list[Outcome]:
         self._staged = None
         outcomes = self._advance(0)  # calls that were checked against the old scripts go to those
-        self._caller.forget_handlers()
+        self._caller.change_over(prepared.scripts)
         for _, call in self._timers:
             self._caller.release(call.script, call.handler)
         if prepared.catalog != self.world.catalog:

@@ -157,6 +157,8 @@ async def _run(server: Server, metrics: str | None, services: tuple[Service, ...
         print(server.invite, flush=True)
         await server.run(stop_at_signal, stream_tiles, *services)
         log("stopping", tick=server.world.tick)
+        if runner := server.stage.runner:
+            runner.wind_up()
         server.stage.step(0)
         # The last save is not to be broken off by a second signal.
         if recorder is not None:

@@ -100,8 +100,9 @@ class Requests:
             stage.submit(result, partial(self._applied, request))
             self._submitted = True
         elif isinstance(result, Ticket) and isinstance(stage, LiveStage):
-            stage.expect(result.number, partial(self._applied, request))
-            self._submitted = True
+            # Its mod may be waiting for a road, and one client must not fill that queue.
+            stage.expect(result.number, partial(self._mod_answered, request))
+            self._submitted = request.session.busy = True
         elif isinstance(result, kernel.Outcome):
             self._applied(request, result)
         else:
@@ -113,6 +114,10 @@ class Requests:
         except Exception as error:
             self._fail(request, error)
         request.session.busy = False
+
+    def _mod_answered(self, request: _Request, outcome: kernel.Outcome) -> None:
+        request.session.busy = False
+        self._applied(request, outcome)
 
     def _applied(self, request: _Request, outcome: kernel.Outcome) -> None:
         if outcome.refusal is not None:

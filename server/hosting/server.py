@@ -125,9 +125,12 @@ class Server:
                     prepared.set_result(await in_spare_time(self.world.prepare, command))
                 except Exception as error:  # the runner reports it, and lets the mod go on
                     prepared.set_exception(error)
+                    if not isinstance(error, InputError):
+                        log_fault("a script's command failed")
                 await self.next_step()
 
-        self.start(prepare)
+        if not self.stopping:
+            self.start(prepare)
         return prepared
 
     def submit_quietly(self, command: Command) -> None:
@@ -177,10 +180,12 @@ class Server:
         self.reports.apply(now)
 
     def _answer(self, deadline: float) -> None:
-        if self.requests.work(deadline):
+        while self.requests.work(deadline):
             # Applied at once, so that the replies and the save need not wait for the tick.
             follow_step(self, *self.stage.step(0))
             self._save()
+            if time.monotonic() > deadline:
+                break
         self.figures.lap("requests")
 
     def _simulate(self, deadline: float) -> None:

@@ -4,6 +4,7 @@ from concurrent.futures import Future
 import pytest
 
 from lanelife.kernel.errors import InputError
+from lanelife.kernel.world import World
 from lanelife.kernel.world.core import Core
 from lanelife.mods.authoring.trial import replay
 from lanelife.mods.scripting import backlog
@@ -112,7 +113,28 @@ def test_a_refused_edit_is_reported_and_the_rest_of_its_call_goes_on(host):
     assert host.outcome(ticket).result == 3 and host.world.lane_at(1150, 200)
 
 
-def test_a_tile_is_checked_off_the_tick(tmp_path):
+def test_a_tile_that_was_read_is_checked_off_the_tick(tmp_path, monkeypatch):
+    script = """
+        from lanelife.kernel.commands import SetTile
+        from lanelife.kernel.documents.network_io import structure_network
+
+        WAY = {"class": "road", "points": [[1000, 100], [1300, 100]]}
+        TILE = structure_network({"format": "lanelife/network@1", "ways": [WAY]})
+
+        @mod.command()
+        def lay(ctx):
+            ctx.submit(SetTile("good", TILE))
+    """
+    host = Host(write_mod(tmp_path, "x", script=script))
+    host.runner.call("x.lay")
+    with monkeypatch.context() as patch:
+        patch.delattr(World, "validate")
+        host.step()
+    host.settle()
+    assert host.world.tiles == ("good",) and not host.reports
+
+
+def test_a_tile_is_built_as_it_was_when_it_was_submitted(tmp_path):
     script = """
         import numpy as np
         from lanelife.kernel.commands import SetTile
@@ -120,16 +142,39 @@ def test_a_tile_is_checked_off_the_tick(tmp_path):
 
         @mod.command()
         def lay(ctx):
-            for name, east in (("bad", np.inf), ("good", 1300)):
-                way = Way("road", np.array([[1000, 100.0], [east, 100]]))
-                ctx.submit(SetTile(name, Network(ways=(way,))))
+            points = np.array([[1000, 100.0], [1300, 100]])
+            for name in "ab":
+                ctx.submit(SetTile(name, Network((Way("road", points),))))
+                points += (0, 100)
     """
     host = Host(write_mod(tmp_path, "x", script=script))
     host.runner.call("x.lay")
     host.settle()
-    [report] = host.reports
-    assert report.startswith("mod x: its network.tile was refused") and "points" in report
-    assert host.world.tiles == ("good",)
+    assert [bool(host.world.lane_at(1150, z)) for z in (100, 200, 300)] == [True, True, False]
+
+
+def test_a_reload_gives_waiting_events_to_the_new_script_and_refuses_waiting_commands(tmp_path):
+    host = Host(write_mod(tmp_path, "x", script=BUILDER))
+    built, waiting = host.runner.call("x.build"), host.runner.call("x.build", {"rows": [2]})
+    host.step(9)
+    write_mod(tmp_path, "x", script=BUILDER.replace('"born"', '"seen"'))
+    host.runner.reload(host.runner.prepare_reload())
+    spawned = [event.agent for event in host.runner.events() if event.kind == "spawn"]
+    host.step()
+    host.settle()
+    assert host.outcome(built).result == 1 and "was reloaded" in host.outcome(waiting).refusal
+    state = state_of(host.runner)
+    assert spawned and state["seen"][: len(spawned)] == spawned and "born" not in state
+
+
+def test_winding_up_runs_the_waiting_calls_but_for_the_slow_ones(host):
+    tickets = [host.runner.call(name) for name in ("x.build", "x.build", "x.look")]
+    host.step(10)
+    host.finish()
+    host.runner.wind_up()
+    host.step(0)
+    assert [host.outcome(each) and host.outcome(each).result for each in tickets] == [None, None, False]
+    assert state_of(host.runner)["born"] and "built" not in state_of(host.runner) and not host.asked
 
 
 def test_past_the_limit_a_command_is_refused(host, monkeypatch):

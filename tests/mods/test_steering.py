@@ -92,7 +92,7 @@ def test_orders_their_outcomes_and_the_plain_commands_all_give_the_same_world(se
         for _ in range(chance.integers(4) if len(everyone) else 0):
             by_mask, by_rows = chance.random(len(everyone)) < 0.5, chance.integers(len(everyone), size=9)
             some = everyone[by_mask if chance.random() < 0.5 else by_rows]
-            speeds, nan = chance.choice([0, 4, 4.1, 9, np.nan], len(some)), np.full(len(some), np.nan)
+            speeds, nan = chance.choice([0, -0.0, 4, 4.1, 9, np.nan], len(some)), np.full(len(some), np.nan)
             verb, arguments, keys = [
                 (some.set_speed, [speeds], {"speed": speeds}),
                 (some.set_speed, [4], {"speed": np.full(len(some), 4)}),
@@ -122,6 +122,14 @@ def test_a_refused_order_is_reported_by_its_name(tmp_path, monkeypatch):
     outcomes = runner.step(301)
     assert "its agent.steer was refused: agents can be bound for at most 1 places" in reports[0]
     assert {len(each.command.agents) for each in outcomes if each.refusal} == {1}
+
+
+def test_a_selection_may_repeat_its_rows_any_number_of_times():
+    world = running()[0].world
+    world.step(30)
+    sedans = selected(Selector(world), world)
+    rows = np.arange(2 * len(world.core.sim.agents)) % len(sedans)
+    assert (sedans[rows].distance_to(3, 4) == sedans.distance_to(3, 4)[rows]).all()
 
 
 def test_no_field_can_be_written():

@@ -1,6 +1,6 @@
 import json
 
-from support.serving import admin_of, ask, do, joined, refusal, serving, until, verify
+from support.serving import admin_of, ask, do, idle, joined, refusal, serving, until, verify
 
 SCRIPT = """
 from lanelife.mods import Mod
@@ -100,4 +100,53 @@ def test_a_scripts_roads_are_built_while_the_world_runs_and_saved_with_the_reply
         server.process.kill()
     with serving(tmp_path, **options) as server, admin_of(server) as admin:
         assert do(admin, "horn.look") == [asked, True, True]
+    assert verify(tmp_path / "save")["verified"]
+
+
+PAVER = """
+from lanelife.mods import Mod
+
+mod = Mod()
+
+
+@mod.command(role="player")
+def pave(ctx):
+    row = ctx.state["rows"] = ctx.state.get("rows", 0) + 1
+    ctx.add_road([[5000, 50 * row], [5300, 50 * row]])
+
+
+@mod.command()
+def pave_all(ctx):
+    for row in range(300):
+        ctx.add_road([[6000, 50 * row], [6300, 50 * row]])
+
+
+@mod.on("leave")
+def leave(ctx, event):
+    ctx.state["left"] = True
+
+
+@mod.command()
+def look(ctx):
+    return ctx.state
+"""
+
+
+def test_a_guest_cannot_hog_a_building_mod_and_a_stop_loses_no_waiting_event(tmp_path):
+    write_mod(mod := tmp_path / "horn", 1, "horn.van")
+    (mod / "script.py").write_text(PAVER)
+    options = {"arguments": ["--mod", mod], "save": tmp_path / "save"}
+    with serving(tmp_path, **options) as server, admin_of(server) as admin:
+        with joined(server.guest_invite) as guest:
+            paved = [guest.command("horn.pave") for _ in range(25)]
+            until(lambda: paved[0].done, guest, admin)
+            assert do(admin, "horn.look")["rows"] < len(paved)
+            until(lambda: paved[-1].done, guest, admin)
+            admin.command("horn.pave_all")
+            idle(0.2, admin, guest)
+        idle(0.5, admin)
+        server.process.terminate()
+        assert server.process.wait(20) == 0
+    with serving(tmp_path, **options) as server, admin_of(server) as admin:
+        assert do(admin, "horn.look") == {"rows": 25, "left": True}
     assert verify(tmp_path / "save")["verified"]
