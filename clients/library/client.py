@@ -4,6 +4,7 @@ import itertools
 import math
 import secrets
 import time
+from collections import deque
 from enum import Enum
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,9 @@ from lanelife.clients.protocol.invites import Invite, find_invite
 from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES, SESSION_BYTES, Event, Position, View
 from lanelife.clients.protocol.wakeups import has_message
 
+MOST_IN_FLIGHT = (
+    200  # requests; more could overflow the socket's queue, or the server's memory of its replies
+)
 REPORT_SECONDS = 0.05
 SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
 # Arithmetic on flag enums costs more than a send.
@@ -65,6 +69,7 @@ class Client:
         self._body: tuple[float, ...] | None = None
         self._ids = itertools.count(1)
         self._pending: dict[int, Pending] = {}
+        self._unsent: deque[int] = deque()  # the last of those
         self._watched: dict[str, tuple[float, Pending, Any]] = {}
         self._next_report = 0.0
         self._assets = Assets(self.query)
@@ -193,6 +198,7 @@ class Client:
                 pending = self._pending.pop(message.id)
                 pending.tick, pending.result, pending.refusal = message.tick, message.result, message.refusal
                 pending.done = True
+                self._send_requests()
             case Event():
                 events.append(message)
             case messages.Refused(final=True):
@@ -211,8 +217,8 @@ class Client:
                 self._pending.pop(number).refuse(
                     "the session was lost: the command may or may not have been applied"
                 )
-            else:
-                self._send_request(number)
+        self._unsent = deque(self._pending)
+        self._send_requests()
 
     def _lose_link(self) -> None:
         if self.link is Link.CONNECTED:
@@ -224,6 +230,7 @@ class Client:
         for pending in self._pending.values():
             pending.refuse(reason)
         self._pending.clear()
+        self._unsent.clear()
 
     def _request(self, request: messages.Command | messages.Query) -> Pending:
         pending = Pending(request.name, codec.encode(request), isinstance(request, messages.Command))
@@ -236,8 +243,13 @@ class Client:
             pending.refuse(self.refusal)
         if not pending.done:
             self._pending[request.id] = pending
-            self._send_request(request.id)
+            self._unsent.append(request.id)
+            self._send_requests()
         return pending
+
+    def _send_requests(self) -> None:
+        while self._unsent and len(self._pending) - len(self._unsent) < MOST_IN_FLIGHT:
+            self._send_request(self._unsent.popleft())
 
     def _send_request(self, number: int) -> None:
         pending, welcome = self._pending[number], self.replica.welcome

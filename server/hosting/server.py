@@ -180,12 +180,13 @@ class Server:
         self.reports.apply(now)
 
     def _answer(self, deadline: float) -> None:
-        while self.requests.work(deadline):
+        submitted = more = self.requests.work(deadline)
+        while more:
             # Applied at once, so that the replies and the save need not wait for the tick.
             follow_step(self, *self.stage.step(0))
+            more = time.monotonic() < deadline and self.requests.work(deadline)
+        if submitted:
             self._save()
-            if time.monotonic() > deadline:
-                break
         self.figures.lap("requests")
 
     def _simulate(self, deadline: float) -> None:

@@ -150,3 +150,15 @@ def test_a_guest_cannot_hog_a_building_mod_and_a_stop_loses_no_waiting_event(tmp
     with serving(tmp_path, **options) as server, admin_of(server) as admin:
         assert do(admin, "horn.look") == {"rows": 25, "left": True}
     assert verify(tmp_path / "save")["verified"]
+
+
+def test_a_long_burst_of_commands_is_applied_whole_and_in_order(tmp_path):
+    write_mod(mod := tmp_path / "horn", 1, "horn.van")
+    (mod / "script.py").write_text(SCRIPT.format(step=1).replace("ctx.spawn", "# "))
+    with (
+        serving(tmp_path, arguments=["--mod", mod], save=tmp_path / "save") as server,
+        admin_of(server) as admin,
+    ):
+        honks = [admin.command("horn.honk") for _ in range(3000)]
+        until(lambda: honks[-1].done, admin)
+        assert [each.unwrap()["honks"] for each in honks] == list(range(1, 3001))
