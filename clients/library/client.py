@@ -22,9 +22,8 @@ from lanelife.clients.protocol.invites import Invite, find_invite
 from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES, SESSION_BYTES, Event, Position, View
 from lanelife.clients.protocol.wakeups import has_message
 
-MOST_IN_FLIGHT = (
-    200  # requests; more could overflow the socket's queue, or the server's memory of its replies
-)
+# Requests. More could overflow the socket's queue, or the server's memory of its replies.
+MOST_IN_FLIGHT = 200
 REPORT_SECONDS = 0.05
 SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
 # Arithmetic on flag enums costs more than a send.
