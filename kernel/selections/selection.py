@@ -73,10 +73,8 @@ class Selection:
         return out
 
     def column(self, name: str) -> Array:
-        """It cannot be written, which would steer nothing."""
         if name not in self._columns:
             self._work_out(name)
-        self._columns[name].setflags(write=False)
         return self._columns[name]
 
     def _current(self) -> _Members:

@@ -44,6 +44,9 @@ class Agents:
         """The fields are properties, which are quicker."""
         raise AttributeError(unknown("field", name, FIELDS))
 
+    def _mine(self, column: NDArray[Any]) -> NDArray[Any]:
+        return column if self._rows is self._selection.rows else column[self._rows]
+
     def __getitem__(self, which: Any) -> "Agents":
         rows = self._rows
         is_mask = type(which) is np.ndarray and which.dtype is MASK and which.shape == rows.shape
@@ -55,8 +58,7 @@ class Agents:
 
     def luck(self, purpose: str = "") -> NDArray[np.float64]:
         """A number in [0, 1) for each agent, which stays the same all its life, for this purpose."""
-        luck = self._selection.luck(purpose)
-        return luck if self._rows is self._selection.rows else luck[self._rows]
+        return self._mine(self._selection.luck(purpose))
 
     def set_speed(self, speed: ArrayLike | None) -> None:
         """The speed that they want, in m/s: one for all, or one each. None or NaN gives it back to them."""
@@ -99,9 +101,8 @@ class Agents:
 
 def _field(name: str) -> property:
     def read(agents: Agents) -> NDArray[Any]:
-        column = agents._selection.column(name)
-        if agents._rows is not agents._selection.rows:
-            (column := column[agents._rows]).setflags(write=False)
+        column = agents._mine(agents._selection.column(name))
+        column.setflags(write=False)  # writing would steer nothing
         return column
 
     return property(read)

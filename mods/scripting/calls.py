@@ -132,11 +132,10 @@ class Caller:
         """Hand the world each mod's state, once for all the calls before this step."""
         if self.backlogs:
             self._catch_up(ticking)
-        if self._states:
-            for state in self._states.values():
-                if command := state.command():
-                    self._world.submit(command)
-            self._states.clear()
+        for state in self._states.values():
+            if command := state.command():
+                self._world.submit(command)
+        self._states.clear()
 
     def note(self, outcomes: list[Outcome]) -> None:
         """Call it after each step."""
@@ -144,8 +143,7 @@ class Caller:
             if outcome.refusal and (mod := self._authors.get(outcome.ticket)):
                 self._refused(mod, outcome.command, outcome.refusal)
         self._authors = {}
-        if self.holding.held:
-            self.holding.start()
+        self.holding.start()
 
     def _refused(self, mod: str, command: Command, reason: str) -> None:
         self._refusals[mod, command.name] += 1

@@ -183,7 +183,7 @@ class ModRunner:
                 for script, listener in self._listeners.get(event.kind, ()):
                     self._caller.call(Call(script, listener, (event,)))
         elif not self._listeners:
-            self._caller.emitted = []
+            self._caller.emitted.clear()
         for period, call in self._timers:
             if tick % period == 0:
                 self._caller.call(call)
