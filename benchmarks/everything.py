@@ -15,6 +15,7 @@ from plot import draw
 HERE = Path(__file__).parent
 PARTS = (
     "traffic",
+    "capacity",
     "load crowd sizing sizing-curve one-spot",
     "streaming",
     "answers",
@@ -28,7 +29,16 @@ PARTS = (
     "edits live",
     "viewer",
 )
-LONG_PARTS = ("load soak", "operating", "audit", "maps every-file", "maps borders", "edits crossing", "lab")
+LONG_PARTS = (
+    "load soak",
+    "operating",
+    "audit",
+    "locks",
+    "maps every-file",
+    "maps borders",
+    "edits crossing",
+    "lab",
+)
 VIRTUAL_SCREEN = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1280x720x24")
 
 

@@ -8,6 +8,7 @@ from attrs import asdict, evolve, fields, frozen
 
 from lanelife.kernel.catalog import Catalog, Driver, Ring
 from lanelife.kernel.commands import AddObserver, SetRing
+from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.schema import key_of, salvage, structure
 from lanelife.kernel.documents.values import Number, Whole, positive
 from lanelife.kernel.errors import Problem, refuse, unknown
@@ -34,6 +35,7 @@ KEEP_FACTOR = 1.3
 RADIUS_CLASS = "car"  # the class that a bare `radius` is about
 CAPPED_FIELDS = ("enabled", "far", "keep", "per_lane_km", "max")  # those that a capped ring may lower
 DRIVER_KEYS = ("driver", "rail", "marine")
+BRISK_DRIVER = Driver(accel=2.5, brake=3.0, gap=2.0, headway=1.0)  # a queue of these leaves at a real rate
 
 Radius = Annotated[float, positive(MAX_RADIUS)]
 KeepRadius = Annotated[float, positive(2 * MAX_RADIUS)]
@@ -137,10 +139,15 @@ class Policy:
     time_of_day: DayCurve = DayCurve()
 
     @classmethod
-    def default(cls, catalog: Catalog) -> "Policy":
+    def default(cls, catalog: Catalog, network: Network | None = None) -> "Policy":
+        """The classes' own settings. On a network of ours, one with Molen's driver gets a brisker one."""
+        usual = {} if network is None or network.is_molens else {Driver(): BRISK_DRIVER}
         return cls(
             rings={each.name: each.ring for each in catalog.classes},
-            drivers={each.name: each.driver for each in catalog.classes},
+            drivers={
+                each.name: usual.get(each.driver, each.driver) if each.motion == "drive" else each.driver
+                for each in catalog.classes
+            },
             driver_keys={each.name: each.driver_key for each in catalog.classes},
         )
 

@@ -92,7 +92,7 @@ def setup_from_network(network: Network, catalog: Catalog, *, name: str = "world
         network.name or name,
         network,
         catalog,
-        Policy.default(catalog),
+        Policy.default(catalog, network),
         notices=network_notices(network, name),
     )
 

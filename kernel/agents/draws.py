@@ -7,7 +7,7 @@ import numpy as np
 
 from lanelife.kernel.agents.state import jit
 
-TURN, WISH, TEMPER, COLOR, DWELL, PAUSE, STANDOFF, SPOT, KIND, FLIGHT, IDENTITY = range(11)
+TURN, WISH, TEMPER, COLOR, DWELL, PAUSE, STANDOFF, SPOT, KIND, FLIGHT, IDENTITY, QUEUE = range(12)
 
 
 @jit.inner

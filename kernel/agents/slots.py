@@ -101,8 +101,9 @@ def new_agent(sim: Sim, type_index: int) -> int:
     agent.color = sim.colors[kind.first_color + int(draw(agent.seed, draws.COLOR, 0) * kind.color_count)]
     agent.leader = agent.first_leg = agent.last_leg = agent.first_shadow = agent.next_carriage = NONE
     agent.wish = agent.wish_link = agent.goal = agent.steered_speed = NONE
-    agent.line_at = agent.wait_at = agent.bend_budget = FAR
-    agent.served_at = agent.ask_at = agent.defer_end = agent.shift_start = agent.shift_end = -FAR
+    agent.first_wait = agent.first_waiter = NONE
+    agent.line_at = agent.wait_at = agent.give_way_at = agent.merge_at = agent.bend_budget = FAR
+    agent.served_at = agent.ask_at = agent.shift_start = agent.shift_end = -FAR
     agent.waiting_tick, agent.moved_tick, agent.spawned_tick = NEVER, clock.tick, clock.tick
     set_driver_parameters(sim, agent)
     return slot
@@ -124,6 +125,7 @@ def register_agent(sim: Sim, slot: int) -> None:
             FAR,
         )
         ahead.first_leg = ahead.last_leg = ahead.first_shadow = ahead.leader = ahead.goal = NONE
+        ahead.first_wait = ahead.first_waiter = NONE
     clock.next_id += cars
     if agent.kind != BODY:
         clock.alive += 1

@@ -43,7 +43,7 @@ PASSING = 512  # on the oncoming lane
 SIREN = 1024
 STRANDED = 2048  # can go no further
 LANDING = 4096
-DEFERRING = 8192  # it, or one that it follows, has yet to wait for an earlier claim
+MERGING = 8192  # still dropping behind the one that it is to follow from a merge
 
 # Why an agent is held, in the order of views.HOLDS.
 UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)
@@ -78,7 +78,7 @@ AGENT = np.dtype(
         ("flags", "u2"),
         # The second: the rest of what a tick reads.
         ("leader_offset", "f8"),  # the leader's odometer plus this is where its tail is, on ours
-        ("wait_at", "f8"),  # within its authority, where it waits for crossing traffic that claimed first
+        ("wait_at", "f8"),  # the lesser of `give_way_at` and `merge_at`
         ("bend_budget", "f8"),  # the speed squared that the next bend allows, at odometer zero
         ("block_until", "i8"),
         *_fields("f4", "wish_squared bend_squared max_accel brake gap headway closing standoff"),
@@ -94,9 +94,9 @@ AGENT = np.dtype(
         ("line_at", "f8"),  # the next traffic light within its authority
         ("review_at", "f8"),  # where, or else when, it next checks its lanes, leader and desired speed
         ("review_tick", "i8"),
-        # A run that was granted while others still held part of it, and its place in the order of grants.
-        *_fields("f8", "defer_start defer_end"),
-        ("defer_order", "i8"),
+        # Within its authority, where it waits for crossing traffic, and for the one that it merges behind.
+        *_fields("f8", "give_way_at merge_at"),
+        *_fields("i4", "first_wait first_waiter"),
         *_fields("i8", "waiting_tick dwell_until change_tick kerb_until"),
         ("seed", "u8"),
         ("ask_at", "f8"),
@@ -130,7 +130,8 @@ LEG = np.dtype(
     [
         ("origin", "f8"),
         ("release_at", "f8"),  # dropped once the tail is past this
-        ("begin_at", "f8"),  # where a shared track starts; or where an old lane's leader stops mattering
+        # Where the last connector before it starts, or a shared track; or where an old lane stops mattering.
+        ("begin_at", "f8"),
         *_fields("i4", "agent lane ahead behind"),  # a lane's legs are a list, in order of place
         ("later", "i4"),  # an agent's legs are a chain
         ("came_from", "i4"),  # the key of the link before
@@ -141,13 +142,23 @@ LEG = np.dtype(
     align=True,
 )
 
+WAIT = np.dtype(
+    [
+        ("at", "f8"),  # where the waiter's nose would enter the conflict
+        *_fields("f8", "enters_at clear_at"),  # the holder's readings as its nose enters and its tail leaves
+        ("free_tick", "i8"),  # when the waiter expects it to end
+        *_fields("i4", "waiter holder next_of_waiter next_of_holder"),
+    ],
+    align=True,
+)
+
 LANE_STATE = np.dtype(
     [
         ("last", "i4"),  # the hindmost leg
-        # The agent that has waited longest for part of this lane asks others to leave it free.
+        # The agent that has waited longest for room on this lane asks others to leave some.
         ("bid_via", "i4"),
         *_fields("i8", "bid_until bid_since intruded_until"),
-        *_fields("f4", "bid_start bid_end"),
+        ("bid_length", "f4"),
         *_fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
         *_fields("f4", "taken_start taken_end"),  # of all of them
     ],
@@ -226,24 +237,38 @@ CLOCK = np.dtype(
     [
         *_fields("i8", "tick rate next_id spawned agent_steps events"),
         ("seed", "u8"),
-        *_fields("i8", "alive slots first_free free_leg legs_made legs_used"),
+        *_fields("i8", "alive slots first_free free_leg legs_made legs_used free_wait waits_made waits_used"),
         *_fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
         *_fields("f8", "dt density cone_cos cone_reach"),
         *_fields("i8", "census_slot owed evictions"),
         ("observers_moved", "?"),  # since they were last indexed
+        ("idm_plus", "?"),  # else the plain Intelligent Driver Model, as Molen has it
     ],
     align=True,
 )
 RUN = np.dtype(
     [
         *_fields("f8", "authority clear_at"),
-        *_fields("i8", "steps dwell_ticks"),
+        *_fields("i8", "steps meetings needs dwell_ticks"),
         ("retry_ticks", "i8"),  # if it is refused, asking again any sooner is of no use
-        *_fields("?", "yields rolling defers follows_deferrer passes_walker exposed"),
+        *_fields("i8", "full_lane full_via"),  # the lane with no room, if that refuses it, and its way there
+        ("next_green", "i8"),  # ticks, if it starts at a light
+        *_fields("?", "yields rolling circles"),
+        ("cuts_in", "?"),  # it has gone ahead of somebody who claimed earlier
         ("turn", "u1"),
     ],
     align=True,
 )
+# A conflict on the planned run, with one of its holders.
+MEETING = np.dtype(
+    [
+        *_fields("f8", "enters_at clear_at other_enters_at other_clear_at free_in"),
+        *_fields("i4", "lane other other_lane"),
+        ("goes_first", "?"),
+    ],
+    align=True,
+)
+NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
 # The agents that are being moved, by column, so that the processor can work on several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
 _DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
@@ -260,6 +285,7 @@ class Sim(Tables):
     clock = Table(CLOCK, single=True)
     agents = Table(AGENT)
     legs = Table(LEG)
+    waits = Table(WAIT)
     lane_states = Table(LANE_STATE)
     marked = Table("?")  # the lanes that may have a bid or an obstacle, so that a keyframe need not read all
     observers = Table(OBSERVER)
@@ -295,6 +321,8 @@ class Sim(Tables):
     # Scratch space.
     run = Table(RUN, single=True)
     steps = Table(STEP)
+    meetings = Table(MEETING)
+    needs = Table(NEED)
     bands = Table(BAND)
     batch = Table(BATCH, single=True)
     due = Table("i4")  # the slots that think at this tick

@@ -210,6 +210,11 @@ class Network:
     attribution: str | None = field(default=None, metadata=OURS)
 
     @property
+    def is_molens(self) -> bool:
+        """Whether it is in Molen's own format, and so keeps Molen's drivers and right of way."""
+        return self.format == MOLEN_NETWORK
+
+    @property
     def is_sealed(self) -> bool:
         """Whether its lists and shapes cannot be changed, as in one that was read from a file."""
         shapes = [way.points for way in self.ways] + [each.outline for each in self.buildings]

@@ -11,7 +11,7 @@ from lanelife.kernel.edits.excerpts import Excerpt
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
 
-TIMING = ("cycle", "offset", "green")
+TIMING = ("cycle", "offset", "green", "group", "phase")
 
 
 def keep_signal_timing(built: LaneGraph, old: Excerpt) -> None:
@@ -23,7 +23,7 @@ def keep_signal_timing(built: LaneGraph, old: Excerpt) -> None:
     same, row = _first_match(
         names, hash_rows(old.keys[owner[was_lit]], stretches["end"][was_lit].astype(np.int64))
     )
-    timing = hash_rows(*(lights[name].view(np.uint32) for name in TIMING))
+    timing = hash_rows(*(lights[name].view(np.uint32) for name in TIMING[:3]))
     junction = built.lanes["junction"][lights["lane"]]
     model = np.full(len(lit), r.NONE)
     for kin in (timing, hash_rows(timing, junction), names):

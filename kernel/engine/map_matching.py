@@ -11,10 +11,9 @@ from lanelife.kernel.agents.legs import (
     find_leader,
     new_leg,
 )
-from lanelife.kernel.agents.places import project, route_point, shift_at
+from lanelife.kernel.agents.places import project, route_point, shift_at, stretch_around
 from lanelife.kernel.agents.slots import remove
 from lanelife.kernel.agents.state import (
-    DEFERRING,
     DRIVE,
     FAR,
     OLD_LANE,
@@ -26,17 +25,18 @@ from lanelife.kernel.agents.state import (
     Sim,
     jit,
 )
+from lanelife.kernel.agents.waits import add_wait
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import CLOSED, LIGHT_RAIL, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.deferring import grant_order
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, keep_old_lane
 from lanelife.kernel.traffic.parking import ROOM_BEHIND, ROOM_BEYOND, is_steady
 from lanelife.kernel.traffic.passing import end_of_passing
 from lanelife.kernel.traffic.queues import SLACK, is_shared, list_on_road
 from lanelife.kernel.traffic.runs import end_run
+from lanelife.kernel.traffic.ungranted import order_conflicts
 
 SAME_LANE = 2.5
 UNMOVED = 0.01
@@ -82,7 +82,13 @@ def _lay_route(sim: Sim, slot: int, ends: Array) -> bool:
     if index == NONE:
         return False
     step.lane, step.origin = index, agent.odometer - agent.length - s
-    agent.first_leg = agent.last_leg = new_leg(sim, slot, index, step.origin, ROUTE)
+    before = sim.lanes[index].before
+    if before == NONE:
+        agent.first_leg = agent.last_leg = new_leg(sim, slot, index, step.origin, ROUTE)
+    else:  # until its tail is through the fork, it is in the way of those who take another branch
+        origin = step.origin - sim.lanes[before].length
+        agent.first_leg = agent.last_leg = new_leg(sim, slot, before, origin, ROUTE)
+        add_route_leg(sim, slot, index, step.origin)
     stops_at = agent.odometer + agent.speed * agent.speed / (2 * FIRM_BRAKING)
     for _ in range(len(sim.steps)):
         lane, step.start = sim.lanes[step.lane], max(stops_at - step.origin - 0.02, 0.0)
@@ -166,19 +172,41 @@ def match_to_lanes(sim: Sim, slots: Array, ends: Array) -> None:
         if not _lay_route(sim, slot, ends[row]):
             remove(sim, slot, ROAD_REMOVED)
             continue
-        agent.line_at, agent.wait_at, agent.ask_at = FAR, FAR, agent.odometer
+        agent.line_at, agent.ask_at = FAR, agent.odometer
         agent.wake_tick, agent.dwell_ticks = 0, sim.run.dwell_ticks
         if agent.kind == DRIVE:
-            # Nobody granted it this route, so it waits for all who hold a part of it.
-            agent.defer_start, agent.defer_end = agent.odometer, agent.clear_at
-            agent.defer_order, agent.flags = grant_order(sim, slot), agent.flags | DEFERRING
             _resume_manoeuvre(sim, slot, old_authority)
     for slot in slots:
         agent = sim.agents[slot]
         if agent.first_leg != NONE:
             find_leader(sim, slot)
+            order_conflicts(sim, slot)
         for first in (agent.first_leg, agent.first_shadow):
             index = first
             while index != NONE:
                 alert_follower(sim, sim.legs[index])
                 index = sim.legs[index].later
+
+
+@jit.entry
+def find_misplaced(sim: Sim, slots: Array, misplaced: Array) -> None:
+    """Marks the agents who expect to come to rest on a part of their last lane that is not one stretch."""
+    for slot in slots:
+        agent = sim.agents[slot]
+        leg = sim.legs[agent.last_leg]
+        lane, start = sim.lanes[leg.lane], max(agent.clear_at, agent.odometer - agent.length) - leg.origin
+        end = agent.authority - leg.origin - UNMOVED
+        misplaced[slot] = end <= lane.length and stretch_around(sim, lane, start + UNMOVED, end) == NONE
+
+
+@jit.entry
+def order_all(sim: Sim, slots: Array) -> None:
+    for slot in slots:
+        order_conflicts(sim, slot)
+
+
+@jit.entry
+def restore_waits(sim: Sim, waits: Array) -> None:
+    for wait in waits:
+        added = add_wait(sim, wait.waiter, wait.at, wait.holder, wait.enters_at, wait.clear_at)
+        added.free_tick = wait.free_tick

@@ -121,6 +121,8 @@ def _build(
     reachability.bar_by_size(roads, lines, design_vehicles)
     reachability.forbid_hooks(roads, following, lines)
     reachability.close_traps(roads, following, beyond)
+    if not network.is_molens:
+        reachability.shun_dead_ends(roads, following)
     lights = control.find_control(network, edges, junctions, roads)
     # Memory peaks in the search for overlaps, and no later stage needs the edges or a connector's line.
     lines = lines.take(np.flatnonzero(roads["flags"] & r.CONNECTOR == 0))
@@ -166,7 +168,7 @@ def _controlled_stretches(
     stretches = control.without_cramped(lights, lanes, find_stretches(lanes, conflicts, lit_lane, lit_s))
     _own(lanes, "stretch", stretches["lane"])
     on_roads, on_paths = stretches[: roads["stretch_count"].sum()], conflicts[roads["conflict_count"].sum() :]
-    time_lone_lights(on_roads, lit_lane, lit_s, lit_key)
+    time_lone_lights(on_roads, lit_lane, lit_s, lit_key, lights.rules)
     control.place_control(lights, junctions, roads, lines, on_roads)
     signal_crossings(roads, on_roads, on_paths)
     return stretches

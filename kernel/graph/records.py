@@ -25,6 +25,7 @@ LEFT_HAND = 128
 LIGHT_RAIL = 256
 ROLLING_MERGE = 512  # a connector that joins at speed
 MERGE_AHEAD = 1024  # a kerb lane that such a connector is about to join
+ROUNDABOUT = 2048  # a lane of the ring, or a connector between two
 MARKS = 16384  # a connector that marks those who come from `not_from`, and does not bar them
 SHUT = 32768  # by a closure, in a world's own copy: only those who have no other way drive in
 
@@ -107,7 +108,9 @@ STRETCH = np.dtype(
         ("cycle", "f4"),
         ("offset", "f4"),
         ("green", "f4"),
+        ("group", "u4"),  # a key of the lights that keep time with this one
         ("control", "u1"),
+        ("phase", "u1"),  # 1 or 2, at a junction's own lights
     ],
     align=True,
 )

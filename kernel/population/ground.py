@@ -5,13 +5,14 @@ import numpy as np
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.draws import draw
+from lanelife.kernel.agents.legs import nose_on
 from lanelife.kernel.agents.slots import full_length
-from lanelife.kernel.agents.state import ENTERED, FAR, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, ENTERED, FAR, Sim, jit
 from lanelife.kernel.graph.index import CELL
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import ENTRY, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.population.placing import place, suits
+from lanelife.kernel.population.placing import has_room, place, suits
 from lanelife.kernel.population.sight import (
     first_ring_near,
     is_seen,
@@ -22,7 +23,10 @@ from lanelife.kernel.population.sight import (
 
 SPACINGS = (0.0, 10.0, 250.0, 2.5)  # by kind of agent
 BOUNDARY_INSET = 0.1
-QUEUE_SPEED, LONGEST_FED_QUEUE = 0.5, 3
+MOST_LANES_AHEAD, LEAST_SEEN = 16, 30.0
+FULLEST = 0.075  # cars a metre, which is half of a jam's: a closed loop that is fuller might lock
+QUEUE_SPEED, QUEUE = 0.5, 2
+NEAR_LOOK, FAR_LOOK, NEARLY_FULL = 100.0, 300.0, 0.9
 
 
 @jit.inner
@@ -94,17 +98,29 @@ def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bo
 
 
 @jit.inner
-def _is_queueing(sim: Sim, lane: int) -> bool:
-    """Whether a lane has a queue.
+def _feeds_a_jam(sim: Sim, ring: Row, index: int, s: float) -> bool:
+    """Whether the likeliest way from a place is too full, or has a queue and more than the wanted density.
 
-    Spawning there would make up a ring's count where cars stay longest, and feed its jams.
+    Spawning there would make up a ring's count where cars stay longest. A ring that is short is less choosy.
     """
-    index, standing = sim.lane_states[lane].last, 0
-    while index != NONE:
-        leg = sim.legs[index]
-        agent, index = sim.agents[leg.agent], leg.ahead
-        standing += agent.speed < QUEUE_SPEED
-    return standing >= LONGEST_FED_QUEUE
+    reach = FAR_LOOK if ring.within > NEARLY_FULL * min(ring.target, ring.max) else NEAR_LOOK
+    wanted, metres, count, standing = min(ring.per_metre * sim.clock.density, FULLEST), -s, 0, 0
+    for _ in range(MOST_LANES_AHEAD):
+        lane, at = sim.lanes[index], sim.lane_states[index].last
+        while at != NONE:
+            leg = sim.legs[at]
+            at = leg.ahead
+            if 0 <= nose_on(sim, leg) <= min(lane.length, reach - metres):
+                count, standing = count + 1, standing + (sim.agents[leg.agent].speed < QUEUE_SPEED)
+        metres, weight = metres + lane.length, 0.0
+        if count > max(min(metres, reach) + s, LEAST_SEEN) * (wanted if standing >= QUEUE else FULLEST):
+            return True
+        for row in range(lane.first_next, lane.first_next + lane.next_count):
+            if sim.lanes[sim.following[row]].weight > weight:
+                index, weight = sim.following[row], sim.lanes[sim.following[row]].weight
+        if metres > reach or not weight:
+            break
+    return False
 
 
 @jit.inner
@@ -118,12 +134,18 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
     type_index = pick_type(sim, agent_class, piece.lane, draw(seed, draws.KIND, 0))
     if type_index == NONE or draw(seed, draws.SPOT, 1) > lane.spawn_weight:
         return NONE
-    if _is_queueing(sim, piece.lane):
-        return NONE
     s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
-    spacing = SPACINGS[sim.classes[agent_class].motion]
+    motion = sim.classes[agent_class].motion
+    spacing = SPACINGS[motion]
+    x, _, z, _, _ = lane_point(lane, sim.points, s - length / 2)
+    is_open = is_wanted_at(sim, row, agent_class, x, z) and not is_seen(sim, agent_class, x, z, length)
+    is_entry = lane.flags & ENTRY and not observer.fresh
+    if not (is_entry or (is_open and has_room(sim, type_index, piece.lane, s, spacing))):
+        return NONE
+    if motion == DRIVE and _feeds_a_jam(sim, ring, piece.lane, s):
+        return NONE
     # Traffic comes in over the map's edge, where it may be seen to. A whole train at once may not.
-    if lane.flags & ENTRY and not observer.fresh:
+    if is_entry:
         x, _, z, _, _ = lane_point(lane, sim.points, length / 2)
         pops = sim.types[type_index].cars > 1 and is_seen(sim, agent_class, x, z, length)
         if is_wanted_at(sim, row, agent_class, x, z) and not pops:
@@ -131,7 +153,4 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
             if slot != NONE:
                 sim.agents[slot].flags |= ENTERED
                 return slot
-    x, _, z, _, _ = lane_point(lane, sim.points, s - length / 2)
-    if not is_wanted_at(sim, row, agent_class, x, z) or is_seen(sim, agent_class, x, z, length):
-        return NONE
-    return place(sim, type_index, piece.lane, s, FAR, spacing)
+    return place(sim, type_index, piece.lane, s, FAR, spacing) if is_open else NONE

@@ -12,7 +12,7 @@ from lanelife.kernel.population.census import place_of
 from lanelife.kernel.traffic.claims import SPARE_LEGS
 from lanelife.kernel.traffic.desired_speed import set_desired_speed
 from lanelife.kernel.traffic.grants import settle, take_run
-from lanelife.kernel.traffic.motion import EASY_SHARE
+from lanelife.kernel.traffic.motion import BEND_BRAKING, EASY_SHARE
 from lanelife.kernel.traffic.obstacles import has_obstacle, is_obstructed
 from lanelife.kernel.traffic.queues import fit
 from lanelife.kernel.traffic.runs import end_run
@@ -94,12 +94,11 @@ def put_on_lane(sim: Sim, slot: int, index: int, s: float, speed: float) -> int:
         )
         agent.leader = NONE
     limit = min(agent.wish_squared, 2 * EASY_SHARE * agent.brake * max(room, 0.0))
-    limit = min(limit, max(agent.bend_budget - 2 * agent.odometer, agent.bend_squared))
+    limit = min(limit, max(agent.bend_budget - 2 * BEND_BRAKING * agent.odometer, agent.bend_squared))
     agent.speed = min(speed, STARTING_SHARE * np.sqrt(limit))
-    sim.run.defers = False
-    hold = UNHELD if agent.kind == WALK else fit(sim, agent.first_leg, GENTLE)
+    hold = UNHELD if agent.kind == WALK else fit(sim, agent.first_leg, GENTLE, False)
     if hold == UNHELD:
-        hold = take_run(sim, slot, GENTLE)
+        hold = take_run(sim, slot, GENTLE, False)
     if hold == UNHELD:
         settle(sim, agent, agent.first_leg)
         find_leader(sim, slot)

@@ -18,6 +18,7 @@ TABLES_KEPT = 128
 LANE_CHANGE_SECONDS, LEAST_ROOM, AMPLE_ROOM = 2.0, 30.0, 120.0
 INCIDENT_SECONDS = 120.0
 RESTRICTED_SECONDS = 60.0  # a table cannot say who may make a turn, so a turn that some may not is avoided
+PASSING_OUTSIDE, LEAVING_FROM_INSIDE = 1.5, 3.0  # seconds, so a roundabout's outer lane is for near exits
 _NO_LANES = np.zeros(0, np.int64)
 
 
@@ -43,6 +44,17 @@ def abreast(lanes: Array, link: int) -> list[int]:
     while (inner := int(lanes["inner"][found[-1]])) != r.NONE:
         found.append(inner)
     return found
+
+
+def _ring_lane_seconds(lanes: Array) -> Array:
+    """A cost on the connectors that pass a roundabout's exit in its outer lane, or take one from within."""
+    connector, seconds = np.flatnonzero(lanes["flags"] & r.CONNECTOR), np.zeros(len(lanes))
+    connector = connector[lanes["flags"][lanes["before"][connector]] & r.ROUNDABOUT != 0]
+    before = lanes.take(lanes["before"][connector])
+    passes = PASSING_OUTSIDE * ((before["inner"] != r.NONE) & (before["next_count"] > 1))
+    leaves = LEAVING_FROM_INSIDE * (before["outer"] != r.NONE)
+    seconds[connector] = np.where(lanes["flags"][connector] & r.ROUNDABOUT, passes, leaves)
+    return seconds
 
 
 class Routes:
@@ -76,6 +88,7 @@ class Routes:
         lanes = self.graph.lanes
         restricted = (lanes["not_from"] != r.NONE) & (lanes["flags"] & r.MARKS == 0)
         through = lanes["length"] / lanes["speed"] + RESTRICTED_SECONDS * restricted
+        through += _ring_lane_seconds(lanes)
         through[self._blocked] += INCIDENT_SECONDS
         a, b = lane_steps(lanes, self.graph.following)
         stretches = self.graph.stretches

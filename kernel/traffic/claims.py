@@ -25,21 +25,22 @@ from lanelife.kernel.traffic.grants import claim_run
 from lanelife.kernel.traffic.lights import AT_THE_LINE, CLEARING_SECONDS, light_phase
 from lanelife.kernel.traffic.motion import least_seconds, stopping_distance
 from lanelife.kernel.traffic.queues import is_queued
-from lanelife.kernel.traffic.retries import retry_after, retry_soon
+from lanelife.kernel.traffic.retries import IDLE_SECONDS, retry_after, retry_soon
 from lanelife.kernel.traffic.right_of_way import lights_allow, walkers_light
 from lanelife.kernel.traffic.runs import plan_run
+from lanelife.kernel.traffic.trains import can_turn_back
 
-# Right of way is a matter of who claims first: traffic with priority claims seconds ahead, and traffic
-# that gives way only at the line.
+# Traffic with priority claims seconds ahead, so that traffic that gives way, and asks at the line, sees it.
 LEAD_SECONDS, TRAIN_LEAD_SECONDS = 1.3, 3.0
 LEAST_HORIZON, WALKERS_HORIZON, GIVE_WAY_HORIZON = 6.0, 1.8, 13.0
+ROUNDABOUT_HORIZON = 3.0  # the traffic on a ring comes from behind the island, so it is seen late
+LAST_CHANCE = 1.0  # seconds before the end of a green, from which a turn across traffic takes its turn
 LATE_START = 1.0  # seconds into a green that a turn across traffic leaves to those going straight on
-GIVE_WAY_PATIENCE, WALKERS_PATIENCE, TRAINS_SENIORITY = 12, 8, -60  # seconds before it asks others to wait
+GIVE_WAY_PATIENCE, WALKERS_PATIENCE = 30, 8  # seconds of looking for a gap
 LIGHTS_PATIENCE = 50  # seconds, after which a run no longer needs all its lights green at once
 DETOUR_AFTER = 4  # seconds without room before it tries another exit
 SHORTEST_REST = 4.0
-SPARE_LEGS = 1024
-IDLE_SECONDS = 6  # the longest that an agent goes without thinking
+SPARE_LEGS = SPARE_WAITS = 1024
 RUNS_AT_ONCE, ATTEMPTS = 16, 60_000
 EARLY_SECONDS = 0.1  # it asks now, to save thinking again at once
 
@@ -54,12 +55,12 @@ def horizon(agent: Row, speed: float) -> float:
 
 
 @jit.inner
-def _heed_control(sim: Sim, agent: Row) -> tuple[int, float]:
+def _heed_control(sim: Sim, agent: Row) -> tuple[int, float, float]:
     """Checks the light or sign at the end of an agent's authority.
 
-    Gives the hold, if any, and the age of a green.
+    Gives the hold, if any, and the seconds of green that have passed and that are left.
     """
-    leg = sim.legs[agent.last_leg]
+    leg, sim.run.next_green = sim.legs[agent.last_leg], 0
     lane = sim.lanes[leg.lane]
     for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
         stretch = sim.stretches[row]
@@ -70,21 +71,21 @@ def _heed_control(sim: Sim, agent: Row) -> tuple[int, float]:
             kept_waiting = agent.hold == CROSS_TRAFFIC and agent.authority - agent.odometer < AT_THE_LINE
             if green <= (-CLEARING_SECONDS * sim.clock.rate if kept_waiting else 0):
                 agent.wake_tick = min(agent.wake_tick, sim.clock.tick + until_green)
-                return RED_LIGHT, 0.0
-            agent.line_at = min(agent.line_at, agent.authority)
-            return UNHELD, stretch.green - green * sim.clock.dt
+                return RED_LIGHT, 0.0, 0.0
+            agent.line_at, sim.run.next_green = min(agent.line_at, agent.authority), until_green
+            return UNHELD, stretch.green - green * sim.clock.dt, green * sim.clock.dt
         if stretch.control == STOP_SIGN and not agent.flags & HAS_STOPPED:
             if agent.speed == 0 and agent.authority - agent.odometer < AT_THE_LINE:
                 agent.flags |= HAS_STOPPED
             retry_after(sim, least_seconds(agent, agent.authority - AT_THE_LINE - agent.odometer))
-            return SIGN, 0.0
-    return UNHELD, FAR
+            return SIGN, 0.0, 0.0
+    return UNHELD, FAR, FAR
 
 
 @jit.inner
 def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
     if agent.kind == RAIL or agent.flags & SIREN:
-        return TRAINS_SENIORITY
+        return 0
     if agent.kind == WALK:
         return 0 if on_own_light else WALKERS_PATIENCE
     return GIVE_WAY_PATIENCE if sim.run.yields and not sim.run.rolling else 0
@@ -94,23 +95,28 @@ def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
 def _ask(sim: Sim, slot: int) -> int:
     agent, run, clock = sim.agents[slot], sim.run, sim.clock
     retry_soon(sim)
-    hold, green_age = _heed_control(sim, agent)
+    hold, green_age, green_left = _heed_control(sim, agent)
     if hold != UNHELD:
         return hold
     if agent.kind != WALK and is_queued(sim, agent):
         return QUEUE
     waited = max(clock.tick - agent.waiting_tick, 0)
     # One that is too long for every stretch within reach settles in the end for sticking out of one.
-    desperate = agent.hold == NO_WAY and waited > clock.deadlock_ticks
+    lane = sim.lanes[sim.legs[agent.last_leg].lane]
+    desperate = agent.hold == NO_WAY and waited > clock.deadlock_ticks and not can_turn_back(agent, lane)
     length = min(agent.length, SHORTEST_REST) if desperate else agent.length
-    if clock.legs_used + SPARE_LEGS > len(sim.legs) or not plan_run(sim, agent, length):
+    has_rows = clock.legs_used + SPARE_LEGS <= len(sim.legs) and clock.waits_used + SPARE_WAITS <= len(
+        sim.waits
+    )
+    if not has_rows or not plan_run(sim, agent, length):
         return NO_WAY
     if desperate:
         run.clear_at = min(run.clear_at, run.authority - agent.length)
     agent.turn = run.turn
     if run.yields and not run.rolling:
-        if agent.odometer < agent.authority - GIVE_WAY_HORIZON:
-            agent.ask_at = agent.authority - GIVE_WAY_HORIZON
+        sees_at = agent.authority - (ROUNDABOUT_HORIZON if run.circles else GIVE_WAY_HORIZON)
+        if agent.odometer < sees_at:
+            agent.ask_at = sees_at
             return UNHELD
         if green_age < LATE_START:
             return CROSS_TRAFFIC
@@ -120,9 +126,8 @@ def _ask(sim: Sim, slot: int) -> int:
             hold, on_own_light = walkers_light(sim)
         if hold != UNHELD or not lights_allow(sim):
             return SIGN
-    return claim_run(
-        sim, slot, min(agent.waiting_tick, clock.tick) + _patience(sim, agent, on_own_light) * clock.rate
-    )
+    patience = 0 if green_left < LAST_CHANCE else _patience(sim, agent, on_own_light)
+    return claim_run(sim, slot, patience * clock.rate)
 
 
 @jit.inner
@@ -155,17 +160,21 @@ def extend_authority(sim: Sim, slot: int) -> None:
             break
         hold = _ask(sim, slot)
     agent.hold = hold
-    if hold not in (UNHELD, RED_LIGHT):
+    if hold not in (
+        UNHELD,
+        RED_LIGHT,
+        QUEUE,
+    ):  # the one ahead in a queue wakes it
         agent.waiting_tick = min(agent.waiting_tick, clock.tick)
         if hold == NO_ROOM:  # it may try another way
             retry_soon(sim)
-        if hold != QUEUE:  # which ends when the one ahead is granted its run, and wakes it
-            agent.wake_tick = min(agent.wake_tick, clock.tick + sim.run.retry_ticks)
+        agent.wake_tick = min(agent.wake_tick, clock.tick + sim.run.retry_ticks)
         waited = clock.tick - agent.waiting_tick
         patience = DETOUR_AFTER * clock.rate if agent.goal == NONE else 2 * clock.deadlock_ticks
         if hold == NO_WAY or (hold == NO_ROOM and (agent.kind == RAIL or waited > patience)):
             agent.attempt = agent.attempt % ATTEMPTS + 1
         elif hold == CROSS_TRAFFIC and waited > 2 * clock.deadlock_ticks + patience:
             agent.attempt = waited // clock.deadlock_ticks % ATTEMPTS
-        if hold == NO_WAY and agent.speed == 0 and waited > 2 * clock.rate:
-            agent.flags |= STRANDED if sim.lanes[sim.legs[agent.last_leg].lane].next_count == 0 else 0
+        if hold == NO_WAY and agent.speed == 0:
+            ends = sim.lanes[sim.legs[agent.last_leg].lane].next_count == 0
+            agent.flags |= STRANDED if waited > (2 * clock.rate if ends else 2 * clock.deadlock_ticks) else 0

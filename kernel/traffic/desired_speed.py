@@ -4,8 +4,8 @@ from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.state import FAR, WALK, Sim, jit
 from lanelife.kernel.graph.records import CONNECTOR, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.claims import IDLE_SECONDS
 from lanelife.kernel.traffic.motion import BEND_BRAKING
+from lanelife.kernel.traffic.retries import IDLE_SECONDS
 
 OPEN_ROAD = 1.5  # on a way this many times faster than its cruise, a type goes up to its top speed
 CRAWL = 0.01

@@ -1,11 +1,13 @@
 """Changes lanes by MOBIL: when that gains more than it costs the others, and nobody must brake hard."""
 
+from lanelife.kernel.agents.following import idm_braking
 from lanelife.kernel.agents.legs import alert_follower, cut_back, drop_leg, new_leg
 from lanelife.kernel.agents.places import project, route_point, stretch_around
 from lanelife.kernel.agents.state import OLD_LANE, ROUTE, UNHELD, Sim, jit
+from lanelife.kernel.agents.waits import drop_waits
 from lanelife.kernel.graph.records import MERGE_AHEAD, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.motion import idm_braking, stopping_distance
+from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.obstacles import PULL_OUT_ROOM, is_obstructed
 from lanelife.kernel.traffic.queues import fit, gap_and_braking
 from lanelife.kernel.traffic.turns import choose_exit_link, lanes_from_wish, may_enter
@@ -16,8 +18,9 @@ KEEP_TO_KERB, STOPS_AT_KERB, WISH_GAIN, OBSTACLE_GAIN = 0.33, 1.0, 2.0, 3.0
 MAKE_ROOM = 1.2  # for those who are joining
 FAST_ROAD = 20.0
 WISH_SECONDS = 15.0  # how long before a junction it starts to get into lane
+KEEPS_LANE = 500.0  # metres before a junction, where a queue could keep it from getting back
 MOVE_SECONDS, QUICKEST_MOVE_SECONDS, SHORTEST_MOVE = 2.6, 1.2, 6.5
-CAR_LENGTH = 5.0
+CAR_LENGTH, LONGEST_JUMP = 5.0, 0.5
 SETTLE_SECONDS = 3
 
 
@@ -76,7 +79,8 @@ def consider_lane_change(sim: Sim, slot: int) -> None:
     if agent.wish_link != lane.link_key:
         choose_exit_link(sim, agent, leg)
     urgent = leg.origin + lane.length - agent.odometer < WISH_SECONDS * lane.speed
-    here = lanes_from_wish(sim, agent, leg.lane) if urgent else 0
+    minds = urgent or leg.origin + lane.length - agent.odometer < KEEPS_LANE
+    here = lanes_from_wish(sim, agent, leg.lane) if minds else 0
     bias = STOPS_AT_KERB if sim.types[agent.type].stops else KEEP_TO_KERB if lane.speed >= FAST_ROAD else 0.0
     now = gap_and_braking(sim, agent.first_leg, leg.ahead)[1]
     if agent.block_until > sim.clock.tick:
@@ -84,9 +88,12 @@ def consider_lane_change(sim: Sim, slot: int) -> None:
     for target, sign in ((lane.outer, 1.0), (lane.inner, -1.0)):
         if target == NONE or not may_enter(sim, agent, lane, sim.lanes[target]):
             continue
-        gain = (
-            now + bias * sign + (WISH_GAIN * (here - lanes_from_wish(sim, agent, target)) if urgent else 0.0)
-        )
+        nearer = here - lanes_from_wish(sim, agent, target) if minds else 0
+        if nearer < 0 and agent.goal != NONE and not is_held_by_obstacle(sim, agent):
+            continue
+        if nearer <= 0 and sim.lane_states[target].bid_until > sim.clock.tick:
+            continue
+        gain = now + bias * sign + WISH_GAIN * nearer
         if urgent:
             gain += MAKE_ROOM * (
                 int(lane.flags & MERGE_AHEAD != 0) - int(sim.lanes[target].flags & MERGE_AHEAD != 0)
@@ -132,11 +139,17 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
         if gap + speed * speed / 6 < clears_in + agent.gap:
             return False
 
+    # In a bend the lanes differ in length, so a long body would jump.
+    x, _, z, _, _ = route_point(sim, agent, agent.odometer - agent.length)
+    if tail and abs(project(sim, lane, x, z, s - tail)[0] + tail - s) > LONGEST_JUMP:
+        return False
+
     index = _join_queue(sim, slot, target, s, sim.stretches[found], gain)
     if index == NONE:
         return False
     leg = sim.legs[index]
     cut_back(sim, agent, old_index, agent.authority, agent.clear_at)
+    drop_waits(sim, agent, agent.odometer)
     begin_shift(agent, aside, 0.0, distance)
     keep_old_lane(sim, agent, old_index)
     agent.first_leg = agent.last_leg = index
@@ -157,7 +170,7 @@ def _join_queue(sim: Sim, slot: int, target: int, s: float, stretch: Row, gain: 
     agent.authority, agent.clear_at = leg.origin + stretch.end, leg.origin + stretch.start
     others = gap_and_braking(sim, leg.behind, index)[1] - gap_and_braking(sim, old.behind, old_index)[1]
     gain -= gap_and_braking(sim, index, leg.ahead)[1] + POLITENESS * max(others, -1.0)
-    if gain <= THRESHOLD or fit(sim, index, SAFE_BRAKING) != UNHELD:
+    if gain <= THRESHOLD or fit(sim, index, SAFE_BRAKING, False) != UNHELD:
         agent.authority, agent.clear_at, agent.moved_tick = authority, clear_at, moved_tick
         drop_leg(sim, index)
         return NONE

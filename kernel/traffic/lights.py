@@ -5,7 +5,7 @@ from lanelife.kernel.agents.state import FAR, RAIL, Sim, jit
 from lanelife.kernel.graph.records import AMBER_SECONDS, LIGHT, NONE
 from lanelife.kernel.jit import Row
 
-AMBER_BRAKING = 3.0  # a driver who would need more goes on, unless it would then cross on red
+AMBER_BRAKING = 2.0  # a driver who would need more goes on, unless it would then cross on red
 RED_BRAKING = 6.0
 AT_THE_LINE = 1.0
 CLEARING_SECONDS = 1.5  # of amber, in which a driver who was kept waiting at the line may still go
@@ -38,6 +38,8 @@ def heed_lights(sim: Sim, slot: int) -> None:
                 earlier = agent.line_at
                 give_back(sim, index, stretch, stretch.end)
                 agent.line_at, agent.wake_tick = earlier, tick + 1
+                if agent.speed == 0:  # it never got its turn, so it is first at the next green
+                    agent.waiting_tick = min(agent.waiting_tick, tick)
                 find_leader(sim, slot)
                 return
             agent.line_at = min(agent.line_at, line)

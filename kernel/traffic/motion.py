@@ -4,35 +4,27 @@ Agents are copied into a batch of columns, in single precision and relative to t
 over it work out every case and then pick one, since a loop with no branches runs on several agents at once.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy import float32 as f4
 
+from lanelife.kernel.agents.following import crowding, idm_braking
 from lanelife.kernel.agents.prefetching import DRIVER_LINE, is_large_world
 from lanelife.kernel.agents.state import BATCH_SIZE, FLY, FREE, WALK, Sim, jit
 from lanelife.kernel.jit import Row, prefetch_early
 
 HARDEST_BRAKING = 8.0
 EASY_SHARE = 0.72  # of a driver's comfortable braking: how it slows for a line that it has seen coming
-BEND_BRAKING = 1.2
+BEND_BRAKING = 1.6
 MOVING = 0.3
 STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
+STALLED_SECONDS = 3  # nobody counts on one who has stood this long to move
 FETCH_AHEAD = 96  # slots
 
 
-@jit.any_width
-def _crowding(speed: Any, gap: Any, speed_ahead: Any, least_gap: Any, headway: Any, closing: Any) -> Any:
-    """The square of the gap that a driver wants, over the gap that it has."""
-    share = (least_gap + max(speed * (headway + (speed - speed_ahead) * closing), f4(0))) / max(gap, f4(0.01))
-    return share * share
-
-
 @jit.inner
-def idm_braking(agent: Row, gap: float, speed_ahead: float) -> float:
-    """The braking that something `gap` metres ahead asks of an agent."""
-    return agent.max_accel * _crowding(agent.speed, gap, speed_ahead, agent.gap, agent.headway, agent.closing)
+def is_stalled(sim: Sim, agent: Row) -> bool:
+    return sim.clock.tick - agent.moved_tick > STALLED_SECONDS * sim.clock.rate
 
 
 @jit.inner
@@ -57,7 +49,7 @@ def move_all(sim: Sim) -> int:
     for first in range(0, sim.clock.slots, BATCH_SIZE):
         count = min(sim.clock.slots - first, BATCH_SIZE)
         _look_ahead(sim, first, count)
-        _follow(sim.batch, first, sim.clock.dt)
+        _follow(sim.batch, first, sim.clock.dt, sim.clock.idm_plus)
         _drive(sim.batch, sim.clock.dt)
         due = _take_steps(sim, first, count, due)
     return due
@@ -90,20 +82,24 @@ def _look_ahead(sim: Sim, first: int, count: int) -> None:
 
 
 @jit.inner
-def _follow(batch: Row, first: int, seconds: float) -> None:
-    """Works out the acceleration that each of a batch would choose with no line to stop at."""
-    dt = f4(seconds)
+def _follow(batch: Row, first: int, seconds: float, idm_plus: bool) -> None:
+    """Works out the acceleration that each of a batch would choose with no line to stop at.
+
+    The plain model holds back both for its speed and for its leader, and IDM+ only for the greater.
+    """
+    dt, spared = f4(seconds), f4(idm_plus)
     for row in range(BATCH_SIZE):
         speed, max_accel, leader = batch.speed[row], batch.max_accel[row], batch.leader[row]
         # Everyone reacts to the old state, so the step of a leader that has moved already is taken back.
         undone = dt if leader < np.int32(first) else f4(0)
         speed_ahead = batch.speed_ahead[row] - batch.accel_ahead[row] * undone
         gap = batch.distance[row] - (batch.speed_ahead[row] + speed_ahead) * f4(0.5) * undone
-        crowding = _crowding(speed, gap, speed_ahead, batch.gap[row], batch.headway[row], batch.closing[row])
-        pressed = max(max_accel * crowding if leader >= 0 else f4(0), batch.blocked[row])
+        crowded = crowding(speed, gap, speed_ahead, batch.gap[row], batch.headway[row], batch.closing[row])
+        pressed = max(max_accel * crowded if leader >= 0 else f4(0), batch.blocked[row])
         allowed = min(batch.wish_squared[row], max(batch.bend_budget[row], batch.bend_squared[row]))
         haste = (speed * speed + f4(STANDSTILL)) / allowed
-        batch.accel[row] = max(max_accel * (f4(1) - haste * haste), -batch.brake[row]) - pressed
+        eased = min(max_accel * haste * haste, max_accel + batch.brake[row])
+        batch.accel[row] = max_accel - eased - pressed + spared * min(eased, pressed)
 
 
 @jit.inner

@@ -1,16 +1,25 @@
 """Checks that an agent fits into a lane's queue: now, and when everyone has come to rest."""
 
-from lanelife.kernel.agents.legs import new_leg, nose_on
+from lanelife.kernel.agents.following import STANDING_GAP, idm_braking
+from lanelife.kernel.agents.legs import MERGE_BRAKING, can_hold_back, fall_back, new_leg, nose_on
 from lanelife.kernel.agents.places import project
-from lanelife.kernel.agents.state import CROSS_TRAFFIC, NO_ROOM, ROUTE, SHARED_TRACK, UNHELD, Sim, jit
+from lanelife.kernel.agents.state import (
+    CROSS_TRAFFIC,
+    NO_ROOM,
+    PASSING,
+    ROUTE,
+    SHARED_TRACK,
+    UNHELD,
+    Sim,
+    jit,
+)
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import NONE, SHARES
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.motion import idm_braking, least_seconds
+from lanelife.kernel.traffic.bids import note_full
+from lanelife.kernel.traffic.motion import is_stalled, least_seconds
 from lanelife.kernel.traffic.retries import retry_after
-from lanelife.kernel.traffic.right_of_way import STALLED_SECONDS
 
-OWN_BRAKING = 1.25  # times its comfortable braking: what an agent takes on to join a queue
 SLACK = 1.0  # more than a standing gap, so that a loop of merging cars can always move
 SAME_PASSAGE = 20.0
 
@@ -20,7 +29,7 @@ def can_clear(sim: Sim, leg: Row) -> bool:
     """Whether those ahead on this lane will let the agent get its tail out of everyone's way."""
     agent = sim.agents[leg.agent]
     wanted = agent.clear_at - leg.origin
-    needed, gap = min(agent.clear_at, leg.release_at) - leg.origin + agent.length, agent.gap
+    needed, gap = min(agent.clear_at, leg.release_at) - leg.origin + agent.length, STANDING_GAP * agent.gap
     index = leg.ahead
     while index != NONE:
         ahead = sim.legs[index]
@@ -32,7 +41,7 @@ def can_clear(sim: Sim, leg: Row) -> bool:
         # A light ahead may yet take its claim back, unless it is the light that we are to pass ourselves.
         if other.odometer <= other.line_at < authority and other.line_at - ahead.origin >= wanted:
             authority, sure_of = other.line_at, tail
-        if other.speed < 0.5 and sim.clock.tick - other.moved_tick > STALLED_SECONDS * sim.clock.rate:
+        if is_stalled(sim, other):
             authority, sure_of = other.odometer, tail
         if ahead.kind != ROUTE and ahead.release_at - ahead.origin < needed + gap:
             # It is leaving this lane, and vouches for nobody ahead of it.
@@ -42,7 +51,7 @@ def can_clear(sim: Sim, leg: Row) -> bool:
         needed = min(needed + gap, ahead.release_at - ahead.origin)
         if sure_of - ahead.origin >= needed - 0.01:
             return True
-        needed, gap = needed + other.length, other.gap
+        needed, gap = needed + other.length, STANDING_GAP * other.gap
         if authority - ahead.origin < needed:
             return False
     return True
@@ -59,34 +68,64 @@ def gap_and_braking(sim: Sim, behind: int, ahead: int) -> tuple[float, float]:
 
 
 @jit.inner
-def fit(sim: Sim, index: int, imposed: float) -> int:
+def _follows(sim: Sim, agent: Row, ahead: int, gap: float) -> bool:
+    """Whether an agent follows a leg's agent already, on another lane and about as closely."""
+    if agent.leader != sim.legs[ahead].agent:
+        return False
+    return gap > sim.agents[agent.leader].odometer + agent.leader_offset - agent.odometer - SLACK
+
+
+@jit.inner
+def _suits_followers(sim: Sim, index: int, imposed: float) -> bool:
+    """Whether those behind a new leg need brake no harder than `imposed`, and can still get clear."""
+    behind = sim.legs[index].behind
+    gap, braking = gap_and_braking(sim, behind, index)
+    if behind != NONE:
+        other = sim.agents[sim.legs[behind].agent]
+        if (braking > imposed or gap < other.gap + SLACK) and not _follows(sim, other, index, gap):
+            return False
+    while behind != NONE:
+        follower = sim.legs[behind]
+        other = sim.agents[follower.agent]
+        if other.flags & PASSING:
+            return False
+        if other.odometer - other.length < other.clear_at and not can_clear(sim, follower):
+            return False
+        behind = follower.behind
+    return True
+
+
+@jit.inner
+def let_by(sim: Sim, index: int, imposed: float) -> None:
+    """Moves a new leg back in its lane's list, behind all whom it cannot go ahead of."""
+    while not _suits_followers(sim, index, imposed):
+        fall_back(sim, index)
+        sim.run.cuts_in = True  # the one that it let by may be waiting for it
+
+
+@jit.inner
+def fit(sim: Sim, index: int, imposed: float, holds_back: bool) -> int:
     """Checks a newly listed leg, and returns the hold that keeps it from staying, if any.
 
-    It may ask `imposed` braking of others.
+    It may ask `imposed` braking of others. One that `holds_back` needs no gap to the one ahead.
     """
     leg = sim.legs[index]
     if not can_clear(sim, leg):
         return NO_ROOM
     agent = sim.agents[leg.agent]
     gap, braking = gap_and_braking(sim, index, leg.ahead)
-    follows_already = leg.ahead != NONE and sim.legs[leg.ahead].agent == agent.leader and gap > 0.5
-    if braking > OWN_BRAKING * agent.brake and not follows_already:
+    if braking > MERGE_BRAKING * agent.brake and not holds_back and not _follows(sim, agent, leg.ahead, gap):
         retry_after(sim, least_seconds(sim.agents[sim.legs[leg.ahead].agent], agent.gap / 2 - gap))
         return CROSS_TRAFFIC
-    gap, braking = gap_and_braking(sim, leg.behind, index)
-    behind = leg.behind
-    if behind != NONE and (braking > imposed or gap < sim.agents[sim.legs[behind].agent].gap + SLACK):
-        other = sim.agents[sim.legs[behind].agent]
-        if other.speed > agent.speed:  # it will have to go by first
-            retry_after(sim, least_seconds(other, gap + agent.length + other.length))
-        return CROSS_TRAFFIC
-    while behind != NONE:
-        follower = sim.legs[behind]
-        other = sim.agents[follower.agent]
-        if other.odometer - other.length < other.clear_at and not can_clear(sim, follower):
-            return CROSS_TRAFFIC
-        behind = follower.behind
-    return UNHELD
+    if leg.behind == NONE:
+        return UNHELD
+    sim.run.cuts_in = True
+    if _suits_followers(sim, index, imposed):
+        return UNHELD
+    other = sim.agents[sim.legs[leg.behind].agent]
+    if other.speed > agent.speed:  # it will have to go by first
+        retry_after(sim, least_seconds(other, nose_on(sim, leg) - nose_on(sim, sim.legs[leg.behind])))
+    return CROSS_TRAFFIC
 
 
 @jit.inner
@@ -117,14 +156,22 @@ def list_on_road(sim: Sim, slot: int, step: Row, shared: Row) -> tuple[int, bool
 
 
 @jit.inner
-def share_roads(sim: Sim, slot: int, step: Row, imposed: float) -> int:
+def share_roads(sim: Sim, slot: int, step: Row, imposed: float, takes_turn: bool) -> int:
     """Lists a tram on the road lanes that one step of its run lies in, so that cars queue with it."""
     track = sim.lanes[step.lane]
     for row in range(track.first_conflict, track.first_conflict + track.conflict_count):
         if not is_shared(sim.conflicts[row], step):
             continue
         index, is_new = list_on_road(sim, slot, step, sim.conflicts[row])
-        hold = fit(sim, index, imposed) if is_new else UNHELD if can_clear(sim, sim.legs[index]) else NO_ROOM
+        if is_new:
+            holds_back = takes_turn and can_hold_back(sim.agents[slot], sim.legs[index])
+            if holds_back:
+                let_by(sim, index, imposed)
+            hold = fit(sim, index, imposed, holds_back)
+        else:
+            hold = UNHELD if can_clear(sim, sim.legs[index]) else NO_ROOM
+        if hold == NO_ROOM:
+            note_full(sim, sim.legs[index].lane, 0)
         if hold != UNHELD:
             return hold
     return UNHELD

@@ -2,6 +2,7 @@
 
 from lanelife.kernel.agents.state import Sim, jit
 
+IDLE_SECONDS = 6  # the longest that an agent goes without thinking
 ASKS_A_SECOND, LONGEST_RETRY = 4, 2.0  # at most; and seconds, since a holder may give its claim back
 
 

@@ -4,12 +4,24 @@ from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.prefetching import fetch_lane_rows, is_large_world
 from lanelife.kernel.agents.state import RAIL, WALK, Sim, jit
-from lanelife.kernel.graph.records import CONNECTOR, EXIT, MARKS, NONE, ROLLING_MERGE, STRAIGHT, YIELDS
+from lanelife.kernel.graph.records import (
+    CONNECTOR,
+    EXIT,
+    MARKS,
+    NONE,
+    PATH,
+    ROLLING_MERGE,
+    ROUNDABOUT,
+    SHARES,
+    STRAIGHT,
+    YIELDS,
+)
 from lanelife.kernel.jit import Row, prefetch, prefetch_line
 from lanelife.kernel.traffic.turns import choose_next, is_named_by
 
 OFF_THE_MAP = 1000.0  # authority beyond an exit, so that nobody brakes for it
 STOP_BEFORE, STOP_AFTER = 20.0, 30.0  # how far from its station a vehicle may halt, to stand clear
+OVERHANG_SLACK = 0.5
 SAME_STOP = 100.0
 TRAIN_DWELL, BUS_DWELL = (20.0, 40.0), (8.0, 16.0)
 PAUSE_CHANCE, PAUSE = 0.05, (3.0, 18.0)
@@ -24,7 +36,7 @@ def plan_run(sim: Sim, agent: Row, length: float) -> bool:
     leg, run, step = sim.legs[agent.last_leg], sim.run, sim.steps[0]
     step.lane, step.origin, step.came_from = leg.lane, leg.origin, leg.came_from
     step.start = agent.authority - leg.origin
-    run.yields, run.rolling, run.turn = False, False, STRAIGHT
+    run.yields, run.rolling, run.circles, run.turn = False, False, False, STRAIGHT
     for count in range(1, len(sim.steps)):
         run.steps, lane = count, sim.lanes[step.lane]
         if end_run(sim, agent, step, length):
@@ -45,6 +57,7 @@ def plan_run(sim: Sim, agent: Row, length: float) -> bool:
             prefetch_line(sim.lane_states, onward, 0)
             fetch_lane_rows(sim, lane)
         run.yields |= bool(lane.flags & YIELDS)
+        run.circles |= bool(lane.flags & ROUNDABOUT)
         run.rolling |= bool(lane.flags & ROLLING_MERGE)
         if count == 1:
             run.turn = lane.turn
@@ -58,17 +71,39 @@ def end_run(sim: Sim, agent: Row, step: Row, length: float) -> bool:
     run.dwell_ticks = 0
     for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
         stretch = sim.stretches[row]
-        if stretch.end > step.start + 0.01 and stretch.end - stretch.start >= length:
+        start = stretch.start
+        if (
+            stretch.end - start < length
+            and stretch.control
+            and _only_walkers_cross(sim, lane, stretch, length)
+        ):
+            start = stretch.end - length - OVERHANG_SLACK
+        if stretch.end > step.start + 0.01 and stretch.end - start >= length:
             step.end = stretch.end
             if agent.kind == WALK:
                 _maybe_pause(sim, agent, step)
             elif lane.stop_count:
-                _halt_at_station(sim, agent, step, max(stretch.start + length, step.start + 1))
-            run.authority, run.clear_at = step.origin + step.end, step.origin + stretch.start
+                _halt_at_station(sim, agent, step, max(start + length, step.start + 1))
+            run.authority, run.clear_at = step.origin + step.end, step.origin + start
             return True
     step.end = lane.length
     run.authority, run.clear_at = step.origin + lane.length + OFF_THE_MAP, step.origin + lane.length
     return bool(lane.flags & EXIT)
+
+
+@jit.inner
+def _only_walkers_cross(sim: Sim, lane: Row, stretch: Row, length: float) -> bool:
+    """Whether a body that is too long for a stretch would be in nobody's way but walkers'.
+
+    It may wait so at a light, which it could otherwise pass only in one go from far back.
+    """
+    tail = stretch.end - length - OVERHANG_SLACK
+    for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+        conflict = sim.conflicts[row]
+        under_it = conflict.end > tail and conflict.start < stretch.end and conflict.kind != SHARES
+        if under_it and sim.lanes[conflict.other].way_class != PATH:
+            return False
+    return tail >= 0
 
 
 @jit.inner

@@ -9,7 +9,6 @@ from lanelife.kernel.agents.prefetching import fetch_for_thinking, is_large_worl
 from lanelife.kernel.agents.slots import remove
 from lanelife.kernel.agents.state import (
     BODY,
-    DEFERRING,
     DRIVE,
     EXITED,
     FAR,
@@ -28,10 +27,10 @@ from lanelife.kernel.agents.state import (
     jit,
 )
 from lanelife.kernel.agents.trips import cost_to_goal, reach_goal
+from lanelife.kernel.agents.waits import release_waiters
 from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.claims import IDLE_SECONDS, extend_authority
-from lanelife.kernel.traffic.deferring import defer
+from lanelife.kernel.traffic.claims import extend_authority
 from lanelife.kernel.traffic.desired_speed import set_desired_speed
 from lanelife.kernel.traffic.lane_changes import consider_lane_change
 from lanelife.kernel.traffic.lights import heed_lights
@@ -39,6 +38,7 @@ from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import mark_body, next_look
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
+from lanelife.kernel.traffic.retries import IDLE_SECONDS
 from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.walkers import step_aside
 
@@ -142,8 +142,7 @@ def _think(sim: Sim, slot: int) -> None:
         heed_lights(sim, slot)
     if agent.kind == RAIL:
         consider_turning_back(sim, slot)
-    elif agent.kind == WALK or agent.flags & DEFERRING:
-        defer(sim, slot)
+    release_waiters(sim, agent)
 
 
 @jit.inner

@@ -11,6 +11,7 @@ from lanelife.kernel.agents.state import (
     FLIPPED,
     NEVER,
     NO_WAY,
+    RAIL,
     ROUTE,
     STRANDED,
     TURNING_BACK,
@@ -25,11 +26,16 @@ TERMINUS_SECONDS, GIVE_UP_SECONDS, MAKE_WAY_SECONDS = 30, 45, 5
 
 
 @jit.inner
+def can_turn_back(agent: Row, lane: Row) -> bool:
+    return agent.kind == RAIL and lane.twin != NONE and not lane.flags & CONNECTOR
+
+
+@jit.inner
 def consider_turning_back(sim: Sim, slot: int) -> None:
     agent, clock = sim.agents[slot], sim.clock
     leg = sim.legs[agent.first_leg]
     lane = sim.lanes[leg.lane]
-    if agent.speed > 0 or lane.twin == NONE or lane.flags & CONNECTOR or clock.tick < agent.dwell_until:
+    if agent.speed > 0 or not can_turn_back(agent, lane) or clock.tick < agent.dwell_until:
         return
     agent.flags &= ~STRANDED
     if not agent.flags & TURNING_BACK:
@@ -57,6 +63,7 @@ def _reverse(sim: Sim, slot: int) -> None:
     twin = sim.lanes[leg.lane].twin
     nose = sim.lanes[twin].length - (agent.odometer - agent.length - leg.origin)
     if stretch_around(sim, sim.lanes[twin], nose - agent.length + 0.5, nose - 0.5) == NONE:
+        agent.flags |= STRANDED
         return
     drop_all_legs(sim, agent)
     agent.first_leg = agent.last_leg = new_leg(sim, slot, twin, agent.odometer - nose, ROUTE)

@@ -2,13 +2,15 @@
 
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
-from lanelife.kernel.agents.state import FAR, LARGE, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, FAR, LARGE, Sim, jit
 from lanelife.kernel.agents.trips import cost_to_goal
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.records import CLOSED, MARKS, NONE, SHUT
 from lanelife.kernel.jit import Row
 
 LAST_RESORT = 1e-6  # a way that is not for its type, or a walker turning back
+QUEUE_AVERSION, QUEUE_SPEED = 1.0, 2.0  # a driver with nowhere to go keeps out of queues
+CARS_SEEN, DRAWS = 4, 4
 CHOOSY_ATTEMPTS = 80  # refused more often than this, it takes any way that it fits on
 AS_QUICK = 1.5  # seconds that are not worth changing lane for
 GIVE_UP_SECONDS = 300  # standing this long, it takes even a way that never leads to its goal
@@ -55,6 +57,17 @@ def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited
 
 
 @jit.inner
+def _freedom(sim: Sim, connector: int) -> float:
+    """How much of a turn's appeal is left, by how many of the last cars on the lane beyond it queue."""
+    index, queue = sim.lane_states[sim.lanes[connector].after].last, 0
+    for _ in range(CARS_SEEN):
+        if index != NONE:
+            leg = sim.legs[index]
+            queue, index = queue + (sim.agents[leg.agent].speed < QUEUE_SPEED), leg.ahead
+    return 1 / (1 + QUEUE_AVERSION * queue * queue)
+
+
+@jit.inner
 def _towards_goal(sim: Sim, agent: Row, step: Row, visited: int) -> int:
     """The next lane on the quickest way to the goal.
 
@@ -95,13 +108,20 @@ def choose_next(sim: Sim, agent: Row, step: Row, visited: int) -> int:
         wished = agent.wish_link == lane.link_key and sim.lanes[index].link_key == agent.wish
         if wished and appeal > 0 and agent.attempt == 0 and not sim.lanes[index].flags & SHUT:
             return index
-    total *= draw(agent.seed, draws.TURN, int(step.origin) << 16 ^ agent.attempt)
-    for row in range(first, end):
-        appeal = _appeal(sim, agent, lane, sim.following[row], step.came_from, visited)
-        if appeal > 0:
-            best, total = sim.following[row], total - appeal
-            if total < 0:
-                break
+    counter = int(step.origin) << 16 ^ agent.attempt
+    # Drawing again costs less than looking at every lane.
+    for again in range(DRAWS):
+        left = total * draw(agent.seed, draws.TURN, counter ^ again << 52)
+        for row in range(first, end):
+            appeal = _appeal(sim, agent, lane, sim.following[row], step.came_from, visited)
+            if appeal > 0:
+                best, left = sim.following[row], left - appeal
+                if left < 0:
+                    break
+        if agent.kind != DRIVE or best == NONE or lane.next_count == 1:
+            break
+        if draw(agent.seed, draws.QUEUE, counter ^ again << 52) < _freedom(sim, best):
+            break
     return best
 
 
@@ -116,6 +136,7 @@ def choose_exit_link(sim: Sim, agent: Row, leg: Row) -> None:
         for row in range(beside.first_next, beside.first_next + beside.next_count):
             option = sim.following[row]
             appeal = _appeal(sim, agent, beside, option, leg.came_from, 0)
+            appeal *= _freedom(sim, option) if agent.goal == NONE else 1.0
             total += appeal
             if (
                 draw(

@@ -22,11 +22,12 @@ from lanelife.kernel.setup import Setup
 from lanelife.kernel.world.game import GameCapture
 from lanelife.kernel.world.keyframes import export_state, marked_lanes
 from lanelife.kernel.world.road_network import RoadNetwork
+from lanelife.kernel.world.rules import RULES_VERSION
 
 KEYFRAME_VERSION = 1
 HASH_DIGITS = 32
 _SMALL_TABLES = ("clock", "removed", "observers", "rings", "runways")
-_ROWS_IN_USE = {"agents": "slots", "legs": "legs_made"}
+_ROWS_IN_USE = {"agents": "slots", "legs": "legs_made", "waits": "waits_made"}
 _GROWTH = 1.1  # between warming the buffers and using them
 
 Buffers = dict[str, Array]
@@ -106,6 +107,7 @@ class Capture:
         state = self._state.exported()
         return self._settings() | {
             "version": KEYFRAME_VERSION,
+            "rules": RULES_VERSION,
             "tick": state["clock"]["tick"],
             "rate": self._setup.tick_rate,
             "catalog": None if self._catalog is self._setup.catalog else unstructure(self._catalog),

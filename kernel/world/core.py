@@ -36,6 +36,7 @@ from lanelife.kernel.world.mod_states import ModStates
 from lanelife.kernel.world.notices import edit_notices
 from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.road_network import RoadNetwork, design_vehicles_for
+from lanelife.kernel.world.rules import RULES_VERSION
 
 
 @frozen(eq=False)
@@ -259,7 +260,9 @@ class Core:
         self.installs += 1
         self.road_network, self.catalog, self.policy = road_network, catalog, policy
         self._load_tables()
-        import_state(self.sim, frame["state"], road_network.graph, catalog)
+        import_state(
+            self.sim, frame["state"], road_network.graph, catalog, frame.get("rules") == RULES_VERSION
+        )
         self.observers.set_rings(rings)
         with self.watching_controls():
             self.overlay.load(

@@ -8,7 +8,13 @@ from lanelife.kernel.agents import state
 from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.arrays import Array, group_any, ranges, run_starts
 from lanelife.kernel.catalog import Catalog
-from lanelife.kernel.engine.map_matching import find_ends, match_to_lanes
+from lanelife.kernel.engine.map_matching import (
+    find_ends,
+    find_misplaced,
+    match_to_lanes,
+    order_all,
+    restore_waits,
+)
 from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.connectivity import follow_chains
@@ -20,6 +26,8 @@ Columns = dict[str, Any]
 _CACHED_BYTES = 1 << 19
 _COUNTERS = ("tick", "next_id", "spawned", "agent_steps", "seed", "census_slot", "owed", "evictions")
 _LEG_LINKS = ("first_leg", "last_leg", "first_shadow")
+_WAIT_LINKS = ("first_wait", "first_waiter")
+_WAIT_FIELDS = ("waiter", "holder", "at", "enters_at", "clear_at", "free_tick")
 _LEG_FIELDS = ("agent", "origin", "release_at", "begin_at", "came_from", "kind")
 _OBSERVER_FIELDS = ("id", "x", "y", "z", "heading", "dx", "dz", "body", "held", "fresh", "uncounted")
 
@@ -62,6 +70,7 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
     free = np.flatnonzero(agents["kind"] == state.FREE)
     heads = np.stack([agents["first_leg"], agents["first_shadow"]], axis=1)
     heads[free] = NONE
+    waits = _export_waits(sim, agents["first_wait"][agents["kind"] != state.FREE])
     for column in agents.values():
         column[free] = 0
     on_lanes = np.flatnonzero(heads[:, 0] != NONE)
@@ -72,7 +81,9 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
         "clock": {name: clock[name].item() for name in _COUNTERS},
         "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
         "types": type_marks(sim, catalog),
-        "agents": {name: agents[name] for name in agents if name not in _LEG_LINKS} | {"nose": noses},
+        "agents": {name: agents[name] for name in agents if name not in _LEG_LINKS + _WAIT_LINKS}
+        | {"nose": noses},
+        "waits": waits,
         "legs": _export_legs(sim, heads.ravel()),
         "lanes": marked,
         "observers": {name: sim.observers[name].copy() for name in _OBSERVER_FIELDS},
@@ -104,6 +115,12 @@ def _export_legs(sim: Sim, heads: Array) -> Columns:
         "lane": sim.lanes["key"][lane],
         "lane_length": sim.lanes["length"][lane],
     }
+
+
+def _export_waits(sim: Sim, heads: Array) -> Columns:
+    pool = _columns(sim.waits[: sim.clock["waits_made"][0]])
+    order, _ = follow_chains(heads, pool["next_of_waiter"])
+    return {name: pool[name][order] for name in _WAIT_FIELDS}
 
 
 def marked_lanes(sim: Sim) -> Columns:
@@ -148,7 +165,9 @@ def remove_lost(sim: Sim, lost: Array) -> None:
     sim.agents["type"][slots] = 0
 
 
-def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog) -> None:
+def import_state(
+    sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Catalog, same_rules: bool
+) -> None:
     """Loads a keyframe's state onto empty lanes.
 
     Agents whose lanes or types have changed are moved over or removed.
@@ -158,7 +177,7 @@ def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Cat
     sim.agents["kind"][: clock["slots"][0]] = state.FREE
     agents = sim.agents[:count]
     _fill(agents, saved["agents"])
-    for name in _LEG_LINKS:
+    for name in _LEG_LINKS + _WAIT_LINKS:
         agents[name] = NONE
     for name, value in saved["clock"].items():
         clock[name] = value
@@ -174,12 +193,47 @@ def import_state(sim: Sim, saved: dict[str, Any], graph: LaneGraph, catalog: Cat
 
     lost = retype(sim, saved["types"], catalog)
     homeless = _import_legs(sim, agents, saved["legs"], graph, lost)
+    agents["merge_at"][homeless] = state.FAR
+    clock["free_wait"], clock["waits_made"], clock["waits_used"] = NONE, 0, 0
+    if "waits" in saved:
+        _import_waits(sim, agents, saved["waits"], homeless | lost)
+    else:
+        _upgrade_first_release(sim, agents)
+    if not same_rules:  # the stretches may have moved
+        slots, misplaced = np.flatnonzero(moves & (agents["first_leg"] != NONE)), np.zeros(count, bool)
+        find_misplaced(sim, slots, misplaced)
+        find_ends(sim, np.flatnonzero(misplaced), np.zeros((misplaced.sum(), 4)), True)
+        homeless |= misplaced
     if (homeless | lost).any():
         orphaned = (agents["leader"] != NONE) & (homeless | lost)[agents["leader"]] & moves
         agents["leader"][orphaned | homeless], agents["wake_tick"][orphaned] = NONE, 0
         remove_lost(sim, lost)
         slots = np.flatnonzero(homeless & ~lost)
         match_to_lanes(sim, slots, np.array(saved["agents"]["nose"][slots], np.float64))
+    if not same_rules:  # and there may be new conflicts
+        slots = np.flatnonzero(moves & (agents["first_leg"] != NONE))
+        # A keyframe from 0.1.0 has no waits, but an order of grants, in which the later waited.
+        latest = saved["agents"].get("defer_order", np.zeros(count))[slots]
+        order_all(sim, slots[np.argsort(-latest, kind="stable")])
+
+
+def _import_waits(sim: Sim, agents: Array, saved: Columns, gone: Array) -> None:
+    kept = np.flatnonzero(~gone[saved["waiter"]] & ~gone[saved["holder"]])[::-1]
+    waits = np.zeros(len(kept), state.WAIT)
+    _fill(waits, {name: saved[name][kept] for name in _WAIT_FIELDS})
+    agents["give_way_at"][saved["waiter"]] = state.FAR
+    agents["wait_at"][saved["waiter"]] = agents["merge_at"][saved["waiter"]]
+    restore_waits(sim, waits)
+
+
+def _upgrade_first_release(sim: Sim, agents: Array) -> None:
+    """Sets what a keyframe from 0.1.0 lacks, or means otherwise."""
+    for name in ("wait_at", "give_way_at", "merge_at"):
+        agents[name] = state.FAR
+    agents["ask_at"], agents["wake_tick"] = -state.FAR, agents["wake_tick"] * (agents["kind"] >= state.FLY)
+    agents["flags"] &= ~np.uint16(state.MERGING)
+    legs = sim.legs[: sim.clock["legs_made"][0]]
+    legs["begin_at"][legs["kind"] == state.ROUTE] = -state.FAR
 
 
 def _import_legs(sim: Sim, agents: Array, saved: Columns, graph: LaneGraph, lost: Array) -> Array:

@@ -20,9 +20,10 @@ from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mo
 
 LONGEST_RUN = 64  # lanes
 BANDS_AT_ONCE = 32
+MOST_MEETINGS, MOST_NEEDS = 512, 96
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
-SPARE_SLOTS, LEGS_PER_SLOT = 20_000, 16
+SPARE_SLOTS, LEGS_PER_SLOT, WAITS_PER_SLOT = 20_000, 16, 16
 _SHARED_WITH_GRAPH = (
     "lanes",
     "points",
@@ -40,6 +41,8 @@ _SHARED_WITH_GRAPH = (
 def new_sim(setup: Setup) -> Sim:
     sim = Sim(
         steps=np.zeros(LONGEST_RUN, state.STEP),
+        meetings=np.zeros(MOST_MEETINGS, state.MEETING),
+        needs=np.zeros(MOST_NEEDS, state.NEED),
         bands=np.zeros(BANDS_AT_ONCE, state.BAND),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),
@@ -49,7 +52,8 @@ def new_sim(setup: Setup) -> Sim:
     ).digest()
     clock = sim.clock
     clock["seed"], clock["rate"], clock["dt"] = int.from_bytes(digest), setup.tick_rate, 1 / setup.tick_rate
-    clock["next_id"], clock["free_leg"] = 1, r.NONE
+    clock["next_id"], clock["free_leg"], clock["free_wait"] = 1, r.NONE, r.NONE
+    clock["idm_plus"] = not setup.network.is_molens
     return sim
 
 
@@ -133,4 +137,6 @@ def reserve(sim: Sim, slots: int) -> None:
         agents, legs = aligned_zeros(slots, state.AGENT), aligned_zeros(slots * LEGS_PER_SLOT, state.LEG)
         used, made = sim.clock["slots"][0], sim.clock["legs_made"][0]
         agents[:used], legs[:made] = sim.agents[:used], sim.legs[:made]
+        waits, made = aligned_zeros(slots * WAITS_PER_SLOT, state.WAIT), sim.clock["waits_made"][0]
+        waits[:made], sim.waits = sim.waits[:made], waits
         sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from attrs import evolve, frozen
 
 from lanelife.kernel.catalog import AgentClass, AgentType, Catalog, Driver, Ring
+from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.values import Color
 from lanelife.kernel.errors import DocumentError, Problem, refuse, shown, unknown
@@ -37,6 +38,13 @@ class Content:
     changes: tuple[Change, ...]
     notices: tuple[str, ...]
     allowed_scripts: tuple[str, ...] = ()  # as in a Setup
+
+    def policy_on(self, network: Network) -> Policy:
+        """The policy on a network, whose format decides the drivers that the mods' patches start from."""
+        policy = Policy.default(self.catalog, network)
+        for mod in self.mods:
+            policy = policy.patched(mod.manifest.policy, mod.source)
+        return policy
 
     def mod_at(self, path: Path) -> LoadedMod:
         """The mod that was loaded from this folder, manifest or pack."""

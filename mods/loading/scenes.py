@@ -50,7 +50,7 @@ def network_setup(network: Network, content: Content | None = None, name: str = 
     """Makes the Setup of a bare network, which runs every class of the content (`base` by default)."""
     content = content or load_content()
     setup = setup_from_network(network, content.catalog, name=name)
-    return _with_content(evolve(setup, policy=content.policy), content)
+    return _with_content(evolve(setup, policy=content.policy_on(network)), content)
 
 
 def scene_setup(
@@ -77,7 +77,7 @@ def scene_setup(
         also = [
             name for mod in chosen for name in mod.manifest.classes if _is_new(name, mod.manifest.overrides)
         ]
-        policy = scene_policy(ambient, content.catalog, content.policy, also)
+        scene_policy(ambient, content.catalog, content.policy, also)  # so that all faults come at once
     except DocumentError as error:
         problems += error.problems
     try:
@@ -86,6 +86,7 @@ def scene_setup(
         problems += error.problems
     refuse(problems, source)
     assert isinstance(network, Network)
+    policy = scene_policy(ambient, content.catalog, content.policy_on(network), also)
     assets = AssetFolder(path.parent)
     templates = {
         name: assets.resolve(

@@ -71,6 +71,7 @@ class Watcher:
         near = np.hypot(*(centre[a] - centre[b]).T) < (length[a] + length[b]) / 2 + 2
         near &= (abs(poses["y"][a] - poses["y"][b]) < 2.5) & ~(walks[a] & walks[b])
         near &= (poses["consist"][a] != poses["consist"][b]) | (poses["consist"][a] == 0)
+        near &= (poses["show"][a] ^ poses["show"][b]) & Show.HIDDEN == 0
         a, b = poses[a[near]], poses[b[near]]
         boxes = [footprints(some, self.lengths[some["type"]], self.widths[some["type"]]) for some in (a, b)]
         for index in np.flatnonzero(shapely.intersects(*boxes)):
@@ -101,16 +102,15 @@ class Watcher:
         was = self.eyes[np.isin(self.eyes["observer"], eyes["observer"])]
         rings = list(self.world.policy.rings.values())
         for pose in poses[poses["show"] & (excused | Show.PLAYER | Show.HIDDEN) == 0]:
-            if (
-                _sees(eyes, pose, rings[pose["agent_class"]]) & _sees(was, pose, rings[pose["agent_class"]])
-            ).any():
+            ring, reach = rings[pose["agent_class"]], self.world.policy.forward_cone_reach
+            if (_sees(eyes, pose, ring, reach) & _sees(was, pose, ring, reach)).any():
                 self.note(kind, pose)
 
 
-def _sees(eyes, pose, ring):
+def _sees(eyes, pose, ring, reach):
     dx, dz = pose["x"] - eyes["x"], pose["z"] - eyes["z"]
     distance, ahead = np.hypot(dx, dz), dx * np.sin(eyes["heading"]) + dz * np.cos(eyes["heading"])
     slack = 0.2 * abs(pose["speed"])
     return (distance < ring.near - slack) | (
-        (ahead > 0.82 * distance + slack) & (distance < min(150, 0.6 * ring.far) - slack)
+        (ahead > 0.82 * distance + slack) & (distance < min(reach, 0.6 * ring.far) - slack)
     )

@@ -62,7 +62,9 @@ def connectors(
     across = (turn == r.FAR_TURN) & ~gentle & _is_opposed(edges, junctions)[source]
     yields = ((joins | across) & ~coming["roundabout"]) | enters_roundabout
     shared = (
-        lanes.table["flags"][before] & lanes.table["flags"][after] & (r.LEFT_HAND | r.LIGHT_RAIL | r.LARGE)
+        lanes.table["flags"][before]
+        & lanes.table["flags"][after]
+        & (r.LEFT_HAND | r.LIGHT_RAIL | r.LARGE | r.ROUNDABOUT)
     )
     table["flags"] = (
         (shared & ~flag((turn == r.U_TURN) & (going["way_class"] == r.ROAD), r.LARGE))

@@ -12,11 +12,20 @@ from lanelife.kernel.graph.geometry.nearby import boxes_around, touching
 from lanelife.kernel.graph.geometry.projections import project_points
 from lanelife.kernel.graph.lanes.along import kerb_lanes
 from lanelife.kernel.graph.rules.approaches import directions_of, find_approaches
-from lanelife.kernel.graph.rules.lights import light_trams, time_lights
+from lanelife.kernel.graph.rules.flows import roaming_flows
+from lanelife.kernel.graph.rules.lights import (
+    MOLENS_SIGNALS,
+    OUR_SIGNALS,
+    JunctionLights,
+    SignalRules,
+    light_trams,
+    time_lights,
+)
+from lanelife.kernel.graph.rules.waves import coordinate
 from lanelife.kernel.graph.vectors import as_xyz, dot, norm, place_code, xyz_of
 from lanelife.kernel.graph.ways.edges import DirectedEdges
 from lanelife.kernel.graph.ways.junctions import Junctions
-from lanelife.kernel.graph.ways.profiles import MOTORWAY_RANK
+from lanelife.kernel.graph.ways.profiles import MAJOR_RANK, MOTORWAY_RANK
 
 SEARCH = 40.0
 SHARED_CONTROLLER = 20.0  # lights with less lane than this between them switch as one
@@ -35,6 +44,8 @@ class Control:
     controller: Array  # for each junction, the set of lights that it belongs to, or NONE
     group: Array  # for each junction, the lights that it keeps time with
     sign: Array  # for each link's kerb lane
+    traffic: Array  # for each link's kerb lane, how much each of its lanes may be expected to carry
+    rules: SignalRules
     between_lights: Array  # lanes that run from one light to another
     lone_lights: Array  # places of lights that are at no junction
     lone_directions: Array  # of the traffic that each binds; zero for all
@@ -44,7 +55,7 @@ class Control:
 def find_control(network: Network, edges: DirectedEdges, junctions: Junctions, lanes: Array) -> Control:
     """Matches signals to junctions, and infers lights.
 
-    It also marks the lanes inside a set of lights, and the connectors that a sign makes give way.
+    It also marks the lanes inside a set of lights, and the connectors that give way.
     """
     kind = np.array([KINDS[signal.kind] for signal in network.signals], np.uint8)
     at, count = as_xyz([signal.at for signal in network.signals]), len(junctions.table)
@@ -56,13 +67,20 @@ def find_control(network: Network, edges: DirectedEdges, junctions: Junctions, l
     signed = ~is_light & (edges.lanes[edge] > 0) & ~junctions.inside[edge] & ~profile["roundabout"][edge]
     sign = np.zeros(len(lanes), np.uint8)
     sign[kerb_lanes(edges, junctions)[edge[signed]]] = kind[signal[signed]]
-    lit = group_any(ahead, is_light, count)
+    lit, gives_way = group_any(ahead, is_light, count), sign != r.NO_CONTROL
     if network.infer_lights:
         junction = junctions.of_node[edges.source]
         unsuited = group_any(junction, ~street | profile["roundabout"], count) | group_any(
             ahead, signed, count
         )
         lit |= (junctions.table["arms"] >= 4) & group_any(junction, profile["major"], count) & ~unsuited
+    if not network.is_molens:
+        minor = (
+            _minor_arms(edges, junctions) & ~group_any(ahead, signed, count)[junctions.of_node[edges.target]]
+        )
+        gives_way[kerb_lanes(edges, junctions)[:-1][minor]] = True
+    connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
+    lanes["flags"][connector[gives_way[lanes["link"][lanes["before"][connector]]]]] |= r.YIELDS
     alone = np.flatnonzero((kind == r.LIGHT) & ~group_any(signal, is_light, len(at)))
     lone = at[alone]
     hubs = xyz_of(junctions.table)[lit]
@@ -72,13 +90,42 @@ def find_control(network: Network, edges: DirectedEdges, junctions: Junctions, l
     )
     used = np.where(kind == r.LIGHT, on_a_road, group_any(signal, signed, len(at)))
     alone = np.delete(alone, beside_hub)
-    return _linked(lanes, lit, sign, (at[alone], directions_of(network.signals)[alone]), at[~used])
+    controller, group, between = _linked(lanes, lit)
+    return Control(
+        controller=controller,
+        group=group,
+        sign=sign,
+        traffic=_expected_traffic(edges, junctions, lanes),
+        rules=MOLENS_SIGNALS if network.is_molens else OUR_SIGNALS,
+        between_lights=between,
+        lone_lights=at[alone],
+        lone_directions=directions_of(network.signals)[alone],
+        unused=at[~used],
+    )
 
 
-def _linked(lanes: Array, lit: Array, sign: Array, lone: tuple[Array, Array], unused: Array) -> Control:
+def _minor_arms(edges: DirectedEdges, junctions: Junctions) -> Array:
+    """The edges that come to a main road of a higher class than their own."""
+    profile, ahead = edges.profile, junctions.of_node[edges.target]
+    arrives = (profile["way_class"] == r.ROAD) & (edges.lanes > 0) & ~junctions.inside
+    main = arrives & ~profile["link"] & (profile["rank"] >= MAJOR_RANK)
+    highest = group_max(ahead[main], profile["rank"][main], len(junctions.table))[ahead]
+    return (
+        arrives & (profile["rank"] < highest) & ~profile["roundabout"] & (junctions.table["arms"][ahead] > 2)
+    )
+
+
+def _expected_traffic(edges: DirectedEdges, junctions: Junctions, lanes: Array) -> Array:
+    """The roaming traffic in a lane of each link, weighted so that a main road's counts for more."""
+    rank, has_lanes = np.zeros(len(lanes)), (edges.lanes > 0) & ~junctions.inside
+    rank[kerb_lanes(edges, junctions)[:-1][has_lanes]] = (edges.profile["rank"] + edges.lanes)[has_lanes]
+    return np.ceil(np.sqrt(roaming_flows(lanes) + 1)) * (rank + 1)
+
+
+def _linked(lanes: Array, lit: Array) -> tuple[Array, Array, Array]:
+    """Each junction's controller and group, and the lanes between lights."""
     connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
-    before, after = lanes["before"][connector], lanes["after"][connector]
-    lanes["flags"][connector[sign[lanes["link"][before]] != r.NO_CONTROL]] |= r.YIELDS
+    after = lanes["after"][connector]
     # At lights, only a turn across oncoming traffic gives way.
     has_green = lit[lanes["junction"][connector]] & (lanes["turn"][connector] != r.FAR_TURN)
     lanes["flags"][connector[has_green]] &= ~np.uint16(r.YIELDS)
@@ -89,7 +136,7 @@ def _linked(lanes: Array, lit: Array, sign: Array, lone: tuple[Array, Array], un
     # A light's timing passes along short lanes, through junctions that have none.
     in_step = lanes["length"][after] < np.where(lit[start] & lit[end], IN_STEP, IN_STEP / 2)
     group = components(start[in_step], end[in_step], len(lit))
-    return Control(controller, group, sign, after[lit[start] & lit[end]], *lone, unused)
+    return controller, group, after[lit[start] & lit[end]]
 
 
 def without_cramped(control: Control, lanes: Array, stretches: Array) -> Array:
@@ -139,7 +186,14 @@ def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines
     controller = control.controller[lanes["junction"][lane]]
     lit = controller != r.NONE
     keys = group_max(control.group, junctions["key"], len(junctions))
+    group, traffic = control.group[lanes["junction"][lane[lit]]], control.traffic[lanes["link"][lane[lit]]]
     time_lights(
-        lanes, lines, stretches, last[lit], controller[lit], keys, control.group[lanes["junction"][lane[lit]]]
+        lanes,
+        lines,
+        stretches,
+        JunctionLights(last[lit], controller[lit], group, traffic, keys),
+        control.rules,
     )
+    if control.rules.adapts:
+        coordinate(lanes, stretches, control.traffic)
     light_trams(lanes, lines, stretches)

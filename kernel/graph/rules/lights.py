@@ -1,21 +1,49 @@
 """Times the traffic lights: at junctions, at lone crossings, for trams and for walkers."""
 
 import numpy as np
+from attrs import frozen
 
-from lanelife.kernel.arrays import Array, group_any, group_argmin, hash_rows
+from lanelife.kernel.arrays import Array, group_any, group_argmin, group_max
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.projections import project_points
+from lanelife.kernel.graph.grouping import matches
 from lanelife.kernel.graph.vectors import dot
 
 SAME_AXIS_COS = 0.695  # 46 degrees
-SHORTEST_GREEN, LONGEST_GREEN = 18, 30
-WALK_GREEN, PROTECTED_GREEN = 8.0, 7.0
 CHANGEOVER = r.AMBER_SECONDS + r.ALL_RED_SECONDS
+HEAD_START = 4.0  # seconds
 TRAM_SIGNAL_REACH, TRAM_SIGNAL_COS, TRAM_APPROACH = 14.0, 0.9, 1.0
+GROUP_SHIFT = np.uint64(32)
 LONGEST_LANE = 2.0**20
 AT_THE_LINE = 0.01
-TIE_BREAKS, TIE_BREAK = np.uint64(1024), 1 / 4096  # together under any difference in speed
+TIE_BREAKS, TIE_BREAK = np.uint64(1024), 1 / 4096  # together under any difference in traffic
+
+
+@frozen
+class SignalRules:
+    """How a network's lights are timed, in seconds."""
+
+    cycle: float
+    shortest_green: float
+    changeover: float  # amber, and then red for all
+    walk: float  # a light that is only for walkers is not green for this long
+    adapts: bool  # to its neighbours, and to routed demand
+
+
+MOLENS_SIGNALS = SignalRules(58.0, 18.0, CHANGEOVER, 28.0, adapts=False)  # so greens last 18 to 30 s
+OUR_SIGNALS = SignalRules(50.0, 10.0, r.AMBER_SECONDS + 1.0, 12.0, adapts=True)
+
+
+@frozen(eq=False)
+class JunctionLights:
+    """The lights at junctions, by column."""
+
+    stretch: Array
+    controller: Array
+    group: Array
+    traffic: Array  # how much a lane of that road may be expected to carry, in no unit
+    keys: Array  # for each group
 
 
 def _stretch_before(stretches: Array, lane: Array, s: Array) -> tuple[Array, Array]:
@@ -24,51 +52,56 @@ def _stretch_before(stretches: Array, lane: Array, s: Array) -> tuple[Array, Arr
     return before, (before >= 0) & (stretches["lane"][before] == lane) if len(stretches) else before >= 0
 
 
-def time_lone_lights(stretches: Array, lane: Array, s: Array, key: Array) -> None:
+def time_lone_lights(stretches: Array, lane: Array, s: Array, key: Array, rules: SignalRules) -> None:
     before, found = _stretch_before(stretches, lane, s)
-    cycle = LONGEST_GREEN + WALK_GREEN + 2 * CHANGEOVER
-    _set_lights(stretches, before[found], cycle, key[found] % np.uint64(cycle), LONGEST_GREEN)
+    offset = key[found] % np.uint64(rules.cycle)
+    _set_lights(stretches, before[found], rules.cycle, offset, rules.cycle - rules.walk)
+    stretches["group"][before[found]] = key[found] >> GROUP_SHIFT
+
+
+def share_cycle(
+    cycle: Array | float, traffic: Array, phase: Array, rules: SignalRules
+) -> tuple[Array, Array]:
+    """When each light's green begins and how long it lasts, from rows of the traffic in its two phases.
+
+    With no traffic across it, a light stops its own only for walkers.
+    """
+    both = cycle - 2 * rules.changeover
+    share = traffic[:, 0] / traffic.sum(axis=1)
+    first = rules.shortest_green + np.rint((both - 2 * rules.shortest_green) * share)
+    crossed = traffic.all(axis=1)
+    green = np.where(crossed, np.where(phase, both - first, first), cycle - rules.walk)
+    return np.where(phase, cycle - rules.changeover - green, 0.0), green
 
 
 def time_lights(
-    lanes: Array,
-    lines: Lines,
-    stretches: Array,
-    stretch: Array,
-    controller: Array,
-    keys: Array,
-    group: Array,
+    lanes: Array, lines: Lines, stretches: Array, lights: JunctionLights, rules: SignalRules
 ) -> None:
-    """Gives junctions' lights two phases, one per axis, timed by their group's key.
+    """Gives junctions' lights two phases, one per axis, which share the cycle by the traffic to be expected.
 
-    A lane that only turns across starts first.
+    A group's lights start their cycle together. A lane that only turns across has a head start on the
+    traffic that it crosses.
     """
-    lane, count = stretches["lane"][stretch], len(keys)
+    controller, group, count = lights.controller, lights.group, len(lights.keys)
+    lane = stretches["lane"][lights.stretch]
     heading = lines.heading(lines.last[lane] - 1)
-    importance = lanes["speed"][lane] + (lanes["key"][lane] % TIE_BREAKS) * TIE_BREAK
+    importance = lights.traffic + (lanes["key"][lane] % TIE_BREAKS) * TIE_BREAK
     own_axis, group_axis = (heading[_leaders(owner, importance, count)] for owner in (controller, group))
     on_own_axis = np.abs(dot(heading, own_axis)) > SAME_AXIS_COS
-    crossed = group_any(controller, ~on_own_axis, count)[controller]
-    main = on_own_axis == (np.abs(dot(own_axis, group_axis)) > SAME_AXIS_COS)
+    phase = on_own_axis != (np.abs(dot(own_axis, group_axis)) > SAME_AXIS_COS)
+    traffic = group_max(2 * controller + phase, lights.traffic, 2 * count).reshape(-1, 2)[controller]
+    begins, green = share_cycle(rules.cycle, traffic, phase, rules)
+
     connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
     goes_on = group_any(lanes["before"][connector], lanes["turn"][connector] != r.FAR_TURN, len(lanes))
-    oncoming = group_any(controller, dot(heading, own_axis) < -SAME_AXIS_COS, count)[controller]
-    turning = main & on_own_axis & oncoming & ~goes_on[lane] & (lanes["outer"][lane] != r.NONE)
-
-    choices = np.uint64(LONGEST_GREEN - SHORTEST_GREEN + 1)
-    greens = [
-        (SHORTEST_GREEN + hash_rows(keys, np.full(count, phase)) % choices).astype(np.float64)
-        for phase in (0, 1)
-    ]
-    first, second = np.maximum(*greens)[group], np.minimum(*greens)[group]
-    cycle = first + second + 2 * CHANGEOVER
-    protected = PROTECTED_GREEN * (group_any(controller, turning, count)[controller] & main & ~turning)
-    begins = np.where(main, protected, first + CHANGEOVER)
-    # With no traffic across it, a light stops its own only for walkers.
-    green = np.where(crossed, np.where(main, first, second), first + second - WALK_GREEN) - protected
-    _set_lights(
-        stretches, stretch, cycle, (keys[group] % cycle.astype(np.uint64) + cycle - begins) % cycle, green
-    )
+    turning = ~goes_on[lane] & (lanes["outer"][lane] != r.NONE)
+    a, b = matches(controller, controller[turning])
+    faces_turn = group_any(a, dot(heading[a], heading[turning][b]) < -SAME_AXIS_COS, len(lane))
+    late = HEAD_START * (faces_turn & ~turning & (green >= rules.shortest_green + HEAD_START))
+    offset = (lights.keys[group] % np.uint64(rules.cycle) - begins - late) % rules.cycle
+    _set_lights(stretches, lights.stretch, rules.cycle, offset, green - late)
+    stretches["group"][lights.stretch] = lights.keys[group] >> GROUP_SHIFT
+    stretches["phase"][lights.stretch] = 1 + phase
 
 
 def _leaders(owner: Array, importance: Array, count: int) -> Array:
@@ -100,6 +133,7 @@ def light_trams(lanes: Array, lines: Lines, stretches: Array) -> None:
     best = alike[group_argmin(track[alike], near.distance[alike])]
     light = stretches[lit[near.line[best]]]
     _set_lights(stretches, track[best], light["cycle"], light["offset"], light["green"])
+    stretches["group"][track[best]] = light["group"]
 
 
 def signal_crossings(lanes: Array, stretches: Array, conflicts: Array) -> None:

@@ -15,6 +15,7 @@ from lanelife.kernel.graph.records import (
     CROSSES,
     CROSSES_IF_LARGE,
     LIGHT_RAIL,
+    NONE,
     PATH,
     ROAD,
     SHARES,
@@ -24,6 +25,7 @@ from lanelife.kernel.graph.rules.swept_paths import swept
 from lanelife.kernel.jit import Row, Table, Tables
 
 IN_FILE = 12.0  # lanes this near each other along a route are kept apart by queueing
+NEXT_IN_QUEUE = 6.5  # places further apart along a route touch only where it loops
 SELF_APART = 30.0  # a lane that loops may cross itself
 SAME_WAY_COS, FOLDED_COS, IN_LINE_COS = 0.8, -0.5, 0.5
 ALWAYS, NEVER = -2.0, 2.0  # as cosines
@@ -72,6 +74,19 @@ def _note(found: _Search, lane: int, about: int, in_file: bool) -> None:
 
 
 @jit.inner
+def _loops(found: _Search, a: Row, b: Row) -> bool:
+    """Whether two capsules of lanes that queue together are too far apart in the queue to be kept apart."""
+    mine, theirs = found.lanes[a.lane], found.lanes[b.lane]
+    if a.lane == b.lane or (mine.flags & CONNECTOR and mine.before == theirs.before):
+        apart = max(a.s0 - b.s1, b.s0 - a.s1)
+    elif mine.flags & CONNECTOR and mine.after == theirs.after:
+        apart = max(a.s0 - b.s1 + theirs.length - mine.length, b.s0 - a.s1 + mine.length - theirs.length)
+    else:
+        apart = min(mine.length - a.s1 + b.s0, theirs.length - b.s1 + a.s0)
+    return apart > NEXT_IN_QUEUE
+
+
+@jit.inner
 def _lies_aside(a: Row, b: Row) -> bool:
     """Whether b is wholly to one side of a, as the oncoming lane and the sidewalk mostly are."""
     start = (b.z - a.z) * a.dx - (b.x - a.x) * a.dz
@@ -83,7 +98,9 @@ def _lies_aside(a: Row, b: Row) -> bool:
 def _kind(found: _Search, a: Row, b: Row, cos: float) -> int:
     mine, theirs = found.lanes[a.lane], found.lanes[b.lane]
     a_drives, b_drives = mine.way_class == ROAD, theirs.way_class == ROAD
-    if (mine.flags | theirs.flags) & LIGHT_RAIL and cos > SAME_WAY_COS and (a_drives or b_drives):
+    # A tram on single track may turn back, and would then face the cars that had queued with it.
+    queues = (a_drives or b_drives) and mine.twin == NONE and theirs.twin == NONE
+    if (mine.flags | theirs.flags) & LIGHT_RAIL and cos > SAME_WAY_COS and queues:
         return SHARES
     return CROSSES_IF_LARGE if (a.large & a_drives) | (b.large & b_drives) else CROSSES
 
@@ -161,7 +178,8 @@ def _find(found: _Search, grid: Grid) -> int:
             b = found.capsules[grid.found[place]]
             if found.notes[b.lane].about != lane:
                 _note(found, b.lane, lane, False)
-            if a.dx * b.dx + a.dz * b.dz <= found.notes[b.lane].apart_from:
+            apart_from = found.notes[b.lane].apart_from
+            if a.dx * b.dx + a.dz * b.dz <= apart_from or (apart_from != ALWAYS and _loops(found, a, b)):
                 count = _record(found, count, a, b)
             if count == len(found.overlaps):
                 return count

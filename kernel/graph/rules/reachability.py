@@ -13,42 +13,49 @@ from lanelife.kernel.graph.records import lane_steps
 from lanelife.kernel.graph.vectors import dot, norm
 
 FAIR_SHARE = 0.25  # a circuit with no way out must be this much of its network to be worth entering
-TIGHTEST_CHORD, HAIRPIN_POINTS = 0.8, 5
+TIGHTEST_CHORD, TIGHTEST_RAIL_CHORD, HAIRPIN_POINTS = 0.8, 0.5, 5
 HOOK_SPAN, HOOK_COS = 3.0, -0.6
 LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
+DEAD_END_STEPS, INTO_DEAD_END = 6, 0.25  # lanes and connectors; the weight of a turn
 IN_ROAD, STUB_ROUNDS = 0.5, 3
 BUS_LANE_SPAWNS = 0.1  # only buses start there, and they are few
 SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
 
 
 def bar_by_size(lanes: Array, lines: Lines, design_vehicles: DesignVehicles) -> None:
-    """Closes hairpin bends and narrow lanes to the large vehicles that do not fit them."""
+    """Closes hairpin bends and narrow lanes to the large vehicles and the trains that do not fit them."""
     length, width = design_vehicles.road
+    large = (lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.LARGE != 0)
     # One that is too wide would be in the next lane's way all along the road, and nobody could stop on it.
     narrow = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["width"] <= width))
     beside = np.any([lanes[name][narrow] != r.NONE for name in ("inner", "outer", "oncoming")], axis=0)
-    lanes["flags"][np.r_[_hairpins(lanes, lines, length), narrow[beside]]] &= ~np.uint16(r.LARGE)
+    lanes["flags"][np.r_[_hairpins(lanes, lines, large, length), narrow[beside]]] &= ~np.uint16(r.LARGE)
+    # Room for a sweep that nothing can come to make would only set the stop lines back.
+    connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
+    unreached = lanes["flags"][lanes["before"][connector]] & r.LARGE == 0
+    lanes["flags"][connector[unreached]] &= ~np.uint16(r.LARGE)
     if design_vehicles.oversize:
         length, width = design_vehicles.oversize
         narrow = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["width"] <= width))
-        lanes["barred"][np.r_[_hairpins(lanes, lines, length), narrow]] |= r.OVERSIZE
+        lanes["barred"][np.r_[_hairpins(lanes, lines, large, length), narrow]] |= r.OVERSIZE
+    # A map's edge leaves a hairpin where it cuts the third track off a switch.
+    heavy = (lanes["way_class"] == r.RAIL) & (lanes["flags"] & (r.LIGHT_RAIL | r.CONNECTOR) == 0)
+    length = design_vehicles.heavy_rail[0]
+    lanes["flags"][_hairpins(lanes, lines, heavy, length, TIGHTEST_RAIL_CHORD)] |= r.CLOSED
 
 
-def _hairpins(lanes: Array, lines: Lines, length: float) -> Array:
-    """The lanes on which a long body would reach well beyond the two points that it rests on."""
-    bent = (
-        (lanes["way_class"] == r.ROAD)
-        & (lanes["flags"] & r.LARGE != 0)
-        & (lanes["point_count"] >= HAIRPIN_POINTS)
-    )
-    some = lines.take(np.flatnonzero(bent))
+def _hairpins(
+    lanes: Array, lines: Lines, chosen: Array, length: float, share: float = TIGHTEST_CHORD
+) -> Array:
+    """The chosen lanes on which a long body would reach well beyond the two points that it rests on."""
+    bent = np.flatnonzero(chosen & (lanes["point_count"] >= HAIRPIN_POINTS))
+    some = lines.take(bent)
     behind, ahead = (
         np.maximum(some.s - length / 2, 0),
         np.minimum(some.s + length / 2, some.length[some.owner]),
     )
     chord = norm(some.at(some.owner, ahead) - some.at(some.owner, behind))
-    tight = group_any(some.owner, chord < TIGHTEST_CHORD * (ahead - behind), len(some))
-    return np.flatnonzero(bent)[tight]
+    return bent[group_any(some.owner, chord < share * (ahead - behind), len(some))]
 
 
 def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
@@ -69,6 +76,17 @@ def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
     lanes["not_from"][second[hooked]] = lanes["link_key"][lanes["before"][first[hooked]]]
 
 
+def shun_dead_ends(lanes: Array, following: Array) -> None:
+    """Makes the turns into a street that only leads back out less likely."""
+    a, b = lane_steps(lanes, following)
+    only_back = (
+        (lanes["flags"] & r.CONNECTOR != 0) & (lanes["turn"] == r.U_TURN) & (lanes["way_class"] == r.ROAD)
+    )
+    for _ in range(DEAD_END_STEPS):
+        only_back |= (lanes["next_count"] > 0) & ~group_any(a, ~only_back[b], len(lanes))
+    lanes["weight"][only_back] *= INTO_DEAD_END
+
+
 def close_traps(lanes: Array, following: Array, beyond: BoundaryContext) -> None:
     """Closes the lanes from which there is no way on: to all traffic, to large vehicles, and to each mode."""
     a, b = lane_steps(lanes, following)
@@ -76,13 +94,13 @@ def close_traps(lanes: Array, following: Array, beyond: BoundaryContext) -> None
     a, b = np.concatenate([a, terminus]), np.concatenate([b, lanes["twin"][terminus]])
     _, key = numbered(np.concatenate([beyond.keys, lanes["key"]]).view(np.int64))
     known, row = matches(key[len(beyond.keys) :], key[: len(beyond.keys)])
-    is_exit, usable = lanes["flags"] & r.EXIT != 0, np.ones(len(lanes), bool)
+    is_exit, usable = lanes["flags"] & r.EXIT != 0, lanes["flags"] & r.CLOSED == 0
     is_exit[known] = True
-    usable[known] = beyond.flags[row] & r.CLOSED == 0
+    usable[known] &= beyond.flags[row] & r.CLOSED == 0
     leads, network = _leads_on(lanes, a, b, usable, is_exit)
-    aimless = (
-        usable & ~group_any(network, leads, len(lanes))[network]
-    )  # no lane of these is better than another
+    # In a network with no way on, no lane is better than another, unless it has a better one beside it.
+    leads_beside = group_any(lanes["link"], leads & (lanes["flags"] & r.CONNECTOR == 0), len(lanes))
+    aimless = usable & ~group_any(network, leads | leads_beside[lanes["link"]], len(lanes))[network]
     lanes["flags"][~leads & ~aimless] |= r.CLOSED
     on_road = (lanes["way_class"] == r.ROAD) & (leads | aimless)
     large = on_road & (lanes["flags"] & r.LARGE != 0)

@@ -17,6 +17,7 @@ from lanelife.kernel.jit import Row, Table, Tables
 Section = tuple[float, float, float, float]  # its middle x, y, z, and how far the body cuts in
 
 NOTICEABLE_CUT = 0.12
+TIGHT_CHORD, LARGE_TIGHT_CHORD = 0.87, 0.8  # of a body's length
 FINEST_PIECE = 3.0
 # These bodies come after the usual one of each class of way.
 _BUS, _TRAM, _OVERSIZE = range(len(r.WAY_CLASSES), len(r.WAY_CLASSES) + 3)
@@ -56,15 +57,19 @@ def _section(sweep: _Sweep, lane: Row, body: Row, near: int, s: float) -> Sectio
     x, y, z, dx, dz = _path_point(sweep, lane, near, s)
     if body.length == 0 or (lane.point_count == 2 and not lane.flags & CONNECTOR):
         return x, y, z, 0.0
-    left = right = 0.0
+    left = right = overhang = 0.0
+    tight = body.length * (LARGE_TIGHT_CHORD if body.large else TIGHT_CHORD)
     for quarter in range(2 - body.large, 3 + body.large):
         share = quarter / 4
         tail_x, _, tail_z, _, _ = _path_point(sweep, lane, near, s - body.length * share)
         nose_x, _, nose_z, _, _ = _path_point(sweep, lane, near, s + body.length * (1 - share))
         aside = (tail_z + (nose_z - tail_z) * share - z) * dx - (tail_x + (nose_x - tail_x) * share - x) * dz
         left, right = min(left, aside), max(right, aside)
+        chord_squared = (nose_x - tail_x) * (nose_x - tail_x) + (nose_z - tail_z) * (nose_z - tail_z)
+        if chord_squared < tight * tight:  # its ends reach beyond the points that it rests on
+            overhang = max(overhang, (tight - np.sqrt(chord_squared)) / 2 + NOTICEABLE_CUT)
     middle = (left + right) / 2
-    return x - dz * middle, y, z + dx * middle, right - left
+    return x - dz * middle, y, z + dx * middle, right - left + 2 * overhang
 
 
 @jit.inner
@@ -81,11 +86,13 @@ def _sweep_lane(sweep: _Sweep, index: int, body: Row, count: int) -> int:
     lane = sweep.lanes[index]
     # A long body still cuts the corner while part of it is on the lanes either side.
     spill = body.length / 3 if body.large and lane.flags & CONNECTOR else 0.0
+    # A train's car is in sight until its middle is over the map's edge.
+    beyond = body.length / 2 if lane.way_class == r.RAIL and lane.flags & r.EXIT else 0.0
     extra, last = int(spill > 0), lane.first_point + lane.point_count - 1
     s0, behind = -spill, _section(sweep, lane, body, lane.first_point, -spill)
-    for point in range(lane.first_point + 1 - extra, last + 1 + extra):
+    for point in range(lane.first_point + 1 - extra, last + 1 + int(spill + beyond > 0)):
         near, start = min(point, last - 1), s0
-        end = sweep.points[point].s if point <= last else lane.length + spill
+        end = sweep.points[point].s if point <= last else lane.length + spill + beyond
         at_end = _section(sweep, lane, body, near, end)
         pieces = (
             int(np.ceil((end - start) / FINEST_PIECE)) if abs(at_end[3] - behind[3]) > NOTICEABLE_CUT else 1
@@ -94,7 +101,9 @@ def _sweep_lane(sweep: _Sweep, index: int, body: Row, count: int) -> int:
             s1 = end if piece == pieces else start + (end - start) * piece / pieces
             ahead = at_end if piece == pieces else _section(sweep, lane, body, near, s1)
             cut = max(behind[3], ahead[3])
-            if count < len(sweep.capsules) and (cut > NOTICEABLE_CUT or (s1 > 0 and s0 < lane.length)):
+            if count < len(sweep.capsules) and (
+                cut > NOTICEABLE_CUT or (s1 > 0 and s0 < lane.length + beyond)
+            ):
                 capsule = sweep.capsules[count]
                 _shape(capsule, sweep.boxes[count], behind, ahead, body.width + cut)
                 capsule.s0, capsule.s1 = min(max(s0, 0.0), lane.length), min(max(s1, 0.0), lane.length)

@@ -86,8 +86,6 @@ def _adjustments(way: Way, network: Network) -> Iterator[Adjustment]:
 def _why_lanes(way: Way, lanes: int, width: float) -> str:
     if way.way_class != "road":
         return "only a road has more than one lane each way, or fewer"
-    if way.oneway and way.roundabout:
-        return "a roundabout is driven in single file"
     asked = way.lanes or (way.lanes_forward or 0) + (way.lanes_backward or 0)
     if asked > lanes:
         return f"a lane needs {NARROWEST_LANE:g} m, and the way is {width:g} m wide ({WIDEST_WAY:g} at most)"

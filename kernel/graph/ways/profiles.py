@@ -148,8 +148,8 @@ def _cross_section(way: Way, road: _Road, surveyed: bool, link: bool) -> tuple[i
     width = min(max(width, fewest * NARROWEST_LANE), WIDEST_WAY)
     lanes = max(min(lanes, int(width / NARROWEST_LANE)), fewest)
     if way.oneway:
-        # A roundabout is driven in single file: a car on an inner lane could never leave it.
-        return 1 if way.roundabout else lanes, 0, width
+        # A roundabout is made wide for long vehicles, so its width alone does not give it a second lane.
+        return 1 if way.roundabout and not (way.lanes or way.lanes_forward) else lanes, 0, width
     forward = way.lanes_forward or lanes - (way.lanes_backward or lanes // 2)
     forward = min(max(forward, 1), lanes - 1)
     return forward, lanes - forward, width

@@ -111,7 +111,7 @@ def test_a_lane_that_only_turns_across_gets_a_protected_start():
     lights = marks(graph_of([*ways, road((0, -300), (0, 300))]), MarkKind.LIGHT)
     turning, ahead = (lights[np.isclose(np.abs(lights["z"]), z, atol=0.2)] for z in (1.5, 4.5))
     assert len(turning) == len(ahead) == 2
-    assert (turning["green"] - ahead["green"]).tolist() == [7, 7]
+    assert (turning["green"] - ahead["green"]).tolist() == [4, 4]
 
 
 def test_a_stop_sign_marks_the_arm_that_it_stands_on():

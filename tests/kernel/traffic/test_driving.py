@@ -110,7 +110,7 @@ def test_a_queue_discharges_at_a_realistic_rate():
     world.step(int(mark["cycle"] - mark["green"] - mark["amber"]))
     world.step(int(mark["green"] + mark["amber"]))
     through = (world.poses()["x"] > mark["x"] - 2).sum()
-    assert 1500 <= through / (mark["green"] / 30) * 3600 <= 2100
+    assert 1750 <= through / ((mark["green"] + mark["amber"]) / 30 - 1) * 3600 <= 2100
 
 
 def test_a_faster_car_overtakes_with_a_smooth_sideways_move():

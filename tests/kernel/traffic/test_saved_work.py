@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from lanelife.kernel.agents.prefetching import FITS_IN_CACHE
-from lanelife.kernel.agents.state import BATCH_SIZE
+from lanelife.kernel.agents.state import AGENT, BATCH_SIZE
+from lanelife.kernel.arrays import CACHE_LINE
 from support.watcher import Watcher
 from support.worlds import crossroads, empty_world, put, road, world_of
 
@@ -49,3 +50,7 @@ def test_a_world_that_is_large_enough_to_fetch_ahead_has_no_faults():
     world = world_of(ways, policy={"car": ring})
     assert world.slots > FITS_IN_CACHE
     assert Watcher(world).run(15).faults == {}
+
+
+def test_an_agent_fills_whole_cache_lines():
+    assert AGENT.itemsize % CACHE_LINE == 0

@@ -11,9 +11,11 @@ import pytest
 from attrs import evolve
 
 from lanelife.kernel import commands
+from lanelife.kernel.agents.state import FAR
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import RULES_VERSION, World
 from support.pinned_town import play_town
+from support.watcher import Watcher
 from support.worlds import EAST, do, grid, light, path, rail, report, road, setup_of
 
 # The hashes of the two scenarios below under each version of the rules. Another processor type, or another
@@ -22,6 +24,7 @@ PINS = {
     1: ("bf3bcce163cff0f831f1844a69288589", "bd36b9d7cc14e0e80aaeb7120e6ddfdf"),
     2: ("bf3bcce163cff0f831f1844a69288589", "bd36b9d7cc14e0e80aaeb7120e6ddfdf"),
     3: ("bf3bcce163cff0f831f1844a69288589", "bd36b9d7cc14e0e80aaeb7120e6ddfdf"),
+    4: ("0d5245e1175c718a100d70a03451d2f5", "0e626d454a2cacf49407dd7660e6f06d"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 
@@ -168,3 +171,16 @@ def test_a_keyframe_of_another_version_is_refused():
     world = World(busy_setup())
     with pytest.raises(InputError, match="version 1, not 99"):
         world.restore(world.keyframe() | {"version": 99})
+
+
+@pytest.mark.parametrize("tick", [650, 1000, 2500])
+def test_claims_from_other_rules_are_put_in_order(tick):
+    frame = play(World(busy_setup()), tick).keyframe()
+    waits = frame["state"]["waits"]
+    frame["state"]["waits"] = {name: column[:0] for name, column in waits.items()}
+    for name in ("wait_at", "give_way_at"):
+        frame["state"]["agents"][name][waits["waiter"]] = FAR
+    world = World(busy_setup())
+    world.restore(frame | {"rules": 1})
+    assert len(world.keyframe()["state"]["waits"]["at"]) >= len(waits["at"]) / 2 > 0
+    assert Watcher(world).run(20).faults == {}

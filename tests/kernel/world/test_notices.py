@@ -19,7 +19,6 @@ LINE = ((0, 0), (300, 0))
         (road(*LINE, lanes=40), "lanes: it gets 32, not 40"),
         (road(*LINE, lanes=4, width=6), "lanes: it gets 2, not 4"),
         (road(*LINE, lanes=1), "lanes: it gets 2, not 1, as a two-way road has a lane each way"),
-        (road(*LINE, lanes=2, oneway=True, roundabout=True), "lanes: it gets 1, not 2, as a roundabout"),
         (road(*LINE, lanes=3, lanesBackward=0), "lanesBackward: it gets 1, not 0"),
         (road(*LINE, width=200), "width: it gets 80 m, not 200"),
         (road(*LINE, width=3), "width: it gets 5 m, not 3"),
