@@ -81,9 +81,11 @@ class Joins:
         session = self._sessions.create(join.key, name, player)
         # Or else joining again and again would be a way to search the map.
         may_choose = rules.sight is None or rules.teleports or join.role == "admin"
-        (x, y, z), heading = (join.pos, wrapped(join.heading)) if join.pos and may_choose else start
+        pos, heading = (join.pos, wrapped(join.heading)) if join.pos and may_choose else start
+        if not rules.teleports and join.role != "admin":
+            pos = self._sessions.departures.arrival(join.player_key, pos)
         session.joining, session.player_key = True, join.player_key
-        self._queue.append((session, AddObserver(player, (x, y, z), float(heading))))
+        self._queue.append((session, AddObserver(player, pos, float(heading))))
         return session
 
     def _make_room_at(self, address: str, moving: Session | None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from lanelife.kernel.commands import SetBody, TakeOver
 from lanelife.server.hosting.config import RESERVED_SEATS, Limits
+from lanelife.server.world_process.departures import Departures
 from lanelife.server.world_process.editor import Editor
 from lanelife.server.world_process.events import Events
 from lanelife.server.world_process.joins import Joins
@@ -24,7 +25,7 @@ class Players:
         self._source, self.refusals, self.events = source, Counter[str](), Events(source)
         self.poses = poses = Poses(source, limits.body_speed, self.events.tell, self.refusals, clock)
         self.sight = sight = Sight(source, poses, limits)
-        self.sessions = Sessions(source, poses, limits.grace_seconds)
+        self.sessions = Sessions(source, poses, Departures(limits.body_speed, clock), limits.grace_seconds)
         self.sessions.restore(limits.clients + RESERVED_SEATS)
         self.joins = Joins(source, self.sessions, poses, sight, limits)
         self.operations = (

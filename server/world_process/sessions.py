@@ -13,6 +13,7 @@ from lanelife.server.access.names import appearance
 from lanelife.server.access.origins import player_key
 from lanelife.server.link.messages import Ended, Request
 from lanelife.server.monitoring.logs import log
+from lanelife.server.world_process.departures import Departures
 from lanelife.server.world_process.poses import Poses
 from lanelife.server.world_process.sources import Source, submit_quietly
 
@@ -57,7 +58,8 @@ class Session:
 
 
 class Sessions:
-    def __init__(self, source: Source, poses: Poses, grace_seconds: float) -> None:
+    def __init__(self, source: Source, poses: Poses, departures: Departures, grace_seconds: float) -> None:
+        self.departures = departures
         self._source, self._poses, self._grace_seconds = source, poses, grace_seconds
         self.by_key: dict[str, Session] = {}
         self.by_player: dict[int, Session] = {}
@@ -142,6 +144,8 @@ class Sessions:
         if session.player is not None:
             del self.by_player[session.player]
             self.names.discard(appearance(session.name))
+            if pos := self._poses.anchor(session.player):
+                self.departures.record(session.player_key, pos)
             self._poses.release(session.player)
             if not session.joining:
                 submit_quietly(self._source, RemoveObserver(session.player))

@@ -82,6 +82,15 @@ def test_neither_a_teleport_nor_joining_again_nor_a_camera_goes_looking(cast):
     )
 
 
+@pytest.mark.parametrize(("away", "start"), [(0, (0, 0, 30)), (8, (500, 0, 30))])
+def test_a_player_who_comes_back_starts_no_further_than_they_could_have_come(tmp_path, away, start):
+    game = Playtest(write_mod(tmp_path, "x", script=HIDING.replace(f"sight={SIGHT}, ", "")))
+    game.step()
+    game.join("Ada", (0, 30)).leave()
+    game.step(away)
+    assert game.join("Ada", (500, 30)).pos == start
+
+
 def test_the_config_hides_players_too_and_no_mod_lifts_that(tmp_path):
     game = Playtest(write_mod(tmp_path, "x", script=HIDING), limits=Limits(sight=50))
     ada, bo = game.join("Ada", body="base.van"), game.join("Bo", body="base.van")
