@@ -16,8 +16,8 @@ from measuring import yard_ns
 
 from lanelife.clients.library import Client
 from lanelife.clients.play.camera import Camera, Mode
+from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
-from lanelife.clients.viewer.rendering.tiers import TIERS
 from lanelife.server.hosting.config import bundled_town
 from lanelife.server.hosting.spawn import server_process
 

@@ -12,8 +12,8 @@ from PIL import Image
 from lanelife.clients.library import View
 from lanelife.clients.meshes.primitives import Array
 from lanelife.clients.play.camera import Camera
+from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.context import NoGraphicsError, open_window
-from lanelife.clients.viewer.rendering.tiers import Tier
 from lanelife.kernel.commands import AddObserver
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.setup import Setup, starting_observer

@@ -10,11 +10,11 @@ from pyglet.window import key, mouse
 
 from lanelife.clients.play.camera import Mode
 from lanelife.clients.play.car import Pedals
+from lanelife.clients.play.picking import Selection
+from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.gamepad import Gamepad
 from lanelife.clients.viewer.panels.backend import Backend
 from lanelife.clients.viewer.panels.hud import Hud
-from lanelife.clients.viewer.rendering.picking import Selection
-from lanelife.clients.viewer.rendering.tiers import TIERS
 from lanelife.clients.viewer.session.camera_controller import MoveInput
 from lanelife.clients.viewer.session.session import Session
 

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from lanelife.clients.library import Replica
 from lanelife.clients.meshes.primitives import Array
 from lanelife.clients.play.camera import Camera
+from lanelife.clients.play.heat import Traffic
+from lanelife.clients.play.picking import Selection
+from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.gpu import Target, read_pixels
 from lanelife.clients.viewer.panels import captions
 from lanelife.clients.viewer.panels.backend import Backend
 from lanelife.clients.viewer.rendering.agent_batches import Assets
-from lanelife.clients.viewer.rendering.heat import Traffic
-from lanelife.clients.viewer.rendering.picking import Selection
 from lanelife.clients.viewer.rendering.renderer import FrameSettings
 from lanelife.clients.viewer.rendering.scene import Scene
-from lanelife.clients.viewer.rendering.tiers import Tier
 
 LAYOUT_FRAMES = 2  # a panel is measured in its first frame, and shown in its second
 

@@ -7,10 +7,10 @@ import pyglet
 from pyglet import gl
 
 from lanelife.clients.library import Client, monotonic
+from lanelife.clients.shading.tiers import TIERS, Tier
 from lanelife.clients.viewer.controls import Controls
 from lanelife.clients.viewer.panels.backend import Backend
 from lanelife.clients.viewer.panels.hud import Hud
-from lanelife.clients.viewer.rendering.tiers import TIERS, Tier
 from lanelife.clients.viewer.session.session import Session
 
 FASTEST, FASTEST_IN_SOFTWARE = 144, 30  # frames a second, where the display does not pace it

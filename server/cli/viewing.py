@@ -15,7 +15,7 @@ from lanelife.server.terminal import ask, bar, compile_notice, notice, progress,
 
 if TYPE_CHECKING:
     from lanelife.clients.library import Client
-    from lanelife.clients.viewer.rendering.tiers import Tier
+    from lanelife.clients.shading.tiers import Tier
 
 WINDOW = "1280x720"
 SIDES = (64, 8192)  # the least and most pixels
@@ -80,7 +80,7 @@ def shot(
     policy: Policy = None,
 ) -> None:
     """Take a picture of a world, with no window and no display."""
-    from lanelife.clients.viewer.rendering.tiers import TIERS
+    from lanelife.clients.shading.tiers import TIERS
     from lanelife.server.pictures import Framing, picture_format, save_picture, take_shot
     from lanelife.server.worlds import load_setup
 
@@ -177,7 +177,7 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _tier(name: str | None) -> "Tier | None":
-    from lanelife.clients.viewer.rendering.tiers import TIERS
+    from lanelife.clients.shading.tiers import TIERS
 
     if name is not None and name.strip().lower() not in TIERS:
         raise InputError(f"--quality: expected one of {', '.join(TIERS)}, but got {name!r}")

@@ -15,8 +15,8 @@ import pytest
 from lanelife.clients.library import Client
 from lanelife.clients.meshes.primitives import places
 from lanelife.clients.play.camera import Camera, Mode
+from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
-from lanelife.clients.viewer.rendering.tiers import TIERS
 
 SIZE = (720, 450)
 PATIENCE = 20

@@ -2,8 +2,6 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,9 @@ from pyglet import gl
 from pyglet.graphics.shader import Shader
 
 from lanelife.clients.meshes.primitives import Array
+from lanelife.clients.shading.sources import shader_sources
+from lanelife.clients.shading.tuning import UNITS
 
-# The texture unit of each sampler that a shader may declare.
-UNITS = {"image": 0, "shadow_map": 1, "noise_map": 2, "cover_map": 3, "lane_table": 4}
 LOG_BYTES = 4096
 _TYPES = {"f4": gl.GL_FLOAT, "i1": gl.GL_BYTE, "u1": gl.GL_UNSIGNED_BYTE}
 
@@ -24,17 +22,12 @@ def _new(generate: Callable[..., None]) -> int:
     return name.value
 
 
-@cache
-def _source(name: str) -> str:
-    return files(__package__).joinpath("shaders", f"{name}.glsl").read_text(encoding="utf-8")
-
-
 class Program:
     """A shader program, whose two stages are shaders/NAME.glsl after common.glsl."""
 
     def __init__(self, name: str, defines: dict[str, Any]) -> None:
         header = "#version 330 core\n" + "".join(f"#define {key} {value}\n" for key, value in defines.items())
-        body = _source("common") + _source(name)
+        body = shader_sources()["common"] + shader_sources()[name]
         stages = (
             Shader(f"{header}#define VERTEX\n#define varying out\n{body}", "vertex"),
             Shader(f"{header}#define varying in\n{body}", "fragment"),

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 from imgui_bundle import imgui
 
+from lanelife.clients.play.heat import SCALE
 from lanelife.clients.viewer.panels.style import GLASS, INK, MUTED, SMALL, packed, panel, text
-from lanelife.clients.viewer.rendering.heat import SCALE
 
 BAR = imgui.ImVec2(220, 10)
 CREDIT_PADDING = 3.0

@@ -9,6 +9,7 @@ from imgui_bundle import imgui
 from lanelife.clients.meshes.primitives import Array, forward, places
 from lanelife.clients.play.car import Car
 from lanelife.clients.play.placement import minimap_offsets, on_minimap
+from lanelife.clients.shading.tuning import PLAN_METRES
 from lanelife.clients.viewer.panels.game import arrow
 from lanelife.clients.viewer.panels.stats import KMH
 from lanelife.clients.viewer.panels.style import ACCENT, GLASS, INK, LARGE, MARGIN, MUTED, SMALL, packed
@@ -84,7 +85,7 @@ def _streets(
 ) -> None:
     shares = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
     right_and_down = np.array([forward(facing - math.pi / 2), -forward(facing)])
-    uvs = (centre + (shares - 0.5) * MAP_METRES @ right_and_down - painted.middle)[:, ::2] / plan.METRES + 0.5
+    uvs = (centre + (shares - 0.5) * MAP_METRES @ right_and_down - painted.middle)[:, ::2] / PLAN_METRES + 0.5
     corners: list[Any] = [imgui.ImVec2(*each) for each in (*(corner + shares * side), *uvs)]
     canvas.add_image_quad(imgui.ImTextureRef(painted.texture.id), *corners)
 

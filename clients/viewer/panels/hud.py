@@ -10,6 +10,7 @@ from lanelife.clients.library import Link, monotonic
 from lanelife.clients.meshes.primitives import UP, Array, places
 from lanelife.clients.play.camera import Mode
 from lanelife.clients.protocol.records import Show
+from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.panels import captions, dashboard, game, inspector
 from lanelife.clients.viewer.panels.lab import Lab
 from lanelife.clients.viewer.panels.stats import Stats
@@ -29,7 +30,6 @@ from lanelife.clients.viewer.panels.style import (
     tag,
     text,
 )
-from lanelife.clients.viewer.rendering.tiers import TIERS
 from lanelife.clients.viewer.session.session import Session
 
 HELP = (

@@ -12,19 +12,15 @@ from lanelife.clients.meshes.primitives import Array
 from lanelife.clients.play.camera import Frustum
 from lanelife.clients.protocol.messages import Catalog, TypeInfo
 from lanelife.clients.protocol.records import Show
+from lanelife.clients.shading import tuning
+from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.gpu import Mesh, Program
-from lanelife.clients.viewer.rendering.tiers import Tier
 
 Assets = Callable[[str], Path | None]
 """The file that a name in a type's components stands for, once it has arrived."""
 
 INSTANCE = np.dtype([("place", "f4", 4), ("motion", "f4", 4), ("paint", "u1", 4), ("status", "u1", 4)])
-FINE_PIXELS = 22  # an agent that is smaller on the screen gets its coarse proxy
-SHADOW_MARGIN = 6.0  # m outside the view from which a shadow may still fall into it
 HIDDEN = int(Show.HIDDEN)  # a plain number keeps the test in bytes
-GEAR_HEIGHT = 150.0  # m above the camera's ground
-WHEELBASE_SHARE = 0.6
-SEED_MIXER = 157
 
 
 class Detail(IntEnum):
@@ -72,8 +68,8 @@ class AgentBatches:
         visible = (
             (agents["show"] & HIDDEN != 0) | (offsets[1] < 0) if underground else agents["show"] & HIDDEN == 0
         )
-        shown = np.flatnonzero(frustum.sees(offsets, extent + SHADOW_MARGIN) & visible)
-        fine = extent > distance * (frustum.pixel * FINE_PIXELS)
+        shown = np.flatnonzero(frustum.sees(offsets, extent + tuning.SHADOW_MARGIN) & visible)
+        fine = extent > distance * (frustum.pixel * tuning.FINE_PIXELS)
         keys = (kinds * len(Detail) + fine).astype(np.uint16)  # 16 bits are sorted in linear time
         modelled = shown[(fine & self._modelled[kinds])[shown]]
         keys[modelled[np.argsort(distance[modelled])[: tier.models]]] += Detail.MODEL - Detail.FINE
@@ -92,7 +88,9 @@ class AgentBatches:
         for key, count in self._batches:
             kind = self.catalog.types[key // len(Detail)]
             is_traffic = self._motion(kind) in ("drive", "rail")
-            program.place(kind.length, kind.length * WHEELBASE_SHARE, ground + GEAR_HEIGHT, is_traffic)
+            program.place(
+                kind.length, kind.length * tuning.WHEELBASE_SHARE, ground + tuning.GEAR_HEIGHT, is_traffic
+            )
             self._meshes[key].draw_copies(count)
 
     def _motion(self, kind: TypeInfo) -> str:
@@ -125,7 +123,7 @@ def _instances(agents: Array, offsets: Array, selected: int) -> Array:
     place[:, 0], place[:, 1], place[:, 2], place[:, 3] = *offsets, agents["heading"]
     for column, name in enumerate(("pitch", "speed", "curvature", "odometer")):
         motion[:, column] = agents[name]
-    rows["paint"].view("<u4")[:, 0] = agents["color"] | agents["id"].astype("u4") * SEED_MIXER << 24
+    rows["paint"].view("<u4")[:, 0] = agents["color"] | agents["id"].astype("u4") * tuning.SEED_MIXER << 24
     status[:, 0], status[:, 1] = agents["alpha"] * 255, agents["show"]
     if selected:
         status[(agents["id"] == selected) | (agents["consist"] == selected), 2] = 255

@@ -2,23 +2,20 @@
 
 import numpy as np
 
-from lanelife.clients.meshes.primitives import UP, Array, faces, forward, places, rgb, rightward
+from lanelife.clients.meshes import fixtures
+from lanelife.clients.meshes.primitives import UP, Array, forward, places, rgb, rightward
 from lanelife.clients.protocol.records import Show
+from lanelife.clients.shading import tuning
 from lanelife.clients.viewer.graphics.gpu import Mesh
-from lanelife.clients.viewer.rendering.agent_batches import HIDDEN, SEED_MIXER
+from lanelife.clients.viewer.rendering.agent_batches import HIDDEN
 
 LAMP = np.dtype([("place", "f4", 4), ("paint", "u1", 4)])
 HAZARDS = int(Show.LEFT | Show.RIGHT)
-BLINK_HZ, FLASH_HZ = 1.5, 2.5  # the first as in agent.glsl
-# Each lamp's place in shares of the body's length, width and height, its radius in metres, and its colour.
-BEACON_LAMPS = (((0.0, -0.22, 1.04), 1.1, 0x2C6CFF), ((0.0, 0.22, 1.04), 1.1, 0xFF2C2C))
-HAZARD_LAMPS = tuple(((end, side, 0.42), 0.4, 0xFFA010) for end in (-0.5, 0.5) for side in (-0.42, 0.42))
-_CORNERS = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
 
 
 class Flashers:
     def __init__(self) -> None:
-        self._mesh = Mesh(faces([[(x, y, 0) for x, y in _CORNERS]], 0, _CORNERS), LAMP)
+        self._mesh = Mesh(fixtures.glow(), LAMP)
         self.count = 0
 
     def fill(self, agents: Array, sizes: Array, eye: Array, time: float, *, underground: bool) -> None:
@@ -27,11 +24,11 @@ class Flashers:
         self.count = 0
         if not len(agents):
             return
-        seed = (agents["id"] * SEED_MIXER & 0xFF) / 0xFF
-        blinks, phase = (time * BLINK_HZ + seed) % 1 < 0.5, (time * FLASH_HZ + seed) % 1 < 0.5
+        seed = (agents["id"] * tuning.SEED_MIXER & 0xFF) / 0xFF
+        blinks, phase = (time * tuning.BLINK_HZ + seed) % 1 < 0.5, (time * tuning.FLASH_HZ + seed) % 1 < 0.5
         warning = blinks & (agents["show"] & HAZARDS == HAZARDS)
-        lamps = [_lamps(agents[warning], sizes, eye, *each, 1.0) for each in HAZARD_LAMPS]
-        for side, each in enumerate(BEACON_LAMPS):
+        lamps = [_lamps(agents[warning], sizes, eye, *each, 1.0) for each in tuning.HAZARD_LAMPS]
+        for side, each in enumerate(tuning.BEACON_LAMPS):
             lamps.append(_lamps(agents[agents["beacon"]], sizes, eye, *each, phase[agents["beacon"]] == side))
         self._mesh.buffers[1].fill(rows := np.concatenate(lamps))
         self.count = len(rows)

@@ -2,34 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from lanelife.clients.meshes.primitives import Array
-from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, structures
+from lanelife.clients.meshes.scenery import street_furniture
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, ChunkGeometry
 from lanelife.clients.meshes.scenery.map_index import MapIndex
+from lanelife.clients.meshes.scenery.parts import BUILDERS, SELF_CONTAINED
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, Chunk, ChunkKey
 from lanelife.clients.viewer.graphics.gpu import Mesh
-
-BUILDERS: dict[str, Callable[[ChunkContext], Array]] = {
-    "surfaces": roads.surfaces,
-    "tunnels": roads.tunnels,
-    "cutting_masks": structures.cutting_masks,
-    "cover": land.cover,
-    "terrain": land.terrain,
-    "buildings": buildings.buildings,
-    "structures": structures.structures,
-    "lenses": street_furniture.lenses,
-    "street_furniture": street_furniture.street_furniture,
-    "trees": land.trees,
-}
-SELF_CONTAINED = (
-    "tunnels",
-    "cutting_masks",
-    "buildings",
-)  # these need no rebuilding when a neighbour arrives
 
 
 class ChunkMeshes:

@@ -6,18 +6,13 @@ import numpy as np
 from pyglet import gl
 
 from lanelife.clients.meshes.primitives import Array
+from lanelife.clients.shading import tuning
 from lanelife.clients.viewer.graphics.gpu import Program, Target, Texture
 from lanelife.clients.viewer.rendering.map_meshes import MapMeshes
 
-SIDE, METRES = 1024, 1024.0
-SLACK = 150.0  # m that the camera moves before it is painted again
-REPAINT_SECONDS = 0.5  # while chunks are arriving
-LAND = (0.07, 0.09, 0.12, 1.0)
-PARTS = ("cover", "buildings", "surfaces")  # as plan.glsl numbers them
-
 
 class Plan:
-    """The texture's u runs east and its v south, over `METRES` about `middle`."""
+    """The texture's u runs east and its v south, over `PLAN_METRES` about `middle`."""
 
     def __init__(self, map_meshes: MapMeshes) -> None:
         self._map_meshes, self._target = map_meshes, Target()
@@ -26,21 +21,21 @@ class Plan:
         self._painted = -math.inf
 
     def is_stale(self, focus: Array, time: float) -> bool:
-        outdated = self._revision != self._map_revision() and time - self._painted > REPAINT_SECONDS
-        return outdated or abs(focus - self.middle)[::2].max() > SLACK
+        outdated = self._revision != self._map_revision() and time - self._painted > tuning.PLAN_SECONDS
+        return outdated or abs(focus - self.middle)[::2].max() > tuning.PLAN_SLACK
 
     def paint(self, program: Program, focus: Array, time: float) -> None:
         if self._revision is None:
-            self.texture.fill(np.zeros((SIDE, SIDE, 4), np.uint8))
-            self._target.into(self.texture, SIDE, gl.GL_COLOR_ATTACHMENT0)
+            self.texture.fill(np.zeros((tuning.PLAN_SIDE, tuning.PLAN_SIDE, 4), np.uint8))
+            self._target.into(self.texture, tuning.PLAN_SIDE, gl.GL_COLOR_ATTACHMENT0)
         self.middle, self._revision, self._painted = focus.round(), self._map_revision(), time
-        map_index, scale = self._map_meshes.map_index, 2 / METRES
-        near = np.flatnonzero(map_index.distances(self.middle) < METRES / math.sqrt(2)).tolist()
+        map_index, scale = self._map_meshes.map_index, 2 / tuning.PLAN_METRES
+        near = np.flatnonzero(map_index.distances(self.middle) < tuning.PLAN_METRES / math.sqrt(2)).tolist()
         self._target.bind()
-        gl.glClearBufferfv(gl.GL_COLOR, 0, (gl.GLfloat * 4)(*LAND))
+        gl.glClearBufferfv(gl.GL_COLOR, 0, (gl.GLfloat * 4)(*tuning.PLAN_LAND))
         gl.glEnable(gl.GL_BLEND)
         gl.glBlendFuncSeparate(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ZERO, gl.GL_ONE)
-        for number, part in enumerate(PARTS):
+        for number, part in enumerate(tuning.PLAN_PARTS):
             for index in near:
                 if mesh := self._map_meshes.chunks[index].meshes.get(part):
                     x, _, z = (map_index.corners[index] - self.middle) * scale

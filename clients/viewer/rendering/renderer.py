@@ -7,33 +7,22 @@ import numpy as np
 from attrs import define, field
 from pyglet import gl
 
-from lanelife.clients.meshes.primitives import UP, Array, faces, forward, joined
+from lanelife.clients.meshes import fixtures
+from lanelife.clients.meshes.primitives import UP, Array, forward, joined
 from lanelife.clients.meshes.scenery import land
 from lanelife.clients.play.camera import Camera, Frustum, axes
+from lanelife.clients.play.heat import Heat
+from lanelife.clients.shading import tuning
+from lanelife.clients.shading.sources import FRAME
+from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Target, Texture
 from lanelife.clients.viewer.rendering.agent_batches import AgentBatches
 from lanelife.clients.viewer.rendering.barriers import Barriers
 from lanelife.clients.viewer.rendering.flashers import Flashers
-from lanelife.clients.viewer.rendering.heat import Heat
 from lanelife.clients.viewer.rendering.map_meshes import MapMeshes
-from lanelife.clients.viewer.rendering.programs import (
-    CLOCK_PERIOD,
-    FRAME,
-    NOISE_PERIOD,
-    NOISE_SIDE,
-    SUN,
-    Programs,
-)
-from lanelife.clients.viewer.rendering.tiers import Tier
+from lanelife.clients.viewer.rendering.programs import Programs
 
-HAZE = 1 / 4500  # per metre
-SUN_AXES = axes(-SUN)
-USUAL_SHADOW_SIDE, FINEST_SHADOW, WIDEST_SHADOW = 2048, 0.05, 1100.0  # texels; m of half width a texel; m
-SHADOW_DEPTH = 1500.0
-SHADOW_STEP = 1.25  # it grows in steps, or its edges would crawl as the camera zooms
-COVER_MARGIN = 1.2  # times the reach, so that the camera can move before the cover is painted again
-COVER_SECONDS = 0.25  # between repaints while chunks are arriving
-SIGNAL_REACH, ROOFTOPS, MARKER_LIFT = 500.0, 40.0, 0.15  # m
+SUN_AXES = axes(-tuning.SUN)
 Marker = tuple[Mesh, Array, float]  # with its place and heading
 
 
@@ -66,11 +55,15 @@ class Renderer:
         self._map_meshes, self._agent_batches, self._barriers = map_meshes, agent_batches, barriers
         self._frame, self._uniforms = np.zeros((), FRAME), Buffer(gl.GL_UNIFORM_BUFFER)
         noise = Texture("noise_map", gl.GL_REPEAT)
-        noise.fill(np.random.default_rng(0).integers(256, size=(NOISE_SIDE, NOISE_SIDE, 4), dtype=np.uint8))
+        noise.fill(
+            np.random.default_rng(0).integers(
+                256, size=(tuning.NOISE_SIDE, tuning.NOISE_SIDE, 4), dtype=np.uint8
+            )
+        )
         noise.make_mipmaps()
         self._shadow_map, self._cover_map = Texture("shadow_map"), Texture("cover_map")
         self._shadows, self._cover, self._scene, self._resolved = Target(), Target(), Target(), Target()
-        self._sky, self._plain = Mesh(faces([[(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]], 0)), Mesh(land.plain())
+        self._sky, self._plain = Mesh(fixtures.sky()), Mesh(land.plain())
         self._allocated: tuple[Tier, tuple[int, int]] | None = None
         self._painted = (np.zeros(3), -1, -math.inf)  # the cover's middle, revision and time
         # For each chunk, in this frame: its uniform, its turn, and whether it is near enough for details.
@@ -94,8 +87,8 @@ class Renderer:
         distances = map_index.distances(frustum.eye)
         self._nearest_first = np.argsort(distances)
         detailed = (distances < tier.detail_reach) & (settings.thermal < 1)
-        signed = detailed & (np.hypot(distances, camera.height) < SIGNAL_REACH)
-        self._within = {"trees": detailed, "street_furniture": signed, "lenses": signed}
+        signed = detailed & (np.hypot(distances, camera.height) < tuning.SIGNAL_REACH)
+        self._within = dict.fromkeys(tuning.DETAILS, detailed) | dict.fromkeys(tuning.SIGNALS, signed)
         self._paint_cover(focus, frustum, settings)
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDepthFunc(gl.GL_LEQUAL)
@@ -110,7 +103,7 @@ class Renderer:
             self._draw_tunnels(camera, tier, shown)
         else:
             self._draw_scene(camera, frustum, tier, shown)
-        self._draw_overlays(frustum, settings, from_above=camera.height > ROOFTOPS)
+        self._draw_overlays(frustum, settings, from_above=camera.height > tuning.ROOFTOPS)
         self._present(frustum.size, framebuffer)
 
     def _allocate(self, tier: Tier, size: tuple[int, int]) -> None:
@@ -119,7 +112,7 @@ class Renderer:
         if not self._allocated or self._allocated[0] != tier:
             self._shadow_map.make_depth(tier.shadow_side or 1)
             self._shadows.into(self._shadow_map, tier.shadow_side or 1, gl.GL_DEPTH_ATTACHMENT)
-            side = 2 ** math.ceil(math.log2(2 * tier.reach * COVER_MARGIN / (land.FEATHER * 0.6)))
+            side = 2 ** math.ceil(math.log2(2 * tier.reach * tuning.COVER_MARGIN / tuning.COVER_TEXEL))
             self._cover_map.fill(np.zeros((side, side, 4), np.uint8))
             self._cover.into(self._cover_map, side, gl.GL_COLOR_ATTACHMENT0)
             self._painted = (np.zeros(3), -1, -math.inf)
@@ -133,10 +126,14 @@ class Renderer:
     def _describe(self, camera: Camera, frustum: Frustum, settings: FrameSettings) -> None:
         frame = self._frame
         frame["to_ray"][:3, :3] = frustum.to_ray.T
-        frame["eye"] = frustum.eye[0] % NOISE_PERIOD, frustum.eye[1], frustum.eye[2] % NOISE_PERIOD
+        frame["eye"] = (
+            frustum.eye[0] % tuning.NOISE_PERIOD,
+            frustum.eye[1],
+            frustum.eye[2] % tuning.NOISE_PERIOD,
+        )
         frame["focus"], frame["reach"] = (camera.focus - frustum.eye)[::2], settings.tier.reach
-        frame["haze"] = HAZE / (1 + camera.height * HAZE * 10)  # the air is thinner from above
-        frame["time"], frame["tick"] = settings.time % CLOCK_PERIOD, settings.tick % 2**30
+        frame["haze"] = tuning.HAZE / (1 + camera.height * tuning.HAZE * 10)  # the air is thinner from above
+        frame["time"], frame["tick"] = settings.time % tuning.CLOCK_PERIOD, settings.tick % 2**30
         frame["screen_point"] = frustum.point
         frame["plain"] = self._map_meshes.map_index.floor - frustum.eye[1]
         frame["thermal"], frame["spotlight"] = settings.thermal, settings.spotlight
@@ -156,9 +153,9 @@ class Renderer:
 
     def _paint_cover(self, focus: Array, frustum: Frustum, settings: FrameSettings) -> None:
         middle, revision, time = self._painted
-        half = settings.tier.reach * COVER_MARGIN
+        half = settings.tier.reach * tuning.COVER_MARGIN
         outdated = revision != self._map_meshes.cover_revision and (
-            self._map_meshes.complete or settings.time - time > COVER_SECONDS
+            self._map_meshes.complete or settings.time - time > tuning.COVER_SECONDS
         )
         repaint = outdated or abs(focus - middle)[::2].max() > half - settings.tier.reach
         if repaint:
@@ -185,15 +182,17 @@ class Renderer:
 
     def _cast_shadows(self, camera: Camera, frustum: Frustum, tier: Tier) -> None:
         seen = (
-            (camera.height * 2 + math.dist(camera.focus, frustum.eye)) * tier.shadow_side / USUAL_SHADOW_SIDE
+            (camera.height * 2 + math.dist(camera.focus, frustum.eye))
+            * tier.shadow_side
+            / tuning.USUAL_SHADOW_SIDE
         )
-        wanted = min(max(seen, tier.shadow_side * FINEST_SHADOW), WIDEST_SHADOW)
-        half = SHADOW_STEP ** math.ceil(math.log(wanted, SHADOW_STEP))
+        wanted = min(max(seen, tier.shadow_side * tuning.FINEST_SHADOW), tuning.WIDEST_SHADOW)
+        half = tuning.SHADOW_STEP ** math.ceil(math.log(wanted, tuning.SHADOW_STEP))
         texel, light = 2 * half / tier.shadow_side, SUN_AXES
         middle = camera.focus + forward(camera.facing) * half * 0.4 * math.hypot(*frustum.ahead[::2])
         snapped = np.round(light @ middle / texel) * texel - light @ frustum.eye
         matrix = np.identity(4)
-        matrix[:3] = np.column_stack([light, -snapped]) / np.array([[half], [half], [-SHADOW_DEPTH]])
+        matrix[:3] = np.column_stack([light, -snapped]) / np.array([[half], [half], [-tuning.SHADOW_DEPTH]])
         self._frame["to_shadow"], self._frame["shadow_texel"] = matrix.T, texel
         self._upload(matrix)
         self._shadows.bind()
@@ -202,7 +201,7 @@ class Renderer:
         gl.glPolygonOffset(1.0, 2.0)
         near = self._map_meshes.map_index.distances(middle) < half * math.sqrt(2)
         solid = self.programs.use("solid", tier, depth=True)
-        for part in ("buildings", "structures", "street_furniture", "trees"):
+        for part in tuning.SHADOW_CASTERS:
             self._draw_chunks(solid, part, near)
         self._draw_agents(self.programs.use("agent", tier, depth=True), camera)
         gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)
@@ -214,12 +213,8 @@ class Renderer:
     def _draw_scene(self, camera: Camera, frustum: Frustum, tier: Tier, shown: Array) -> None:
         use = self.programs.use
         self._draw_agents(use("agent", tier), camera)
-        self._draw_chunks(use("building", tier), "buildings", shown)
-        solid = use("solid", tier)
-        for part in ("structures", "trees", "street_furniture"):
-            self._draw_chunks(solid, part, shown)
-        self._draw_chunks(use("lamp", tier), "lenses", shown)
-        self._draw_chunks(use("surface", tier), "surfaces", shown)
+        for shader, part in tuning.SCENERY:
+            self._draw_chunks(use(shader, tier), part, shown)
         gl.glColorMask(False, False, False, False)
         self._draw_chunks(use("solid", tier, depth=True), "cutting_masks", shown)
         gl.glColorMask(True, True, True, True)
@@ -254,7 +249,7 @@ class Renderer:
             gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDepthMask(False)
         for mesh, place, heading in settings.markers:
-            x, y, z = place + UP * MARKER_LIFT - frustum.eye
+            x, y, z = place + UP * tuning.MARKER_LIFT - frustum.eye
             self.programs.use("marker", settings.tier).place(x, y, z, heading)
             mesh.draw()
         if self._flashers.count:

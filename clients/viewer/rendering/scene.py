@@ -5,14 +5,14 @@ from collections.abc import Callable
 from lanelife.clients.library import Replica
 from lanelife.clients.meshes.primitives import Array
 from lanelife.clients.play.camera import Camera, Frustum
+from lanelife.clients.play.heat import Heat, Traffic
+from lanelife.clients.play.picking import Selection
+from lanelife.clients.shading.tuning import CLOCK_PERIOD
 from lanelife.clients.viewer.rendering.agent_batches import AgentBatches, Assets
 from lanelife.clients.viewer.rendering.barriers import Barriers
 from lanelife.clients.viewer.rendering.flashers import Flashers
-from lanelife.clients.viewer.rendering.heat import Heat, Traffic
 from lanelife.clients.viewer.rendering.map_meshes import MapMeshes
-from lanelife.clients.viewer.rendering.picking import Selection
 from lanelife.clients.viewer.rendering.plan import Plan
-from lanelife.clients.viewer.rendering.programs import CLOCK_PERIOD
 from lanelife.clients.viewer.rendering.renderer import FrameSettings, Renderer
 
 NO_HEAT = Heat([])

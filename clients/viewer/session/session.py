@@ -11,11 +11,11 @@ from lanelife.clients.library import Client, Link, Pending, View, monotonic
 from lanelife.clients.meshes.primitives import Array, places
 from lanelife.clients.play.camera import Camera, Mode
 from lanelife.clients.play.car import Pedals
+from lanelife.clients.play.picking import Selection, pick
+from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.rendering.markers import Markers
-from lanelife.clients.viewer.rendering.picking import Selection, pick
 from lanelife.clients.viewer.rendering.renderer import FrameSettings, Marker
 from lanelife.clients.viewer.rendering.scene import Scene
-from lanelife.clients.viewer.rendering.tiers import Tier
 from lanelife.clients.viewer.session.camera_controller import CameraController, MoveInput
 from lanelife.clients.viewer.session.game import Game
 from lanelife.clients.viewer.session.player_body import PlayerBody

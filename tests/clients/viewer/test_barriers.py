@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from lanelife.clients.play.camera import Camera
+from lanelife.clients.play.picking import Selection
+from lanelife.clients.shading.tiers import TIERS
+from lanelife.clients.shading.tuning import BOOM_UPRIGHT
 from lanelife.clients.viewer.graphics.context import open_window
-from lanelife.clients.viewer.rendering.picking import Selection
-from lanelife.clients.viewer.rendering.tiers import TIERS
 from lanelife.server.streaming.local import replica_of
 from support.display import need_display, share_near
 from support.worlds import SOUTH, put, rail, road, world_of
@@ -28,7 +29,6 @@ def crossing(cars):
 
 
 def test_the_booms_are_down_before_the_train_comes_and_fall_on_no_car():
-    from lanelife.clients.viewer.rendering.barriers import UPRIGHT
     from lanelife.clients.viewer.rendering.renderer import FrameSettings
     from lanelife.clients.viewer.rendering.scene import Scene
 
@@ -43,10 +43,10 @@ def test_the_booms_are_down_before_the_train_comes_and_fall_on_no_car():
         scene.draw(CAMERA, CAMERA.frustum(SIZE), settings, agents, Selection(), framebuffer=0)
         rows.append((z, scene.barriers.pitch.max(), (abs(world.agents(agent_class="car")["x"]) < 3).any()))
     z, pitch, crossed = np.array(rows).T
-    assert pitch[0] == pitch[-1] == UPRIGHT
+    assert pitch[0] == pitch[-1] == BOOM_UPRIGHT
     assert (pitch[abs(z) < 40] == 0).all()
-    assert ((pitch > 0) & (pitch < UPRIGHT)).sum() >= 6
-    assert not crossed[(pitch < UPRIGHT) & (z < 0)].any()
+    assert ((pitch > 0) & (pitch < BOOM_UPRIGHT)).sum() >= 6
+    assert not crossed[(pitch < BOOM_UPRIGHT) & (z < 0)].any()
 
 
 def test_a_picture_shows_a_lowered_boom_across_its_lane():

@@ -78,8 +78,8 @@ def test_it_draws_a_later_servers_world_and_names_in_other_scripts():
     need_display()
     from imgui_bundle import imgui
 
+    from lanelife.clients.play.picking import Selection
     from lanelife.clients.viewer.panels.inspector import describe
-    from lanelife.clients.viewer.rendering.picking import Selection
 
     marks, stations = np.zeros(1, MARK), np.zeros(1, STATION)
     marks["kind"] = stations["kind"] = 99

@@ -9,9 +9,9 @@ from attrs import evolve
 from lanelife.clients.meshes.primitives import UP, forward, places, rgb
 from lanelife.clients.meshes.scenery.street_furniture import LENSES
 from lanelife.clients.play.camera import Camera, Mode
+from lanelife.clients.play.heat import SCALE
 from lanelife.clients.protocol.chunks import Light, MarkKind, lights
 from lanelife.clients.protocol.records import Show
-from lanelife.clients.viewer.rendering.heat import SCALE
 from lanelife.server.hosting.config import bundled_town
 from support.display import SIZE, desk, need_display, share_near
 from support.serving import admin_of, do, joined, serving

@@ -3,7 +3,7 @@ import pytest
 
 from lanelife.clients.meshes.primitives import rgb
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkGeometry
-from lanelife.clients.viewer.rendering.heat import CRITICAL, SCALE, Heat
+from lanelife.clients.play.heat import CRITICAL, SCALE, Heat
 from support.chunks import chunk, strip
 
 # Viénot, Brettel and Mollon (1999): how linear RGB looks with no green cones, and with no red cones.

@@ -1,0 +1,1 @@
+"""What both viewers draw with, and that needs no window: the shaders, the tiers and the tuning."""
