@@ -19,6 +19,7 @@ from lanelife.mods.loading.trust import command_line, mod_flags, printable, unkn
 from lanelife.server.baking.formats import is_map
 from lanelife.server.consent import not_yet_allowed
 from lanelife.server.hosting.config import bundled_town, read_config
+from lanelife.server.transports.tls import Certificate
 from lanelife.server.worlds import load_setup
 
 Notify = Callable[[str], None]
@@ -80,6 +81,9 @@ def _summary(path: Path, mods: Mods, notify: Notify) -> str:
 
 def _config_summary(path: Path, mods: Mods, notify: Notify) -> str:
     config = read_config(path)
+    config.web.check()
+    if config.web.certificate:
+        Certificate(config.web.certificate, config.web.key)
     world = config.world or bundled_town()
     try:
         setup = load_setup(

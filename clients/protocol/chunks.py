@@ -13,6 +13,7 @@ from attrs import evolve, field, frozen
 from numpy.typing import DTypeLike, NDArray
 
 CHUNK_SIZE = 256.0
+OVERHANG = 25.0  # m past its centre lines and outlines that a chunk's scenery may reach
 ChunkKey = tuple[int, int]
 
 

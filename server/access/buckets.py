@@ -18,11 +18,12 @@ class Bucket:
         self._per_second, self._burst = per_second, burst
         self._level, self._time = burst, now
 
-    def take(self, now: float) -> bool:
+    def take(self, now: float, amount: float = 1) -> bool:
+        """Takes an amount if a whole token is left. One that is larger leaves a debt."""
         self._refill(now)
         if self._level < 1:
             return False
-        self._level -= 1
+        self._level -= amount
         return True
 
     def is_full(self, now: float) -> bool:
@@ -46,10 +47,10 @@ class Buckets:
     def for_requests(cls, per_second: float) -> "Buckets":
         return cls(per_second, max(1, per_second * REQUEST_BURST_SECONDS))
 
-    def take(self, key: Hashable, now: float) -> bool:
+    def take(self, key: Hashable, now: float, amount: float = 1) -> bool:
         if key not in self._buckets:
             if len(self._buckets) >= self._tidy_at:
                 self._buckets = {k: each for k, each in self._buckets.items() if not each.is_full(now)}
                 self._tidy_at = 2 * len(self._buckets) + 64
             self._buckets[key] = Bucket(self._per_second, self._burst, now)
-        return self._buckets[key].take(now)
+        return self._buckets[key].take(now, amount)

@@ -9,14 +9,14 @@ KEY_DIGITS = 24
 
 
 def is_loopback(host: str) -> bool:
-    address = _parsed(host)
+    address = parsed_address(host)
     return address is not None and address.is_loopback
 
 
 @lru_cache(1 << 15)
 def network_of(host: str) -> str:
     """The same for all the addresses that one subscriber can choose among."""
-    if isinstance(address := _parsed(host), ipaddress.IPv6Address):
+    if isinstance(address := parsed_address(host), ipaddress.IPv6Address):
         return str(ipaddress.IPv6Network((int(address), HOME_PREFIX), strict=False))
     return str(address or host)
 
@@ -33,7 +33,7 @@ def player_key(source: str, proof: bytes) -> str:
     return hashlib.sha256(f"player by {source} ".encode() + proof).hexdigest()[:KEY_DIGITS]
 
 
-def _parsed(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def parsed_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

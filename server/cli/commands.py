@@ -6,6 +6,7 @@ import typer
 
 from lanelife.server.cli import bake, lab
 from lanelife.server.cli.ctl import ctl
+from lanelife.server.cli.export import export
 from lanelife.server.cli.load import load
 from lanelife.server.cli.mcp import mcp
 from lanelife.server.cli.mod import mod
@@ -46,6 +47,7 @@ app.command()(run)
 app.command()(validate)
 app.add_typer(mod, name="mod")
 app.command(cls=bake.BakeCommand)(bake.bake)
+app.command()(export)
 app.command()(mcp)
 app.command()(serve)
 app.add_typer(ctl, name="ctl")

@@ -11,7 +11,7 @@ import typer
 
 from lanelife.server.cli.connection import REPLY_SECONDS, connected
 from lanelife.server.cli.options import AsJson
-from lanelife.server.cli.replies import show_fields, show_status
+from lanelife.server.cli.replies import show_fields, show_invite, show_status
 
 ctl = typer.Typer(help="Administer a running server.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -124,9 +124,7 @@ def invite(
     name: Annotated[str | None, typer.Option(help="Makes it personal: its holder has this name.")] = None,
 ) -> _Request:
     """Make an invite. It is shown this once."""
-    return _Request(
-        "server.invite", {"role": role, "name": name}, show=lambda result: print(result["invite"])
-    )
+    return _Request("server.invite", {"role": role, "name": name}, show=show_invite)
 
 
 @subcommand

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from lanelife.server.terminal import notice
+
 
 def show_fields(result: dict[str, Any]) -> None:
     for name, value in result.items():
@@ -34,6 +36,12 @@ def _part(value: Any) -> str:
     return f"({_text(value)})" if value and isinstance(value, dict | list) else _text(value)
 
 
+def show_invite(result: dict[str, Any]) -> None:
+    print(result["invite"], flush=True)
+    if result.get("link"):
+        notice(f"in a browser: {result['link']}")
+
+
 def show_status(status: dict[str, Any]) -> None:
     pace = "paused" if status["paused"] else f"{status['tick_rate']} Hz at speed {status['speed']:g}"
     timing = f"mean {status['tick_ms']:.1f} ms, 99% under {status['tick_ms_p99']:.1f} ms"
@@ -45,6 +53,7 @@ def show_status(status: dict[str, Any]) -> None:
             **{
                 name: status[name] for name in ("overload", "clients", "agents", "replay", "save", "problems")
             },
+            "web": status.get("web"),
             "memory": f"{status['rss_mb']:.0f} MB",
         }
     )

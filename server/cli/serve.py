@@ -26,6 +26,12 @@ Bind = Annotated[
     typer.Option(help="HOST:PORT to listen on; 127.0.0.1:7680 by default. Beyond loopback it is encrypted."),
 ]
 Advertise = Annotated[str | None, typer.Option(help="HOST or HOST:PORT to put in invites.")]
+WebBind = Annotated[
+    str | None,
+    typer.Option(
+        "--web", help="HOST:PORT of the web page; loopback, two ports above the server's, by default."
+    ),
+]
 UntilStdinCloses = Annotated[bool, typer.Option("--until-stdin-closes", hidden=True)]
 
 
@@ -34,6 +40,7 @@ def serve(
     config_file: ConfigFile = None,
     bind: Bind = None,
     advertise: Advertise = None,
+    web: WebBind = None,
     save: Annotated[
         Path | None, typer.Option(help="The save to resume or start. By default one in your data folder.")
     ] = None,
@@ -53,7 +60,7 @@ def serve(
         from lanelife.kernel.documents.files import parse_json
         from lanelife.kernel.documents.schema import structure
 
-        config = _configured(config_file, bind, advertise)
+        config = _configured(config_file, bind, advertise, web)
         patch = structure(parse_json(policy, "--policy"), dict[str, Any], "--policy") if policy else {}
         saving = evolve(config.save, enabled=True, file=str(save)) if save else config.save
         return evolve(
@@ -78,15 +85,16 @@ def replay(
     config_file: ConfigFile = None,
     bind: Bind = None,
     advertise: Advertise = None,
+    web: WebBind = None,
     until_stdin_closes: UntilStdinCloses = False,
 ) -> None:
     """Run a save's history again."""
     if watched and (verify or as_json):
         raise InputError("--serve goes with neither --verify nor --json")
-    if not watched and (config_file or bind or advertise):
-        raise InputError("--config, --bind and --advertise need --serve")
+    if not watched and (config_file or bind or advertise or web):
+        raise InputError("--config, --bind, --advertise and --web need --serve")
     if watched:
-        return _serve(partial(_configured, config_file, bind, advertise), save, until_stdin_closes)
+        return _serve(partial(_configured, config_file, bind, advertise, web), save, until_stdin_closes)
     from lanelife.server.saves.database import SaveFile
     from lanelife.server.saves.playback import Playback
 
@@ -124,7 +132,7 @@ def _report(playback: "Playback", save: Path, verify: bool, as_json: bool) -> No
         notice(f"{save}: {difference}")
 
 
-def _configured(file: Path | None, bind: str | None, advertise: str | None) -> "Config":
+def _configured(file: Path | None, bind: str | None, advertise: str | None, web: str | None) -> "Config":
     from attrs import evolve
 
     from lanelife.kernel.documents.schema import structure
@@ -133,6 +141,9 @@ def _configured(file: Path | None, bind: str | None, advertise: str | None) -> "
     config = read_config(file) if file else Config()
     given = {name: value for name, value in (("bind", bind), ("advertise", advertise)) if value is not None}
     flags = structure(given, Config, "the command line")
+    if web is not None:
+        at = structure({"web": {"bind": web}}, Config, "--web").web.bind
+        config = evolve(config, web=evolve(config.web, enabled=True, bind=at))
     return evolve(config, **{name: getattr(flags, name) for name in given})
 
 

@@ -122,6 +122,7 @@ def demo(
             window = None if headless else open_window(pixels, windowless=False)
         except NoGraphicsError as error:
             notice(f"running headless, because {error}")
+        notice(f"{'to join from' if window else 'to watch or play, open it in'} a browser: {server.web}")
         if window:
             with Client(server.invite, name="You", spectate=tour) as client:
                 _show(window, client, tier, seconds, tour=tour)

@@ -43,8 +43,7 @@ class Admission:
         token, role = self._authenticate(hello.token)
         key, address, given_name = digest(hello.session), client.connection.address, token and token.name
         name = given_name or clean_name(hello.name)
-        if (token is None or token.id != OWNER) and (ban := self._keyring.ban_on(name, address)):
-            raise InputError("you are banned from this server" + (f": {ban.reason}" if ban.reason else ""))
+        self._check_bans(token, name, address)
         if client.join is not None and client.join.key != key:
             raise InputError("a connection carries one session")
         if client.join is None and role != "admin" and self._clients.is_overfull:
@@ -61,6 +60,11 @@ class Admission:
         client.view, client.start, client.is_tolerant = hello.view, hello.pos, hello.tolerant
         self._upstream.send(join)
 
+    def check_access(self, secret: str | None, address: str) -> None:
+        """Raises InputError unless the holder of this token, or a guest, could join from this address."""
+        token, _ = self._authenticate(secret)
+        self._check_bans(token, (token and token.name) or "", address)
+
     def repeat_joins(self) -> None:
         """Tells a world that has just started of those who were waiting for it."""
         for client in self._clients:
@@ -74,6 +78,10 @@ class Admission:
                 if client.row is None and now - client.told > QUEUE_SECONDS / 2:
                     client.heard = client.told = now  # it may have nothing to report yet
                     self._clients.send(client, Event("queued", tick, {"place": client.place}))
+
+    def _check_bans(self, token: Token | None, name: str, address: str) -> None:
+        if (token is None or token.id != OWNER) and (ban := self._keyring.ban_on(name, address)):
+            raise InputError("you are banned from this server" + (f": {ban.reason}" if ban.reason else ""))
 
     def _authenticate(self, secret: str | None) -> tuple[Token | None, Role]:
         if secret is not None:

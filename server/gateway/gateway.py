@@ -11,6 +11,7 @@ from lanelife.server.access.operations import Operations
 from lanelife.server.background import Start
 from lanelife.server.gateway.admission import Admission
 from lanelife.server.gateway.clients import Client, Clients
+from lanelife.server.gateway.content import Content
 from lanelife.server.gateway.inbound import Inbound
 from lanelife.server.gateway.maps import Maps
 from lanelife.server.gateway.moderation import Access, Moderation
@@ -46,12 +47,13 @@ class Gateway:
         server: ProcessTree,
     ) -> None:
         limits, guests = config.limits, None if config.guest_role == "none" else config.guest_role
-        self._transports, self._phases = transports, Phases("receive", "snapshots", "map")
+        self._transports, self._phases = list(transports), Phases("receive", "snapshots", "map")
         self._upstream, self._clients = upstream, clients = Upstream(), Clients(limits, Counter())
         self._streams = streams = Streams(clients, limits)
         self._maps, self._reports = maps, reports = Maps(streams), ReportBatch(clients, streams, upstream)
         self._admission = admission = Admission(clients, upstream, access.keyring, guests)
-        self._queries = Queries(clients, streams, upstream, self._phases, server)
+        self.content = Content(maps, admission)
+        self._queries = Queries(clients, streams, upstream, self.content, self._phases, server, access.web)
         self.operations = Operations(self._queries, Moderation(clients, streams, reports, upstream, access))
         self._requests = requests = Requests(
             clients, streams, upstream, self.operations, start, limits.commands_per_second
@@ -72,6 +74,9 @@ class Gateway:
     def is_ready(self) -> bool:
         """Whether it has all that a client needs."""
         return self._has_frame and self._maps.map is not None
+
+    def add_transport(self, transport: Transport) -> None:
+        self._transports.append(transport)
 
     def figures(self) -> dict[str, Any]:
         return self._queries.own_figures()
@@ -99,6 +104,7 @@ class Gateway:
             case Frame():
                 self._streams.follow(message)
                 self._queries.follow(message)
+                self.content.follow(message)
                 self._has_frame, self._unsent, self._openable = True, message, len(self._admitted)
             case MapUpdate():
                 self._maps.follow(message)

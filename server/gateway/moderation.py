@@ -59,6 +59,7 @@ class Access:
     keyring: Keyring
     invite: Invite  # at the advertised address, with no token
     write_admin_invite: Callable[[], None]
+    web: str | None = None  # the address of the page
 
 
 class Moderation:
@@ -119,7 +120,8 @@ class Moderation:
         if not (name := clean_name(wanted.name or "")) and (wanted.name or "").strip():
             raise InputError("that name has nothing in it that can be seen")
         token, secret = await trio.to_thread.run_sync(self._keyring.issue, wanted.role, name or None)
-        return asdict(token) | {"invite": str(evolve(self._access.invite, token=secret))}
+        link = self._access.web and f"{self._access.web}#token={secret}"  # no request carries a fragment
+        return asdict(token) | {"invite": str(evolve(self._access.invite, token=secret)), "link": link}
 
     @command("server.revoke", "admin")
     async def revoke(self, client: Client, revocation: Revocation) -> dict[str, Any]:

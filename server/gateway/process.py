@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,7 @@ from lanelife.server.link.channel import Channel, connect
 from lanelife.server.monitoring.logs import logging_to_stderr, warn
 from lanelife.server.monitoring.usage import ProcessTree
 from lanelife.server.transports.zeromq import zeromq_transport
+from lanelife.server.web.serving import web_transport
 
 POLL_SECONDS = 0.01
 
@@ -32,7 +33,7 @@ POLL_SECONDS = 0.01
 def run(pipe: Any, heartbeat: Heartbeat) -> None:
     parent = Parent(pipe)
     config = parent.settings.config
-    allow_open_files(config.limits.clients + 2 * config.limits.half_open)
+    allow_open_files(config.limits.clients + 3 * config.limits.half_open)
     with logging_to_stderr(config.log.level, config.log.format == "json"), not_interrupting():
         trio.run(_serve, parent, heartbeat)
 
@@ -43,18 +44,25 @@ async def _serve(parent: Parent, heartbeat: Heartbeat) -> None:
         Keyring(data_folder() / "access" / str(parent.settings.access_port)),
     )
     invite = addresses.advertised_invite(config, keyring.public_key)
-    access = Access(keyring, invite, partial(_write_admin_invite, config, keyring))
+    web = config.web
+    access = Access(
+        keyring, invite, partial(_write_admin_invite, config, keyring), web.url if web.enabled else None
+    )
     server = addresses.listen(config.bind, config.limits.half_open)
     with closing(zeromq_transport(server, keyring.secret_key if config.is_encrypted else None)) as transport:
         async with trio.open_nursery() as nursery:
             start = starter(nursery)
             gateway = Gateway(config, [transport], access, start, ProcessTree(os.getppid()))
-            parent.listen(gateway.figures)
-            start(_announce, gateway, parent, access)
-            gc.freeze()
-            sys.setswitchinterval(SWITCH_SECONDS)
-            await _loop(gateway, parent, heartbeat)
-            nursery.cancel_scope.cancel()
+            with ExitStack() as cleanup:
+                if web.enabled:
+                    opened = web_transport(web, config.limits, gateway.content, start)
+                    gateway.add_transport(cleanup.enter_context(opened))
+                parent.listen(gateway.figures)
+                start(_announce, gateway, parent, access)
+                gc.freeze()
+                sys.setswitchinterval(SWITCH_SECONDS)
+                await _loop(gateway, parent, heartbeat)
+                nursery.cancel_scope.cancel()
 
 
 async def _announce(gateway: Gateway, parent: Parent, access: Access) -> None:

@@ -1,7 +1,6 @@
 """What a gateway answers with no help from the world, and the figures of the server as a whole."""
 
 import os
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from attrs import frozen
@@ -11,6 +10,7 @@ from lanelife.kernel.documents.values import Count, positive
 from lanelife.kernel.errors import InputError, shown
 from lanelife.server.access.operations import command, query
 from lanelife.server.gateway.clients import Client, Clients
+from lanelife.server.gateway.content import Content
 from lanelife.server.gateway.streams import Streams
 from lanelife.server.gateway.upstream import Upstream
 from lanelife.server.link.frames import Frame
@@ -35,16 +35,21 @@ class Window:
 
 class Queries:
     def __init__(
-        self, clients: Clients, streams: Streams, upstream: Upstream, phases: Phases, server: ProcessTree
+        self,
+        clients: Clients,
+        streams: Streams,
+        upstream: Upstream,
+        content: Content,
+        phases: Phases,
+        server: ProcessTree,
+        web: str | None,
     ) -> None:
         self._clients, self._streams, self._upstream = clients, streams, upstream
         self._phases, self._server = phases, server
-        self._assets: Mapping[str, bytes] = {}
+        self._content, self._web = content, web
         self._status: dict[str, Any] = {}
 
     def follow(self, frame: Frame) -> None:
-        if frame.assets is not None:
-            self._assets = frame.assets
         if frame.status is not None:
             self._status = {
                 key: value for key, value in self._with_own(frame.status).items() if key not in FOR_ADMINS
@@ -69,12 +74,13 @@ class Queries:
     @query("server", "admin")
     async def server(self, client: Client, window: Window) -> dict[str, Any]:
         return self._with_own(await self._upstream.ask("status", window.seconds)) | {
-            "rss_mb": self._server.megabytes()
+            "rss_mb": self._server.megabytes(),
+            "web": self._web,
         }
 
     @query("asset")
     def asset(self, client: Client, part: AssetPart) -> dict[str, Any]:
-        if (data := self._assets.get(part.name)) is None:
+        if (data := self._content.assets.get(part.name)) is None:
             raise InputError(f"there is no asset {shown(part.name)}")
         return {"size": len(data), "data": data[part.offset : part.offset + ASSET_PART_BYTES]}
 

@@ -5,17 +5,26 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
+from attrs import evolve
+
 from lanelife.clients.protocol.invites import DEFAULT_PORT, Invite, data_folder, running_folder
 from lanelife.kernel.errors import InputError
-from lanelife.server.hosting.config import EVERYWHERE, LOOPBACK, Address, Config
+from lanelife.server.hosting.config import Config
+from lanelife.server.hosting.endpoints import EVERYWHERE, LOOPBACK, Address
+from lanelife.server.hosting.web import Web, read_url
 from lanelife.server.transports.zmtp import SIGNATURE
 
 WILDCARDS = {EVERYWHERE: LOOPBACK, "::": "::1"}
 PORT_STEP, PORT_TRIES = 10, 10  # a server also uses the ports just above its own
 PROBE_SECONDS = 0.5
+WEB_PORTS_ABOVE, LAST_PORT = 2, 65_535
+HOW_TO_OPEN = (
+    "To open it, give web.certificate and web.key in the config, "
+    "or name a reverse proxy in web.proxies and its address in web.url"
+)
 
 
-def listen(bind: Address, backlog: int | None = None) -> socket.socket:
+def listen(bind: Address, backlog: int | None = None, flag: str = "--bind") -> socket.socket:
     """Opens a listening socket, or raises InputError with the cause."""
     try:
         found = socket.getaddrinfo(bind.host, bind.port, type=socket.SOCK_STREAM)
@@ -26,7 +35,7 @@ def listen(bind: Address, backlog: int | None = None) -> socket.socket:
         reason = "no such address"
     except OSError as error:
         reason = os.strerror(error.errno) if os.name == "posix" and error.errno else str(error.strerror)
-    raise InputError(f"cannot listen on {bind}: {reason}; choose another with --bind")
+    raise InputError(f"cannot listen on {bind}: {reason}; choose another with {flag}")
 
 
 def choose_address(
@@ -54,8 +63,32 @@ def choose_address(
     raise InputError(f"other programs hold port {default} and those after it: choose one with --bind")
 
 
-def _probe(bind: Address) -> Address:
-    with listen(bind) as probe:
+def settle_web(config: Config, notify: Callable[[str], None]) -> Web:
+    """The config's `web` with the address to bind, which is free now, and the URL that links carry."""
+    if not (web := config.web).enabled:
+        return web
+    web.check()
+    host, port = web.host(config.bind), web.bind.port if web.bind else None
+    if (web.bind and host != web.bind.host) or (config.is_public and not web.is_public(config.bind)):
+        notify(f"the web page stays on this machine, because beyond it a browser needs TLS. {HOW_TO_OPEN}")
+    usual = min((config.bind.port or 0) + WEB_PORTS_ABOVE, LAST_PORT + 1) % (LAST_PORT + 1)
+    try:
+        bind = _probe(Address(host, usual if port is None else port), "--web")
+    except InputError:
+        if port is not None:
+            raise
+        bind = _probe(Address(host, 0), "--web")
+    named = config.advertise.host if config.advertise and not bind.is_loopback else bind.host
+    url = f"http{'s' * bool(web.certificate)}://{Address(_reachable(named), bind.port)}"
+    return evolve(web, bind=bind, url=web.url or read_url(url))
+
+
+def _reachable(host: str) -> str:
+    return socket.gethostname() if host in WILDCARDS else host
+
+
+def _probe(bind: Address, flag: str = "--bind") -> Address:
+    with listen(bind, flag=flag) as probe:
         return Address(*probe.getsockname()[:2])
 
 
@@ -70,7 +103,7 @@ def _is_lanelife(host: str, port: int) -> bool:
 
 def advertised_invite(config: Config, public_key: bytes) -> Invite:
     address = config.advertise or config.bind
-    host = socket.gethostname() if address.host in WILDCARDS else address.host
+    host = _reachable(address.host)
     return Invite(
         host, address.port or config.bind.port or DEFAULT_PORT, public_key if config.is_encrypted else None
     )

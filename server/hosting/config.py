@@ -3,51 +3,21 @@
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from attrs import evolve, field, frozen
 
-from lanelife.clients.protocol.invites import DEFAULT_PORT
 from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES
 from lanelife.kernel.documents.files import read_toml
 from lanelife.kernel.documents.schema import structure
-from lanelife.kernel.documents.values import Number, Whole, positive, read_text
-from lanelife.kernel.errors import expected
+from lanelife.kernel.documents.values import Number, Whole, positive
 from lanelife.kernel.views import LEAST_SIGHT, MOST_SIGHT
-from lanelife.server.access.origins import is_loopback
+from lanelife.server.hosting.endpoints import LOOPBACK, Address, read_address
+from lanelife.server.hosting.web import Web
 from lanelife.server.maps.streaming.settings import Streaming
 
 MAX_SPEED = 200  # the kernel takes no faster body
-LOOPBACK = "127.0.0.1"
-EVERYWHERE = "0.0.0.0"
 DAY = 86_400
 RESERVED_SEATS = 8  # past the limit on clients, so that an admin can always get in
-
-
-@frozen
-class Address:
-    host: str
-    port: int | None = None
-
-    @property
-    def is_loopback(self) -> bool:
-        return is_loopback(self.host)
-
-    def __str__(self) -> str:
-        return (f"[{self.host}]" if ":" in self.host else self.host) + (f":{self.port}" if self.port else "")
-
-
-def read_address(value: Any) -> Address:
-    """Reads `HOST`, `HOST:PORT` or `PORT`, with or without `tcp://`. Port 0 or `*` is any free one."""
-    text = str(value) if type(value) is int else read_text(value).strip().lower().removeprefix("tcp://")
-    text = f"{LOOPBACK}:{text}" if text.isdigit() else text.replace(":*", ":0")
-    try:
-        url = urlsplit(f"//{text}")
-        if url.hostname and not url.path:
-            return Address({"*": EVERYWHERE, "localhost": LOOPBACK}.get(url.hostname, url.hostname), url.port)
-    except ValueError:
-        pass
-    raise expected(f'an address such as "{LOOPBACK}:{DEFAULT_PORT}"', value)
 
 
 @frozen
@@ -106,6 +76,7 @@ class Config:
     save: Saving = Saving()
     stream: Streaming = field(factory=Streaming)
     limits: Limits = Limits()
+    web: Web = field(factory=Web)
     metrics: Metrics = Metrics()
     log: Log = Log()
 
@@ -123,7 +94,7 @@ class Config:
 
     @property
     def guest_role(self) -> Literal["none", "spectator", "player"]:
-        return self.guests or ("none" if self.is_public else "player")
+        return self.guests or ("none" if self.is_public or self.web.is_public(self.bind) else "player")
 
 
 def bundled_town() -> Path:
@@ -134,14 +105,15 @@ def read_config(path: Path) -> Config:
     """Reads a config file, whose paths are relative to its own folder."""
     config = structure(read_toml(path), Config, str(path))
 
-    def located(name: str) -> Path:
-        return path.parent / Path(name.strip()).expanduser()
+    def located(name: str | None) -> str | None:
+        return name and str(path.parent / Path(name.strip()).expanduser())
 
     return evolve(
         config,
-        world=config.world and str(located(config.world)),
+        world=located(config.world),
         mods=tuple(_located_mod(mod, path.parent) for mod in config.mods),
-        save=evolve(config.save, file=config.save.file and str(located(config.save.file))),
+        save=evolve(config.save, file=located(config.save.file)),
+        web=evolve(config.web, certificate=located(config.web.certificate), key=located(config.web.key)),
     )
 
 

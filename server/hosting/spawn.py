@@ -25,6 +25,7 @@ class ServerProcess:
     process: subprocess.Popen[bytes]
     invite: Invite  # an admin's
     guest_invite: Invite
+    web: str | None = None  # the address of its page
 
 
 @contextmanager
@@ -77,14 +78,18 @@ def command_process(
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=stderr, env=environment) as process:
         try:
             assert process.stdout is not None
-            # A mod's script may print too.
-            line = next((line for line in process.stdout if line.startswith(b"lanelife://")), None)
-            if line is None:
+            before = b""
+            for line in process.stdout:  # a mod's script may print too
+                if line.startswith(b"lanelife://"):
+                    break
+                before = line
+            else:
                 raise InputError(f"the server did not start (exit status {process.wait()})")
             threading.Thread(target=_discard, args=(os.dup(process.stdout.fileno()),), daemon=True).start()
             guest = Invite.parse(line.decode())
+            web = before.decode().strip() if before.startswith((b"http://", b"https://")) else None
             newest = max(running_folder(data).glob("*.invite"), key=lambda file: file.stat().st_mtime)
-            yield ServerProcess(process, find_invite(str(newest)), guest)
+            yield ServerProcess(process, find_invite(str(newest)), guest, web)
         finally:
             assert process.stdin is not None
             # On Windows `terminate` would skip the last save, and a fork of ours may keep the pipe open.

@@ -19,7 +19,8 @@ from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.access.operations import Operations
 from lanelife.server.gateway.clients import Client, Clients
 from lanelife.server.gateway.streams import Streams
-from lanelife.server.hosting.config import LOOPBACK, Limits
+from lanelife.server.hosting.config import Limits
+from lanelife.server.hosting.endpoints import LOOPBACK
 from lanelife.server.link import messages as m
 from lanelife.server.transports.memory import MemoryConnection
 from lanelife.server.world_process.editor import Editor

@@ -18,6 +18,10 @@ def key_of(code: int) -> ChunkKey:
     return column, row - _ROW_SPAN // 2
 
 
+def code_of(key: ChunkKey) -> int:
+    return key[0] * _ROW_SPAN + key[1]
+
+
 class ChunkIndex:
     """Features sorted by the chunk that holds the middle of their box. A chunk's code stands for its key."""
 

@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,13 @@ from attrs import astuple, evolve, frozen
 from numpy.typing import NDArray
 
 from lanelife.clients.protocol import chunks, codec
-from lanelife.clients.protocol.chunks import CHUNK_SIZE, Chunk
+from lanelife.clients.protocol.chunks import CHUNK_SIZE, OVERHANG, Chunk, ChunkKey
 from lanelife.kernel.arrays import joined_tables
 from lanelife.server.link.frames import Lanes, MapUpdate
 from lanelife.server.streaming.chunk_index import (
     ChunkIndex,
     boxes,
+    code_of,
     gather,
     index_spots,
     key_of,
@@ -160,6 +163,26 @@ class ChunkMap:
         found = np.flatnonzero(squared < reach * reach)
         found = found[np.argsort(squared[found])]
         return dict(zip(self._codes[found].tolist(), np.sqrt(squared[found]).tolist(), strict=True))
+
+    def around(self, key: ChunkKey) -> list[int]:
+        """The codes of the chunks that reach a square or what it holds, which its meshes depend on."""
+        low, high = self._reaches
+        own, corner = self._codes == code_of(key), np.array(key) * CHUNK_SIZE
+        least, most = (low[own], high[own]) if own.any() else (corner, corner + CHUNK_SIZE)
+        return self._codes[((low < most + OVERHANG) & (high > least - OVERHANG)).all(axis=1)].tolist()
+
+    def squares(self) -> list[ChunkKey]:
+        """Every square that a chunk reaches into, whether or not it has a chunk of its own."""
+        low, high = (each / CHUNK_SIZE for each in self._reaches)
+        spans = zip(np.floor(low).astype(int).tolist(), np.ceil(high).astype(int).tolist(), strict=True)
+        return sorted({(x, z) for first, last in spans for x, z in product(*map(range, first, last))})
+
+    @cached_property
+    def _reaches(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The least and the greatest x and z of each chunk's square and all that it holds."""
+        corners = np.column_stack(key_of(self._codes)) * CHUNK_SIZE  # type: ignore[arg-type]
+        low, high = ((self._middles + side * self._halves).T for side in (-1, 1))
+        return np.minimum(low, corners), np.maximum(high, corners + CHUNK_SIZE)
 
     def message(self, code: int) -> bytes:
         if code not in self._encoded:

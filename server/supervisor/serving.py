@@ -10,9 +10,10 @@ from typing import Any
 from attrs import evolve
 
 from lanelife.kernel.errors import InputError
-from lanelife.server.hosting.addresses import admin_invite_file, choose_address
-from lanelife.server.hosting.config import LOOPBACK, Address, Config
+from lanelife.server.hosting.addresses import admin_invite_file, choose_address, settle_web
+from lanelife.server.hosting.config import Config
 from lanelife.server.hosting.control import Settings
+from lanelife.server.hosting.endpoints import LOOPBACK, Address
 from lanelife.server.monitoring.logs import log, logging_to_stderr, warn
 from lanelife.server.supervisor.children import Child
 from lanelife.server.supervisor.supervisor import Supervisor
@@ -36,6 +37,8 @@ def serve(
         supervisor = cleanup.enter_context(closing(Supervisor(children)))
         bind, access_port = choose_address(config.bind, notice)
         config = evolve(config, bind=bind)
+        config = evolve(config, web=settle_web(config, notice))
+        web = config.web.url if config.web.enabled else None
         cleanup.enter_context(logging_to_stderr(config.log.level, config.log.format == "json"))
         metrics = _start_metrics(config, supervisor, cleanup)
         if owner is not None:
@@ -62,8 +65,12 @@ def serve(
                 **about,
                 save=status["save"],
                 metrics=metrics,
+                web=web,
             )
-            print(invite, flush=True)
+            # The invite is all that goes to standard output, unless `server_process` reads it.
+            print(invite if owner is None else f"{web or ''}\n{invite}", flush=True)
+            if web and owner is None and config.log.format == "text":
+                notice(f"in a browser: {web}")
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # until then there is nothing to save
         supervisor.run(Settings(config, access_port, replay), serving)

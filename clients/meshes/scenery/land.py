@@ -17,7 +17,12 @@ from lanelife.clients.meshes.primitives import (
     unit,
 )
 from lanelife.clients.meshes.scenery.buildings import COTTAGE_AREA
-from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, position_hash, triangulated
+from lanelife.clients.meshes.scenery.chunk_geometry import (
+    ChunkContext,
+    ChunkGeometry,
+    position_hash,
+    triangulated,
+)
 from lanelife.clients.meshes.scenery.lines import Lines
 from lanelife.clients.meshes.scenery.roads import Layer
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, ShapeKind, StripKind
@@ -39,8 +44,6 @@ ANY_HEIGHT = (-1000.0, 1000.0)
 def cover(context: ChunkContext) -> Array:
     geometry, lanes = context.geometry, context.geometry.lanes
     kind, polygons = geometry.shapes["kind"], geometry.polygons
-    houses = polygons[(kind == ShapeKind.BUILDING) & (shapely.area(polygons) > COTTAGE_AREA)]
-    forecourt = np.clip(np.sqrt(shapely.area(houses)) * FORECOURT_SHARE - FEATHER, *FORECOURTS)
     parks = polygons[kind == ShapeKind.GREEN]
     reach, solid = lanes.half + FEATHER, np.repeat(lanes.half[:, None], 4, axis=1)
     street, verge = lanes.of_kind(StripKind.ROAD), np.repeat(lanes.half[:, None] + VERGE, 4, axis=1)
@@ -48,12 +51,22 @@ def cover(context: ChunkContext) -> Array:
     return joined(
         [
             lanes.ribbon(street, -reach - VERGE, reach + VERGE, PAVED, verge, 0),
-            _feathered(shapely.buffer(shapely.convex_hull(houses), forecourt, quad_segs=2), PAVED),
+            _feathered(forecourts(geometry), PAVED),
             _feathered(shapely.buffer(parks, -FEATHER / 2, join_style="mitre"), GREEN),
             _feathered(polygons[kind == ShapeKind.WATER], WATER),
             lanes.ribbon(lanes.of_kind(StripKind.WATER), -reach, reach, WATER, solid, 0),
         ]
     )
+
+
+def forecourts(geometry: ChunkGeometry, margin: float = 0.0) -> Array:
+    """The paving around each large building, out to where it starts to fade, and `margin` beyond."""
+    polygons = geometry.polygons
+    houses = polygons[
+        (geometry.shapes["kind"] == ShapeKind.BUILDING) & (shapely.area(polygons) > COTTAGE_AREA)
+    ]
+    reach = np.clip(np.sqrt(shapely.area(houses)) * FORECOURT_SHARE - FEATHER, *FORECOURTS)
+    return shapely.buffer(shapely.convex_hull(houses), reach + margin, quad_segs=2)
 
 
 def _feathered(polygons: Array, channel: int) -> Array:

@@ -7,9 +7,8 @@ import numpy as np
 from lanelife.clients.meshes.primitives import Array
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkGeometry, ground_heights
 from lanelife.clients.meshes.scenery.roads import KERB_WIDTH
-from lanelife.clients.protocol.chunks import Chunk, ChunkKey, ShapeKind, StripKind
+from lanelife.clients.protocol.chunks import OVERHANG, Chunk, ChunkKey, ShapeKind, StripKind
 
-OVERHANG = 25.0  # m past its centre lines and outlines that a chunk's scenery may reach
 BURIED = 3.0  # m below the ground
 STEP_UP = 1.2  # m that a driven car climbs onto a way
 

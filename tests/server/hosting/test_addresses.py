@@ -4,7 +4,7 @@ import pytest
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.addresses import PORT_STEP, choose_address
-from lanelife.server.hosting.config import Address
+from lanelife.server.hosting.endpoints import Address
 
 LOCAL = Address("127.0.0.1")
 

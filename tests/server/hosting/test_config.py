@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lanelife.kernel.errors import InputError
-from lanelife.server.hosting.config import Address, bundled_town, read_address, read_config
+from lanelife.server.hosting.config import bundled_town, read_config
+from lanelife.server.hosting.endpoints import Address, read_address
 from lanelife.server.validation import validate
 
 
