@@ -21,6 +21,7 @@ PARTS = (
     "answers",
     "smoothness",
     "games",
+    "orders",
     "calls",
     "mods",
     "maps first-tick",

@@ -27,6 +27,8 @@ __all__ = [
     "Line",
     "MarkKind",
     "Player",
+    "RoadPlace",
+    "Route",
     "Rules",
     "Sent",
     "Show",
@@ -96,6 +98,9 @@ AGENT_VIEW = np.dtype(
         ("kerb", "?"),
         ("give_way", "?"),
         ("routed", "?"),  # on its way to a destination
+        ("kept", "?"),
+        ("reckless", "?"),  # it ignores the rules
+        ("riding", "?"),
     ],
     align=True,
 )
@@ -194,14 +199,15 @@ class Drawing:
 
 @frozen
 class Event:
-    """A spawn, a removal, or an agent's contact with a player's body."""
+    """A spawn, a removal, an agent's contact with a player's body, or the end of an order."""
 
-    kind: Literal["spawn", "remove", "contact"]
+    kind: Literal["spawn", "remove", "contact", "arrived", "no_route", "boarded", "alighted"]
     tick: int
     agent: int
     type: str
     reason: str | None = None  # of a removal
     observer: int | None = None  # whose body was touched
+    vehicle: int | None = None  # that was boarded or left
 
 
 @frozen
@@ -255,6 +261,28 @@ class Player:
 
     def distance_to(self, x: float, z: float) -> float:
         return math.hypot(self.pos[0] - x, self.pos[2] - z)
+
+
+@frozen(eq=False)
+class Route:
+    """A way from one place to another, and what it takes on empty roads."""
+
+    points: NDArray[np.float64]  # rows of [x, y, z]
+    length: float
+    seconds: float
+
+
+@frozen
+class RoadPlace:
+    """A place on a lane, with the heading and the speed limit of its traffic."""
+
+    pos: tuple[float, float, float]
+    heading: float
+    speed_limit: float
+
+    @property
+    def at(self) -> tuple[float, float]:
+        return self.pos[0], self.pos[2]
 
 
 LEAST_SIGHT, MOST_SIGHT = 30, 10_000

@@ -2,7 +2,7 @@
 
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.documents.values import Number, Whole
-from lanelife.kernel.views import Chat, Horn, Player, State
+from lanelife.kernel.views import Chat, Event, Horn, Player, RoadPlace, Route, State
 from lanelife.mods.scripting.agents import Agents
 from lanelife.mods.scripting.context import Context
 from lanelife.mods.scripting.handlers import Custom, Mod, Presence, Refused
@@ -12,6 +12,7 @@ __all__ = [
     "Chat",
     "Context",
     "Custom",
+    "Event",
     "Horn",
     "Mod",
     "Number",
@@ -19,6 +20,8 @@ __all__ = [
     "Point",
     "Presence",
     "Refused",
+    "RoadPlace",
+    "Route",
     "State",
     "Whole",
 ]

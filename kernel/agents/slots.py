@@ -15,6 +15,7 @@ from lanelife.kernel.agents.state import (
     LARGE,
     NEVER,
     RAIL,
+    RECKLESS,
     REMOVED,
     SPAWNED,
     WALK,
@@ -30,6 +31,8 @@ WALKERS_REACH = 1.2  # the length of lane that a walker takes up, which also smo
 WALKERS_GAP, WALKERS_HEADWAY = 0.5, 0.3
 SPREADS = (0.0, 0.12, 0.04, 0.18, 0.05)  # of desired speeds, by kind
 TEMPER_SPREAD = 0.12  # of acceleration and headway
+# A reckless driver's speed, acceleration and braking, as times the usual; and its headway and gap.
+RECKLESS_SPEED, RECKLESS_ACCEL, RECKLESS_BRAKE, RECKLESS_HEADWAY, RECKLESS_GAP = 1.6, 2.5, 1.7, 0.45, 1.5
 
 
 @jit.inner
@@ -87,6 +90,11 @@ def set_driver_parameters(sim: Sim, agent: Row) -> None:
     if driver.motion == WALK:
         agent.gap, agent.headway = WALKERS_GAP, WALKERS_HEADWAY
     agent.closing = 0.5 / np.sqrt(driver.accel * boldness * driver.brake)
+    if agent.orders & RECKLESS:
+        agent.eagerness = RECKLESS_SPEED
+        agent.max_accel, agent.brake = driver.accel * RECKLESS_ACCEL, driver.brake * RECKLESS_BRAKE
+        agent.headway, agent.gap = min(agent.headway, RECKLESS_HEADWAY), min(agent.gap, RECKLESS_GAP)
+        agent.closing = 0.5 / np.sqrt(agent.max_accel * agent.brake)
 
 
 @jit.inner

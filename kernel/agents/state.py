@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lanelife.kernel.agents import guidance_records as guidance
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.lane_geometry import CAPSULE
@@ -16,7 +17,7 @@ from lanelife.kernel.jit import Compiler, Table, Tables
 
 _KERNEL = Path(__file__).parents[1]
 KERNEL_SOURCES = (
-    *(_KERNEL / folder for folder in ("agents", "traffic", "population", "engine")),
+    *(_KERNEL / folder for folder in ("agents", "traffic", "population", "guidance", "engine")),
     *(_KERNEL / "graph" / f"{name}.py" for name in ("records", "index", "lane_geometry")),
     _KERNEL / "views.py",
 )
@@ -45,12 +46,20 @@ STRANDED = 2048  # can go no further
 LANDING = 4096
 MERGING = 8192  # still dropping behind the one that it is to follow from a merge
 
+# An agent's standing orders from a game.
+KEPT = 1  # nothing but a command, or the map's edge, removes it
+BEACON = 2
+RECKLESS = 4  # it ignores the rules
+HURRIED = 8  # a reckless driver's beacon is behind it
+RIDING = 16  # a walker in a vehicle
+
 # Why an agent is held, in the order of views.HOLDS.
 UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)
 
 REMOVALS = ("out_of_range", "exit", "stuck", "dead_end", "over_cap", "command", "road_removed")
 OUT_OF_RANGE, EXITED, STUCK, DEAD_END, OVER_CAP, COMMANDED, ROAD_REMOVED = range(len(REMOVALS))
 SPAWNED, REMOVED, CONTACT = range(3)
+ARRIVED, NO_ROUTE, BOARDED, ALIGHTED = range(16, 20)  # the events of guided agents
 
 # How a routed trip stands.
 NO_TRIP, MOVING_TRIP, HALTED_TRIP, ARRIVED_TRIP = range(4)
@@ -103,6 +112,7 @@ AGENT = np.dtype(
         *_fields("i4", "wish wish_link"),
         ("attempt", "u2"),
         ("trip", "u1"),
+        ("orders", "u1"),
         ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
         ("id", "i8"),
         ("served_at", "f8"),
@@ -241,6 +251,7 @@ CLOCK = np.dtype(
         *_fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
         *_fields("f8", "dt density cone_cos cone_reach"),
         *_fields("i8", "census_slot owed evictions"),
+        ("last_named", "i8"),  # the highest id that a command has chosen
         ("observers_moved", "?"),  # since they were last indexed
         ("idm_plus", "?"),  # else the plain Intelligent Driver Model, as Molen has it
     ],
@@ -300,6 +311,9 @@ class Sim(Tables):
     choices = Table(CHOICE)  # each entry's destinations
     trip_types = Table("i8")  # a deck to draw from
     tally = Table(TALLY, single=True)
+    guides = Table(guidance.GUIDE)
+    itineraries = Table(guidance.ITINERARY_LINK)  # by guide, then link
+    waypoints = Table(guidance.WAYPOINT)
 
     classes = Table(CLASS)
     types = Table(TYPE)
@@ -329,3 +343,11 @@ class Sim(Tables):
     shape = Table(CAPSULE, single=True)
     ring_cell_buckets = Table("i4")
     ring_cells = Table(RING_CELL)
+    search = Table(guidance.SEARCH, single=True)
+    labels = Table(guidance.LABEL)  # by lane
+    heap_keys = Table("f8")
+    heap_lanes = Table("i8")
+    trail = Table("i4")
+    starts = Table(guidance.END)
+    ends = Table(guidance.END)
+    places = Table(guidance.END)

@@ -2,6 +2,7 @@
 
 from lanelife.kernel.commands.core import (
     BASE_TILE,
+    FIRST_NAMED_ID,
     AddObserver,
     Command,
     DespawnAll,
@@ -63,15 +64,30 @@ from lanelife.kernel.commands.interventions import (
     parts_of,
 )
 from lanelife.kernel.commands.mods import ModCommand, ModsChanged, SetModState
+from lanelife.kernel.commands.orders import (
+    Alight,
+    Board,
+    Chase,
+    Flee,
+    MarkAgents,
+    Order,
+    Roam,
+    SendAgents,
+    read_ids,
+)
 from lanelife.kernel.commands.shortcuts import Shortcuts
 
 __all__ = [
     "BASE_TILE",
+    "FIRST_NAMED_ID",
     "MAX_INTERVENTIONS",
     "PRESETS",
     "AddObserver",
+    "Alight",
     "ApplyInterventions",
     "ApplyPreset",
+    "Board",
+    "Chase",
     "ChatText",
     "ClearIncident",
     "ClearInterventions",
@@ -79,16 +95,19 @@ __all__ = [
     "Command",
     "DespawnAll",
     "EditWays",
+    "Flee",
     "GameCommand",
     "HideItem",
     "Intervention",
     "InterventionData",
+    "MarkAgents",
     "ModCommand",
     "ModsChanged",
     "MoveObservers",
     "NamePlayer",
     "NetworkEdit",
     "OpenRoad",
+    "Order",
     "Outcome",
     "PlaceIncident",
     "Position",
@@ -99,7 +118,9 @@ __all__ = [
     "RemoveSignal",
     "RemoveWave",
     "RestartDemand",
+    "Roam",
     "Say",
+    "SendAgents",
     "SendEvent",
     "SetBody",
     "SetCatalog",
@@ -127,4 +148,5 @@ __all__ = [
     "command_types",
     "intervention_from_data",
     "parts_of",
+    "read_ids",
 ]

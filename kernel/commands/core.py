@@ -1,6 +1,6 @@
 """The base of all commands, and those that act on observers, agents, the policy and the network."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from attrs import field, frozen
@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.network import Network, Point, Way
 from lanelife.kernel.documents.schema import structure, unstructure
-from lanelife.kernel.documents.values import Keyword, Unread
+from lanelife.kernel.documents.values import Keyword, Unread, Whole
 from lanelife.kernel.errors import DocumentError
 
 T = TypeVar("T")
 Position = tuple[float, float, float]
 BASE_TILE = "base"  # a tile of this name stands in for the network that the world began with
+FIRST_NAMED_ID = 10**13  # the world's own ids never get here
+NamedId = Annotated[int, Whole(FIRST_NAMED_ID, 2**52)]
 
 
 @frozen
@@ -116,6 +118,9 @@ class SpawnAgent(Command):
     at: Point
     heading: float | None = None  # prefers a lane that runs this way
     speed: float = 0.0
+    keep: bool = False  # no ring or cap removes it, and no player acts on it
+    # Its id, for a caller who cannot wait. With no room there is then a `remove` event, and no refusal.
+    agent: NamedId | None = None
 
 
 @frozen

@@ -97,6 +97,7 @@ def _read_sent(value: Any) -> dict[str, Any]:
 
 
 Id = Annotated[int, _read_id]
+Place = Annotated[tuple[float, ...], _read_place]
 Label = Annotated[str, _read_label]
 Recipients = Annotated[tuple[int, ...], _read_recipients]
 ChatText = Annotated[str, Text(MAX_CHAT)]
@@ -126,7 +127,7 @@ class ShowItem(GameCommand):
     name = "hud.show"
     key: Label
     text: Annotated[str, Text(MAX_SHOWN_TEXT, MAX_SHOWN_LINES)] | None = None  # a marker's label, or a line
-    at: Annotated[tuple[float, ...], _read_place] | None = None
+    at: Place | None = None
     agent: Id | None = None
     route: Annotated[NDArray[np.float64], Route(2)] | None = None
     color: Color | None = None

@@ -35,8 +35,16 @@ class Shortcuts(Generic[Receipt]):
     def set_policy(self, patch: dict[str, Any]) -> Receipt:
         return self.submit(core.SetPolicy(patch))
 
-    def spawn(self, type: str, at: Point, heading: float | None = None, speed: float = 0.0) -> Receipt:
-        return self.submit(core.SpawnAgent(type, at, heading, speed))
+    def spawn(
+        self, type: str, at: Point, heading: float | None = None, speed: float = 0.0, *, keep: bool = False
+    ) -> Receipt:
+        return self.submit(core.SpawnAgent(type, at, heading, speed, keep))
+
+    def set_body(
+        self, player: int, type: str | None, pos: core.Position | None = None, heading: float = 0.0
+    ) -> Receipt:
+        """Put a player in a new body at [x, y, z]. With no type, take their body away."""
+        return self.submit(core.SetBody(player, type, pos, heading))
 
     def remove(self, agent: int) -> Receipt:
         return self.submit(core.RemoveAgent(agent))

@@ -80,6 +80,7 @@ def give_body(sim: Sim, row: int, type_index: int, slot: int) -> int:
     else:
         return NONE
     body.owner, body.flags, body.goal, body.wake_at = sim.observers[row].id, 0, NONE, FAR
+    body.orders = 0
     body.wake_tick = body.change_tick = body.dwell_until = 0
     body.moved_tick, sim.observers[row].body = sim.clock.tick, slot
     return slot

@@ -3,13 +3,28 @@
 import numpy as np
 
 from lanelife.kernel.agents.prefetching import DRIVER_LINE, FETCH_AHEAD, ID_LINE, STEERING_LINE
-from lanelife.kernel.agents.slots import full_length, remove, set_driver_parameters
-from lanelife.kernel.agents.state import DRIVE, FLY, FREE, KERB, PINNED, SIREN, Sim, jit
+from lanelife.kernel.agents.slots import emit_event, full_length, remove, set_driver_parameters
+from lanelife.kernel.agents.state import (
+    DRIVE,
+    FLY,
+    FREE,
+    KERB,
+    NO_ROUTE,
+    NO_TRIP,
+    PINNED,
+    RECKLESS,
+    SIREN,
+    WALK,
+    Sim,
+    jit,
+)
+from lanelife.kernel.agents.trips import cost_to_goal, end_trip
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.guidance.planning import let_claim
 from lanelife.kernel.jit import Row, prefetch_early
-from lanelife.kernel.population.placing import place
+from lanelife.kernel.population.placing import nearest_stand, place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
 
 SPAWN_REACH, SPAWN_STEP, SPAWN_TRIES = 100.0, 4.0, 50
@@ -18,8 +33,13 @@ SPEED_BAND = 0.5  # a steered speed may rise within one of these before its agen
 
 
 @jit.entry
-def spawn_at(sim: Sim, type_index: int, x: float, z: float, dx: float, dz: float, speed: float) -> int:
-    """Spawns an agent at the nearest place with room for it. Returns its slot, or NONE."""
+def spawn_at(
+    sim: Sim, type_index: int, x: float, z: float, dx: float, dz: float, speed: float, any_lane: bool
+) -> int:
+    """Spawns an agent where there is room on the nearest lane, or else on `any_lane` within reach.
+
+    Returns its slot, or NONE.
+    """
     kind, slot = sim.classes[sim.types[type_index].agent_class], NONE
     if kind.motion == FLY:
         slot = launch(
@@ -33,6 +53,9 @@ def spawn_at(sim: Sim, type_index: int, x: float, z: float, dx: float, dz: float
             slot = place(sim, type_index, lane, s + offset, speed, 1.0)
             if slot != NONE:
                 break
+        if slot == NONE and any_lane:
+            lane, s = nearest_stand(sim, type_index, x, z, dx, dz, SPAWN_REACH, True)
+            slot = NONE if lane == NONE else place(sim, type_index, lane, s, speed, 1.0)
     if slot != NONE:
         sim.agents[slot].flags |= PINNED
     return slot
@@ -52,6 +75,30 @@ def refresh_driver_parameters(sim: Sim) -> None:
         agent = sim.agents[slot]
         if FREE < agent.kind < FLY:
             set_driver_parameters(sim, agent)
+
+
+@jit.entry
+def set_orders(sim: Sim, slots: Array, given: int, taken: int) -> None:
+    """Gives some agents standing orders, and takes others back."""
+    for slot in slots:
+        agent = sim.agents[slot]
+        before = agent.orders
+        agent.orders = before & ~taken | (given if agent.kind == DRIVE else given & ~RECKLESS)
+        if (before ^ agent.orders) & RECKLESS:
+            set_driver_parameters(sim, agent)
+            agent.wake_tick = 0
+
+
+@jit.entry
+def hand_to_guides(sim: Sim, slots: Array, goals: Array) -> None:
+    """Ends what some agents were bound for, and gives each the goal that names its guide."""
+    for row, slot in enumerate(slots):
+        agent = sim.agents[slot]
+        end_trip(sim, agent, False)
+        agent.goal, agent.wish_link, agent.trip, agent.attempt = goals[row], NONE, NO_TRIP, 0
+        if agent.kind == WALK:  # it has no time to pause
+            agent.dwell_ticks, agent.dwell_until, agent.wake_tick = 0, 0, 0
+        let_claim(agent)
 
 
 @jit.entry
@@ -90,6 +137,7 @@ def _obey(sim: Sim, agent: Row, speed: float, kerb: int, siren: int, goal: int) 
             agent.flags = agent.flags & ~bit | (bit if setting else 0)
     if goal != KEEP and goal != agent.goal:
         agent.goal, agent.wish_link = goal, NONE
+        let_claim(agent)
     if replans := replans or before != (agent.flags, agent.goal):
         agent.wake_tick = agent.review_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 5)
     return replans or speed_before != agent.steered_speed
@@ -122,5 +170,8 @@ def steer(
         agent, speed = sim.agents[slots[row]], speeds[index] if len(speeds) else speed_of_all
         if agent.id == ids[row] and FREE < agent.kind < FLY:
             changed[count], new_speeds[count] = agent.id, speed
+            is_new = goal != KEEP and goal != agent.goal
             count += _obey(sim, agent, speed, kerb, siren, goal)
+            if is_new and cost_to_goal(sim, agent, sim.legs[agent.last_leg].lane) == np.inf:
+                emit_event(sim, NO_ROUTE, slots[row], 0, 0)
     return count

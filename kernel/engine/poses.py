@@ -6,6 +6,7 @@ from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.places import body_pose, body_span
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
 from lanelife.kernel.agents.state import (
+    BEACON,
     BODY,
     CARRIAGE,
     DRIVE,
@@ -13,11 +14,14 @@ from lanelife.kernel.agents.state import (
     FLIPPED,
     FLY,
     FREE,
+    KEPT,
     KERB,
     LANDING,
     PARKED,
     PULLING_IN,
     RAIL,
+    RECKLESS,
+    RIDING,
     SIREN,
     Sim,
     jit,
@@ -57,7 +61,7 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
     if agent.kind == BODY:
         return _PLAYER | (_BRAKING if agent.accel < BRAKE_LIGHTS else 0)
     if agent.kind == FLY:
-        return show | (_LEAVING if agent.flags & LANDING else 0)
+        return show | (_LEAVING if agent.flags & LANDING else 0) | (_HIDDEN if agent.orders & RIDING else 0)
     nose, length = body_span(sim, own)
     middle = nose - length / 2
     leg = sim.legs[leg_at(sim, agent, middle)]
@@ -86,7 +90,7 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     pose.pitch = np.arctan(grade) if grade else 0.0
     facing = -1.0 if agent.flags & FLIPPED else 1.0
     pose.speed, pose.accel, pose.turn_rate = agent.speed * facing, agent.accel * facing, turn * agent.speed
-    pose.show = _show(sim, agent, own) | (_BEACON if agent.flags & SIREN else 0)
+    pose.show = _show(sim, agent, own) | (_BEACON if agent.flags & SIREN or agent.orders & BEACON else 0)
     if agent.flags & PARKED:
         pose.state = _IDLE
     elif sim.clock.tick <= agent.dwell_until and agent.dwell_until:
@@ -119,6 +123,12 @@ def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius:
 
 
 @jit.entry
+def write_poses_of(sim: Sim, slots: Array, out: Array) -> None:
+    for row, slot in enumerate(slots):
+        write_pose(sim, slot, out[row])
+
+
+@jit.entry
 def write_details(sim: Sim, out: Array) -> None:
     """Completes rows of views.AGENT_VIEW whose pose is filled in."""
     for row in out:
@@ -140,4 +150,9 @@ def write_details(sim: Sim, out: Array) -> None:
             agent.flags & KERB != 0,
             agent.flags & SIREN != 0,
             agent.goal != NONE,
+        )
+        row.kept, row.reckless, row.riding = (
+            agent.orders & KEPT != 0,
+            agent.orders & RECKLESS != 0,
+            agent.orders & RIDING != 0,
         )

@@ -4,13 +4,11 @@ import numpy as np
 
 from lanelife.kernel.agents.bands import cell_of, pieces_in_band
 from lanelife.kernel.agents.places import overlaps
-from lanelife.kernel.agents.state import FREE, Sim, jit
+from lanelife.kernel.agents.state import FREE, RIDING, Sim, jit
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.population.placing import suits
-
-WRONG_WAY = 10.0  # metres added to a lane that runs against the wanted direction
+from lanelife.kernel.population.placing import WRONG_WAY, suits
 
 
 @jit.inner
@@ -82,4 +80,5 @@ def touches(
     out: Array,
 ) -> None:
     for row in range(len(slots)):
-        out[row] = overlaps(sim, slots[row], x, y, z, dx, dz, length, width)
+        is_out = not sim.agents[slots[row]].orders & RIDING
+        out[row] = is_out and overlaps(sim, slots[row], x, y, z, dx, dz, length, width)

@@ -1,6 +1,7 @@
 """One tick of the simulation."""
 
 from lanelife.kernel.agents.state import Sim, jit
+from lanelife.kernel.guidance.guides import guide_all
 from lanelife.kernel.population.arrivals import serve_demand
 from lanelife.kernel.population.rings import keep_rings
 from lanelife.kernel.traffic.incidents import mark_incidents
@@ -21,6 +22,8 @@ def advance(sim: Sim, ticks: int) -> int:
             mark_incidents(sim)
             if len(sim.entries) or sim.tally.offered:
                 serve_demand(sim)
+            if len(sim.guides):
+                guide_all(sim)
             due = move_all(sim)
             clock.agent_steps += clock.alive
             clock.tick += 1

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from lanelife.kernel.agents.guidance_records import FIRST_GUIDE, ITINERARY_LINKS
 from lanelife.kernel.agents.state import FLY, Sim
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.commands import command_to_data
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.interventions.overlay import Overlay
+from lanelife.kernel.routing.routes import abreast
 
 UNREACHABLE_SHOWN = 100
 LONGEST_ROUTE = 5000  # lanes
@@ -49,12 +51,32 @@ def route(sim: Sim, overlay: Overlay, slot: int) -> Array:
             lanes, s = [], agent["odometer"] - leg["origin"]
         lanes.append(int(leg["lane"]))
         index = leg["later"]
-    if agent["goal"] != r.NONE:
+    if agent["goal"] >= FIRST_GUIDE:
+        _follow_itinerary(sim, agent["goal"] - FIRST_GUIDE, lanes)
+    elif agent["goal"] != r.NONE:
         _follow(sim, sim.costs.reshape(-1, len(sim.lanes))[agent["goal"]], lanes)
     lines = overlay.streets.lines
     ahead = lines.take(np.array(lanes))
     passed = (ahead.owner == 0) & (ahead.s <= s)
     return np.concatenate([lines.at(np.array(lanes[:1]), np.array([s])), ahead.xyz[~passed]])
+
+
+def _follow_itinerary(sim: Sim, row: int, lanes: list[int]) -> None:
+    guide, table = sim.guides[row], sim.lanes
+    keys = sim.itineraries["key"][row * ITINERARY_LINKS :][guide["cursor"] : guide["links"]].tolist()
+    if (last := table["link_key"][lanes[-1]]) not in keys:
+        return
+    for key in keys[keys.index(last) + 1 :]:
+        onward = [
+            (beside, int(each))
+            for beside in abreast(table, int(table["link"][lanes[-1]]))
+            for each in sim.following[table["first_next"][beside] :][: table["next_count"][beside]]
+            if table["link_key"][each] == key
+        ]
+        if not onward:
+            return
+        lanes[-1], following = min(onward, key=lambda each: abs(each[0] - lanes[-1]))
+        lanes += [each for each in (following, int(table["after"][following])) if each != r.NONE]
 
 
 def _follow(sim: Sim, costs: Array, lanes: list[int]) -> None:

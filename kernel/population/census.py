@@ -11,6 +11,7 @@ from lanelife.kernel.agents.state import (
     DEAD_END,
     FLY,
     FREE,
+    KEPT,
     NO_TRIP,
     OUT_OF_RANGE,
     OVER_CAP,
@@ -172,7 +173,11 @@ def _visit(sim: Sim, slot: int) -> None:
         reason = STUCK
     else:
         return
-    if agent.trip == NO_TRIP and not is_seen(sim, agent.agent_class, x, z, agent.length):
+    if (
+        agent.trip == NO_TRIP
+        and not agent.orders & KEPT
+        and not is_seen(sim, agent.agent_class, x, z, agent.length)
+    ):
         count_in_rings(sim, slot, -1)
         remove(sim, slot, reason)
         clock.evictions -= 1

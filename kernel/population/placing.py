@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from lanelife.kernel.agents.bands import cell_of, pieces_in_band
 from lanelife.kernel.agents.legs import drop_all_legs, find_leader, new_leg, nose_on
 from lanelife.kernel.agents.places import stretch_around
 from lanelife.kernel.agents.slots import free_slot, full_length, has_slots, new_agent, register_agent
 from lanelife.kernel.agents.state import RAIL, ROUTE, UNHELD, WALK, Sim, jit
+from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE, SHUT
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import place_of
@@ -21,6 +23,8 @@ from lanelife.kernel.traffic.walkers import USUAL_SIDE, own_side
 
 GENTLE = 1.0  # the braking that a newcomer may ask of the one behind it
 BEFORE_AN_OBSTACLE = 45.0
+STAND_SPACING = 4.0
+WRONG_WAY = 10.0  # metres added to a lane that runs against the wanted direction
 STARTING_SHARE = 0.9  # of the speed that it wishes for
 
 
@@ -53,6 +57,33 @@ def has_room(sim: Sim, type_index: int, index: int, s: float, spacing: float) ->
         return False
     has_legs = sim.clock.legs_used + SPARE_LEGS <= len(sim.legs)
     return has_legs and _is_vacant(sim, index, s - length - spacing, s + spacing)
+
+
+@jit.inner
+def nearest_stand(
+    sim: Sim, type_index: int, x: float, z: float, dx: float, dz: float, radius: float, vacant: bool
+) -> tuple[int, float]:
+    """The lane and the nose's place of the nearest spot where a type could stand, and perhaps has room."""
+    way_class, length = sim.classes[sim.types[type_index].agent_class].way_class, full_length(sim, type_index)
+    best, along, least, reach = NONE, 0.0, np.inf, radius + LONGEST_SEGMENT
+    for row in range(cell_of(z - reach), cell_of(z + reach) + 1):
+        first, end = pieces_in_band(sim, way_class, row, x - reach, x + reach)
+        for index in range(first, end):
+            piece = sim.pieces[index]
+            a, b, lane = sim.points[piece.point], sim.points[piece.point + 1], sim.lanes[piece.lane]
+            ux, uz = (b.x - a.x) / (b.s - a.s), (b.z - a.z) / (b.s - a.s)
+            for stretch in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+                low = max(sim.stretches[stretch].start + length / 2 + 0.01, a.s)
+                high = min(sim.stretches[stretch].end - length / 2 - 0.01, b.s)
+                s = min(max(a.s + (x - a.x) * ux + (z - a.z) * uz, low), high)
+                off_x, off_z = a.x + ux * (s - a.s) - x, a.z + uz * (s - a.s) - z
+                off = np.sqrt(off_x * off_x + off_z * off_z)
+                score = off + WRONG_WAY * (dx * dx + dz * dz - dx * ux - dz * uz) / 2
+                if low > high or off > radius or score >= least or not suits(sim, type_index, lane, False):
+                    continue
+                if not vacant or has_room(sim, type_index, piece.lane, s + length / 2, STAND_SPACING):
+                    best, along, least = piece.lane, s + length / 2, score
+    return best, along
 
 
 @jit.inner

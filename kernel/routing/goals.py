@@ -5,6 +5,7 @@ Each has a table of the seconds from every lane to it, which all who go there sh
 
 import numpy as np
 
+from lanelife.kernel.agents.guidance_records import FIRST_GUIDE
 from lanelife.kernel.agents.state import FREE, Sim
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.documents.network import Point
@@ -68,7 +69,9 @@ class Goals:
 
     def _busy(self) -> set[int]:
         agents = self._sim.agents[: self._sim.clock["slots"][0]]
-        return self._held | set(agents["goal"][agents["kind"] != FREE].tolist())
+        return self._held | set(
+            agents["goal"][(agents["kind"] != FREE) & (agents["goal"] < FIRST_GUIDE)].tolist()
+        )
 
     def _indices(self, goals: list[Goal]) -> list[int]:
         if new := [goal for goal in dict.fromkeys(goals) if goal not in self.places]:

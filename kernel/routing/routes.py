@@ -6,6 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
+from lanelife.kernel.agents.guidance_records import (
+    AMPLE_ROOM,
+    INCIDENT_SECONDS,
+    LANE_CHANGE_SECONDS,
+    LEAST_ROOM,
+    RESTRICTED_SECONDS,
+)
 from lanelife.kernel.arrays import Array, group_max
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
@@ -14,10 +21,6 @@ from lanelife.kernel.graph.vectors import on_grid
 from lanelife.kernel.routing.search import Steps
 
 TABLES_KEPT = 128
-# A change of lane may find no gap, the more so the less room there is. Routes change early, on long lanes.
-LANE_CHANGE_SECONDS, LEAST_ROOM, AMPLE_ROOM = 2.0, 30.0, 120.0
-INCIDENT_SECONDS = 120.0
-RESTRICTED_SECONDS = 60.0  # a table cannot say who may make a turn, so a turn that some may not is avoided
 PASSING_OUTSIDE, LEAVING_FROM_INSIDE = 1.5, 3.0  # seconds, so a roundabout's outer lane is for near exits
 _NO_LANES = np.zeros(0, np.int64)
 

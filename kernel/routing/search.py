@@ -5,11 +5,13 @@ SciPy's holds the GIL, so a search on another thread would still hold up the tic
 
 import numpy as np
 
+from lanelife.kernel.agents import heaps
+from lanelife.kernel.agents.heaps import drop_top, rise
 from lanelife.kernel.arrays import Array, as_indices
 from lanelife.kernel.graph.grouping import grouped
 from lanelife.kernel.jit import Compiler
 
-jit = Compiler(__file__)
+jit = Compiler(__file__, heaps.__file__)
 
 
 class Steps:
@@ -28,41 +30,20 @@ class Steps:
         return least
 
 
-@jit.inner
-def _rise(keys: Array, items: Array, hole: int, key: float, item: int) -> None:
-    while hole and keys[(hole - 1) >> 1] > key:
-        parent = (hole - 1) >> 1
-        keys[hole], items[hole], hole = keys[parent], items[parent], parent
-    keys[hole], items[hole] = key, item
-
-
-@jit.inner
-def _drop_top(keys: Array, items: Array, last: int) -> None:
-    hole, child = 0, 1
-    while child < last:
-        child += child + 1 < last and keys[child + 1] < keys[child]
-        keys[hole], items[hole] = keys[child], items[child]
-        hole, child = child, 2 * child + 1
-    _rise(keys, items, hole, keys[last], items[last])
-
-
 @jit.entry
 def _search(
     first: Array, onward: Array, cost: Array, least: Array, keys: Array, items: Array, size: int
 ) -> None:
-    """Runs Dijkstra's method from the items that are in the heap.
-
-    `keys` and `items` are a binary heap, which keeps an item's outdated entries.
-    """
+    """Runs Dijkstra's method from the items that are in the heap of `keys` and `items`."""
     while size:
         key, item = keys[0], items[0]
         size -= 1
-        _drop_top(keys, items, size)
+        drop_top(keys, items, size)
         if key > least[item]:
             continue
         for step in range(first[item], first[item + 1]):
             other, total = onward[step], key + cost[step]
             if total < least[other]:
                 least[other] = total
-                _rise(keys, items, size, total, other)
+                rise(keys, items, size, total, other)
                 size += 1

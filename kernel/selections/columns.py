@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from lanelife.kernel.agents.draws import draw
+from lanelife.kernel.agents.draws import IDENTITY, draw, mixed
 from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.places import body_pose, shift_at
 from lanelife.kernel.agents.prefetching import FETCH_AHEAD, SHIFT_LINE, fetch_for_place
 from lanelife.kernel.agents.state import (
     BODY,
     CARRIAGE,
-    CONTACT,
     DRIVE,
     FLIPPED,
     FREE,
@@ -61,7 +60,7 @@ def refresh(sim: Sim, cache: QueryCache, anew: bool) -> int:
     for index in range(clock.events if anew else last.events, clock.events):
         event = sim.events[index % len(sim.events)]
         last.alive += int(event.kind == SPAWNED) - int(event.kind == REMOVED)
-        if event.kind != CONTACT and cache.wanted[event.type]:
+        if event.kind in (SPAWNED, REMOVED) and cache.wanted[event.type]:
             anew |= sim.types[event.type].cars > 1  # a train's cars have no events
             changed = True
             if not anew:
@@ -133,6 +132,12 @@ def read_luck(sim: Sim, cache: QueryCache, purpose: int, out: Array) -> None:
             cache.lucks[row] = draw(_leading(sim, cache.slots[row]).seed, LUCK, purpose)
         out[row] = cache.lucks[row]
     cache.last.purpose = purpose
+
+
+@jit.entry
+def read_luck_by_id(sim: Sim, ids: Array, purpose: int, out: Array) -> None:
+    for row in range(len(ids)):
+        out[row] = draw(mixed(sim.clock.seed, ids[row] << 8 | IDENTITY), LUCK, purpose)
 
 
 @jit.inner

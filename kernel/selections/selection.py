@@ -10,6 +10,7 @@ import numpy as np
 from lanelife.kernel.agents.state import KERB, SIREN
 from lanelife.kernel.arrays import Array, aligned_zeros
 from lanelife.kernel.commands import SteerAgents
+from lanelife.kernel.engine.orders import hand_to_guides, set_orders
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.selections import columns
 from lanelife.kernel.views import AGENT_VIEW
@@ -118,6 +119,12 @@ class Selector:
         for name in ("x", "speed", "kerb", "type", "lane"):
             everyone.column(name)
         apply(self._world.validate(SteerAgents(everyone.ids[:0], np.zeros(0))), self._core)
+        nobody, sim = np.zeros(0, np.int64), self._core.sim
+        self._world.agents(ids=nobody)
+        columns.read_luck_by_id(sim, nobody, 0, np.zeros(0))
+        set_orders(sim, nobody, 0, 0)
+        hand_to_guides(sim, nobody, nobody)
+        self._world.navigator().warm_up()
 
     def select(self, query: Query) -> Selection:
         if self._installs != self._core.installs or self._revision != self._core.revision:

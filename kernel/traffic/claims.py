@@ -25,6 +25,7 @@ from lanelife.kernel.traffic.grants import claim_run
 from lanelife.kernel.traffic.lights import AT_THE_LINE, CLEARING_SECONDS, light_phase
 from lanelife.kernel.traffic.motion import least_seconds, stopping_distance
 from lanelife.kernel.traffic.queues import is_queued
+from lanelife.kernel.traffic.recklessness import runs_lights
 from lanelife.kernel.traffic.retries import IDLE_SECONDS, retry_after, retry_soon
 from lanelife.kernel.traffic.right_of_way import lights_allow, walkers_light
 from lanelife.kernel.traffic.runs import plan_run
@@ -62,6 +63,8 @@ def _heed_control(sim: Sim, agent: Row) -> tuple[int, float, float]:
     """
     leg, sim.run.next_green = sim.legs[agent.last_leg], 0
     lane = sim.lanes[leg.lane]
+    if runs_lights(agent):
+        return UNHELD, FAR, FAR
     for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
         stretch = sim.stretches[row]
         if abs(leg.origin + stretch.end - agent.authority) > 0.01:
@@ -84,7 +87,7 @@ def _heed_control(sim: Sim, agent: Row) -> tuple[int, float, float]:
 
 @jit.inner
 def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
-    if agent.kind == RAIL or agent.flags & SIREN:
+    if agent.kind == RAIL or agent.flags & SIREN or runs_lights(agent):
         return 0
     if agent.kind == WALK:
         return 0 if on_own_light else WALKERS_PATIENCE
@@ -113,7 +116,7 @@ def _ask(sim: Sim, slot: int) -> int:
     if desperate:
         run.clear_at = min(run.clear_at, run.authority - agent.length)
     agent.turn = run.turn
-    if run.yields and not run.rolling:
+    if run.yields and not run.rolling and not runs_lights(agent):
         sees_at = agent.authority - (ROUNDABOUT_HORIZON if run.circles else GIVE_WAY_HORIZON)
         if agent.odometer < sees_at:
             agent.ask_at = sees_at
@@ -121,7 +124,7 @@ def _ask(sim: Sim, slot: int) -> int:
         if green_age < LATE_START:
             return CROSS_TRAFFIC
     on_own_light = False
-    if waited < LIGHTS_PATIENCE * clock.rate:
+    if waited < LIGHTS_PATIENCE * clock.rate and not runs_lights(agent):
         if agent.kind == WALK:
             hold, on_own_light = walkers_light(sim)
         if hold != UNHELD or not lights_allow(sim):

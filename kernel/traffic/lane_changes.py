@@ -3,7 +3,7 @@
 from lanelife.kernel.agents.following import idm_braking
 from lanelife.kernel.agents.legs import alert_follower, cut_back, drop_leg, new_leg
 from lanelife.kernel.agents.places import project, route_point, stretch_around
-from lanelife.kernel.agents.state import OLD_LANE, ROUTE, UNHELD, Sim, jit
+from lanelife.kernel.agents.state import OLD_LANE, RECKLESS, ROUTE, UNHELD, Sim, jit
 from lanelife.kernel.agents.waits import drop_waits
 from lanelife.kernel.graph.records import MERGE_AHEAD, NONE
 from lanelife.kernel.jit import Row
@@ -19,6 +19,7 @@ MAKE_ROOM = 1.2  # for those who are joining
 FAST_ROAD = 20.0
 WISH_SECONDS = 15.0  # how long before a junction it starts to get into lane
 KEEPS_LANE = 500.0  # metres before a junction, where a queue could keep it from getting back
+LAST_WEAVE = 150.0  # the same for a reckless driver
 MOVE_SECONDS, QUICKEST_MOVE_SECONDS, SHORTEST_MOVE = 2.6, 1.2, 6.5
 CAR_LENGTH, LONGEST_JUMP = 5.0, 0.5
 SETTLE_SECONDS = 3
@@ -89,6 +90,8 @@ def consider_lane_change(sim: Sim, slot: int) -> None:
         if target == NONE or not may_enter(sim, agent, lane, sim.lanes[target]):
             continue
         nearer = here - lanes_from_wish(sim, agent, target) if minds else 0
+        if agent.orders & RECKLESS and leg.origin + lane.length - agent.odometer > LAST_WEAVE:
+            nearer = max(nearer, 0)
         if nearer < 0 and agent.goal != NONE and not is_held_by_obstacle(sim, agent):
             continue
         if nearer <= 0 and sim.lane_states[target].bid_until > sim.clock.tick:

@@ -4,6 +4,7 @@ from lanelife.kernel.agents.legs import find_leader, give_back
 from lanelife.kernel.agents.state import FAR, RAIL, Sim, jit
 from lanelife.kernel.graph.records import AMBER_SECONDS, LIGHT, NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.recklessness import runs_lights
 
 AMBER_BRAKING = 2.0  # a driver who would need more goes on, unless it would then cross on red
 RED_BRAKING = 6.0
@@ -24,7 +25,7 @@ def light_phase(sim: Sim, stretch: Row) -> tuple[int, int]:
 def heed_lights(sim: Sim, slot: int) -> None:
     """Stops an agent, if it can stop, at a light that has changed since it claimed its run on green."""
     agent, tick = sim.agents[slot], sim.clock.tick
-    agent.line_at, index = FAR, agent.first_leg
+    agent.line_at, index = FAR, NONE if runs_lights(agent) else agent.first_leg
     while index != NONE:
         leg = sim.legs[index]
         lane = sim.lanes[leg.lane]

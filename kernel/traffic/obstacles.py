@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
+from lanelife.kernel.agents.itineraries import is_chasing
 from lanelife.kernel.agents.legs import FIRM_BRAKING
 from lanelife.kernel.agents.places import body_pose, overlaps
 from lanelife.kernel.agents.prefetching import fetch_pieces
@@ -128,7 +129,11 @@ def mark_obstacle(
             or (foreseen and agent.speed * agent.speed > 2 * FIRM_BRAKING * (start - nose))
         ):
             continue
-        _block(agent, leg.origin + start, leg.origin + end, speed, until)
+        if is_chasing(sim, agent, source):  # it closes up, and never tries to pass
+            nearer = _pull_out_room(agent) + speed * LATE_REPORT
+            _block(agent, leg.origin + start + nearer, leg.origin + end, max(speed, BORROWED), until)
+        else:
+            _block(agent, leg.origin + start, leg.origin + end, speed, until)
         agent.wake_tick = min(agent.wake_tick, tick + sim.clock.rate // 2 + 1)
 
 

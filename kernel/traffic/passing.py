@@ -2,7 +2,7 @@
 
 from lanelife.kernel.agents.legs import nose_on
 from lanelife.kernel.agents.places import project, route_point, stretch_around
-from lanelife.kernel.agents.state import PASSING, SIREN, Sim, jit
+from lanelife.kernel.agents.state import PASSING, RECKLESS, SIREN, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle, way_round
@@ -55,7 +55,7 @@ def consider_passing(sim: Sim, slot: int) -> None:
         return
     beside = lane.inner if lane.inner != NONE else lane.outer
     leader = sim.agents[agent.leader] if agent.leader != NONE else agent
-    follows_one = leader.flags & PASSING or agent.flags & SIREN
+    follows_one = leader.flags & PASSING or agent.flags & SIREN or agent.orders & RECKLESS
     if beside != NONE:
         if _stood(sim, agent) > ASK_AFTER:
             there, _ = _place_on(sim, agent, beside, s / lane.length)

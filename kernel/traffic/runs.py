@@ -2,6 +2,7 @@
 
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
+from lanelife.kernel.agents.guidance_records import FIRST_GUIDE
 from lanelife.kernel.agents.prefetching import fetch_lane_rows, is_large_world
 from lanelife.kernel.agents.state import RAIL, WALK, Sim, jit
 from lanelife.kernel.graph.records import (
@@ -114,7 +115,11 @@ def _ticks_between(sim: Sim, agent: Row, step: Row, seconds: tuple[float, float]
 
 @jit.inner
 def _maybe_pause(sim: Sim, agent: Row, step: Row) -> None:
-    if step.start == 0 and draw(agent.seed, draws.PAUSE, int(step.origin)) < PAUSE_CHANCE:
+    if (
+        step.start == 0
+        and agent.goal < FIRST_GUIDE
+        and draw(agent.seed, draws.PAUSE, int(step.origin)) < PAUSE_CHANCE
+    ):
         sim.run.dwell_ticks = _ticks_between(sim, agent, step, PAUSE)
 
 

@@ -6,20 +6,24 @@ An agent thinks when it reaches a place or a tick that it noted, or when another
 from lanelife.kernel.agents.legs import FIRM_BRAKING, drop_leg, drop_shadows, find_leader, give_back
 from lanelife.kernel.agents.places import stretch_around
 from lanelife.kernel.agents.prefetching import fetch_for_thinking, is_large_world
-from lanelife.kernel.agents.slots import remove
+from lanelife.kernel.agents.slots import emit_event, remove
 from lanelife.kernel.agents.state import (
+    ARRIVED,
     BODY,
     DRIVE,
     EXITED,
     FAR,
     FLY,
+    HURRIED,
     KERB,
     LANDING,
+    NO_TRIP,
     OLD_LANE,
     PARKED,
     PASSING,
     PULLING_IN,
     RAIL,
+    RECKLESS,
     SIREN,
     TURNING_BACK,
     WALK,
@@ -38,11 +42,12 @@ from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import mark_body, next_look
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
+from lanelife.kernel.traffic.recklessness import push_through, spend_haste
 from lanelife.kernel.traffic.retries import IDLE_SECONDS
 from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.walkers import step_aside
 
-DRAWING_UP, ARRIVED = 2.0, 0.6
+DRAWING_UP, DRAWN_UP = 2.0, 0.6
 TAXI_SPEED = 12.0
 MANOEUVRING = KERB | SIREN | PULLING_IN | PARKED | PASSING
 QUICKEST_REVIEW, SLOWEST_REVIEW = 1 / 3, 2.0  # seconds, for one that has two leaders to choose from
@@ -81,6 +86,8 @@ def think_all(sim: Sim, due: int) -> None:
             _think(sim, slot)
             if reviews or agent.authority != authority or agent.last_leg != last_leg:
                 _review(sim, slot)
+                if agent.orders & HURRIED:
+                    spend_haste(agent)
 
 
 @jit.inner
@@ -129,6 +136,8 @@ def _think(sim: Sim, slot: int) -> None:
     if agent.flags & PARKED or tick < agent.dwell_until:
         agent.moved_tick = tick
     if agent.goal != NONE and cost_to_goal(sim, agent, sim.legs[agent.first_leg].lane) == 0:
+        if agent.trip == NO_TRIP:
+            emit_event(sim, ARRIVED, slot, 0, 0)
         reach_goal(sim, agent)
     if agent.kind == DRIVE:
         _manoeuvre(sim, slot)
@@ -164,7 +173,9 @@ def _review(sim: Sim, slot: int) -> None:
 @jit.inner
 def _manoeuvre(sim: Sim, slot: int) -> None:
     agent, tick = sim.agents[slot], sim.clock.tick
-    if agent.flags & SIREN:
+    if agent.orders & RECKLESS:
+        push_through(sim, agent)
+    elif agent.flags & SIREN:
         sound_siren(sim, agent)
     if agent.flags & PASSING:
         go_on_passing(sim, slot)
@@ -207,7 +218,7 @@ def _is_free_to_go(sim: Sim, agent: Row) -> bool:
     """
     tick = sim.clock.tick
     if agent.dwell_ticks:
-        if agent.speed == 0 and agent.authority - agent.standoff - agent.odometer < ARRIVED:
+        if agent.speed == 0 and agent.authority - agent.standoff - agent.odometer < DRAWN_UP:
             agent.dwell_until, agent.dwell_ticks, agent.served_at = (
                 tick + agent.dwell_ticks,
                 0,

@@ -2,10 +2,10 @@
 
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
-from lanelife.kernel.agents.state import DRIVE, FAR, LARGE, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, FAR, KEPT, LARGE, Sim, jit
 from lanelife.kernel.agents.trips import cost_to_goal
 from lanelife.kernel.graph import records
-from lanelife.kernel.graph.records import CLOSED, MARKS, NONE, SHUT
+from lanelife.kernel.graph.records import CLOSED, EXIT, MARKS, NONE, SHUT
 from lanelife.kernel.jit import Row
 
 LAST_RESORT = 1e-6  # a way that is not for its type, or a walker turning back
@@ -50,7 +50,7 @@ def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited
     for step in range(1, visited):
         if sim.steps[step].lane == onto:
             return 0.0
-    if option.flags & SHUT:
+    if option.flags & SHUT or (agent.orders & KEPT and sim.lanes[onto].flags & EXIT):
         return LAST_RESORT * LAST_RESORT
     suits = uses(sim, agent.type, option) or agent.attempt > CHOOSY_ATTEMPTS
     return option.weight * (1.0 if index != lane.twin and suits else LAST_RESORT)

@@ -104,6 +104,13 @@ def _steering(command: c.SteerAgents) -> c.SteerAgents:
     )
 
 
+def checked_ids(ids: Any) -> Array:
+    try:
+        return c.read_ids(ids)
+    except DocumentError as error:
+        raise CommandError(f"ids: {error}") from None
+
+
 def checked_speeds(speed: Any, count: int) -> Array:
     speeds = np.empty(count)
     try:

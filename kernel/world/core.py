@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import frozen
 
+from lanelife.kernel.agents.state import FREE
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import AddObserver, NetworkEdit, SetCatalog
@@ -24,6 +25,7 @@ from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.interventions.overlay import Overlay
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.routing.goals import Goals
+from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState, warm_buffers
@@ -37,6 +39,8 @@ from lanelife.kernel.world.notices import edit_notices
 from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.road_network import RoadNetwork, design_vehicles_for
 from lanelife.kernel.world.rules import RULES_VERSION
+
+FEW_IDS, SLOTS_KNOWN = 256, 16_384
 
 
 @frozen(eq=False)
@@ -76,6 +80,8 @@ class Core:
         )
         self.zones: dict[str, list[float]] = {}
         self.game = Game()
+        self.navigators = Navigator(), Navigator()  # the world's own, and one to lend to another thread
+        self._known_slots: dict[int, int] = {}  # by id, as they were last found
         self._spare_buffers: list[Buffers] = []
         self._chart: tuple[int, MapSnapshot] | None = None
         self._displaced = _Displaced(0, 0, np.zeros(0, np.int64))
@@ -95,8 +101,16 @@ class Core:
 
     def slots_of(self, ids: Array) -> Array:
         """The slot of each agent id, or NONE for one that is not in the world."""
-        slots = np.empty(len(ids), np.int64)
+        slots, agents, known = np.empty(len(ids), np.int64), self.sim.agents, self._known_slots
+        if is_few := len(ids) <= FEW_IDS:  # a game asks after the same few again and again
+            slots[:] = [known.get(each, NONE) for each in ids.tolist()]
+            if ((agents["id"][slots] == ids) & (agents["kind"][slots] != FREE)).all():
+                return slots
         find_slots(self.sim, ids, np.full(8 << len(ids).bit_length(), NONE, np.int32), slots)
+        if is_few:
+            if len(known) > SLOTS_KNOWN:
+                known.clear()
+            known.update(zip(ids.tolist(), slots.tolist(), strict=True))
         return slots
 
     def set_policy(self, policy: Policy) -> None:

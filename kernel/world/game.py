@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import astuple, frozen
 
-from lanelife.kernel.views import GameEvent, Rules
+from lanelife.kernel.views import AnyEvent, Rules
 from lanelife.kernel.world.hud import Hud, Items, rows_of
 
 EVENTS_KEPT = 2**16
@@ -52,7 +52,7 @@ class Game:
         self.rules = Rules.strictest(self._rules_by_mod.values())
         self.hud = Hud()
         self.hud.load(saved["items"])
-        self.events: deque[GameEvent] = deque(maxlen=EVENTS_KEPT)  # those that the host has yet to read
+        self.events: deque[AnyEvent] = deque(maxlen=EVENTS_KEPT)  # those that the host has yet to read
 
     def identity(self, player: int) -> Identity:
         return self.names.get(player) or Identity(f"Player {player}", f"player-{player}")

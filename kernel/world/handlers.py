@@ -19,8 +19,10 @@ from lanelife.kernel.engine import orders
 from lanelife.kernel.engine.bodies import direction, give_body, move_observers
 from lanelife.kernel.errors import CommandError, unknown
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.views import Event
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.game_handlers import play
+from lanelife.kernel.world.order_handlers import naming, obey
 from lanelife.kernel.world.reading import heading_of, touching
 from lanelife.kernel.world.steering import Steering, steer
 
@@ -149,15 +151,21 @@ def _set_policy(command: c.SetPolicy, core: Core) -> None:
 @apply.register
 def _spawn(command: c.SpawnAgent, core: Core) -> int:
     kind = type_index(core, command.type)
-    if core.sim.clock["alive"][0] >= core.policy.max_agents:
-        raise CommandError("the world is at its cap")
+    sim, is_full = core.sim, core.sim.clock["alive"][0] >= core.policy.max_agents and not command.keep
     facing = (0.0, 0.0) if command.heading is None else direction(command.heading)
-    slot = orders.spawn_at(core.sim, kind, *command.at, *facing, command.speed)
-    if slot == NONE:
+    any_lane = command.heading is None or command.keep
+    with naming(core, command.agent, core.catalog.types[kind].cars):
+        slot = NONE if is_full else orders.spawn_at(sim, kind, *command.at, *facing, command.speed, any_lane)
+    if slot != NONE:
+        sim.agents["orders"][slot] = state.KEPT * command.keep
+        return int(sim.agents["id"][slot])
+    if command.agent is None:
+        reach = f"within {orders.SPAWN_REACH:g} m of {list(command.at)}"
         raise CommandError(
-            f"no lane within {orders.SPAWN_REACH:g} m of {list(command.at)} has room for {command.type}"
+            "the world is at its cap" if is_full else f"no lane {reach} has room for {command.type}"
         )
-    return int(core.sim.agents["id"][slot])
+    core.game.events.append(Event("remove", sim.clock["tick"].item(), command.agent, command.type, "no_room"))
+    return command.agent
 
 
 @apply.register
@@ -213,3 +221,4 @@ def _record_mod(command: SetModState | ModCommand | ModsChanged, core: Core) -> 
 
 
 apply.register(c.GameCommand, play)
+apply.register(c.Order, obey)

@@ -19,6 +19,7 @@ from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.connectivity import follow_chains
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.world.guides import export_guides, import_guides
 from lanelife.kernel.world.tables import SPARE_SLOTS, book_runways, reserve
 
 Columns = dict[str, Any]
@@ -77,7 +78,7 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
     ends, noses = np.zeros((len(on_lanes), 4)), np.zeros((clock["slots"], 4))
     find_ends(sim, on_lanes, ends, False)
     noses[on_lanes] = ends
-    return {
+    return export_guides(sim, agents.pop("orders")) | {
         "clock": {name: clock[name].item() for name in _COUNTERS},
         "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
         "types": type_marks(sim, catalog),
@@ -177,6 +178,7 @@ def import_state(
     sim.agents["kind"][: clock["slots"][0]] = state.FREE
     agents = sim.agents[:count]
     _fill(agents, saved["agents"])
+    import_guides(sim, agents, saved.get("orders"))
     for name in _LEG_LINKS + _WAIT_LINKS:
         agents[name] = NONE
     for name, value in saved["clock"].items():

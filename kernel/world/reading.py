@@ -14,7 +14,7 @@ from lanelife.kernel.demand.metrics import has_demand
 from lanelife.kernel.documents.values import MAX_COORDINATE, MAX_INTEGER
 from lanelife.kernel.engine import queries
 from lanelife.kernel.engine.bodies import direction
-from lanelife.kernel.engine.poses import STANDING, write_details, write_poses
+from lanelife.kernel.engine.poses import STANDING, write_details, write_poses, write_poses_of
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.policy import MAX_RADIUS
@@ -27,9 +27,12 @@ Disc = tuple[float, float, float]  # x, z and radius
 APPROACH_REACH = 500.0  # m from a junction within which cars count as coming to it
 LANE_TRAFFIC = np.dtype([("key", "u8"), ("cars", "i4"), ("speed", "f4"), ("queue", "i4")])
 _AS_POSE = np.dtype({"names": ["pose"], "formats": [f"V{POSE.itemsize}"], "itemsize": AGENT_VIEW.itemsize})
-_EVENT_KINDS: tuple[Any, ...] = ("spawn", "remove", "contact")
+_EVENT_KINDS: dict[int, Any] = {
+    **dict(enumerate(("spawn", "remove", "contact"))),
+    **dict(enumerate(("arrived", "no_route", "boarded", "alighted"), state.ARRIVED)),
+}
 _PLACE = ("id", "x", "y", "z", "heading", "speed", "lane", "s", "length", "width")
-_HISTORY = ("seed", "since", "hops", "hidden", "spawned_tick", "consist")
+_HISTORY = ("seed", "since", "hops", "hidden", "spawned_tick", "consist", "kept", "riding")
 _CONTROLS = (None, "light", "stop", "yield")
 
 
@@ -60,7 +63,15 @@ def poses(
 def agents(
     core: Core, wanted: Sequence[bool] | None = None, around: Disc | None = None, slots: range | None = None
 ) -> Array:
-    found = poses(core, wanted, around, slots)
+    return _with_details(core, poses(core, wanted, around, slots))
+
+
+def agents_in(core: Core, slots: Array) -> Array:
+    write_poses_of(core.sim, slots, found := np.empty(len(slots), POSE))
+    return _with_details(core, found)
+
+
+def _with_details(core: Core, found: Array) -> Array:
     rows = np.empty(len(found), AGENT_VIEW)
     rows.view(_AS_POSE)["pose"] = found.view(_AS_POSE["pose"])
     write_details(core.sim, rows)
@@ -234,6 +245,7 @@ def _events(rows: Array, catalog: Catalog) -> list[Event]:
             catalog.types[type_index].name,
             state.REMOVALS[reason] if kind == state.REMOVED else None,
             other if kind == state.CONTACT else None,
+            other if kind in (state.BOARDED, state.ALIGHTED) else None,
         )
         for tick, agent, other, _, type_index, kind, reason in rows.tolist()
     ]

@@ -14,6 +14,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.growable import copied, growable
 from lanelife.kernel.policy import Policy
+from lanelife.kernel.routing.navigator import make_scratch
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world.lane_access import usage_of
 from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mode_of
@@ -74,6 +75,7 @@ def empty_lane_states(count: int) -> Array:
 def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -> None:
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(road_network.graph, name))
+    make_scratch(sim)
     sim.lane_states, booked, marked = lane_states, sim.runways, sim.marked[: len(lane_states)]
     sim.marked = copied(marked, len(lane_states) - len(marked))
     fields = [field for part in road_network.edited.parts for field in part.network.aerodromes]

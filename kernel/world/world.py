@@ -1,9 +1,10 @@
 """`World`: the one object that a game, a server or an experiment holds."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from operator import attrgetter
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from attrs import evolve, frozen
@@ -18,11 +19,12 @@ from lanelife.kernel.engine.tick import advance
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.interventions import reading as lab
 from lanelife.kernel.policy import Policy, observer_rings
+from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
-from lanelife.kernel.views import AnyEvent, Drawing, Player, Rules, Show
+from lanelife.kernel.views import AnyEvent, Drawing, Player, RoadPlace, Route, Rules, Show
 from lanelife.kernel.world import reading
 from lanelife.kernel.world.capture import Capture
-from lanelife.kernel.world.checks import checked
+from lanelife.kernel.world.checks import checked, checked_ids
 from lanelife.kernel.world.core import Core, PreparedChange
 from lanelife.kernel.world.game import Game
 from lanelife.kernel.world.handlers import apply
@@ -126,6 +128,11 @@ class World(Shortcuts[int]):
     @property
     def slots(self) -> int:
         return self._core.sim.clock["slots"].item()
+
+    @property
+    def next_named_id(self) -> int:
+        """The lowest id that a command may choose for a new agent, and that none has had."""
+        return max(self._core.sim.clock["last_named"].item() + 1, c.FIRST_NAMED_ID)
 
     def validate(self, command: c.Command) -> c.Command:
         """Checks a command, and returns the copy that `submit` queues.
@@ -240,10 +247,20 @@ class World(Shortcuts[int]):
         return reading.poses(self._core)
 
     def agents(
-        self, role: str | None = None, agent_class: str | None = None, type: str | None = None
+        self,
+        role: str | None = None,
+        agent_class: str | None = None,
+        type: str | None = None,
+        ids: Collection[int] | None = None,
     ) -> Array:
         """Rows of views.AGENT_VIEW for the agents that match, without players' bodies."""
-        rows = reading.agents(self._core, self.catalog.wanted(role, agent_class, type))
+        core, wanted = self._core, self.catalog.wanted(role, agent_class, type)
+        if ids is None:
+            rows = reading.agents(core, wanted)
+        else:
+            slots = core.slots_of(checked_ids(ids))
+            rows = reading.agents_in(core, slots[slots >= 0])
+            rows = rows[np.array(wanted)[rows["type"]]]
         is_body = rows["show"] & int(Show.PLAYER) != 0
         return rows[~is_body] if is_body.any() else rows
 
@@ -312,10 +329,39 @@ class World(Shortcuts[int]):
         """The interventions in force, each with an id, a label and its place."""
         return lab.staged(self._core.overlay)
 
-    def route(self, agent: int) -> Array:
-        """An agent's route to its destination as rows of x, y, z, or no rows if it has none."""
-        slot = reading.slot_of(self._core, agent)
-        return np.zeros((0, 3)) if slot < 0 else lab.route(self._core.sim, self._core.overlay, slot)
+    @overload
+    def route(self, agent: int, /) -> Array: ...
+
+    @overload
+    def route(
+        self,
+        start: Sequence[float],
+        end: Sequence[float],
+        heading: float | None = None,
+        type: str | None = None,
+    ) -> Route | None: ...
+
+    def route(self, start: Any, end: Any = None, heading: Any = None, type: Any = None) -> Any:
+        """A route by road between two places, or None. It may set out with a heading, or be for a type.
+
+        Given only an id, it is that agent's route to its destination as rows of x, y, z, if it has one.
+        """
+        core = self._core
+        if end is None and isinstance(start, int | np.integer):
+            slot = reading.slot_of(core, int(start))
+            return np.zeros((0, 3)) if slot < 0 else lab.route(core.sim, core.overlay, slot)
+        return core.navigators[0].follow(core.sim, self.catalog).route(start, end, heading, type)
+
+    def road_places(
+        self, start: Sequence[float], distance: float, heading: float | None = None, type: str | None = None
+    ) -> list[RoadPlace]:
+        """The places whose route from `start` is so many metres long, but for those in tunnels."""
+        navigator = self._core.navigators[0].follow(self._core.sim, self.catalog)
+        return navigator.road_places(start, distance, heading, type)
+
+    def navigator(self) -> Navigator:
+        """Has `route` and `road_places` on the map as it is now, for another thread, until the next call."""
+        return self._core.navigators[1].follow(self._core.sim, self.catalog)
 
     def lane_at(
         self, x: float, z: float, way_class: str | None = None, radius: float = 20.0

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lanelife.kernel.commands import Command
+from lanelife.kernel.commands import Alight, Board, Chase, Command, Flee, MarkAgents, Order, Roam, SendAgents
 from lanelife.kernel.documents.network import Point
-from lanelife.kernel.errors import unknown
-from lanelife.kernel.selections import MAX_SPEED, Steering, checked_destination, checked_speeds
+from lanelife.kernel.errors import CommandError, unknown
+from lanelife.kernel.selections import MAX_SPEED, IdSelection, Steering, checked_destination, checked_speeds
 from lanelife.kernel.views import AGENT_VIEW
 
 if TYPE_CHECKING:
     from lanelife.kernel.selections import Selection
 
 FIELDS, MASK = AGENT_VIEW.names or (), np.dtype(bool)
+CROWD = 64  # more than this go to a place by one shared table of routes, and not each by a search
 
 
 class Agents:
@@ -29,7 +30,7 @@ class Agents:
 
     def __init__(
         self,
-        selection: "Selection",
+        selection: "Selection | IdSelection",
         submit: Callable[[Command], None],
         rows: NDArray[np.intp] | None = None,
     ) -> None:
@@ -79,8 +80,48 @@ class Agents:
         self._steer(kerb=False)
 
     def go_to(self, x: float, z: float) -> None:
-        """Sends them to a place by road."""
-        self._steer(destination=checked_destination((x, z)))
+        """Sends them to a place. Each ends in the event `arrived` or `no_route`, and then roams."""
+        place = checked_destination((x, z))
+        if len(self._rows) > CROWD:
+            self._steer(destination=place)
+        else:
+            self._order(SendAgents, [place])
+
+    def follow_route(self, points: Any, loop: bool = False) -> None:
+        """Sends them through some places, or the points of a route. With `loop`, they go round for ever."""
+        self._order(SendAgents, points, loop)
+
+    def chase(self, target: int) -> None:
+        """Sends them after an agent or a player's body. Once that has gone, each has a `no_route`."""
+        self._aim(Chase, target)
+
+    def flee(self, target: int) -> None:
+        """Sends them away from an agent or a player's body."""
+        self._aim(Flee, target)
+
+    def board(self, vehicle: int) -> None:
+        """Has walkers go to a vehicle and get in once it stands. Each ends in `boarded` or `no_route`."""
+        self._aim(Board, vehicle)
+
+    def alight(self) -> None:
+        """Has riders get out once their vehicle stands, and walk to a path."""
+        self._order(Alight)
+
+    def roam(self) -> None:
+        """Takes back the order to go somewhere, to chase, to flee or to board."""
+        self._order(Roam)
+
+    def keep(self, on: bool = True) -> None:
+        """Saves them from every ring and cap, and from being taken by a player."""
+        self._order(MarkAgents, bool(on))
+
+    def beacon(self, on: bool = True) -> None:
+        """Gives them flashing lights and a siren."""
+        self._order(MarkAgents, None, bool(on))
+
+    def ignore_rules(self, on: bool = True) -> None:
+        """Has drivers run red lights, exceed limits and overtake. They still touch no other agent."""
+        self._order(MarkAgents, None, None, bool(on))
 
     def ask_way(self, asking: bool = True) -> None:
         """Makes the traffic ahead of them pull over."""
@@ -89,6 +130,15 @@ class Agents:
     def release(self) -> None:
         """Takes back the speed, the stop and the asking of way."""
         self._steer(math.nan, kerb=False, give_way=False)
+
+    def _aim(self, kind: type[Chase | Flee | Board], target: Any) -> None:
+        if target is None:
+            raise CommandError(f"{kind.name}: expected an agent's id, got None, as for a player with no body")
+        self._order(kind, target)
+
+    def _order(self, kind: type[Order], *fields: Any) -> None:
+        if len(self._rows):
+            self._submit(kind(self._selection.ids[self._rows], *fields))
 
     def _steer(
         self,
@@ -99,7 +149,9 @@ class Agents:
     ) -> None:
         if len(self._rows):
             ids, slots = self._selection.ids, self._selection.slots
-            self._submit(Steering(ids, slots, self._rows, speed, kerb, destination, give_way))
+            order = Steering(ids, slots, self._rows, speed, kerb, destination, give_way)
+            # One that is yet to spawn has no slot, and is looked up when the order is applied.
+            self._submit(order.plain() if isinstance(self._selection, IdSelection) else order)
 
 
 def _field(name: str) -> property:

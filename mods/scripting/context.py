@@ -1,20 +1,22 @@
 """What a handler is given: the world to read, and a way to ask for changes."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, cast
 
 import numpy as np
 
-from lanelife.kernel.commands import Command, SetTile, SetTiles, Shortcuts
-from lanelife.kernel.documents.network import Network
+from lanelife.kernel.commands import Command, SetTile, SetTiles, Shortcuts, SpawnAgent
+from lanelife.kernel.documents.network import Network, Point
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import InputError, unknown
-from lanelife.kernel.selections import Selector
+from lanelife.kernel.selections import IdSelection, Selector, checked_ids
 from lanelife.kernel.views import Player
 from lanelife.kernel.world import World
 from lanelife.mods.scripting.agents import Agents
+from lanelife.mods.scripting.births import Births
 from lanelife.mods.scripting.handlers import Custom, Refused
 from lanelife.mods.scripting.state import PendingStates
 
@@ -22,7 +24,7 @@ MAX_COMMANDS = 10_000  # from one call
 UNREAD = object()
 READABLE = (
     *("tick", "tick_rate", "catalog", "policy", "network", "stats", "observers", "poses"),
-    *("players", "player", "bodies", "shown", "rules"),
+    *("players", "player", "bodies", "shown", "rules", "route", "road_places"),
     *("agent", "agents", "agents_near", "blocks", "inspect", "lane_at", "lane_sample", "lane_traffic"),
 )
 
@@ -59,6 +61,7 @@ class Context(Shortcuts[None]):
         self,
         world: World,
         selector: Selector,
+        births: Births,
         mod: str,
         states: PendingStates,
         call: int,
@@ -67,6 +70,7 @@ class Context(Shortcuts[None]):
     ) -> None:
         self._world = world
         self._selector = selector
+        self._births = births
         self._states = states
         self._state: Any = UNREAD
         self._call = call
@@ -77,6 +81,7 @@ class Context(Shortcuts[None]):
         self.tick: int = world.tick
         self.commands: list[Command] = []
         self.emitted: list[Custom] = []
+        self._spawned: dict[int, SpawnAgent] = {}
 
     @property
     def time(self) -> float:
@@ -118,9 +123,34 @@ class Context(Shortcuts[None]):
         raise Refused("this needs a player's command or chat: join as a player")
 
     def agents(
-        self, *, role: str | None = None, agent_class: str | None = None, type: str | None = None
+        self,
+        *,
+        role: str | None = None,
+        agent_class: str | None = None,
+        type: str | None = None,
+        ids: Collection[int] | None = None,
     ) -> Agents:
-        return Agents(self._selector.select((role, agent_class, type)), self.submit)
+        """The agents that match. With `ids`, those of them that exist or have just been spawned, in order."""
+        if ids is None:
+            return Agents(self._selector.select((role, agent_class, type)), self.submit)
+        unborn = self._births.unborn | self._spawned
+        agents = Agents(IdSelection(self._world, checked_ids(ids), unborn), self.submit)
+        if role is agent_class is type is None:
+            return agents
+        catalog = self._world.catalog
+        wanted = compress(catalog.types, catalog.wanted(role, agent_class, type))
+        return agents[np.isin(agents.type, [each.name for each in wanted])]
+
+    def spawn(
+        self, type: str, at: Point, heading: float | None = None, speed: float = 0.0, *, keep: bool = False
+    ) -> Any:
+        """Asks for an agent, and returns its id. With no room, a `remove` event has the reason `no_room`."""
+        self.submit(SpawnAgent(type, at, heading, speed, keep, agent := self._new_id(type)))
+        self._spawned[agent] = cast(SpawnAgent, self.commands[-1])
+        return agent
+
+    def _new_id(self, type: str) -> int:
+        return self._births.new_id(type)
 
     def submit(self, command: Command) -> None:
         """Asks for any kernel command. A wrong one raises here, at the script's own line."""

@@ -8,7 +8,7 @@ from functools import partial
 from operator import contains
 from typing import Any
 
-from lanelife.kernel.commands import Command, ModCommand, Outcome, Say, SendEvent
+from lanelife.kernel.commands import Command, ModCommand, Outcome, Say, SendEvent, SpawnAgent
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import CommandError, InputError
@@ -17,6 +17,7 @@ from lanelife.kernel.world import World
 from lanelife.mods.scripting.agents import Agents
 from lanelife.mods.scripting.allowances import BYTES_PER_SECOND, Allowances
 from lanelife.mods.scripting.backlog import MAX_WAITING_CALLS, Backlog, Call
+from lanelife.mods.scripting.births import Births
 from lanelife.mods.scripting.context import Context
 from lanelife.mods.scripting.deferred import Answer, DeferredCalls, Effects
 from lanelife.mods.scripting.handlers import CommandHandler, Custom, Listener, Refused, Timer
@@ -41,6 +42,7 @@ class Dispatcher:
         self._report = report
         self._log = ThrottledLog(report)
         self._selector = Selector(world)
+        self._births = Births(world)
         self._states = PendingStates(world)
         self._allowances = Allowances()
         self._calls_this_tick: dict[str, int] = {}  # by mod
@@ -142,7 +144,9 @@ class Dispatcher:
         if self._counted_tick != (tick := self._world.tick):
             self._counted_tick, self._calls_this_tick = tick, {}
         number = self._calls_this_tick[mod] = self._calls_this_tick.get(mod, 0) + 1
-        return Context(self._world, self._selector, mod, self._states, number, call.player, call.caller)
+        return Context(
+            self._world, self._selector, self._births, mod, self._states, number, call.player, call.caller
+        )
 
     def _commit(self, effects: Effects) -> None:
         if self.deferred.is_slow(effects):
@@ -164,6 +168,8 @@ class Dispatcher:
                 continue
             try:
                 self._authors[self._world.submit(command)] = effects.mod
+                if isinstance(command, SpawnAgent) and command.agent:
+                    self._births.unborn[command.agent] = command
             except InputError as error:  # the world changed while the call was deferred
                 self._log_refusal(effects.mod, command, str(error))
 
@@ -198,7 +204,7 @@ class Dispatcher:
         for outcome in outcomes:
             if outcome.refusal and (mod := self._authors.get(outcome.ticket)):
                 self._log_refusal(mod, outcome.command, outcome.refusal)
-        self._authors = {}
+        self._authors, self._births.unborn = {}, {}
         self.deferred.start_next()
 
     def _log_refusal(self, mod: str, command: Command, reason: str) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 Role = Literal["spectator", "player", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)  # the least trusted first
-WORLD_EVENTS = ("spawn", "remove", "contact")
+WORLD_EVENTS = ("spawn", "remove", "contact", "arrived", "no_route", "boarded", "alighted")
 PLAYER_EVENTS = ("join", "leave", "chat", "horn")
 START = "start"
 VIEWER_KEYS = "WASDEH"  # for moving, getting in and out, and the help

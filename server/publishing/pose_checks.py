@@ -14,6 +14,7 @@ from lanelife.kernel.lowlevel import (
     BRAKE_LIGHTS,
     DRIVE,
     FREE,
+    RIDING,
     SIGNAL_AHEAD,
     STANDING,
     WALK,
@@ -76,7 +77,7 @@ def _list_due(
     count, removals = 0, cursor.removals
     for slot in range(first, end):
         agent = sim.agents[slot]
-        present = agent.kind != FREE
+        present = (agent.kind != FREE) & (agent.orders & RIDING == 0)
         tables.removals[removals], due[count] = slot, slot
         removals += tables.occupied[slot] & (not present)
         count += present & (not _is_on_track(tables, slot, agent))
@@ -102,7 +103,8 @@ def _fetch_ahead(sim: Sim, slots: NDArray[np.int32], index: int, last: int) -> N
 @compiler.inner
 def _signs(agent: Row) -> int:
     """A number that changes when its lights or its state may have."""
-    return agent.flags << 8 | agent.kind << 2 | (agent.accel < BRAKE_LIGHTS) << 1 | (agent.speed < STANDING)
+    flags = agent.orders << 24 | agent.flags << 8
+    return flags | agent.kind << 2 | (agent.accel < BRAKE_LIGHTS) << 1 | (agent.speed < STANDING)
 
 
 @compiler.inner

@@ -12,6 +12,7 @@ from lanelife.server.world_process.joins import Joins
 from lanelife.server.world_process.operations.chat import ChatCommands
 from lanelife.server.world_process.operations.player import PlayerCommands
 from lanelife.server.world_process.operations.queries import Queries
+from lanelife.server.world_process.operations.routes import RouteQueries
 from lanelife.server.world_process.poses import Poses
 from lanelife.server.world_process.sessions import Sessions
 from lanelife.server.world_process.sight import Sight
@@ -32,6 +33,7 @@ class Players:
             PlayerCommands(source, editor, poses, sight, limits, clock),
             ChatCommands(source, limits, clock),
             Queries(source, sight),
+            RouteQueries(source, clock),
         )
 
     def move(self, now: float, due: float) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from lanelife.kernel import commands
 from lanelife.kernel.documents.network import Network, Way
+from lanelife.kernel.selections import Selector
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import World
 
@@ -26,4 +27,5 @@ def warm_up(setup: Setup) -> None:
     world.agent(1)
     world.inspect(0.0, 0.0)
     world.lane_at(0.0, 0.0)
+    Selector(world).warm_up()
     world.hash()

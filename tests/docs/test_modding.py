@@ -14,7 +14,7 @@ from support.pages import text_of
 
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
-    pages = "".join(map(text_of, ("content", "scripting", "games", "playtests", "running-scripts")))
+    pages = "".join(map(text_of, ("content", "scripting", "games", "orders", "playtests", "running-scripts")))
     for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', pages, re.DOTALL):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
@@ -71,3 +71,12 @@ def test_a_game_and_its_playtest(tmp_path):
     runpy.run_path(str(tmp_path / "tag/test_tag.py"))["test_a_tag_needs_a_player_within_reach"]()
     with pytest.raises(RefusedError, match="no links"):
         Playtest("./tag").join("Ada").say("https://example.org")
+
+
+def test_orders():
+    game = Playtest("./escort")
+    ada = game.join("Ada", body="base.sedan")
+    van = ada.press("J")
+    while not ada.chat and game.world.tick < 200 * game.world.tick_rate:
+        game.step(5)
+    assert ada.chat == ["The van is here"] and game.world.agent(van)["kept"] is False

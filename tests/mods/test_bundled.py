@@ -1,6 +1,7 @@
 """Each bundled mod, beside the same world without it."""
 
 import ast
+import math
 import re
 import shutil
 
@@ -164,12 +165,15 @@ def test_the_ferry_of_molens_harbor_moves():
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("mods/*/script.py")), ids=lambda path: path.parent.name)
 def test_a_bundled_script_uses_only_what_the_manual_describes(script):
-    nodes = list(ast.walk(ast.parse(script.read_text())))
+    nodes = list(ast.walk(ast.parse(text := script.read_text())))
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
-    assert imported <= {"lanelife.mods", "attrs", "numpy"}
+    assert imported <= {"lanelife.mods", "attrs", "numpy", "math", "typing"} and len(text.splitlines()) < 250
     own = {node.target.id for node in nodes if isinstance(node, ast.AnnAssign)}
-    used = {node.attr for node in nodes if isinstance(node, ast.Attribute)} - own - set(dir(np.ndarray))
+    own |= {name for kind in (np.ndarray, np.random.Generator, dict, list, str, math) for name in dir(kind)}
+    used = {node.attr for node in nodes if isinstance(node, ast.Attribute)} - own
     assert used <= set(
-        re.findall(r"\w+", "".join(re.findall(r"`.+?`", text_of("scripting") + text_of("games"))))
+        re.findall(
+            r"\w+", "".join(re.findall(r"`.+?`", "".join(map(text_of, ("scripting", "orders", "games")))))
+        )
     )

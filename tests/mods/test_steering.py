@@ -84,7 +84,8 @@ def test_an_outcome_names_only_those_whom_an_order_changed():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_orders_their_outcomes_and_the_plain_commands_all_give_the_same_world(seed):
+def test_orders_their_outcomes_and_the_plain_commands_all_give_the_same_world(seed, monkeypatch):
+    monkeypatch.setattr("lanelife.mods.scripting.agents.CROWD", 0)
     world, replayed, plain = (running()[0].world for _ in range(3))
     selector, chance = Selector(world), np.random.default_rng(seed)
     for _ in range(150):
@@ -112,6 +113,7 @@ def test_orders_their_outcomes_and_the_plain_commands_all_give_the_same_world(se
 
 def test_a_refused_order_is_reported_by_its_name(tmp_path, monkeypatch):
     monkeypatch.setattr(goals, "MAX_GOALS", 1)
+    monkeypatch.setattr("lanelife.mods.scripting.agents.CROWD", 0)
     script = """
         @mod.behaviour(role="car", every=10)
         def scatter(ctx, cars):

@@ -94,6 +94,8 @@ class PlayerCommands:
         observer, poses = own_observer(session, take.observer), self._poses
         if (agent := self._sight.agent(session, take.agent)) is None:
             raise InputError(f"there is no agent {take.agent}")
+        if agent["kept"] and session.role != "admin":
+            raise InputError(f"agent {take.agent} belongs to the game")
         pos = agent["x"], agent["y"], agent["z"]
         here = poses.anchor(observer) if poses.has_body(observer) else poses.camera(observer)
         if session.role != "admin" and (distance := _apart(here, pos)) > REACH:

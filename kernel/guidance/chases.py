@@ -1,0 +1,138 @@
+"""Takes an agent after another, or away from it."""
+
+import numpy as np
+
+from lanelife.kernel.agents.places import body_pose, route_point
+from lanelife.kernel.agents.state import BODY, FREE, WALK, Sim, jit
+from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, find_ends
+from lanelife.kernel.guidance.planning import (
+    add_found,
+    begin_plan,
+    choose_lanes,
+    find_planned,
+    let_claim,
+    start_on,
+    track,
+)
+from lanelife.kernel.guidance.search import PATH_BEHIND, ROAD_BEHIND, begin_search, run_search, settle_for
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.obstacles import BORROWED, next_look
+
+CHASE_WORK, FLIGHT_WORK = 2000, 60  # lanes that one search expands
+CLOSE, ON_ITS_TAIL = 120.0, 45.0  # metres
+CLOSE_SECONDS, DISTANT_SECONDS, FLIGHT_SECONDS = 0.3, 0.7, 0.5  # between looks
+LEAST_MOVE, MOVE_SHARE = 3.0, 0.15  # the target has moved so far, or this share of its distance: plan again
+MOVING = 2.0
+BRAKING = 6.0  # a target will go straight on for as far as it would need to stop at this rate
+COMMITTED = 0.35  # of a connector, from where it is plain which way a target turns
+FLIGHT_PACE = -1.5  # times the usual, so that the search heads away
+ABREAST, SAME_WAY = 2.0, 0.5  # metres to the side; a cosine
+
+
+@jit.inner
+def find_agent(sim: Sim, agent: int, slot: int, owner: int) -> int:
+    """The slot of an agent that was in one, or of the body that its player now has, or NONE."""
+    if slot != NONE and sim.agents[slot].kind != FREE and sim.agents[slot].id == agent:
+        return slot
+    for row in range(len(sim.observers) if owner else 0):
+        if sim.observers[row].id == owner:
+            return sim.observers[row].body
+    return NONE
+
+
+@jit.inner
+def owner_of(agent: Row) -> int:
+    return agent.owner if agent.kind == BODY else 0
+
+
+@jit.inner
+def apart(x: float, z: float, other_x: float, other_z: float) -> float:
+    return np.sqrt((x - other_x) * (x - other_x) + (z - other_z) * (z - other_z))
+
+
+@jit.inner
+def _plan_chase(sim: Sim, slot: int, guide: Row, wanted: tuple[float, ...], is_moving: bool) -> None:
+    """Plans a route to a place, or else to as near it as the search came."""
+    agent, search = sim.agents[slot], sim.search
+    index, came_from = begin_plan(sim, agent, guide, True)
+    search.x, search.z = wanted[0], wanted[2]
+    search.ends = find_ends(sim, sim.ends, wanted, COMMITTED if is_moving else BEFORE_JUNCTION, False)
+    place = find_planned(
+        sim, agent, guide, agent.odometer - (PATH_BEHIND if agent.kind == WALK else ROAD_BEHIND)
+    )
+    guide.reaches = 0
+    if place != NONE:
+        guide.links = place + 1
+        return
+    begin_search(sim)
+    start_on(sim, agent, guide, index, came_from, agent.odometer)
+    if not run_search(sim, CHASE_WORK):
+        guide.reaches, guide.end_s = NONE, 0.0
+        if search.closest == NONE:
+            return
+        settle_for(sim, search.closest, 0.0)
+    if not add_found(sim, slot, guide, index):
+        guide.reaches = NONE
+    choose_lanes(sim, agent, guide)
+
+
+@jit.inner
+def _draw_up(sim: Sim, agent: Row, guide: Row, ahead: float, speed: float) -> None:
+    """Has a chaser follow a place `ahead` of its nose as it would a car, which it never tries to pass."""
+    until = next_look(sim) + 1
+    line = agent.odometer + max(ahead + speed / 4, agent.gap + agent.speed / 4)
+    if agent.block_until < until or line < agent.block_at:
+        agent.block_at, agent.block_end, agent.block_until = line, line, until
+        agent.block_speed = max(speed, BORROWED)
+    guide.due_tick = until - 1
+
+
+@jit.inner
+def chase(sim: Sim, slot: int, guide: Row) -> float:
+    """Looks at a chaser and its target, and returns how far apart they are."""
+    agent, target, clock = sim.agents[slot], sim.agents[guide.target_slot], sim.clock
+    x, y, z, dx, dz, _, _ = body_pose(sim, guide.target_slot)
+    own_x, _, own_z, own_dx, own_dz = route_point(sim, agent, agent.odometer)
+    distance, is_moving = apart(x, z, own_x, own_z), target.speed > MOVING
+    has_moved = apart(x, z, guide.aim_x, guide.aim_z) > max(LEAST_MOVE, MOVE_SHARE * distance)
+    if guide.is_new or has_moved or not track(sim, agent, guide, False, guide.reaches != NONE):
+        lead, sign = (target.speed * target.speed / (2 * BRAKING), 1.0) if is_moving else (0.0, 0.0)
+        let_claim(agent)
+        _plan_chase(sim, slot, guide, (x + dx * lead, y, z + dz * lead, dx * sign, dz * sign), is_moving)
+        track(sim, agent, guide, True, guide.reaches != NONE)
+        guide.aim_x, guide.aim_z, guide.is_new = x, z, False
+    guide.due_tick = clock.tick + max(
+        int((CLOSE_SECONDS if distance < CLOSE else DISTANT_SECONDS) * clock.rate), 1
+    )
+    left, along = guide.ends_at - agent.odometer, target.speed * (dx * own_dx + dz * own_dz)
+    if guide.reaches != NONE and not is_moving and left < CLOSE:
+        _draw_up(sim, agent, guide, left + agent.gap, 0.0)
+    elif is_moving and left < CLOSE and distance < ON_ITS_TAIL and along > SAME_WAY * target.speed:
+        is_abreast = abs((z - own_z) * own_dx - (x - own_x) * own_dz) > ABREAST
+        ahead = (x - own_x) * own_dx + (z - own_z) * own_dz
+        _draw_up(
+            sim, agent, guide, ahead + (1 if is_abreast else -1) * sim.types[target.type].length / 2, along
+        )
+    return distance
+
+
+@jit.inner
+def flee(sim: Sim, slot: int, guide: Row) -> None:
+    """Looks at one who flees. At each new link it plans a short route, as far from its target as it can."""
+    agent, search = sim.agents[slot], sim.search
+    guide.due_tick = sim.clock.tick + max(int(FLIGHT_SECONDS * sim.clock.rate), 1)
+    if not guide.is_new and track(sim, agent, guide, False, False) and not guide.cursor:
+        return
+    index, came_from = begin_plan(sim, agent, guide, guide.is_new)
+    search.x, _, search.z, _, _, _, _ = body_pose(sim, guide.target_slot)
+    begin_search(sim)
+    search.ends, search.pace = 0, search.pace * FLIGHT_PACE
+    start_on(sim, agent, guide, index, came_from, agent.odometer)
+    run_search(sim, FLIGHT_WORK)
+    if search.closest != NONE:
+        settle_for(sim, search.closest, 0.0)
+        add_found(sim, slot, guide, index)
+        choose_lanes(sim, agent, guide)
+    track(sim, agent, guide, guide.is_new, False)
+    guide.is_new = False

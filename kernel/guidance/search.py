@@ -1,0 +1,181 @@
+"""Finds one route over the lanes, by A*. It reads only the map, so another thread may run it on its own Sim.
+
+A label is the start of a lane. A change of lane and the connector after it are one step.
+"""
+
+import numpy as np
+
+from lanelife.kernel.agents.guidance_records import (
+    AMPLE_ROOM,
+    INCIDENT_SECONDS,
+    LANE_CHANGE_SECONDS,
+    LEAST_ROOM,
+    MOST_PLACES,
+    RESTRICTED_SECONDS,
+)
+from lanelife.kernel.agents.heaps import drop_top, rise
+from lanelife.kernel.agents.state import FAR, Sim, jit
+from lanelife.kernel.graph.records import EXIT, MARKS, NONE, PATH, SHUT
+from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, find_ends, is_open_to
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.turns import is_named_by, uses
+
+# The estimate assumes this speed along the straight line. A motorway can beat it, so a route may be a little
+# slower than the quickest, and a search across a city visits a fraction of its lanes.
+ROAD_PACE, WALKING_SPEED = 1 / 19.0, 1.4
+SHUNNED = 4.0  # times the seconds of a way that the traveller's type avoids
+CRAMPED_CHANGE = 20.0  # seconds, for a player: an agent cannot change lane there at all
+ROAD_BEHIND, PATH_BEHIND = 8.0, 2.5
+NEARLY = 30.0  # metres further from a place than its nearest lane, where that cannot be reached
+THREAT_REACH, THREAT_SECONDS = 30.0, 30.0
+
+
+@jit.inner
+def begin_search(sim: Sim) -> None:
+    """Starts a search for the ends that were last looked up. Then `start_from` gives it its starts."""
+    search, walks = sim.search, sim.search.way_class == PATH
+    search.stamp, search.queued, search.trail = search.stamp + 1, 0, 0
+    search.best, search.limit, search.lane, search.closest = FAR, FAR, NONE, NONE
+    search.pace, search.behind = (
+        1 / WALKING_SPEED if walks else ROAD_PACE,
+        PATH_BEHIND if walks else ROAD_BEHIND,
+    )
+
+
+@jit.inner
+def change_seconds(sim: Sim, lane: Row, s: float) -> float:
+    """The cost of moving over by one lane, somewhere beyond `s`."""
+    room = 0.0
+    for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
+        room = max(room, sim.stretches[row].end - max(sim.stretches[row].start, s))
+    if room < LEAST_ROOM:
+        return CRAMPED_CHANGE if sim.search.type == NONE else FAR
+    return LANE_CHANGE_SECONDS + min((AMPLE_ROOM / room) * (AMPLE_ROOM / room), CRAMPED_CHANGE)
+
+
+@jit.inner
+def _pace_on(sim: Sim, lane: Row) -> float:
+    search = sim.search
+    pace = 1 / (WALKING_SPEED if search.way_class == PATH else lane.speed)
+    return pace if search.type == NONE or uses(sim, search.type, lane) else pace * SHUNNED
+
+
+@jit.inner
+def _distance(sim: Sim, lane: Row) -> float:
+    point, search = sim.points[lane.first_point], sim.search
+    return np.sqrt((point.x - search.x) * (point.x - search.x) + (point.z - search.z) * (point.z - search.z))
+
+
+@jit.inner
+def _relax(sim: Sim, parent: int, exit_lane: int, onward: int, seconds: float, metres: float) -> None:
+    search, option, connector = sim.search, sim.lanes[onward], NONE
+    if option.after != NONE:
+        seconds, metres = seconds + option.length / option.speed, metres + option.length
+        connector, onward = onward, option.after
+    label, lane = sim.labels[onward], sim.lanes[onward]
+    for incident in sim.incidents:
+        seconds += INCIDENT_SECONDS * (incident.lane == onward)
+    if label.stamp == search.stamp and (label.done or label.seconds <= seconds):
+        return
+    if lane.flags & SHUT or search.queued == len(sim.heap_keys) or (search.pace < 0 and lane.flags & EXIT):
+        return
+    distance = _distance(sim, lane)
+    seconds += THREAT_SECONDS * (search.pace < 0 and distance < THREAT_REACH)
+    label.stamp, label.seconds, label.metres, label.done = search.stamp, seconds, metres, False
+    label.parent, label.exit, label.connector = parent, exit_lane, connector
+    rise(sim.heap_keys, sim.heap_lanes, search.queued, seconds + distance * search.pace, onward)
+    search.queued += 1
+
+
+@jit.inner
+def _expand(
+    sim: Sim, parent: int, index: int, s: float, seconds: float, metres: float, came_from: int
+) -> None:
+    """Goes on from a place on a lane: to any end on its link, and to the lanes that follow."""
+    search, own = sim.search, sim.lanes[index]
+    pace = _pace_on(sim, own)
+    for row in range(search.ends):
+        end = sim.ends[row]
+        if end.link == own.link and end.s >= s - search.behind:
+            total = seconds + max(end.s - s, 0.0) * pace + end.seconds
+            if total < search.best:
+                search.best, search.metres, search.s = total, metres + max(end.s - s, 0.0), max(end.s, s)
+                search.parent, search.lane = parent, end.lane
+    if metres + own.length - s >= search.limit:
+        if search.trail < MOST_PLACES:
+            place = sim.places[search.trail]
+            place.lane, place.s, search.trail = index, s + max(search.limit - metres, 0.0), search.trail + 1
+        return
+    changing = 0.0 if own.inner == NONE and own.outer == NONE else change_seconds(sim, own, s)
+    beside = own.link
+    while beside != NONE:
+        lane, lost = sim.lanes[beside], abs(beside - index) * changing
+        if lost < FAR and (beside == index or is_open_to(search, lane, own.barred)):
+            left = max(lane.length - s, 0.0)
+            for row in range(lane.first_next, lane.first_next + lane.next_count):
+                onward = sim.following[row]
+                option = sim.lanes[onward]
+                restricts = option.not_from != NONE and not option.flags & MARKS
+                if option.flags & SHUT or not is_open_to(search, option, lane.barred):
+                    continue
+                if not (restricts and is_named_by(option, came_from)):
+                    unsure = RESTRICTED_SECONDS * (restricts and option.not_from < NONE)
+                    _relax(sim, parent, beside, onward, seconds + left * pace + lost + unsure, metres + left)
+        beside = lane.inner
+
+
+@jit.inner
+def start_from(sim: Sim, index: int, s: float, seconds: float, came_from: int) -> None:
+    """Adds a start. It has no label, so a route may come round to the same lane again."""
+    _expand(sim, NONE, index, s, seconds, 0.0, came_from)
+
+
+@jit.inner
+def run_search(sim: Sim, budget: int) -> bool:
+    """Expands at most `budget` lanes, and returns whether it found an end.
+
+    `search.closest` is then the lane with the best estimate, for a caller who will settle for that.
+    """
+    search, least = sim.search, FAR
+    while search.queued and budget and sim.heap_keys[0] < search.best:
+        key, index = sim.heap_keys[0], sim.heap_lanes[0]
+        search.queued -= 1
+        drop_top(sim.heap_keys, sim.heap_lanes, search.queued)
+        label = sim.labels[index]
+        if not label.done:
+            label.done, search.work, budget = True, search.work + 1, budget - 1
+            if key - label.seconds < least:
+                least, search.closest = key - label.seconds, index
+            _expand(sim, index, index, 0.0, label.seconds, label.metres, sim.lanes[label.exit].link_key)
+    return search.lane != NONE
+
+
+@jit.inner
+def settle_for(sim: Sim, index: int, s: float) -> None:
+    """Ends the route on a lane that the search has labelled."""
+    search, label = sim.search, sim.labels[index]
+    search.parent, search.lane, search.s = index, index, s
+    search.best, search.metres = label.seconds + s * _pace_on(sim, sim.lanes[index]), label.metres + s
+
+
+@jit.inner
+def settle_nearby(sim: Sim, place: tuple[float, ...]) -> bool:
+    """Ends a search that has failed on a lane near its place, as the nearest may be a yard with no way in."""
+    nearest = sim.search.nearest
+    for row in range(find_ends(sim, sim.ends, place, BEFORE_JUNCTION, True)):
+        if sim.search.nearest <= nearest + NEARLY and sim.ends[row].seconds == 0:
+            settle_for(sim, sim.ends[row].lane, sim.ends[row].s)
+            return True
+    return False
+
+
+@jit.inner
+def trace(sim: Sim) -> int:
+    """Lists the route's lanes and connectors in `sim.trail`, from its end back, and counts them."""
+    sim.trail[0], count, index = sim.search.lane, 1, sim.search.parent
+    while index != NONE:
+        label = sim.labels[index]
+        if label.connector != NONE:
+            sim.trail[count], count = label.connector, count + 1
+        sim.trail[count], count, index = label.exit, count + 1, label.parent
+    return count
