@@ -29,6 +29,7 @@ PARTS = (
     "edits library",
     "edits live",
     "viewer",
+    "web",
 )
 LONG_PARTS = (
     "load soak",

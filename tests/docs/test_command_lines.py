@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 import osmium
 import pytest
+import trustme
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -100,6 +101,9 @@ def test_the_python_on_the_maps_page_runs_in_order():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])
 def test_the_configs_are_valid(page, folder):
+    certificate = trustme.CA().issue_cert("play.example.org")
+    certificate.cert_chain_pems[0].write_to_path(folder / "fullchain.pem")
+    certificate.private_key_pem.write_to_path(folder / "privkey.pem")
     for example in blocks(page, "toml"):
         (folder / "server.toml").write_text(example)
         assert "ok, a server config" in cli("validate", folder / "server.toml")

@@ -1,0 +1,152 @@
+import itertools
+
+import pytest
+
+from lanelife.server.hosting.config import bundled_town
+from support.browser import DESKTOP, PHONE, link_to, tab_at
+from support.serving import admin_of, do, joined, serving
+
+MARKUP = "<img src=x onerror=alert(1)>"
+BYTES = """performance.getEntries()
+    .reduce((sum, each) => sum + (each.transferSize ?? 0), session.client.bytesReceived)"""
+GAMEPAD = """
+window.pad = {mapping: "standard", axes: [0, 0, 0, 0], buttons: Array.from({length: 16}, () => ({value: 0}))};
+navigator.getGamepads = () => [null, pad];
+"""
+CONTROLS = """[...document.querySelectorAll("#hud :is(button, input, canvas), #steering, #speed, #title")]
+    .filter((each) => each.checkVisibility()).map((each) => each.getBoundingClientRect().toJSON())"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("town"), 'guests = "none"', bundled_town()) as server:
+        yield server
+
+
+def first_visit(tab, server):
+    tab.until("session.renderer.agents.drawn")
+    assert tab.read(BYTES) < 3e6
+    assert "token" not in tab.page.url
+    tab.settle()
+    with admin_of(server) as admin:
+        tab.others.append(admin)
+        do(admin, "server.pause", paused=True)
+        tab.shows("#readings", "paused")
+        busy = tab.picture()
+        tab.read("session.client.setView({range: 0})")
+        tab.until("!session.agents.length")
+        changed = (abs(tab.picture() - busy).max(axis=2) > 40).mean()
+        tab.read("session.client.setView({range: 1})")
+        do(admin, "server.pause", paused=False)
+        tab.others.remove(admin)
+    assert 0.0005 < changed < 0.1  # the traffic
+    assert ((busy[..., 0] > 170) & (busy[..., 2] < 100)).mean() > 0.01  # tiled roofs
+    tab.until("session.agents.length")
+
+
+def check_layout(tab):
+    """Every control is on the screen, has a name, and covers no other."""
+    boxes, size = tab.read(CONTROLS), tab.page.viewport_size
+    assert all(0 <= each["left"] < each["right"] <= size["width"] for each in boxes)
+    assert all(0 <= each["top"] < each["bottom"] <= size["height"] for each in boxes)
+    for a, b in itertools.combinations(boxes, 2):
+        assert (
+            max(
+                a["left"] - b["right"], b["left"] - a["right"], a["top"] - b["bottom"], b["top"] - a["bottom"]
+            )
+            > -1
+        )
+    nodes = tab.devtools.send("Accessibility.getFullAXTree")["nodes"]
+    controls = [each for each in nodes if each.get("role", {}).get("value") in ("button", "textbox")]
+    assert len(controls) > 8 and all(each["name"]["value"] for each in controls)
+
+
+def test_at_a_desk(browser, server):
+    with tab_at(browser, link_to(server, name="Ada"), DESKTOP, GAMEPAD) as tab:
+        first_visit(tab, server)
+        page, keys = tab.page, tab.page.keyboard
+
+        keys.press("i")
+        tab.shows("#inspector", "Speed")
+        keys.press("Escape")
+        keys.press("t")
+        tab.until("session.heat.lanes.some((lane) => lane.cars)")
+        tab.until(lambda: tab.picture().mean() < 50)
+        page.get_by_role("button", name="Thermal").press("Space")
+        tab.until("!session.thermal")
+
+        page.focus("#picture")
+        keys.press("e")
+        tab.until("session.body.role === 'car' && session.camera.mode === 'follow'")
+        tab.read(
+            "(dispatchEvent(new Event('gamepadconnected')), pad.axes[0] = 1, pad.buttons[0].pressed = true)"
+        )
+        tab.until("session.body.car.braking && session.body.car.curvature < -0.01")
+        tab.read("(pad.axes[0] = 0, pad.buttons[0].pressed = false)")
+
+        with joined(server.invite, name=MARKUP, pos=tuple(tab.read("session.here"))) as other:
+            tab.others.append(other)
+            body = do(other, "observer.body", type="base.van", pos=tab.read("session.here"))
+            do(other, "chat.say", text=MARKUP)
+            do(other, "hud.show", key="line", text=MARKUP)
+            do(other, "hud.show", key="pin", text=MARKUP, agent=body, route=[[0, 0], [50, 0]])
+            keys.press("p")
+            for selector in ("#chat", "#game", "#pins", "#players"):
+                tab.shows(selector, MARKUP)
+            assert page.locator("#hud img").count() == 0
+            page.click("#player-list button")
+            tab.until(f"session.controller.followed === {body}")
+            tab.shows("#tags", MARKUP)
+            keys.press("Enter")
+            keys.type("we\n")
+            tab.until(
+                lambda: (
+                    other.replica.game.chat[-1] == other.replica.game.chat[-1] | {"name": "Ada", "text": "we"}
+                )
+            )
+            assert tab.read("session.body.role") == "car"  # the E was typed, and not pressed
+            check_layout(tab)
+            do(other, "hud.hide", key="pin")
+            tab.others.clear()
+
+        keys.press("g")
+        tab.until("session.body.role === 'walker'")
+        tab.read("window.loser = picture.getContext('webgl2').getExtension('WEBGL_lose_context')")
+        tab.read("loser.loseContext()")
+        tab.shows("#status", "graphics")
+        tab.read("loser.restoreContext()")
+        tab.until(lambda: page.is_hidden("#status"))
+        keys.press("h")
+        page.select_option("#quality", "medium")  # which has shadows, samples and the fine shaders
+        keys.press("Escape")
+        tab.until("session.client.view.mapReach === 800")
+        tab.until("session.renderer.agents.drawn && session.renderer.map.chunks.length")
+        tab.complaints = [each for each in tab.complaints if "CONTEXT_LOST_WEBGL" not in each]
+
+
+def test_on_a_phone(browser, server):
+    with tab_at(browser, link_to(server), PHONE) as tab:
+        first_visit(tab, server)
+        tab.touch("Start", (150, 400), (240, 400))
+        tab.touch("Move", (105, 400), (285, 400))
+        tab.touch("End")
+        tab.until("Math.abs(session.camera.distance - 55) < 1")
+        tab.page.get_by_role("button", name="Drive").tap()
+        tab.until(lambda: tab.page.is_visible("#steering"))
+        tab.touch("Start", tab.middle_of("#steering", 0.1), tab.middle_of("#handbrake"))
+        tab.until("session.body.car.braking && session.body.car.curvature > 0.01")
+        tab.touch("End")
+        tab.until("!session.body.car.braking && session.body.car.curvature < 0.001")
+        check_layout(tab)
+        tab.page.set_viewport_size({"width": 740, "height": 340})
+        check_layout(tab)
+
+
+def test_it_says_why_it_cannot_start(browser, server):
+    for link, script, reason in (
+        (server.web, "", "needs an invite"),
+        (f"{server.web}#token=wrong", "", "unknown or was revoked"),
+        (link_to(server), "HTMLCanvasElement.prototype.getContext = () => null", "no WebGL 2"),
+    ):
+        with tab_at(browser, link, PHONE, script) as tab:
+            tab.shows("#status", reason)
