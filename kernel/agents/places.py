@@ -20,12 +20,19 @@ def route_point(sim: Sim, agent: Row, odometer: float) -> tuple[float, float, fl
 
 
 @jit.inner
+def eased(share: float) -> float:
+    """How much of a sideways move is done, by the share of its distance."""
+    t = min(max(share, 0.0), 1.0)
+    return t * t * (3 - 2 * t)
+
+
+@jit.inner
 def shift_at(agent: Row, odometer: float) -> float:
     """How far to the right of its lane an agent is at an odometer reading."""
     if odometer >= agent.shift_end:
         return agent.shift_to
-    t = max(odometer - agent.shift_start, 0.0) / (agent.shift_end - agent.shift_start)
-    return agent.shift_from + (agent.shift_to - agent.shift_from) * t * t * (3 - 2 * t)
+    done = eased((odometer - agent.shift_start) / (agent.shift_end - agent.shift_start))
+    return agent.shift_from + (agent.shift_to - agent.shift_from) * done
 
 
 @jit.inner

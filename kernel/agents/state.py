@@ -40,7 +40,7 @@ HAS_STOPPED = 32  # at its stop sign
 KERB = 64  # told to pull in
 PULLING_IN = 128
 PARKED = 256  # out of its lane's queue, and an obstacle to it
-PASSING = 512  # on the oncoming lane
+PASSING = 512  # on a detour round an obstacle
 SIREN = 1024
 STRANDED = 2048  # can go no further
 LANDING = 4096
@@ -120,15 +120,17 @@ AGENT = np.dtype(
         *_fields("f4", "shift_from shift_to"),
         *_fields("f8", "shift_start shift_end"),
         # Off the lanes this is the pose itself. On them it is where the last census saw the agent.
-        *_fields("f8", "x y z dx dz placed_at"),
-        # A player's body or a parked vehicle ahead.
+        *_fields("f8", "x y z placed_at"),
+        *_fields("f4", "dx dz"),
+        # A player's body or a parked vehicle ahead, and its sides in metres to the right of the lane.
+        *_fields("f4", "block_left block_right"),
         *_fields("f8", "block_at block_end"),
         ("block_speed", "f4"),
         ("color", "u4"),
         ("touched_until", "i8"),
         *_fields("f8", "slope pivot_at"),  # an aircraft climbs after the pivot, or descends to it
         ("owner", "i8"),  # a body's observer
-        ("lead", "i4"),  # a carriage's train
+        ("lead", "i4"),  # a carriage's train, or how many cars a passing one follows
         ("next_carriage", "i4"),
         ("trip_entry", "i8"),  # the key of the entry that it came from
         ("spawned_tick", "i8"),
@@ -167,10 +169,11 @@ LANE_STATE = np.dtype(
         ("last", "i4"),  # the hindmost leg
         # The agent that has waited longest for room on this lane asks others to leave some.
         ("bid_via", "i4"),
-        *_fields("i8", "bid_until bid_since intruded_until"),
+        *_fields("i8", "bid_until bid_since intruded_until lent_until others_turn_until"),
         ("bid_length", "f4"),
         *_fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
-        *_fields("f4", "taken_start taken_end"),  # of all of them
+        *_fields("f4", "taken_start taken_end taken_left taken_right"),  # of all of them
+        *_fields("f4", "lent_start lent_end"),
     ],
     align=True,
 )
@@ -178,7 +181,7 @@ LANE_STATE = np.dtype(
 CLASS = np.dtype(
     [
         *_fields("u1", "motion way_class"),
-        *_fields("f8", "accel brake gap headway cell"),
+        *_fields("f8", "accel brake gap headway widest cell"),
         ("first_length", "i8"),  # where its running totals start in `Sim.lane_metres`, less its first piece
     ],
     align=True,
@@ -196,6 +199,9 @@ OBSERVER = np.dtype(
     [
         ("id", "i8"),
         *_fields("f8", "x y z heading dx dz"),
+        *_fields("f8", "lead_x lead_z"),  # how far it is about to go, which stretches its rings and its sight
+        *_fields("f8", "timed_x timed_z"),  # where it was at `timed_tick`
+        ("timed_tick", "i8"),
         *_fields("i4", "body held"),
         *_fields("?", "fresh uncounted"),
     ],
@@ -260,11 +266,12 @@ CLOCK = np.dtype(
 RUN = np.dtype(
     [
         *_fields("f8", "authority clear_at"),
-        *_fields("i8", "steps meetings needs dwell_ticks"),
+        *_fields("i8", "steps meetings needs swept spans dwell_ticks"),
         ("retry_ticks", "i8"),  # if it is refused, asking again any sooner is of no use
         *_fields("i8", "full_lane full_via"),  # the lane with no room, if that refuses it, and its way there
         ("next_green", "i8"),  # ticks, if it starts at a light
         *_fields("?", "yields rolling circles"),
+        ("obstructed", "?"),  # it was refused for a standing obstacle
         ("cuts_in", "?"),  # it has gone ahead of somebody who claimed earlier
         ("turn", "u1"),
     ],
@@ -279,6 +286,8 @@ MEETING = np.dtype(
     ],
     align=True,
 )
+# Part of a lane that an agent would borrow. `origin` is the lane's on the agent's route, and else FAR.
+SPAN = np.dtype([*_fields("f8", "start end origin"), ("lane", "i8")])
 NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
 # The agents that are being moved, by column, so that the processor can work on several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
@@ -341,6 +350,8 @@ class Sim(Tables):
     batch = Table(BATCH, single=True)
     due = Table("i4")  # the slots that think at this tick
     shape = Table(CAPSULE, single=True)
+    sweep = Table(CAPSULE)
+    spans = Table(SPAN)
     ring_cell_buckets = Table("i4")
     ring_cells = Table(RING_CELL)
     search = Table(guidance.SEARCH, single=True)

@@ -9,6 +9,7 @@ from lanelife.kernel.agents.state import BODY, FAR, Sim, jit
 from lanelife.kernel.agents.trips import end_trip
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.population.sight import time_observer
 
 JUMP = 100.0  # an observer who moves this far at once has its rings counted afresh
 TERMS = 12  # of a series that is exact to the last bit or two over half a turn
@@ -48,6 +49,7 @@ def move_observers(sim: Sim, poses: Array) -> None:
         sim.clock.observers_moved = True
         observer.x, observer.y, observer.z, observer.heading = pose.x, pose.y, pose.z, pose.heading
         observer.dx, observer.dz = _direction(pose.heading)
+        time_observer(sim, observer)
         if observer.body != NONE:
             body = sim.agents[observer.body]
             seconds = max(sim.clock.tick - body.moved_tick, 1) * sim.clock.dt

@@ -31,9 +31,9 @@ from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import CLOSED, LIGHT_RAIL, NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.detours import end_of_passing
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, keep_old_lane
 from lanelife.kernel.traffic.parking import ROOM_BEHIND, ROOM_BEYOND, is_steady
-from lanelife.kernel.traffic.passing import end_of_passing
 from lanelife.kernel.traffic.queues import SLACK, is_shared, list_on_road
 from lanelife.kernel.traffic.runs import end_run
 from lanelife.kernel.traffic.ungranted import order_conflicts
@@ -113,7 +113,7 @@ def _resume_manoeuvre(sim: Sim, slot: int, stand_at: float) -> None:
     """Lets a car go on parking, passing or changing lane if there is still room, and else steers it back."""
     agent = sim.agents[slot]
     leg = sim.legs[agent.first_leg]
-    lane, on_one_lane = sim.lanes[leg.lane], agent.first_leg == agent.last_leg
+    on_one_lane = agent.first_leg == agent.last_leg
     if agent.flags & (PARKED | PULLING_IN):
         room_behind, room_beyond = stand_at - agent.length - agent.clear_at, agent.authority - stand_at
         if on_one_lane and room_behind + SLACK >= ROOM_BEHIND and room_beyond + SLACK >= ROOM_BEYOND:
@@ -122,7 +122,7 @@ def _resume_manoeuvre(sim: Sim, slot: int, stand_at: float) -> None:
                 delist(sim, leg)
             return
     elif agent.flags & PASSING:
-        if on_one_lane and lane.oncoming != NONE and end_of_passing(agent) <= agent.authority:
+        if end_of_passing(agent) <= agent.authority:
             return
     elif not is_steady(agent):
         _list_on_old_lane(sim, slot)

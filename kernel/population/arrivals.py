@@ -101,8 +101,8 @@ def _enter(sim: Sim, entry: Row, choice: Row, seed: np.uint64) -> bool:
     while index != NONE:
         lane = sim.lanes[index]
         if _cost(sim, choice, index) < quickest + AS_QUICK and has_room(sim, type_index, index, s, SPACING):
-            x, _, z, _, _ = lane_point(lane, sim.points, s - kind.length / 2)
-            if entry.inside and is_seen(sim, kind.agent_class, x, z, kind.length):
+            x, y, z, _, _ = lane_point(lane, sim.points, s - kind.length / 2)
+            if entry.inside and is_seen(sim, kind.agent_class, x, y, z, kind.length):
                 return False
             slot = new_agent(sim, type_index)
             agent = sim.agents[slot]
@@ -130,7 +130,7 @@ def _survey(sim: Sim) -> None:
             continue
         if agent.trip == ARRIVED_TRIP:
             x, z = place_of(sim, agent)
-            if not is_seen(sim, agent.agent_class, x, z, agent.length):
+            if not is_seen(sim, agent.agent_class, x, agent.y, z, agent.length):
                 remove(sim, slot, EXITED)
         elif agent.speed < HALTED:
             tally.queued_seconds += 1

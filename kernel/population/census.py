@@ -28,7 +28,7 @@ from lanelife.kernel.population.sight import (
     is_seen,
     next_ring_near,
     ring_of,
-    squared_distance,
+    squared_range,
 )
 
 CROWDED_SHARE, CROWDED_EXTRA = 1.3, 4  # a ring this far over its target sheds agents
@@ -45,14 +45,14 @@ def place_of(sim: Sim, agent: Row) -> tuple[float, float]:
         x, _, z = flight_point(agent)
         return x, z
     if agent.placed_at != agent.odometer:
-        agent.x, _, agent.z, _, _ = route_point(sim, agent, agent.odometer - agent.length / 2)
+        agent.x, agent.y, agent.z, _, _ = route_point(sim, agent, agent.odometer - agent.length / 2)
         agent.placed_at = agent.odometer
     return agent.x, agent.z
 
 
 @jit.inner
 def _count(sim: Sim, row: int, agent_class: int, x: float, z: float, now: int, next_round: int) -> None:
-    ring, distance = ring_of(sim, row, agent_class), squared_distance(sim.observers[row], x, z)
+    ring, distance = ring_of(sim, row, agent_class), squared_range(sim.observers[row], x, z)
     if distance <= ring.keep * ring.keep:
         ring.held, ring.next_held = ring.held + now, ring.next_held + next_round
         sim.observers[row].held += now
@@ -155,7 +155,7 @@ def _visit(sim: Sim, slot: int) -> None:
     )
     while index != NONE:
         row = sim.ring_cells[index].observer
-        ring, distance = ring_of(sim, row, agent.agent_class), squared_distance(sim.observers[row], x, z)
+        ring, distance = ring_of(sim, row, agent.agent_class), squared_range(sim.observers[row], x, z)
         if distance <= ring.keep * ring.keep:
             within, held = distance <= ring.far * ring.far, True
             ring.next_held, ring.next_within = ring.next_held + 1, ring.next_within + within
@@ -176,7 +176,7 @@ def _visit(sim: Sim, slot: int) -> None:
     if (
         agent.trip == NO_TRIP
         and not agent.orders & KEPT
-        and not is_seen(sim, agent.agent_class, x, z, agent.length)
+        and not is_seen(sim, agent.agent_class, x, agent.y, z, agent.length)
     ):
         count_in_rings(sim, slot, -1)
         remove(sim, slot, reason)

@@ -19,14 +19,31 @@ from lanelife.kernel.population.sight import (
     next_ring_near,
     ring_of,
     squared_distance,
+    squared_range,
 )
+from lanelife.kernel.traffic.lane_changes import FAST_ROAD
 
 SPACINGS = (0.0, 10.0, 250.0, 2.5)  # by kind of agent
 BOUNDARY_INSET = 0.1
 MOST_LANES_AHEAD, LEAST_SEEN = 16, 30.0
 FULLEST = 0.075  # cars a metre, which is half of a jam's: a closed loop that is fuller might lock
 QUEUE_SPEED, QUEUE = 0.5, 2
+LOCAL_REACH = 80.0
 NEAR_LOOK, FAR_LOOK, NEARLY_FULL = 100.0, 300.0, 0.9
+
+
+@jit.inner
+def _chord(observer: Row, far: float, z: float) -> tuple[float, float]:
+    """Where a line from west to east enters and leaves a ring, all measured from the observer."""
+    lead_x, lead_z = observer.lead_x, observer.lead_z
+    if lead_z == 0:
+        half = np.sqrt(max(far * far - z * z, 0.0))
+        return min(lead_x, 0.0) - half, max(lead_x, 0.0) + half
+    # Of the circles along the lead, these two reach furthest each way.
+    aside = far * lead_x / np.sqrt(lead_x * lead_x + lead_z * lead_z) * np.sign(lead_z)
+    first, last = min(max((z - aside) / lead_z, 0.0), 1.0), min(max((z + aside) / lead_z, 0.0), 1.0)
+    west = first * lead_x - np.sqrt(max(far * far - (z - first * lead_z) ** 2, 0.0))
+    return west, last * lead_x + np.sqrt(max(far * far - (z - last * lead_z) ** 2, 0.0))
 
 
 @jit.inner
@@ -36,14 +53,13 @@ def scan_ring(sim: Sim, observer: Row, agent_class: int, far: float, wanted: flo
     If they are over `wanted` metres, it gives the piece that lies that far in, and how far along it.
     """
     kind, total = sim.classes[agent_class], 0.0
-    rows_end = cell_of(observer.z + far) + 1
-    for first_row in range(cell_of(observer.z - far), rows_end, len(sim.bands)):
+    rows_end = cell_of(observer.z + max(observer.lead_z, 0.0) + far) + 1
+    for first_row in range(cell_of(observer.z + min(observer.lead_z, 0.0) - far), rows_end, len(sim.bands)):
         count = min(rows_end - first_row, len(sim.bands))
         for index in range(count):
-            across = (first_row + index + 0.5) * CELL - observer.z
-            half = np.sqrt(max(far * far - across * across, 0.0))
+            west, east = _chord(observer, far, (first_row + index + 0.5) * CELL - observer.z)
             aim_band(
-                sim.bands[index], kind.way_class, first_row + index, observer.x - half, observer.x + half
+                sim.bands[index], kind.way_class, first_row + index, observer.x + west, observer.x + east
             )
         find_bands(sim, count)
         for index in range(count):
@@ -81,7 +97,7 @@ def pick_type(sim: Sim, agent_class: int, lane: int, share: float) -> int:
 def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bool:
     """Whether a place is inside this ring, outside the quiet zones, and in no full ring that is as dense."""
     mine = ring_of(sim, row, agent_class)
-    if squared_distance(sim.observers[row], x, z) > mine.far * mine.far:
+    if squared_range(sim.observers[row], x, z) > mine.far * mine.far:
         return False
     for zone in sim.zones:
         if squared_distance(zone, x, z) < zone.radius * zone.radius:
@@ -92,7 +108,7 @@ def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bo
         ring, index = ring_of(sim, other, agent_class), next_ring_near(sim, index)
         full = ring.within >= ring.target or ring.held >= ring.max
         as_dense = ring.per_metre >= mine.per_metre and ring.max >= mine.max
-        if full and as_dense and squared_distance(sim.observers[other], x, z) <= ring.far * ring.far:
+        if full and as_dense and squared_range(sim.observers[other], x, z) <= ring.far * ring.far:
             return False
     return True
 
@@ -124,6 +140,19 @@ def _feeds_a_jam(sim: Sim, ring: Row, index: int, s: float) -> bool:
 
 
 @jit.inner
+def _is_full_around(sim: Sim, ring: Row, index: int, s: float) -> bool:
+    """Whether a lane has the wanted density about a place.
+
+    A fast road carries its cars downstream, so even spawning would leave it empty where it comes in.
+    """
+    wanted = ring.per_metre * sim.clock.density
+    reach, at, count = max(LOCAL_REACH, 1 / wanted), sim.lane_states[index].last, 0
+    while at != NONE:
+        count, at = count + (abs(nose_on(sim, sim.legs[at]) - s) < reach), sim.legs[at].ahead
+    return count >= 2 * reach * wanted
+
+
+@jit.inner
 def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
     observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
     along, found = scan_ring(sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, 0) * ring.metres)
@@ -137,17 +166,20 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
     s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
     motion = sim.classes[agent_class].motion
     spacing = SPACINGS[motion]
-    x, _, z, _, _ = lane_point(lane, sim.points, s - length / 2)
-    is_open = is_wanted_at(sim, row, agent_class, x, z) and not is_seen(sim, agent_class, x, z, length)
+    x, y, z, _, _ = lane_point(lane, sim.points, s - length / 2)
+    is_open = is_wanted_at(sim, row, agent_class, x, z) and not is_seen(sim, agent_class, x, y, z, length)
     is_entry = lane.flags & ENTRY and not observer.fresh
     if not (is_entry or (is_open and has_room(sim, type_index, piece.lane, s, spacing))):
         return NONE
     if motion == DRIVE and _feeds_a_jam(sim, ring, piece.lane, s):
         return NONE
+    is_open = is_open and not (
+        motion == DRIVE and lane.speed >= FAST_ROAD and _is_full_around(sim, ring, piece.lane, s)
+    )
     # Traffic comes in over the map's edge, where it may be seen to. A whole train at once may not.
     if is_entry:
-        x, _, z, _, _ = lane_point(lane, sim.points, length / 2)
-        pops = sim.types[type_index].cars > 1 and is_seen(sim, agent_class, x, z, length)
+        x, y, z, _, _ = lane_point(lane, sim.points, length / 2)
+        pops = sim.types[type_index].cars > 1 and is_seen(sim, agent_class, x, y, z, length)
         if is_wanted_at(sim, row, agent_class, x, z) and not pops:
             slot = place(sim, type_index, piece.lane, length + BOUNDARY_INSET, FAR, spacing)
             if slot != NONE:

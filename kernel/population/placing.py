@@ -6,7 +6,7 @@ from lanelife.kernel.agents.bands import cell_of, pieces_in_band
 from lanelife.kernel.agents.legs import drop_all_legs, find_leader, new_leg, nose_on
 from lanelife.kernel.agents.places import stretch_around
 from lanelife.kernel.agents.slots import free_slot, full_length, has_slots, new_agent, register_agent
-from lanelife.kernel.agents.state import RAIL, ROUTE, UNHELD, WALK, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, RAIL, ROUTE, UNHELD, WALK, Sim, jit
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE, SHUT
 from lanelife.kernel.jit import Row
@@ -14,8 +14,10 @@ from lanelife.kernel.population.census import place_of
 from lanelife.kernel.traffic.claims import SPARE_LEGS
 from lanelife.kernel.traffic.desired_speed import set_desired_speed
 from lanelife.kernel.traffic.grants import settle, take_run
+from lanelife.kernel.traffic.lane_changes import FAST_ROAD
+from lanelife.kernel.traffic.loans import is_lent
 from lanelife.kernel.traffic.motion import BEND_BRAKING, EASY_SHARE
-from lanelife.kernel.traffic.obstacles import has_obstacle, is_obstructed
+from lanelife.kernel.traffic.obstacles import is_obstructed
 from lanelife.kernel.traffic.queues import fit
 from lanelife.kernel.traffic.runs import end_run
 from lanelife.kernel.traffic.turns import uses
@@ -115,19 +117,28 @@ def put_on_lane(sim: Sim, slot: int, index: int, s: float, speed: float) -> int:
     sim.run.clear_at, agent.placed_at = agent.clear_at, -1.0
     set_desired_speed(sim, agent)
     room = sim.run.authority - agent.odometer - 1
+    # A motorway fills only if newcomers match its speed, and take any gap in which IDM+ need hardly brake.
+    fills_up = sim.clock.idm_plus and lane.speed >= FAST_ROAD and agent.kind == DRIVE and agent.goal == NONE
     find_leader(sim, slot)
     if agent.leader != NONE:
         leader = sim.agents[agent.leader]
         gap = leader.odometer + agent.leader_offset - agent.odometer - agent.gap
         speed, room = (
             min(speed, max(gap, 0.0) / agent.headway),
-            min(room, gap / 2 + leader.speed * leader.speed / 6),
+            min(
+                room,
+                gap / 2 + leader.speed * leader.speed / (2 * EASY_SHARE * agent.brake if fills_up else 6),
+            ),
         )
         agent.leader = NONE
     limit = min(agent.wish_squared, 2 * EASY_SHARE * agent.brake * max(room, 0.0))
     limit = min(limit, max(agent.bend_budget - 2 * BEND_BRAKING * agent.odometer, agent.bend_squared))
-    agent.speed = min(speed, STARTING_SHARE * np.sqrt(limit))
-    hold = UNHELD if agent.kind == WALK else fit(sim, agent.first_leg, GENTLE, False)
+    agent.speed = min(speed, (1.0 if fills_up else STARTING_SHARE) * np.sqrt(limit))
+    hold = (
+        UNHELD
+        if agent.kind == WALK
+        else fit(sim, agent.first_leg, GENTLE + fills_up * agent.max_accel, False)
+    )
     if hold == UNHELD:
         hold = take_run(sim, slot, GENTLE, False)
     if hold == UNHELD:
@@ -146,4 +157,4 @@ def _is_vacant(sim: Sim, lane: int, start: float, end: float) -> bool:
         if nose > start and nose - sim.agents[leg.agent].length < end:
             return False
     start, end = start - 3 * sim.lane_states[lane].intruder_speed, end + BEFORE_AN_OBSTACLE
-    return not (has_obstacle(sim, lane, start, end) or is_obstructed(sim, lane, start, end))
+    return not (is_obstructed(sim, lane, start, end) or is_lent(sim, lane, start, end))

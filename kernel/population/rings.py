@@ -15,7 +15,7 @@ from lanelife.kernel.population.census import (
     recount,
 )
 from lanelife.kernel.population.ground import scan_ring, spawn_on_ground
-from lanelife.kernel.population.sight import index_observers, ring_of
+from lanelife.kernel.population.sight import index_observers, let_lead_lapse, ring_of
 from lanelife.kernel.population.sky import spawn_in_sky
 
 MISSES, FILLING_MISSES = 6, 60  # tries in a row that find no place, before a ring gives up for now
@@ -41,6 +41,8 @@ def keep_rings(sim: Sim, ticking: bool) -> None:
     for row in range(len(sim.observers)):
         observer = sim.observers[row]
         turn, wait = divmod(clock.tick + row, clock.spawn_every)
+        if wait == 0:
+            let_lead_lapse(sim, observer)
         if observer.uncounted:
             recount(sim, row)
         if observer.uncounted or (ticking and wait == 0):
@@ -55,7 +57,7 @@ def _set_targets(sim: Sim, row: int, survey: bool) -> None:
     for agent_class in range(len(sim.classes)):
         ring = ring_of(sim, row, agent_class)
         if sim.classes[agent_class].motion == FLY:
-            ring.target = ring.max
+            ring.target = ring.max if sim.clock.density > 0 else 0
             continue
         if survey and ring.max:
             ring.metres = scan_ring(sim, sim.observers[row], agent_class, ring.far, FAR)[0]

@@ -11,10 +11,11 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.population.ground import is_wanted_at, pick_type
 from lanelife.kernel.population.sight import is_seen, ring_of, squared_distance
 from lanelife.kernel.traffic.motion import EASY_SHARE
+from lanelife.kernel.traffic.runways import CLIMB_SLOPE
 
 FLIGHT_LEVEL, LEVELS = 450.0, 3
 USUAL_SPEED, APPROACH_SPEED, DEPARTURE_SPEED = 110.0, 70.0, 80.0
-GLIDE_SLOPE, CLIMB_SLOPE = 0.0524, 0.11  # 3 degrees down
+GLIDE_SLOPE = 0.0524  # 3 degrees
 RUNWAY_REACH, LONGEST_FINAL = 6000.0, 4000.0
 RUNWAY_SECONDS = 45  # between two movements on one runway
 TOUCHDOWN, ROLL = 0.12, 0.6  # shares of the runway
@@ -66,7 +67,7 @@ def spawn_in_sky(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
     aside = ring.far * 0.5 * (draw(seed, draws.FLIGHT, 4) - 0.5)
     x, z = observer.x - dx * back - dz * aside, observer.z - dz * back + dx * aside
     if not is_wanted_at(sim, row, agent_class, x, z) or is_seen(
-        sim, agent_class, x, z, sim.types[type_index].length
+        sim, agent_class, x, observer.y, z, sim.types[type_index].length
     ):
         return NONE
     height = FLIGHT_LEVEL * (1 + int(LEVELS * draw(seed, draws.FLIGHT, 5)))
@@ -93,7 +94,7 @@ def _use_runway(sim: Sim, row: int, type_index: int, runway: Row, share: float) 
     along = (TOUCHDOWN - 0.5) * runway.length - final if landing else kind.length - runway.length / 2
     x, z = runway.x + runway.dx * along, runway.z + runway.dz * along
     if not is_wanted_at(sim, row, kind.agent_class, x, z) or (
-        landing and is_seen(sim, kind.agent_class, x, z, kind.length)
+        landing and is_seen(sim, kind.agent_class, x, runway.y, z, kind.length)
     ):
         return NONE
     slot = launch(sim, type_index, x, runway.y, z, runway.dx, runway.dz, speed)
@@ -110,7 +111,7 @@ def _use_runway(sim: Sim, row: int, type_index: int, runway: Row, share: float) 
         agent.slope, agent.pivot_at, agent.authority = -GLIDE_SLOPE, final, final + roll
         agent.brake = speed * speed / (2 * roll * EASY_SHARE)
     else:
-        agent.flags |= ENTERED
+        agent.flags, agent.authority = agent.flags | ENTERED, 0.0  # until the runway is clear
         agent.speed, agent.slope, agent.pivot_at, agent.max_accel = (
             0.0,
             CLIMB_SLOPE,

@@ -37,6 +37,7 @@ LEAST_HORIZON, WALKERS_HORIZON, GIVE_WAY_HORIZON = 6.0, 1.8, 13.0
 ROUNDABOUT_HORIZON = 3.0  # the traffic on a ring comes from behind the island, so it is seen late
 LAST_CHANCE = 1.0  # seconds before the end of a green, from which a turn across traffic takes its turn
 LATE_START = 1.0  # seconds into a green that a turn across traffic leaves to those going straight on
+SLOW_START = 4.0  # seconds into a green that a player at the line is given, before cars go round
 GIVE_WAY_PATIENCE, WALKERS_PATIENCE = 30, 8  # seconds of looking for a gap
 LIGHTS_PATIENCE = 50  # seconds, after which a run no longer needs all its lights green at once
 DETOUR_AFTER = 4  # seconds without room before it tries another exit
@@ -95,6 +96,26 @@ def _patience(sim: Sim, agent: Row, on_own_light: bool) -> int:
 
 
 @jit.inner
+def _has_rows(sim: Sim) -> bool:
+    clock = sim.clock
+    return clock.legs_used + SPARE_LEGS <= len(sim.legs) and clock.waits_used + SPARE_WAITS <= len(sim.waits)
+
+
+@jit.inner
+def plan_past(sim: Sim, agent: Row, place: float, is_patient: bool) -> bool:
+    """Plans a run that ends beyond a place, for a detour. Returns whether there is one, with no red light."""
+    hold, green_age, green_left = _heed_control(sim, agent)
+    if hold == RED_LIGHT or (
+        hold == UNHELD and (green_left < LAST_CHANCE or (is_patient and green_age < SLOW_START))
+    ):
+        return False
+    found = _has_rows(sim) and plan_run(sim, agent, agent.length)
+    if found and sim.run.authority < place:
+        found = plan_run(sim, agent, place - sim.run.clear_at)
+    return found and sim.run.authority >= place and lights_allow(sim)
+
+
+@jit.inner
 def _ask(sim: Sim, slot: int) -> int:
     agent, run, clock = sim.agents[slot], sim.run, sim.clock
     retry_soon(sim)
@@ -108,10 +129,7 @@ def _ask(sim: Sim, slot: int) -> int:
     lane = sim.lanes[sim.legs[agent.last_leg].lane]
     desperate = agent.hold == NO_WAY and waited > clock.deadlock_ticks and not can_turn_back(agent, lane)
     length = min(agent.length, SHORTEST_REST) if desperate else agent.length
-    has_rows = clock.legs_used + SPARE_LEGS <= len(sim.legs) and clock.waits_used + SPARE_WAITS <= len(
-        sim.waits
-    )
-    if not has_rows or not plan_run(sim, agent, length):
+    if not _has_rows(sim) or not plan_run(sim, agent, length):
         return NO_WAY
     if desperate:
         run.clear_at = min(run.clear_at, run.authority - agent.length)

@@ -13,4 +13,5 @@ def mark_incidents(sim: Sim) -> None:
     """
     if len(sim.incidents) and sim.clock.tick % look_ticks(sim) == 0:
         for incident in sim.incidents:
-            mark_obstacle(sim, incident.lane, incident.start, incident.end, 0.0, NONE, True)
+            half = sim.lanes[incident.lane].width / 2
+            mark_obstacle(sim, incident.lane, incident.start, incident.end, 0.0, NONE, True, -half, half)

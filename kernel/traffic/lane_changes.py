@@ -7,8 +7,9 @@ from lanelife.kernel.agents.state import OLD_LANE, RECKLESS, ROUTE, UNHELD, Sim,
 from lanelife.kernel.agents.waits import drop_waits
 from lanelife.kernel.graph.records import MERGE_AHEAD, NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.loans import seconds_unused
 from lanelife.kernel.traffic.motion import stopping_distance
-from lanelife.kernel.traffic.obstacles import PULL_OUT_ROOM, is_obstructed
+from lanelife.kernel.traffic.obstacles import PULL_OUT_ROOM, STANDING, is_obstructed
 from lanelife.kernel.traffic.queues import fit, gap_and_braking
 from lanelife.kernel.traffic.turns import choose_exit_link, lanes_from_wish, may_enter
 
@@ -29,7 +30,7 @@ SETTLE_SECONDS = 3
 def is_held_by_obstacle(sim: Sim, agent: Row) -> bool:
     return (
         agent.block_until > sim.clock.tick
-        and agent.block_speed < 0.5
+        and agent.block_speed < STANDING
         and agent.block_at - agent.odometer < 60
     )
 
@@ -116,7 +117,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     old_lane, old_s = sim.lanes[old.lane], agent.odometer - old.origin
     distance = max(MOVE_SECONDS * agent.speed, SHORTEST_MOVE, agent.length * 1.3)
     tail = agent.length
-    if agent.block_until > sim.clock.tick and agent.block_speed < 0.5:
+    if agent.block_until > sim.clock.tick and agent.block_speed < STANDING:
         # Just past a junction it may start with its tail still in there, since the tail keeps its line.
         distance, tail = min(distance, way_round(agent)), 0.0
         if distance < max(QUICKEST_MOVE_SECONDS * agent.speed, SHORTEST_MOVE - 3.5):
@@ -134,6 +135,8 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
         return False
     behind = agent.length + 8 + 3 * sim.lane_states[target].intruder_speed
     if is_obstructed(sim, target, s - behind, s + room + 2 * agent.speed):
+        return False
+    if seconds_unused(sim, target, s - agent.length, s + room + 2 * agent.speed) < 0:
         return False
     # It must be able to finish the move even if the one ahead in the old lane stops now.
     gap, _ = gap_and_braking(sim, old_index, old.ahead)

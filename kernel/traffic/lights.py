@@ -1,7 +1,7 @@
 """Works out a traffic light's colour from its plan and the tick, and stops agents at it."""
 
 from lanelife.kernel.agents.legs import find_leader, give_back
-from lanelife.kernel.agents.state import FAR, RAIL, Sim, jit
+from lanelife.kernel.agents.state import FAR, PASSING, RAIL, Sim, jit
 from lanelife.kernel.graph.records import AMBER_SECONDS, LIGHT, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.recklessness import runs_lights
@@ -33,6 +33,8 @@ def heed_lights(sim: Sim, slot: int) -> None:
             stretch = sim.stretches[row]
             line = leg.origin + stretch.end
             if stretch.control != LIGHT or line < agent.odometer or line >= agent.authority - 0.01:
+                continue
+            if agent.flags & PASSING and line < agent.clear_at + agent.length:  # it cannot stop in a detour
                 continue
             green, _ = light_phase(sim, stretch)
             if green <= 0 and _will_stop(agent, line - agent.odometer, green * sim.clock.dt + AMBER_SECONDS):

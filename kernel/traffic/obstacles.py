@@ -1,4 +1,4 @@
-"""Makes traffic brake for what is on a lane but not in its queue: players, parked cars and passing ones."""
+"""Makes traffic brake for what is on a lane but not in its queue: players and parked cars."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from lanelife.kernel.agents.legs import FIRM_BRAKING
 from lanelife.kernel.agents.places import body_pose, overlaps
 from lanelife.kernel.agents.prefetching import fetch_pieces
 from lanelife.kernel.agents.slots import emit_event
-from lanelife.kernel.agents.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, Sim, jit
+from lanelife.kernel.agents.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, WALK, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
@@ -23,10 +23,12 @@ SWEEP = BUS_HALF_WIDTH - HALF_WIDTHS[0] + CORNER_CUT  # the most that a lane add
 SAME_WAY_COS = 0.7
 FORESIGHT = 3.0  # seconds of a player's travel that crossing traffic leaves free
 LATE_REPORT = 0.3  # seconds: a report is behind the player by about this much
-PULL_OUT_ROOM = 3.0  # left behind a standing obstacle, to steer round it
+PULL_OUT_ROOM, SIDESTEP_ROOM = 3.0, 0.7  # left behind a standing obstacle, to steer round it
 SHORT_BODY, LONG_BODY_SHARE = 4.5, 0.9  # a longer body needs more
 ONE_OBSTACLE = 25.0
-BORROWED = 0.625  # the speed that marks a piece of lane as lent to a car that is getting past an obstacle
+STANDING = 0.5  # an obstacle that is slower may be gone round
+BORROWED = 0.625  # the speed of a block that is a loan, which nobody goes round
+BRUSHING, SIDESTEP_REACH = 0.05, 8.0
 
 
 @jit.inner
@@ -58,10 +60,37 @@ def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
 
 
 @jit.inner
+def standing_obstacle(sim: Sim, lane: int, start: float, end: float) -> tuple[float, float, float, float]:
+    """The start, end, left and right of the standing obstacle on part of a lane. With none, it is empty."""
+    state = sim.lane_states[lane]
+    if state.intruder_speed >= STANDING or not has_obstacle(sim, lane, start, end):
+        return FAR, -FAR, FAR, -FAR
+    return state.intruded_start, state.intruded_end, state.taken_left, state.taken_right
+
+
+@jit.inner
+def taken_box(sim: Sim, lane: int) -> tuple[float, float, float, float]:
+    """The start, end, left and right of all the obstacles on a lane. With none, it is empty."""
+    state = sim.lane_states[lane]
+    if state.intruded_until <= sim.clock.tick:
+        return FAR, -FAR, FAR, -FAR
+    return state.taken_start, state.taken_end, state.taken_left, state.taken_right
+
+
+@jit.inner
+def half_width_of(lane: Row) -> float:
+    """How far a lane's traffic reaches to either side."""
+    if lane.way_class != records.ROAD:
+        return HALF_WIDTHS[lane.way_class]
+    half = BUS_HALF_WIDTH if lane.flags & records.LARGE else HALF_WIDTHS[records.ROAD]
+    return half + (CORNER_CUT if lane.turn else 0.0)
+
+
+@jit.inner
 def standing_room(sim: Sim, agent: Row, lane: int) -> float:
     """How far along a lane with a standing obstacle an agent could get, behind those who are before it."""
     state = sim.lane_states[lane]
-    room, index = state.intruded_start - _pull_out_room(agent) - agent.gap, state.last
+    room, index = state.intruded_start - pull_out_room(agent) - agent.gap, state.last
     while index != NONE:
         leg = sim.legs[index]
         other, index = sim.agents[leg.agent], leg.ahead
@@ -75,23 +104,34 @@ def standing_room(sim: Sim, agent: Row, lane: int) -> float:
 
 
 @jit.inner
-def _pull_out_room(agent: Row) -> float:
-    return (
-        PULL_OUT_ROOM + max(agent.length - SHORT_BODY, 0.0) * LONG_BODY_SHARE if agent.kind == DRIVE else 0.0
-    )
+def pull_out_room(agent: Row) -> float:
+    if agent.kind == DRIVE:
+        return PULL_OUT_ROOM + max(agent.length - SHORT_BODY, 0.0) * LONG_BODY_SHARE
+    return SIDESTEP_ROOM if agent.kind == WALK else 0.0
 
 
 @jit.inner
 def mark_obstacle(
-    sim: Sim, lane: int, start: float, end: float, speed: float, source: int, foreseen: bool
+    sim: Sim,
+    lane: int,
+    start: float,
+    end: float,
+    speed: float,
+    source: int,
+    foreseen: bool,
+    left: float,
+    right: float,
 ) -> None:
-    """Marks part of a lane as taken, and makes those who are coming up to it brake."""
+    """Marks part of a lane as taken, and makes those who are coming up to it brake.
+
+    `left` and `right` are the obstacle's sides, in metres to the right of the lane.
+    """
     state, tick = sim.lane_states[lane], sim.clock.tick
     until = next_look(sim) + 1
     if state.intruded_until < until:
-        state.taken_start, state.taken_end = FAR, -FAR
-    if speed != BORROWED:
-        state.taken_start, state.taken_end = min(state.taken_start, start), max(state.taken_end, end)
+        state.taken_start, state.taken_end, state.taken_left, state.taken_right = FAR, -FAR, FAR, -FAR
+    state.taken_start, state.taken_end = min(state.taken_start, start), max(state.taken_end, end)
+    state.taken_left, state.taken_right = min(state.taken_left, left), max(state.taken_right, right)
     if (
         state.intruded_until >= until
         and start < state.intruded_end + ONE_OBSTACLE
@@ -120,30 +160,61 @@ def mark_obstacle(
         if nose > start and not foreseen:
             _test_contact(sim, leg.agent, source)
         alongside = nose > (end if speed < 1 else start + 1)
-        passing = speed < 0.5 and (
-            agent.flags & PASSING or (leg.kind == OLD_LANE and leg.begin_at < leg.origin + start + 1)
-        )
+        has_left = speed < STANDING and leg.kind == OLD_LANE and leg.begin_at < leg.origin + start + 1
         if (
             alongside
-            or passing
+            or has_left
             or (foreseen and agent.speed * agent.speed > 2 * FIRM_BRAKING * (start - nose))
         ):
             continue
         if is_chasing(sim, agent, source):  # it closes up, and never tries to pass
-            nearer = _pull_out_room(agent) + speed * LATE_REPORT
-            _block(agent, leg.origin + start + nearer, leg.origin + end, max(speed, BORROWED), until)
+            nearer = pull_out_room(agent) + speed * LATE_REPORT
+            block(
+                sim,
+                agent,
+                leg.origin + start + nearer,
+                leg.origin + end,
+                left,
+                right,
+                max(speed, BORROWED),
+                until,
+            )
         else:
-            _block(agent, leg.origin + start, leg.origin + end, speed, until)
+            block(sim, agent, leg.origin + start, leg.origin + end, left, right, speed, until)
         agent.wake_tick = min(agent.wake_tick, tick + sim.clock.rate // 2 + 1)
 
 
 @jit.inner
-def _block(agent: Row, start: float, end: float, speed: float, until: int) -> None:
-    start -= _pull_out_room(agent)
-    if agent.block_until < until or start < agent.block_at - ONE_OBSTACLE:
+def _goes_round(sim: Sim, agent: Row, start: float, end: float, left: float, right: float) -> bool:
+    """Whether a walker or a passing car is far enough aside to get by an obstacle."""
+    side = agent.shift_to if agent.shift_to != 0 or agent.kind == WALK else agent.shift_from
+    half = sim.types[agent.type].width / 2 + BRUSHING
+    if left - half < side < right + half:
+        return False
+    if agent.kind != WALK:
+        return end <= agent.pivot_at
+    if start < agent.odometer + SIDESTEP_REACH:  # it keeps to that side until it is past
+        agent.pivot_at = max(agent.pivot_at, end + agent.length)
+    return True
+
+
+@jit.inner
+def block(
+    sim: Sim, agent: Row, start: float, end: float, left: float, right: float, speed: float, until: int
+) -> None:
+    """Makes an agent brake for something between two odometer readings, unless it is going round that."""
+    if (agent.kind == WALK or agent.flags & PASSING) and _goes_round(sim, agent, start, end, left, right):
+        return
+    start -= pull_out_room(agent)
+    # Obstacles that a car could not pull in between are one.
+    are_alike = (speed == BORROWED) == (agent.block_speed == BORROWED)
+    reach = SIDESTEP_ROOM if agent.kind == WALK else ONE_OBSTACLE + 4 * (pull_out_room(agent) - PULL_OUT_ROOM)
+    if agent.block_until < until or (end + reach if are_alike else start) < agent.block_at:
         agent.block_at, agent.block_end, agent.block_speed, agent.block_until = start, end, speed, until
-    elif start < agent.block_end + ONE_OBSTACLE:
+        agent.block_left, agent.block_right = left, right
+    elif are_alike and start < agent.block_end + reach:
         agent.block_at, agent.block_end = min(agent.block_at, start), max(agent.block_end, end)
+        agent.block_left, agent.block_right = min(agent.block_left, left), max(agent.block_right, right)
         agent.block_speed = min(agent.block_speed, speed)
 
 
@@ -192,7 +263,7 @@ def mark_body(sim: Sim, slot: int) -> None:
             reach = kind.width / 2 + HALF_WIDTHS[index % classes]
             for piece in range(sim.bands[index].first, sim.bands[index].end):
                 if _is_near_path(sim, sim.pieces[piece], own + ahead, reach + SWEEP):
-                    _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead, reach)
+                    _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead)
 
 
 @jit.inner
@@ -210,17 +281,26 @@ def _is_near_path(sim: Sim, piece: Row, length: float, reach: float) -> bool:
 
 
 @jit.inner
-def _meet_piece(
-    sim: Sim, slot: int, piece: Row, y: float, speed: float, own: float, ahead: float, reach: float
-) -> None:
+def footprint_on(
+    sim: Sim, piece: Row, kind: Row, x: float, z: float, dx: float, dz: float
+) -> tuple[float, float, float, float]:
+    """The start, end, left and right of a body's mark on a piece of lane, from its centre and direction."""
+    a, b = sim.points[piece.point], sim.points[piece.point + 1]
+    ux, uz, x, z = (b.x - a.x) / (b.s - a.s), (b.z - a.z) / (b.s - a.s), x - a.x, z - a.z
+    cos, sin = abs(dx * ux + dz * uz), abs(dz * ux - dx * uz)
+    along = (kind.length * cos + kind.width * sin) / 2 + HALF_WIDTHS[sim.lanes[piece.lane].way_class]
+    s, aside, across = a.s + x * ux + z * uz, z * ux - x * uz, (kind.length * sin + kind.width * cos) / 2
+    return s - along, s + along, aside - across, aside + across
+
+
+@jit.inner
+def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: float, ahead: float) -> None:
     a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
     span = b.s - a.s
     lane = sim.lanes[piece.lane]
     prefetch_line(sim.lane_states, piece.lane, 0)
-    if lane.way_class == records.ROAD:
-        reach += (BUS_HALF_WIDTH - HALF_WIDTHS[0] if lane.flags & records.LARGE else 0.0) + (
-            CORNER_CUT if lane.turn else 0.0
-        )
+    kind = sim.types[sim.agents[slot].type]
+    reach = kind.width / 2 + half_width_of(lane)
     dx, dz = (b.x - a.x) / span, (b.z - a.z) / span
     cos = dx * shape.dx + dz * shape.dz
     for foreseen in (False, True):
@@ -230,7 +310,14 @@ def _meet_piece(
         low, high = within(a.x, a.z, dx, dz, span, shape, reach)
         if low <= high and abs(a.y + (b.y - a.y) * low / span - y) < HEADROOM:
             along = speed * cos if cos > SAME_WAY_COS and not foreseen else 0.0
-            mark_obstacle(sim, piece.lane, a.s + low, a.s + high, along, slot, foreseen)
+            start, end, left, right = a.s + low, a.s + high, -FAR, FAR
+            if not foreseen:
+                half = max(kind.length - kind.width / 2, 0.1) / 2
+                x, z = shape.x + shape.dx * half, shape.z + shape.dz * half
+                first, last, left, right = footprint_on(sim, piece, kind, x, z, shape.dx, shape.dz)
+                if speed < STANDING:  # the way round must clear the parts that are off this lane too
+                    start, end = min(start, first), max(end, last)
+            mark_obstacle(sim, piece.lane, start, end, along, slot, foreseen, left, right)
 
 
 @jit.inner

@@ -1,36 +1,40 @@
-"""Gets cars past a standing obstacle: by way of the oncoming lane, or by asking to be let into the next."""
+"""Gets cars past a standing obstacle: by asking to be let into the next lane, or by a detour.
 
-from lanelife.kernel.agents.legs import nose_on
+A detour may go anywhere between the kerbs, and through a junction. A car starts on one only if it can
+finish without waiting for anybody, so those whom it holds up can never hold it up.
+"""
+
+from lanelife.kernel.agents.legs import FIRM_BRAKING, cut_back
 from lanelife.kernel.agents.places import project, route_point, stretch_around
-from lanelife.kernel.agents.state import PASSING, RECKLESS, SIREN, Sim, jit
+from lanelife.kernel.agents.state import FAR, PASSING, RECKLESS, SIREN, UNHELD, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.claims import plan_past
+from lanelife.kernel.traffic.detours import (
+    end_of_passing,
+    first_touch,
+    return_distance,
+    road_beside,
+    sweep_detour,
+)
+from lanelife.kernel.traffic.grants import claim_run
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle, way_round
-from lanelife.kernel.traffic.motion import stopping_distance
-from lanelife.kernel.traffic.obstacles import BORROWED, is_obstructed, mark_obstacle, next_look
+from lanelife.kernel.traffic.loans import OTHERS_TURN, add_span, borrow, is_clear, seconds_unused
+from lanelife.kernel.traffic.obstacles import BORROWED, block, is_obstructed, next_look, standing_obstacle
 from lanelife.kernel.traffic.parking import is_steady
-from lanelife.kernel.traffic.queues import SLACK
+from lanelife.kernel.traffic.queues import SLACK, can_clear
 
-PASS_AFTER, ASK_AFTER, TAKE_TURNS_AFTER = 3, 8, 15  # seconds of standing
+# Seconds of standing. A player at a junction may only be waiting their turn.
+PASS_AFTER, PASS_AT_JUNCTION_AFTER, ASK_AFTER, CHANGE_PATIENCE = 3, 7, 8, 14
+ASK_EVERY = 30  # it stops asking for a while, in case those who are in its way need those whom it holds
 PASSING_SECONDS = 2.0  # of oncoming traffic's travel, besides its stopping distance
-RIGHT_BEHIND = 8.0
-CLEAR_BEYOND = 40.0
-
-
-@jit.inner
-def _place_on(sim: Sim, agent: Row, index: int, share: float) -> tuple[float, float]:
-    x, _, z, _, _ = route_point(sim, agent, agent.odometer)
-    return project(sim, sim.lanes[index], x, z, sim.lanes[index].length * share)
-
-
-@jit.inner
-def _return_distance(agent: Row) -> float:
-    return max(SHORTEST_MOVE, agent.length * 1.3) * 1.5
-
-
-@jit.inner
-def end_of_passing(agent: Row) -> float:
-    return agent.pivot_at + _return_distance(agent) + agent.length
+RIGHT_BEHIND, AT_JUNCTION = 8.0, 6.0
+LONGEST_PLATOON = 6
+# Metres beside the obstacle, and over the kerb.
+LEAST_BERTH, USUAL_BERTH, WIDE_BERTH, OVERHANG = 0.25, 0.8, 2.2, 0.3
+PLANNED_MARGIN, LAST_MARGIN = 0.15, -0.1
+PLANNED_SPACING, DRIVEN_SPACING = 1.25, 2.5
+SHARPEST_MOVE = 2.8
 
 
 @jit.inner
@@ -39,80 +43,185 @@ def _stood(sim: Sim, agent: Row) -> float:
 
 
 @jit.inner
-def _borrow(sim: Sim, slot: int, lane: int, start: float, end: float, politely: bool) -> None:
-    mark_obstacle(sim, lane, start, end, BORROWED, slot, politely)
-    sim.agents[slot].wake_tick = next_look(sim)
+def _place_in_platoon(sim: Sim, agent: Row) -> int:
+    """How many passing cars an agent would follow, or 0 if it must wait for a turn of its own."""
+    if agent.leader == NONE or not sim.agents[agent.leader].flags & PASSING:
+        return 0
+    return (sim.agents[agent.leader].lead + 1) % LONGEST_PLATOON
 
 
 @jit.inner
 def consider_passing(sim: Sim, slot: int) -> None:
+    """Sends an agent round what blocks it, or what its run was refused for, if it can go now."""
     agent = sim.agents[slot]
-    leg = sim.legs[agent.first_leg]
-    lane, s, gap = sim.lanes[leg.lane], agent.odometer - leg.origin, agent.block_at - agent.odometer
-    if not (
-        is_held_by_obstacle(sim, agent) and 0.5 < gap < RIGHT_BEHIND + agent.speed * 2 and s < lane.length
-    ):
-        return
-    beside = lane.inner if lane.inner != NONE else lane.outer
-    leader = sim.agents[agent.leader] if agent.leader != NONE else agent
-    follows_one = leader.flags & PASSING or agent.flags & SIREN or agent.orders & RECKLESS
-    if beside != NONE:
-        if _stood(sim, agent) > ASK_AFTER:
-            there, _ = _place_on(sim, agent, beside, s / lane.length)
-            # One that is already too close to let it in must drive on, or both would wait for ever.
-            _borrow(sim, slot, beside, there - agent.length - agent.gap - 1.5 * SLACK, there, True)
-    elif lane.oncoming != NONE and (follows_one or _stood(sim, agent) > PASS_AFTER):
-        _try_passing(sim, slot)
+    gap = agent.block_at - agent.odometer
+    is_behind = is_held_by_obstacle(sim, agent) and gap < RIGHT_BEHIND + agent.speed * 2
+    if agent.flags & PASSING:  # the obstacle has moved on a little
+        if is_behind and agent.shift_to != 0:
+            _try_passing(sim, slot, True, True)
+    elif is_steady(agent) and agent.first_shadow == NONE and (is_behind or agent.speed == 0):
+        hurries = _place_in_platoon(sim, agent) > 0 or bool(agent.flags & SIREN or agent.orders & RECKLESS)
+        if (hurries or _stood(sim, agent) > PASS_AFTER) and not (is_behind and _awaits_next_lane(sim, slot)):
+            _try_passing(sim, slot, is_behind, hurries)
 
 
 @jit.inner
-def _try_passing(sim: Sim, slot: int) -> None:
+def _awaits_next_lane(sim: Sim, slot: int) -> bool:
+    """Whether an agent still hopes to change lane. After a while it asks to be let in."""
     agent = sim.agents[slot]
-    leg = sim.legs[agent.first_leg]
+    leg, stood = sim.legs[agent.first_leg], _stood(sim, agent)
     lane, s = sim.lanes[leg.lane], agent.odometer - leg.origin
-    agent.pivot_at = agent.block_end + agent.length
-    needed = end_of_passing(agent) - agent.odometer
-    if agent.odometer + needed > agent.authority or stretch_around(sim, lane, s, s + needed) == NONE:
-        return
-    if leg.ahead != NONE:
-        leader = sim.agents[sim.legs[leg.ahead].agent]
-        reaches = nose_on(sim, sim.legs[leg.ahead]) - leader.length + leader.speed * leader.speed / 8
-        if reaches < s + needed + agent.gap and not (leader.flags & PASSING and leader.speed > 1):
-            return
-    there, aside = _place_on(sim, agent, lane.oncoming, 1 - s / lane.length)
-    if is_obstructed(sim, lane.oncoming, there - needed - CLEAR_BEYOND, there + agent.length):
-        return
-    index, clear = sim.lane_states[lane.oncoming].last, True
-    while index != NONE:
-        coming = sim.legs[index]
-        other, nose, index = sim.agents[coming.agent], nose_on(sim, coming), coming.ahead
-        if nose - other.length < there + agent.length:
-            if _stood(sim, other) > TAKE_TURNS_AFTER and other.block_until > sim.clock.tick:
-                return
-            clear &= (
-                nose + stopping_distance(other, other.speed) + other.speed * PASSING_SECONDS + 1
-                < there - needed
-            )
-    if clear:
-        begin_shift(agent, 0.0, aside, way_round(agent))
+    beside, room = lane.inner if lane.inner != NONE else lane.outer, SHORTEST_MOVE + agent.length + 1
+    if beside == NONE or stood > CHANGE_PATIENCE or stretch_around(sim, lane, s, s + room) == NONE:
+        return False
+    x, _, z, _, _ = route_point(sim, agent, agent.odometer)
+    there, _ = project(sim, sim.lanes[beside], x, z, sim.lanes[beside].length * s / lane.length)
+    if is_obstructed(sim, beside, there, there + room):
+        return False
+    if stood > ASK_AFTER:
+        sim.run.spans = 0
+        add_span(sim, beside, there - agent.length - agent.gap - 1.5 * SLACK, there)
+        borrow(sim, slot, False)
+    return True
+
+
+@jit.inner
+def _try_passing(sim: Sim, slot: int, is_behind: bool, hurries: bool) -> None:
+    agent = sim.agents[slot]
+    flags, pivot_at = agent.flags, agent.pivot_at
+    shift = agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end
+    if _plan_route(sim, agent, is_behind, hurries) and _has_room_beyond(sim, agent) and _find_way(sim, agent):
+        unused = FAR if flags & PASSING or _place_in_platoon(sim, agent) else _seconds_unused(sim)
         agent.flags |= PASSING
-        agent.block_until, agent.moved_tick = 0, sim.clock.tick
-        go_on_passing(sim, slot)
-    elif _stood(sim, agent) > ASK_AFTER:
-        _borrow(sim, slot, lane.oncoming, there - needed, there - needed + 1, True)
+        if unused > PASS_AFTER and is_clear(sim, PASSING_SECONDS) and _claim_detour(sim, slot):
+            agent.lead, agent.block_until, agent.moved_tick = _place_in_platoon(sim, agent), 0, sim.clock.tick
+            borrow(sim, slot, True)
+            return
+        if unused >= OTHERS_TURN and _stood(sim, agent) % ASK_EVERY > ASK_AFTER:
+            borrow(sim, slot, False)
+    agent.flags, agent.pivot_at = flags, pivot_at
+    agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end = shift
+
+
+@jit.inner
+def _plan_route(sim: Sim, agent: Row, is_behind: bool, hurries: bool) -> bool:
+    """Finds where the detour ends, and plans a run if the agent's authority ends before that."""
+    agent.pivot_at, sim.run.steps = agent.block_end + agent.length, 0
+    if is_behind and end_of_passing(agent) <= agent.authority:
+        return True
+    if is_behind and agent.dwell_ticks:  # a bus gives up a stop that is taken
+        agent.dwell_ticks, agent.served_at = 0, agent.authority
+    at_junction = is_behind and abs(agent.block_end - agent.authority) < AT_JUNCTION
+    if at_junction and not hurries and _stood(sim, agent) <= PASS_AT_JUNCTION_AFTER:
+        return False
+    # The run may show more of the obstacle, and then has to be longer.
+    for again in (False, True):
+        if not plan_past(sim, agent, end_of_passing(agent) if is_behind or again else 0.0, at_junction):
+            return False
+        for index in range(sim.run.steps):
+            step = sim.steps[index]
+            start, end, left, right = standing_obstacle(sim, step.lane, step.start, step.end)
+            if start < end:
+                until = max(agent.block_until, sim.clock.tick + 1)
+                block(sim, agent, step.origin + start, step.origin + end, left, right, 0.0, until)
+        agent.pivot_at = agent.block_end + agent.length
+        if not is_held_by_obstacle(sim, agent) or end_of_passing(agent) <= sim.run.authority:
+            return is_held_by_obstacle(sim, agent)
+    return False
+
+
+@jit.inner
+def _has_room_beyond(sim: Sim, agent: Row) -> bool:
+    """Whether all who are ahead of an agent will be past the end of its detour, whatever happens."""
+    end, index = end_of_passing(agent), agent.first_leg
+    while index != NONE:
+        leg = sim.legs[index]
+        index, later = leg.later, leg.ahead
+        while later != NONE:
+            ahead = sim.legs[later]
+            other, later = sim.agents[ahead.agent], ahead.ahead
+            sure_of = other.odometer + other.speed * other.speed / (2 * FIRM_BRAKING)
+            if other.flags & PASSING and other.speed > 1:
+                sure_of = min(other.authority, other.wait_at)
+            wanted = min(end + agent.gap + SLACK - leg.origin + ahead.origin, ahead.release_at)
+            if sure_of - other.length < wanted:
+                return False
+    return True
+
+
+@jit.inner
+def _find_way(sim: Sim, agent: Row) -> bool:
+    """Gives an agent the least shift that clears every obstacle within the kerbs, and sweeps that detour."""
+    if agent.flags & PASSING:
+        return _is_passable(sim, agent)
+    half, room = sim.types[agent.type].width / 2, max(way_round(agent), SHARPEST_MOVE)
+    nearer = 1.0 if agent.block_right < -agent.block_left else -1.0
+    for side in (nearer, -nearer):
+        edge = half + (agent.block_right if side > 0 else -agent.block_left)
+        kerb = road_beside(sim, agent, agent.block_end - agent.length / 2, side) - half
+        if edge + LEAST_BERTH > kerb + OVERHANG:
+            continue
+        for berth, most, out_by in (
+            (USUAL_BERTH, kerb, room),
+            (WIDE_BERTH, kerb + OVERHANG, max(room / 2, SHARPEST_MOVE)),
+        ):
+            begin_shift(agent, 0.0, side * max(min(edge + berth, most), edge + LEAST_BERTH, 0.05), out_by)
+            agent.shift_start = agent.shift_end - min(out_by, return_distance(agent))
+            if _is_passable(sim, agent):
+                return True
+    return False
+
+
+@jit.inner
+def _is_passable(sim: Sim, agent: Row) -> bool:
+    if not sweep_detour(sim, agent, end_of_passing(agent), PLANNED_SPACING):
+        return False
+    return first_touch(sim, agent, PLANNED_MARGIN, True) == FAR
+
+
+@jit.inner
+def _seconds_unused(sim: Sim) -> float:
+    least = FAR
+    for row in range(sim.run.spans):
+        span = sim.spans[row]
+        least = min(least, seconds_unused(sim, span.lane, span.start, span.end))
+    return least
+
+
+@jit.inner
+def _claim_detour(sim: Sim, slot: int) -> bool:
+    """Takes the planned run, if there is one, unless the agent would have to wait within its detour."""
+    agent = sim.agents[slot]
+    end, last, authority, clear_at = end_of_passing(agent), agent.last_leg, agent.authority, agent.clear_at
+    moved_tick, waiting_tick, dwell_ticks = agent.moved_tick, agent.waiting_tick, agent.dwell_ticks
+    sim.run.clear_at, agent.clear_at = (
+        max(sim.run.clear_at, end - agent.length),
+        max(clear_at, end - agent.length),
+    )
+    granted = claim_run(sim, slot, 0) == UNHELD if sim.run.steps else can_clear(sim, sim.legs[last])
+    if granted and agent.wait_at > end and _has_room_beyond(sim, agent):
+        return True
+    cut_back(sim, agent, last, authority, clear_at)
+    agent.moved_tick, agent.waiting_tick, agent.dwell_ticks = moved_tick, waiting_tick, dwell_ticks
+    agent.wake_tick = 0 if granted else agent.wake_tick  # to find its leader again
+    return False
 
 
 @jit.inner
 def go_on_passing(sim: Sim, slot: int) -> None:
-    """Keeps the oncoming lane clear until the agent is back in its own."""
+    """Keeps the rest of a detour clear, until the agent is back in its lane."""
     agent = sim.agents[slot]
-    leg = sim.legs[agent.first_leg]
-    lane = sim.lanes[leg.lane]
-    if agent.shift_to != 0 and agent.odometer >= agent.pivot_at - 1 and is_steady(agent):
-        begin_shift(agent, agent.shift_to, 0.0, _return_distance(agent))
-    if (agent.shift_to == 0 and is_steady(agent)) or lane.oncoming == NONE:
+    if agent.shift_to != 0 and agent.odometer >= agent.pivot_at:
+        begin_shift(agent, agent.shift_to, 0.0, return_distance(agent))
+        agent.shift_start, agent.shift_end = agent.pivot_at, agent.pivot_at + return_distance(agent)
+    if agent.shift_to == 0 and is_steady(agent):
         agent.flags &= ~PASSING
         return
-    there, _ = _place_on(sim, agent, lane.oncoming, 1 - (agent.odometer - leg.origin) / lane.length)
-    left = max(agent.pivot_at + _return_distance(agent), agent.shift_end) - agent.odometer
-    _borrow(sim, slot, lane.oncoming, there - max(left, 0.0), there + agent.length, False)
+    if agent.shift_to != 0:
+        agent.wake_at = min(agent.wake_at, agent.pivot_at)
+    sim.run.steps = 0
+    sweep_detour(sim, agent, end_of_passing(agent), DRIVEN_SPACING)
+    borrow(sim, slot, True)
+    touch = agent.odometer + first_touch(sim, agent, LAST_MARGIN, False)
+    if touch < FAR:  # a player has come into its way
+        block(sim, agent, touch, touch, -FAR, FAR, BORROWED, next_look(sim) + 1)

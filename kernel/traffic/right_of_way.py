@@ -1,9 +1,10 @@
-"""Checks that a planned run is free of red lights and obstacles."""
+"""Checks that a planned run is free of red lights, loans and obstacles."""
 
 from lanelife.kernel.agents.prefetching import fetch_run, is_large_world
 from lanelife.kernel.agents.state import (
     CROSS_TRAFFIC,
     NO_ROOM,
+    PASSING,
     RED_LIGHT,
     UNHELD,
     WALK,
@@ -14,6 +15,7 @@ from lanelife.kernel.graph.records import AMBER_SECONDS, CONNECTOR, LIGHT, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.gaps import find_meetings
 from lanelife.kernel.traffic.lights import light_phase
+from lanelife.kernel.traffic.loans import is_kept_out
 from lanelife.kernel.traffic.obstacles import has_obstacle, standing_room
 from lanelife.kernel.traffic.retries import retry_after
 
@@ -49,6 +51,8 @@ def obstruction(sim: Sim, slot: int) -> int:
         fetch_run(sim)
     for index in range(sim.run.steps):
         step = sim.steps[index]
+        if is_kept_out(sim, sim.agents[slot], step):
+            return CROSS_TRAFFIC
         if sim.agents[slot].kind == WALK:
             if _sees_player_coming(sim, step):
                 return CROSS_TRAFFIC
@@ -66,7 +70,11 @@ def _is_impassable(sim: Sim, slot: int, index: int) -> bool:
     lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
     if state.intruder_speed < 1 and has_obstacle(sim, step.lane, step.start, step.end):
         room = standing_room(sim, agent, step.lane) if index else state.intruded_start
-        if index < sim.run.steps - 1 or room < min(step.end, sim.run.clear_at + agent.length - step.origin):
+        cramped = index < sim.run.steps - 1 or room < min(
+            step.end, sim.run.clear_at + agent.length - step.origin
+        )
+        if cramped and not (agent.flags & PASSING and step.origin + state.intruded_end <= agent.pivot_at):
+            sim.run.obstructed = True
             return True
     return index > 0 and lane.twin != NONE and not lane.flags & CONNECTOR and _is_taken(sim, slot, lane.twin)
 

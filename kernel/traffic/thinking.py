@@ -36,7 +36,7 @@ from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.claims import extend_authority
 from lanelife.kernel.traffic.desired_speed import set_desired_speed
-from lanelife.kernel.traffic.lane_changes import consider_lane_change
+from lanelife.kernel.traffic.lane_changes import consider_lane_change, is_held_by_obstacle
 from lanelife.kernel.traffic.lights import heed_lights
 from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import mark_body, next_look
@@ -44,6 +44,7 @@ from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
 from lanelife.kernel.traffic.recklessness import push_through, spend_haste
 from lanelife.kernel.traffic.retries import IDLE_SECONDS
+from lanelife.kernel.traffic.runways import heed_runway
 from lanelife.kernel.traffic.trains import consider_turning_back
 from lanelife.kernel.traffic.walkers import step_aside
 
@@ -57,7 +58,7 @@ COAST_SECONDS = 0.4  # how long a body rolls on after its last report
 @jit.inner
 def think_all(sim: Sim, due: int) -> None:
     """Lets the first `due` agents of `sim.due` think."""
-    tick, fetches = sim.clock.tick, is_large_world(sim)
+    tick, fetches, held = sim.clock.tick, is_large_world(sim), 0
     for row in range(due):
         if fetches:
             fetch_for_thinking(sim, row, due)
@@ -79,15 +80,31 @@ def think_all(sim: Sim, due: int) -> None:
         elif agent.kind == FLY:
             if agent.flags & LANDING and agent.speed < TAXI_SPEED:
                 remove(sim, slot, EXITED)
+            else:
+                heed_runway(sim, slot)
         elif reviews and _leave_lanes_behind(sim, agent):
             remove(sim, slot, EXITED)
         else:
-            authority, last_leg = agent.authority, agent.last_leg
+            authority, last_leg, sim.run.obstructed = agent.authority, agent.last_leg, False
             _think(sim, slot)
             if reviews or agent.authority != authority or agent.last_leg != last_leg:
                 _review(sim, slot)
                 if agent.orders & HURRIED:
                     spend_haste(agent)
+            if agent.kind == DRIVE and (sim.run.obstructed or is_held_by_obstacle(sim, agent)):
+                sim.due[held], held = slot, held + 1
+    # By now every obstacle is marked.
+    for row in range(held):
+        _go_round(sim, sim.due[row])
+
+
+@jit.inner
+def _go_round(sim: Sim, slot: int) -> None:
+    agent = sim.agents[slot]
+    if not agent.flags & (PULLING_IN | PARKED) and sim.clock.tick >= agent.dwell_until:
+        consider_passing(sim, slot)
+        if agent.flags & PASSING:
+            _review(sim, slot)
 
 
 @jit.inner
@@ -181,14 +198,16 @@ def _manoeuvre(sim: Sim, slot: int) -> None:
         go_on_passing(sim, slot)
     elif agent.flags & (KERB | PULLING_IN | PARKED) or agent.kerb_until > tick:
         heed_kerb(sim, slot)
-    elif is_steady(agent) and agent.first_shadow == NONE and tick >= agent.dwell_until:
-        if agent.dwell_ticks == 0:
-            consider_lane_change(sim, slot)
-        if agent.block_until > tick:
-            consider_passing(sim, slot)
+    elif (
+        is_steady(agent)
+        and agent.first_shadow == NONE
+        and tick >= agent.dwell_until
+        and not agent.dwell_ticks
+    ):
+        consider_lane_change(sim, slot)
     if not is_steady(agent):
         agent.wake_at = min(agent.wake_at, agent.shift_end + agent.length + 0.01)
-    if _is_blocked(sim, agent) and agent.speed < 1:
+    if _is_blocked(sim, agent) and agent.speed < 1 and not agent.flags & PASSING:
         _free_the_junction(sim, agent)
 
 

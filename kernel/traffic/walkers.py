@@ -1,14 +1,19 @@
-"""Keeps walkers to their side of the path, and steps them round anyone slower."""
+"""Keeps walkers to their side of the path, and steps them round anyone slower and whatever stands there."""
 
 from lanelife.kernel.agents.legs import leg_at, nose_on
+from lanelife.kernel.agents.places import shift_at
 from lanelife.kernel.agents.state import Sim, jit
-from lanelife.kernel.graph.records import LEFT_HAND, NONE
+from lanelife.kernel.graph.records import LEFT_HAND, NONE, PATH
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.lane_changes import begin_shift
+from lanelife.kernel.traffic.detours import sweep_detour
+from lanelife.kernel.traffic.lane_changes import begin_shift, is_held_by_obstacle
+from lanelife.kernel.traffic.obstacles import SIDESTEP_REACH, SIDESTEP_ROOM
 
 USUAL_SIDE, PASSING_SIDE = 0.62, 0.05
 COMPANY = 12.0  # with nobody this near, it can go a while without looking
 LOOK_AHEAD, LOOK_BEHIND, SIDESTEP = 3.2, 1.2, 1.3
+BERTH, SHARPEST_SIDESTEP = 0.15, 0.4
+ON_THE_PATH, FURTHEST_ASIDE = 0.75, 3.5  # it leaves the path only where no traffic runs
 
 
 @jit.inner
@@ -17,8 +22,42 @@ def own_side(lane: Row, side: float) -> float:
 
 
 @jit.inner
+def _meets_traffic(sim: Sim, agent: Row) -> bool:
+    """Whether a walker's way round its obstacle touches a road, a track or water."""
+    sim.run.steps, meets = 0, False
+    sweep_detour(sim, agent, agent.pivot_at + SIDESTEP, agent.length)
+    for row in range(sim.run.spans):
+        meets |= sim.lanes[sim.spans[row].lane].way_class != PATH
+    return meets
+
+
+@jit.inner
+def _step_round(sim: Sim, agent: Row) -> None:
+    """Steps a walker to the nearer side of what blocks it, or to the other if that is in the road."""
+    half, now = sim.types[agent.type].width / 2 + BERTH, shift_at(agent, agent.odometer - agent.length / 2)
+    left, right = agent.block_left - half, agent.block_right + half
+    before = agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end, agent.pivot_at
+    room = max(agent.block_at + SIDESTEP_ROOM - agent.odometer, SHARPEST_SIDESTEP)
+    for side in (left, right) if abs(left + left - now) < abs(right + right - now) else (right, left):
+        begin_shift(agent, now, side, min(room, 2 * SIDESTEP * max(abs(side - now), 0.5)))
+        agent.pivot_at = agent.block_end + agent.length
+        if abs(side) <= ON_THE_PATH or (abs(side) <= FURTHEST_ASIDE and not _meets_traffic(sim, agent)):
+            agent.block_until = 0
+            return
+    agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end, agent.pivot_at = before
+
+
+@jit.inner
 def step_aside(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
+    is_near = is_held_by_obstacle(sim, agent) and agent.block_at < agent.odometer + SIDESTEP_REACH / 2
+    if is_near and (
+        agent.speed == 0 or agent.odometer >= max(agent.shift_end + agent.length, agent.pivot_at)
+    ):
+        _step_round(sim, agent)
+    if agent.odometer < agent.pivot_at:
+        agent.wake_at = min(agent.wake_at, agent.pivot_at)
+        return
     leg = sim.legs[leg_at(sim, agent, agent.odometer)]
     if agent.odometer - agent.length < agent.shift_end:
         agent.wake_at = min(agent.wake_at, agent.shift_end + agent.length + 0.01)

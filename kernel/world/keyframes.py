@@ -30,7 +30,7 @@ _LEG_LINKS = ("first_leg", "last_leg", "first_shadow")
 _WAIT_LINKS = ("first_wait", "first_waiter")
 _WAIT_FIELDS = ("waiter", "holder", "at", "enters_at", "clear_at", "free_tick")
 _LEG_FIELDS = ("agent", "origin", "release_at", "begin_at", "came_from", "kind")
-_OBSERVER_FIELDS = ("id", "x", "y", "z", "heading", "dx", "dz", "body", "held", "fresh", "uncounted")
+_MARKS_LAST = ("bid_until", "intruded_until", "lent_until", "others_turn_until")
 
 
 def _columns(rows: Array, skip: tuple[str, ...] = ()) -> Columns:
@@ -87,7 +87,7 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
         "waits": waits,
         "legs": _export_legs(sim, heads.ravel()),
         "lanes": marked,
-        "observers": {name: sim.observers[name].copy() for name in _OBSERVER_FIELDS},
+        "observers": _columns(sim.observers),
         "rings": {name: sim.rings[name].copy() for name in state.RING_COUNTS},
         "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
     }
@@ -125,16 +125,16 @@ def _export_waits(sim: Sim, heads: Array) -> Columns:
 
 
 def marked_lanes(sim: Sim) -> Columns:
-    """The states of the lanes that have a bid or an obstacle, by column."""
-    tick, states = sim.clock["tick"][0], sim.lane_states
+    """The states of the lanes that have a bid, a loan or an obstacle, by column."""
     lane = np.flatnonzero(sim.marked)
-    sim.marked[lane] = stands = np.maximum(states["bid_until"][lane], states["intruded_until"][lane]) > tick
-    lane = lane[stands]
-    lane = lane[np.argsort(sim.lanes["key"][lane])]
-    columns = _columns(states.take(lane), ("last",))
-    lapsed = {prefix: columns[f"{prefix}d_until"] <= tick for prefix in ("bi", "intrude")}
+    states = sim.lane_states.take(lane)
+    bid, intruded, lent, used = (states[name] > sim.clock["tick"][0] for name in _MARKS_LAST)
+    sim.marked[lane] = stands = bid | intruded | lent | used
+    rows = np.flatnonzero(stands)[np.argsort(sim.lanes["key"][lane[stands]])]
+    lane, columns = lane[rows], _columns(states.take(rows), ("last",))
+    holds = {"bid": bid, "lent": lent | used, "others": used}
     for name, column in columns.items():
-        column[lapsed["bi" if name.startswith("bid") else "intrude"]] = 0
+        column[~holds.get(name.partition("_")[0], intruded)[rows]] = 0
     return columns | {"key": sim.lanes["key"][lane]}
 
 

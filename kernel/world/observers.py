@@ -15,7 +15,6 @@ from lanelife.kernel.population.sight import CELLS_PER_RING
 from lanelife.kernel.views import OBSERVER_POSE
 
 MAX_OBSERVERS = 10_000
-SIGHT_BEYOND_KEEP = 200.0  # for a long train's ends, and a body away from its camera
 
 
 class Observers:
@@ -117,7 +116,7 @@ class Observers:
             np.empty(1 << ring_cells.bit_length(), np.int32),
         )
         keep = sim.rings["keep"].reshape(len(sim.observers), len(sim.classes))
-        sim.classes["cell"] = keep.max(axis=0, initial=0) + SIGHT_BEYOND_KEEP
+        sim.classes["widest"] = keep.max(axis=0, initial=0)
 
 
 def _rings(policy: Policy, request: AddObserver) -> Array:

@@ -13,6 +13,7 @@ from lanelife.kernel.engine.bodies import direction
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.growable import copied, growable
+from lanelife.kernel.graph.lane_geometry import CAPSULE
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.routing.navigator import make_scratch
 from lanelife.kernel.setup import Setup
@@ -21,7 +22,7 @@ from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mo
 
 LONGEST_RUN = 64  # lanes
 BANDS_AT_ONCE = 32
-MOST_MEETINGS, MOST_NEEDS = 512, 96
+MOST_MEETINGS, MOST_NEEDS, MOST_SWEPT, MOST_SPANS = 512, 96, 96, 256
 EVENTS_KEPT = 1 << 16
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
 SPARE_SLOTS, LEGS_PER_SLOT, WAITS_PER_SLOT = 20_000, 16, 16
@@ -44,6 +45,8 @@ def new_sim(setup: Setup) -> Sim:
         steps=np.zeros(LONGEST_RUN, state.STEP),
         meetings=np.zeros(MOST_MEETINGS, state.MEETING),
         needs=np.zeros(MOST_NEEDS, state.NEED),
+        sweep=np.zeros(MOST_SWEPT, CAPSULE),
+        spans=np.zeros(MOST_SPANS, state.SPAN),
         bands=np.zeros(BANDS_AT_ONCE, state.BAND),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),

@@ -198,3 +198,59 @@ def test_a_capped_ring_follows_a_smaller_radius_and_cannot_veto_it():
     world.step(300)
     cars = world.agents()
     assert 5 < len(cars) < 60 and np.hypot(cars["x"], cars["z"]).max() < 175
+
+
+@pytest.mark.parametrize(("own", "by_hour"), [(0, 1), (1, 0)])
+def test_a_density_of_zero_spawns_nothing_even_in_the_sky(own, by_hour):
+    day = {"timeOfDay": {"points": [[0, by_hour]]}}
+    world = town(ways=grid(4), classes=("car", "pedestrian", "aircraft"), sidewalks=True, policy=day)
+    do(world, commands.AddObserver(1, (0, 0, 0), density=own))
+    world.step(900)
+    assert world.stats()["spawned"] == 0
+
+
+@pytest.mark.parametrize(("lanes", "asked"), [(3, 25), (2, 10), (1, 20)])
+def test_a_motorway_has_the_density_that_was_asked_for(lanes, asked):
+    motorway = road((-5000, 0), (5000, 0), subclass="motorway", oneway=True, lanes=lanes)
+    world = town([(0, 30)], ways=[motorway], policy={"car": {"perLaneKm": asked, "far": 700, "max": 2000}})
+    world.step(60 * 30)
+    counts = [(world.step(30), len(world.agents_near(0, 0, 200)))[1] for _ in range(120)]
+    assert np.mean(counts) / (0.4 * lanes) == pytest.approx(asked, rel=0.2)
+
+
+def spawns(world, seconds, each):
+    """How far east and south of the first observer each car appears."""
+    known, found = set(world.poses()["id"].tolist()), []
+    for _ in range(seconds * 5):
+        each()
+        world.step(6)
+        poses, (eye,) = world.poses(), world.observers()
+        found += [
+            (x - eye["x"], z - eye["z"]) for key, x, z in poses[["id", "x", "z"]].tolist() if key not in known
+        ]
+        known = set(poses["id"].tolist())
+    return np.array(found)
+
+
+@pytest.mark.parametrize("looks", [EAST, -EAST])
+def test_what_a_fast_player_would_reach_in_six_seconds_is_in_sight_and_peopled(looks):
+    world = town([(-2500, 0)], ways=[road((-3000, 0), (3000, 0), subclass="primary")])
+
+    def drive():
+        report(world, 1, -2500 + 50 * world.tick / 30, 0, looks)
+
+    spawns(world, 2, drive)
+    ahead = spawns(world, 80, drive)[:, 0]
+    assert ahead[ahead > 0].min() > 300 + (150 if looks == EAST else 60) - 15 and ahead.max() > 600
+    spawns(world, 30, lambda: None)
+    assert spawns(world, 30, lambda: None)[:, 0].max() < 360
+
+
+def test_a_raised_camera_sees_further():
+    nearest = []
+    for height in (2, 60):
+        world = town()
+        do(world, commands.AddObserver(1, (0, height, 0)))
+        world.step(1)
+        nearest.append(np.hypot(*spawns(world, 200, lambda: None).T).min())
+    assert nearest[0] < 100 and nearest[1] > 140

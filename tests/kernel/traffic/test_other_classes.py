@@ -142,7 +142,7 @@ def test_aircraft_fly_corridors_and_are_replaced():
 
 
 def test_a_player_by_a_runway_sees_landings_and_take_offs():
-    field = [{"id": "field", "at": [0, 200], "heading": EAST, "length": 1800}]
+    field = [{"id": "field", "at": [0, 400], "heading": EAST, "length": 1800}]
     world = world_of(crossroads(), classes=("aircraft",), aerodromes=field)
     watcher, on_runway = Watcher(world), []
     for _ in range(600):
@@ -151,6 +151,29 @@ def test_a_player_by_a_runway_sees_landings_and_take_offs():
         on_runway.append(poses[poses["y"] == 0])
     rolling = np.concatenate(on_runway)
     assert watcher.faults == {} and max(map(len, on_runway)) == 1
-    assert (np.abs(rolling["x"]) < 900).all() and rolling["z"] == pytest.approx(200)
+    assert (np.abs(rolling["x"]) < 900).all() and rolling["z"] == pytest.approx(400)
     for kind in (Show.ENTERED, Show.LEAVING):
         assert len(set(rolling["id"][rolling["show"] & kind != 0].tolist())) >= 2
+
+
+@pytest.mark.parametrize("x", [-700, -200])
+def test_cars_and_walkers_wait_for_a_runway_in_use(x):
+    field = [{"id": "field", "at": [0, 0], "heading": EAST, "length": 1800}]
+    classes, street = ("car", "pedestrian", "aircraft"), [road((x, -300), (x, 300))]
+    world = world_of(street, classes=classes, aerodromes=field, sidewalks=True, watch=(x, 60), rate=10)
+    flies, crossed, rolled = (
+        np.array([kind.agent_class == "aircraft" for kind in world.catalog.types]),
+        set(),
+        set(),
+    )
+    for _ in range(3600):
+        world.step(5)
+        poses = world.poses()
+        low = poses[
+            flies[poses["type"]] & (poses["y"] < 5) & (abs(poses["x"] - x) < 60) & (poses["speed"] > 0)
+        ]
+        on_runway = poses[~flies[poses["type"]] & (abs(poses["z"]) < 12)]
+        assert not (len(low) and len(on_runway))
+        crossed.update(on_runway["id"].tolist())
+        rolled.update(low["id"].tolist())
+    assert len(rolled) >= 6 and len(crossed) > 200 and world.stats()["removed"]["stuck"] == 0

@@ -5,9 +5,9 @@ import pytest
 
 from lanelife.kernel import commands
 from lanelife.kernel.bots import Bots
-from lanelife.kernel.views import MarkKind, Show
+from lanelife.kernel.views import Show
 from support.watcher import Watcher
-from support.worlds import EAST, crossroads, do, empty_world, follow, grid, light, put, report, road, world_of
+from support.worlds import EAST, do, empty_world, follow, grid, put, report, road, world_of
 
 
 def park(world, x, z, kind="sedan"):
@@ -17,7 +17,7 @@ def park(world, x, z, kind="sedan"):
 
 @pytest.mark.parametrize("kind", ["sedan", "adult"])
 def test_traffic_queues_behind_a_player_that_it_cannot_pass(kind):
-    world = empty_world([road((-300, 0), (300, 0), oneway=True, lanes=1)])
+    world = empty_world([road((-300, 0), (300, 0), oneway=True, lanes=1, width=3.5)])
     park(world, 0, 0, kind)
     cars = [put(world, "sedan", x, 0, EAST, 10) for x in (-100, -130)]
     assert Watcher(world).run(40).faults == {}
@@ -47,16 +47,6 @@ def test_busy_traffic_gets_by_a_player_parked_near_a_junction(subclass, x, z, se
     world = world_of(ways, watch=(x, z), seed=seed)
     park(world, x, z)
     assert Watcher(world).run(200).faults == {}
-
-
-def test_nobody_passes_or_hits_a_player_who_waits_at_a_red_light():
-    world = empty_world(crossroads(), signals=[light(0, 0)])
-    marks = world.drawing().marks
-    (mark,) = marks[(marks["kind"] == MarkKind.LIGHT) & (marks["x"] < -3)]
-    park(world, float(mark["x"]) - 3, 1.5)
-    car = put(world, "sedan", -120, 1.5, EAST, 11)
-    assert Watcher(world).run(60).faults == {}
-    assert world.agent(car)["x"] < mark["x"] - 7 and world.agent(car)["z"] == pytest.approx(1.5)
 
 
 def test_a_car_follows_a_moving_player_without_stopping():

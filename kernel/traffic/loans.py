@@ -1,0 +1,184 @@
+"""Loans: the parts of lanes that traffic leaves free for a passing car or an aircraft.
+
+The borrower puts the ground that it will cover in `sim.sweep`, and renews its loan at every look.
+"""
+
+from lanelife.kernel.agents.bands import cell_of, pieces_in_band
+from lanelife.kernel.agents.legs import FIRM_BRAKING
+from lanelife.kernel.agents.state import FAR, OLD_LANE, PASSING, Sim, jit
+from lanelife.kernel.graph.index import LONGEST_SEGMENT
+from lanelife.kernel.graph.lane_geometry import HEADROOM, within
+from lanelife.kernel.graph.records import LARGE, NONE, ROAD
+from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.motion import stopping_distance
+from lanelife.kernel.traffic.obstacles import (
+    BORROWED,
+    HALF_WIDTHS,
+    SWEEP,
+    block,
+    half_width_of,
+    next_look,
+    pull_out_room,
+)
+
+BUS_CORNER_CUT = 1.5  # more than a car's
+OTHERS_TURN = 10  # seconds after a car has passed, in which nobody asks for that ground again
+
+
+@jit.inner
+def find_spans(sim: Sim, count: int) -> bool:
+    """Lists in `sim.spans` the part of each lane that the first `count` of `sim.sweep` touch.
+
+    Returns whether there was room for them all.
+    """
+    west, east, north, south, sim.run.spans = FAR, -FAR, FAR, -FAR, 0
+    for index in range(count):
+        shape = sim.sweep[index]
+        x, z = shape.x + shape.dx * shape.span, shape.z + shape.dz * shape.span
+        west, east = min(west, min(x, shape.x) - shape.radius), max(east, max(x, shape.x) + shape.radius)
+        north, south = min(north, min(z, shape.z) - shape.radius), max(south, max(z, shape.z) + shape.radius)
+    for way_class in range(len(HALF_WIDTHS)):
+        reach = HALF_WIDTHS[way_class] + SWEEP + BUS_CORNER_CUT
+        margin = reach + LONGEST_SEGMENT / 2
+        for row in range(cell_of(north - margin), cell_of(south + margin) + 1):
+            first, end = pieces_in_band(sim, way_class, row, west - margin, east + margin)
+            for index in range(first, end):
+                piece = sim.pieces[index]
+                a, b = sim.points[piece.point], sim.points[piece.point + 1]
+                beside = max(a.x, b.x) < west - reach or min(a.x, b.x) > east + reach
+                beyond = max(a.z, b.z) < north - reach or min(a.z, b.z) > south + reach
+                if not (beside or beyond or _add_piece(sim, piece, count)):
+                    return False
+    return True
+
+
+@jit.inner
+def _add_piece(sim: Sim, piece: Row, count: int) -> bool:
+    a, b, lane = sim.points[piece.point], sim.points[piece.point + 1], sim.lanes[piece.lane]
+    buses_turn = lane.way_class == ROAD and lane.flags & LARGE and lane.turn
+    reach, length = half_width_of(lane) + (BUS_CORNER_CUT if buses_turn else 0.0), b.s - a.s
+    dx, dz, start, end = (b.x - a.x) / length, (b.z - a.z) / length, FAR, -FAR
+    for index in range(count):
+        shape = sim.sweep[index]
+        low, high = within(a.x, a.z, dx, dz, length, shape, reach + shape.radius)
+        if low <= high and abs(a.y + (b.y - a.y) * low / length - shape.y0) < HEADROOM:
+            start, end = min(start, a.s + low), max(end, a.s + high)
+    return start > end or add_span(sim, piece.lane, start, end)
+
+
+@jit.inner
+def add_span(sim: Sim, lane: int, start: float, end: float) -> bool:
+    for row in range(sim.run.spans):
+        span = sim.spans[row]
+        if span.lane == lane:
+            span.start, span.end = min(span.start, start), max(span.end, end)
+            return True
+    if sim.run.spans == len(sim.spans):
+        return False
+    span = sim.spans[sim.run.spans]
+    span.lane, span.start, span.end, span.origin = lane, start, end, FAR
+    sim.run.spans += 1
+    return True
+
+
+@jit.inner
+def _heads_for(agent: Row, leg: Row, span: Row) -> bool:
+    """Whether an agent is on a span, or may drive onto it."""
+    start = leg.origin + span.start
+    if leg.kind == OLD_LANE and leg.release_at + agent.length < start:
+        return False
+    return agent.odometer - agent.length < leg.origin + span.end and agent.authority > start
+
+
+@jit.inner
+def is_clear(sim: Sim, seconds: float) -> bool:
+    """Whether all who head for the spans could stop short with ease, some seconds from now."""
+    for row in range(sim.run.spans):
+        span = sim.spans[row]
+        index = sim.lane_states[span.lane].last if span.origin == FAR else NONE
+        while index != NONE:
+            leg = sim.legs[index]
+            other, index = sim.agents[leg.agent], leg.ahead
+            halts_at = other.odometer + other.speed * seconds + stopping_distance(other, other.speed)
+            if _heads_for(other, leg, span) and halts_at > leg.origin + span.start:
+                return False
+    return True
+
+
+@jit.inner
+def _first_entry(sim: Sim, agent: Row) -> float:
+    """The odometer reading at which an agent comes onto any of the spans."""
+    entry = FAR
+    for first in (agent.first_leg, agent.first_shadow):
+        index = first
+        while index != NONE:
+            leg = sim.legs[index]
+            index = leg.later
+            for row in range(sim.run.spans):
+                if sim.spans[row].lane == leg.lane and _heads_for(agent, leg, sim.spans[row]):
+                    entry = min(entry, leg.origin + sim.spans[row].start)
+    return entry
+
+
+@jit.inner
+def borrow(sim: Sim, slot: int, in_use: bool) -> None:
+    """Holds traffic short of the spans until the next look.
+
+    Until they are `in_use`, those who are on them or too near to stop drive on, so that they empty.
+    """
+    until, tick = next_look(sim) + 1, sim.clock.tick
+    sim.agents[slot].wake_tick = min(sim.agents[slot].wake_tick, until - 1)
+    for row in range(sim.run.spans):
+        span = sim.spans[row]
+        _lend(sim, span, until, in_use)
+        index = sim.lane_states[span.lane].last if span.origin == FAR else NONE
+        while index != NONE:
+            leg = sim.legs[index]
+            other, index = sim.agents[leg.agent], leg.ahead
+            if leg.agent == slot or other.flags & PASSING or not _heads_for(other, leg, span):
+                continue
+            entry = leg.origin + span.start if in_use else _first_entry(sim, other)
+            can_stop = other.speed**2 < 2 * min(FIRM_BRAKING, 2 * other.brake) * (entry - other.odometer)
+            if can_stop or (in_use and other.odometer < leg.origin + span.end):
+                block(sim, other, entry, entry, -FAR, FAR, BORROWED, until)
+                other.wake_tick = min(other.wake_tick, tick + sim.clock.rate // 2 + 1)
+
+
+@jit.inner
+def _lend(sim: Sim, span: Row, until: int, in_use: bool) -> None:
+    state, sim.marked[span.lane] = sim.lane_states[span.lane], True
+    if state.lent_until < until:
+        state.lent_until, state.lent_start, state.lent_end = until, span.start, span.end
+    state.lent_start, state.lent_end = min(state.lent_start, span.start), max(state.lent_end, span.end)
+    if in_use:
+        state.others_turn_until = until + OTHERS_TURN * sim.clock.rate
+
+
+@jit.inner
+def is_lent(sim: Sim, lane: int, start: float, end: float) -> bool:
+    state = sim.lane_states[lane]
+    return state.lent_until > sim.clock.tick and state.lent_start < end and state.lent_end > start
+
+
+@jit.inner
+def seconds_unused(sim: Sim, lane: int, start: float, end: float) -> float:
+    """How long ago a passing car last had part of a lane, up to OTHERS_TURN. It is negative while one has."""
+    state = sim.lane_states[lane]
+    if state.others_turn_until <= sim.clock.tick or state.lent_start >= end or state.lent_end <= start:
+        return OTHERS_TURN
+    return OTHERS_TURN - (state.others_turn_until - sim.clock.tick) / sim.clock.rate
+
+
+@jit.inner
+def is_kept_out(sim: Sim, agent: Row, step: Row) -> bool:
+    """Whether a loan would stop an agent on a step of its run. One that is on lent ground must get off it."""
+    clear_at = sim.run.clear_at + agent.length + agent.gap + pull_out_room(agent)
+    if not is_lent(sim, step.lane, step.start, min(step.end, clear_at - step.origin)):
+        return False
+    index = agent.first_leg
+    while index != NONE:
+        leg = sim.legs[index]
+        index, nose = leg.later, agent.odometer - leg.origin
+        if is_lent(sim, leg.lane, nose - agent.length, nose):
+            return False
+    return not agent.flags & PASSING
