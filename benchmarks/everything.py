@@ -16,7 +16,8 @@ HERE = Path(__file__).parent
 PARTS = (
     "traffic",
     "capacity",
-    "load crowd sizing sizing-curve one-spot",
+    "load crowd sizing sizing-curve one-spot websocket",
+    "libraries",
     "streaming",
     "answers",
     "smoothness",

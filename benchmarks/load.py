@@ -1,6 +1,6 @@
 """Measures a server under many players, on loopback. Give it the whole machine.
 
-uv run python benchmarks/load.py [crowd sizing sizing-curve one-spot soak]
+uv run python benchmarks/load.py [crowd sizing sizing-curve one-spot websocket soak]
 """
 
 import json
@@ -71,6 +71,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "sizing": sizing,
     "sizing-curve": lambda: sizing(curve=True),
     "one-spot": one_spot,
+    "websocket": lambda: run_trial(evolve(PORTO, players=300, websocket=True), 60),
     "soak": soak,
 }
 

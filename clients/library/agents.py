@@ -71,8 +71,8 @@ class Agents:
     def __len__(self) -> int:
         return int(np.count_nonzero(self._rows["live"]))
 
-    def apply(self, data: bytes, header: records.Header, drawn_tick: float, now: float) -> None:
-        leaves, enters, tracks, looks, extras = sections = records.read_sections(data, header)
+    def apply(self, header: records.Header, sections: list[Any], drawn_tick: float, now: float) -> None:
+        leaves, enters, tracks, looks, extras = sections
         self._make_room(max((int(part["handle"].max()) for part in sections if len(part)), default=0) + 1)
         gone = np.flatnonzero(self._rows["live"]) if header.reset else leaves["handle"]
         if len(gone):

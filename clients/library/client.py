@@ -4,6 +4,7 @@ import itertools
 import math
 import secrets
 from collections import deque
+from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 from typing import Any, Self
@@ -86,6 +87,8 @@ class Client:
         self._next_report, self._queued = 0.0, -math.inf
         self._events: deque[Event] = deque()  # since the last poll
         self._assets = Assets(self.query, self._asset_failed)
+        self._search: AddressSearch | None = None
+        self._heard = monotonic()
         self._connect()
 
     def __enter__(self) -> Self:
@@ -184,14 +187,14 @@ class Client:
             if self._search.found:
                 self._dial(self._search.found)
             return
-        while self.is_open and has_message(self.socket):
-            data = self.socket.recv()
+        for data in self._arrivals():
             self.bytes_received += len(data)
             self._heard = now
             self._handle(self.replica.feed(data, now))
         if self.is_open and now - self._heard > SILENCE_SECONDS:
             self._lose_link()
-            self.socket.close()
+            self._disconnect()
+            self._heard = now
             self._connect()
         if now >= self._next_report and self.link is Link.CONNECTED:
             self._next_report = max(self._next_report + REPORT_SECONDS, now)
@@ -203,6 +206,13 @@ class Client:
         self.socket = new_dealer(self.invite, self._context)
         if self._search is None:
             self._dial(self.invite.host)
+
+    def _disconnect(self, linger_ms: int = 0) -> None:
+        self.socket.close(linger=linger_ms)
+
+    def _arrivals(self) -> Iterator[bytes]:
+        while self.is_open and has_message(self.socket):
+            yield self.socket.recv()
 
     def _dial(self, numeric_host: str) -> None:
         connect_dealer(self.socket, evolve(self.invite, host=numeric_host))
@@ -276,7 +286,7 @@ class Client:
 
     def _end(self, link: Link, reason: str) -> None:
         self.link, self.is_open, self.refusal = link, False, reason
-        self.socket.close(linger=CLOSING_MS)
+        self._disconnect(CLOSING_MS)
         if self._search:
             self._search.stop()
             self._search = None

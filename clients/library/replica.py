@@ -91,7 +91,8 @@ class Replica:
 
     def _apply_snapshot(self, data: bytes, now: float) -> records.Header:
         header = records.read_header(data)
+        sections = records.read_sections(data, header)
         self.tick, self.sequence, self.pace = header.tick, header.sequence, header.pace * records.PACE_UNIT
         self._clock.observe(header.tick, self.pace * self._agents.tick_rate, now)
-        self._agents.apply(data, header, self.tick_at(now), now)
+        self._agents.apply(header, sections, self.tick_at(now), now)
         return header

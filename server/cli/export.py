@@ -5,7 +5,7 @@ from typing import Annotated
 
 from lanelife.kernel.errors import InputError
 from lanelife.server.cli.options import Mods, WorldFile, output
-from lanelife.server.terminal import bar, compile_notice, notice, progress, status
+from lanelife.server.terminal import bar, compile_notice, notice, status
 
 
 def export(
@@ -25,4 +25,4 @@ def export(
         notice(text)
     with bar(f"building {len(job.squares):,} squares", len(job.squares)) as advance:
         size = job.write(out, advance)
-    progress(f"wrote {out}, {size / 1e6:,.1f} MB")
+    print(f"wrote {out}, {size / 1e6:,.1f} MB")

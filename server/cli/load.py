@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lanelife.kernel.errors import InputError
 from lanelife.server.cli.options import AsJson, Mods, Policy, WorldFile
 from lanelife.server.terminal import ask, status
 
@@ -20,6 +21,9 @@ def load(
     policy: Policy = None,
     mod: Mods = None,
     curve: Annotated[bool, typer.Option("--curve", help="Encrypt, as a public server does.")] = False,
+    websocket: Annotated[
+        bool, typer.Option("--websocket", help="Join as browsers do: over WebSocket, with maps as JSON.")
+    ] = False,
     one_spot: Annotated[
         bool, typer.Option("--one-spot", help="Start every player at the same place.")
     ] = False,
@@ -35,7 +39,10 @@ def load(
     from lanelife.server.load.trials import Trial, run_trial
     from lanelife.server.worlds import allowed_mods
 
-    trial = Trial(world, players, policy, tuple(allowed_mods(world, mod or (), ask)), curve, one_spot, thin)
+    if curve and websocket:
+        raise InputError("--curve encrypts ZeroMQ, so it does not go with --websocket")
+    mods = tuple(allowed_mods(world, mod or (), ask))
+    trial = Trial(world, players, policy, mods, curve, one_spot, thin, websocket)
     with status("starting the server") as step:
         figures = run_trial(trial, seconds, churn, step)
     print(

@@ -3,8 +3,6 @@
 import math
 import time
 
-import zmq
-
 from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.spawn import ServerProcess
@@ -18,8 +16,8 @@ GROUPS = 5  # within a report's period
 class Crowd:
     """Player n starts at `spots[n]`."""
 
-    def __init__(self, server: ServerProcess, spots: list[list[float]], context: zmq.SyncContext) -> None:
-        self.shared, self._server, self._spots = Shared(context), server, spots
+    def __init__(self, server: ServerProcess, spots: list[list[float]], shared: Shared) -> None:
+        self.shared, self._server, self._spots = shared, server, spots
         self.players: list[Player] = []
         self._clock = TickClock(round(GROUPS / REPORT_SECONDS), time.monotonic())
         self._replaced = 0

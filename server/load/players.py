@@ -13,6 +13,7 @@ from lanelife.clients.protocol import records
 from lanelife.clients.protocol.chunks import Chunk
 from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel.errors import InputError
+from lanelife.server.load.websockets import WebSocketClient
 
 SPEED = 10.0
 _SNAPSHOT = int(records.Kind.SNAPSHOT)
@@ -31,6 +32,7 @@ class Tally:
 @define
 class Shared:
     context: zmq.SyncContext
+    web: str | None = None  # the address to join by WebSocket, in place of ZeroMQ
     roads: Roads = Factory(Roads)
     chunks: set[int] = Factory(set)  # hashes of the messages that are in `roads`
     tally: Tally = Factory(Tally)
@@ -100,8 +102,11 @@ class Auditor(Skimmer):
 class Player:
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
         replica = Auditor(shared) if audits else Skimmer(shared)
-        self.client = Client(
-            invite, name=f"Load {number}", pos=start, replica=replica, context=shared.context
+        options: dict[str, Any] = {"name": f"Load {number}", "pos": start, "replica": replica}
+        self.client = (
+            WebSocketClient(shared.web, invite.token, **options)
+            if shared.web
+            else Client(invite, context=shared.context, **options)
         )
         self.driving, self.audits = False, audits
         self._tour, self._number = Tour(shared.roads, start, number), number

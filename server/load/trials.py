@@ -17,6 +17,7 @@ from lanelife.server.hosting.open_files import allow_open_files
 from lanelife.server.hosting.spawn import ServerProcess, server_process
 from lanelife.server.load.crowd import Crowd
 from lanelife.server.load.measuring import Bench
+from lanelife.server.load.players import Shared
 from lanelife.server.load.priority import start_patiently
 
 SPARE_SOCKETS = 64
@@ -34,6 +35,7 @@ class Trial:
     curve: bool = False
     one_spot: bool = False
     thin: bool = False
+    websocket: bool = False
 
 
 def run_trial(
@@ -64,7 +66,9 @@ def bench_for(trial: Trial) -> Iterator[Bench]:
         ):
             spots = admin.wait(admin.query("road_spots", {"count": trial.players}))
             spots = spots[:1] * trial.players if trial.one_spot else spots
-            with closing(Crowd(server, spots, context)) as crowd:
+            with closing(
+                Crowd(server, spots, Shared(context, server.web if trial.websocket else None))
+            ) as crowd:
                 yield Bench(server, admin, crowd)
     except (RefusedError, TimeoutError) as error:
         raise InputError(str(error)) from None

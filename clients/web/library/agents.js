@@ -6,6 +6,8 @@ import { ProtocolError } from "./messages.js";
 export const Show = Object.freeze({ HIDDEN: 1, BRAKING: 2, LEFT: 4, RIGHT: 8, PLAYER: 16 });
 /** The values of `Agent.state`. */
 export const State = Object.freeze({ MOVE: 0, WAIT: 1, DWELL: 2, IDLE: 3 });
+/** The values of `Agent.footing`: traffic, a prop, parked by a player, or lent to a client's physics. */
+export const Footing = Object.freeze({ TRAFFIC: 0, PROP: 1, PARKED: 2, LENT: 3 });
 
 const FADE_SECONDS = 0.6;
 const BLEND_SECONDS = 0.3;
@@ -21,7 +23,7 @@ const UNIT = {
   curvature: 1 / 32768,
   pace: 1 / 256,
 };
-const EXTRA = { beacon: 1 };
+const EXTRA = { beacon: 1, footing: 2 };
 const [SHOW_MASK, STATE_SHIFT, STATE_MASK, TICK_MASK] = [31, 5, 3, 0xffff];
 
 /** A car, a walker or any other agent. It is one object from its arrival until it has faded out. */
@@ -43,7 +45,7 @@ export class Agent {
   y = 0;
   z = 0;
   heading = 0;
-  /** Nose up is positive. */
+  /** Nose up is positive. A walker who has fallen has ±π/2. */
   pitch = 0;
   speed = 0;
   /** In rad/m, positive to the left. */
@@ -58,6 +60,8 @@ export class Agent {
   show = 0;
   /** Flashing lights and a siren. */
   beacon = false;
+  /** One of `Footing`. */
+  footing = 0;
   /** When it entered. */
   entered = 0;
   /** When it left, and Infinity until then. */
@@ -330,6 +334,7 @@ const EXTRA_KINDS = Object.values(EXTRA);
  */
 function setExtra(agent, kind, value) {
   if (kind === EXTRA.beacon) agent.beacon = value !== 0;
+  if (kind === EXTRA.footing) agent.footing = value;
 }
 
 /**

@@ -120,6 +120,15 @@ export class Client extends Replica {
     return !this.lifetime.aborted;
   }
 
+  /**
+   * Where the camera is: as `move` last set it, or else the world's start.
+   * @returns {Position}
+   */
+  get position() {
+    const [x, y, z] = this.#has & HAS_CAMERA || !this.welcome ? this.#pose : this.welcome.start;
+    return [x, y, z];
+  }
+
   /** An AbortSignal that fires when the client is closed or refused. */
   get lifetime() {
     return this.#ended.signal;

@@ -9,7 +9,7 @@ const CHAT_LINES = 100;
  * @property {number[]} [at]
  * @property {number} [agent]
  * @property {number[][]} [route]
- * @property {any} [color]
+ * @property {string} [color] Such as "#ffcc00".
  */
 
 /** @typedef {{key: string, label: string, command: string, role: string}} GameKey A key that sends a command. */

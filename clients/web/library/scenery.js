@@ -27,8 +27,8 @@ export class Scenery {
   loaded = new Map();
   /** @type {Map<string, string | null>} The entity tags of the squares that have been downloaded. */
   #tags = new Map();
-  /** @type {Map<string, string[]>} The squares that each chunk reaches into. */
-  #squares = new Map();
+  /** @type {Map<string, Extent>} By chunk. */
+  #extents = new Map();
   /** @type {Set<string>} In the order that the server sent them, which is nearest first. */
   #stale = new Set();
   /** @type {Set<string>} */
@@ -68,30 +68,58 @@ export class Scenery {
   /** Stops, and unloads every square. */
   close() {
     for (const stop of this.#stops.splice(0)) stop();
-    this.#squares.clear();
+    this.#extents.clear();
     this.#keepOnly(new Set());
   }
 
   /** @param {Chunk} chunk */
   #take(chunk) {
-    const [before, reached] = [this.#squares.get(chunk.name), squaresOf(chunk, 0)];
-    this.#squares.set(chunk.name, reached);
+    const [before, extent] = [this.#extents.get(chunk.name), extentOf(chunk)];
+    this.#extents.set(chunk.name, extent);
+    this.#stale.add(chunk.name);
     // A square's model is made from all the chunks around it, whether or not they have been sent.
-    const changed = before
-      ? [...before, ...squaresOf(chunk, OVERHANG)].filter((name) => this.#tags.has(name))
-      : [];
-    const missing = reached.filter((name) => !this.#tags.has(name) && !this.#loading.has(name));
-    for (const name of [chunk.name, ...missing, ...changed]) this.#stale.add(name);
-    this.#startDownloads();
+    for (const name of this.#tags.keys()) {
+      if (before && (touches(before, name) || touches(extent, name))) this.#stale.add(name);
+    }
+    this.#addMissing(this.#squaresOf(chunk.name, 0));
   }
 
   #sweep() {
     if (this.#client.link !== "connected") return;
     for (const name of this.#broken) this.#stale.add(name);
     this.#broken.clear();
+    const wanted = (/** @type {number} */ slack) =>
+      [...this.#extents.keys()].flatMap((name) => this.#squaresOf(name, slack));
     if (monotonic() - this.#welcomed > RESEND_SECONDS) {
-      for (const name of this.#squares.keys()) if (!this.#client.chunks.has(name)) this.#squares.delete(name);
-      this.#keepOnly(new Set([...this.#squares.values()].flat()));
+      for (const name of this.#extents.keys()) if (!this.#client.chunks.has(name)) this.#extents.delete(name);
+      this.#keepOnly(new Set(wanted(CHUNK_SIZE)));
+    }
+    this.#addMissing(wanted(0));
+  }
+
+  /**
+   * A chunk's own square, and the others within reach that it reaches into. A lake may cover thousands.
+   * @param {string} name
+   * @param {number} slack Metres past the reach.
+   */
+  #squaresOf(name, slack) {
+    const { low, high, isFlat } = /** @type {Extent} */ (this.#extents.get(name));
+    const [[x, , z], reach, names] = [this.#client.position, this.#client.view.mapReach + slack, [name]];
+    const [west, north] = [Math.max(low[0], x - reach), Math.max(low[1], z - reach)];
+    const [east, south] = [Math.min(high[0], x + reach), Math.min(high[1], z + reach)];
+    // On a map with heights, only a square with a chunk of its own has ground.
+    for (let row = Math.floor(north / CHUNK_SIZE); isFlat && row * CHUNK_SIZE < south; row++) {
+      for (let column = Math.floor(west / CHUNK_SIZE); column * CHUNK_SIZE < east; column++) {
+        names.push(`${column}_${row}`);
+      }
+    }
+    return names;
+  }
+
+  /** @param {string[]} names */
+  #addMissing(names) {
+    for (const name of names) {
+      if (![this.#tags, this.#loading, this.#broken].some((known) => known.has(name))) this.#stale.add(name);
     }
     this.#startDownloads();
   }
@@ -127,9 +155,10 @@ export class Scenery {
       [tag, glb] = [response.headers.get("etag"), await response.arrayBuffer()];
     } catch (error) {
       const status = /** @type {Error} */ (error).cause;
-      if (status === 404) return this.#unload(name); // an edit has emptied it
-      if (typeof status === "number" && status < 500) throw error;
-      return void (this.#isActive && this.#broken.add(name));
+      if (typeof status !== "number" || status >= 500) return void (this.#isActive && this.#broken.add(name));
+      this.#tags.set(name, null);
+      if (status === 404) return this.#unload(name); // there is nothing there, or no longer
+      throw error;
     }
     if (!this.#isActive || (tag && tag === this.#tags.get(name))) return;
     this.#tags.set(name, tag);
@@ -150,37 +179,33 @@ export class Scenery {
   }
 }
 
+/** @typedef {{low: number[], high: number[], isFlat: boolean}} Extent The x and z between which a chunk lies. */
+
 /**
- * The names of the squares that a chunk reaches into. On a map with heights, only one with a chunk has ground.
  * @param {Chunk} chunk
- * @param {number} margin
+ * @returns {Extent}
  */
-function squaresOf({ key, name, points, outlines, ground }, margin) {
-  if (ground.length && !margin) return [name];
-  const [low, high] = [
-    [0, 0],
-    [CHUNK_SIZE, CHUNK_SIZE],
-  ];
-  for (const [values, stride] of /** @type {const} */ ([
-    [points, 3],
-    [outlines, 2],
-  ])) {
+function extentOf({ corner, points, outlines, ground }) {
+  const [low, high] = [[...corner], corner.map((at) => at + CHUNK_SIZE)];
+  for (const values of [points, outlines]) {
+    const stride = values === points ? 3 : 2;
     for (let at = 0; at < values.length; at += stride) {
       for (let axis = 0; axis < 2; axis++) {
-        low[axis] = Math.min(low[axis], values[at + axis * (stride - 1)]);
-        high[axis] = Math.max(high[axis], values[at + axis * (stride - 1)]);
+        const value = corner[axis] + values[at + axis * (stride - 1)];
+        low[axis] = Math.min(low[axis], value);
+        high[axis] = Math.max(high[axis], value);
       }
     }
   }
-  const names = [];
-  for (let row = Math.floor((low[1] - margin) / CHUNK_SIZE); row * CHUNK_SIZE < high[1] + margin; row++) {
-    for (
-      let column = Math.floor((low[0] - margin) / CHUNK_SIZE);
-      column * CHUNK_SIZE < high[0] + margin;
-      column++
-    ) {
-      names.push(`${key[0] + column}_${key[1] + row}`);
-    }
-  }
-  return names;
+  return { low, high, isFlat: !ground.length };
+}
+
+/**
+ * Whether a chunk's scenery may reach a square.
+ * @param {Extent} extent
+ * @param {string} name
+ */
+function touches({ low, high }, name) {
+  const corner = name.split("_").map((index) => Number(index) * CHUNK_SIZE);
+  return corner.every((at, axis) => at < high[axis] + OVERHANG && at + CHUNK_SIZE > low[axis] - OVERHANG);
 }

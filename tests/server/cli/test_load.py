@@ -2,18 +2,21 @@ import json
 from collections import namedtuple
 from types import SimpleNamespace
 
+import pytest
+
 from lanelife.server.load import cores
 from support.serving import cli, write_scene
 
 
-def test_load_measures_a_real_server(tmp_path, monkeypatch):
+@pytest.mark.parametrize("transport", ["--curve", "--websocket"])
+def test_load_measures_a_real_server(tmp_path, monkeypatch, transport):
     monkeypatch.setattr("lanelife.server.load.measuring.MOST_SETTLE_SECONDS", 0)
     arguments = [
         "--players",
         6,
         "--seconds",
         1,
-        "--curve",
+        transport,
         "--policy",
         '{"car": {"perLaneKm": 15}}',
         "--json",
