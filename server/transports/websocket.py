@@ -12,11 +12,15 @@ from wsproto.frame_protocol import CloseReason, Frame, FrameProtocol, Opcode, Pa
 
 from lanelife.clients.protocol import json_frames
 from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES
-from lanelife.clients.protocol.records import Kind, ProtocolError
+from lanelife.clients.protocol.records import REPORT, Kind, ProtocolError
 from lanelife.server.transports.base import Connection, Listener, too_large
 from lanelife.server.transports.tcp import FramingError
 
 _MAP = int(Kind.PACKED_MAP)
+_FINAL_BINARY, _MASKED, _MASK_BYTES = 0x82, 0x80, 4
+_REPORT_HEAD = bytes([_FINAL_BINARY, _MASKED | REPORT.itemsize])
+_REPORT_AT = len(_REPORT_HEAD) + _MASK_BYTES
+_REPORT_FRAME_BYTES, _MASKS_PER_REPORT = _REPORT_AT + REPORT.itemsize, REPORT.itemsize // _MASK_BYTES
 _to_json = lru_cache(8)(json_frames.to_json)  # an event for everyone is translated once
 
 
@@ -37,6 +41,11 @@ class WebSocket:
     def parse(self, data: bytes, listener: Listener) -> bool:
         """Takes more bytes, and hands on up to a turn of messages. Returns whether more may be ready."""
         connection, left = self._connection, self._connection.turn
+        # Nearly every read is one whole report, on which wsproto would spend an eighth of the gateway's time.
+        if len(data) == _REPORT_FRAME_BYTES and data.startswith(_REPORT_HEAD) and self._is_between_frames():
+            mask = int.from_bytes(data[len(_REPORT_HEAD) : _REPORT_AT] * _MASKS_PER_REPORT)
+            listener.received(connection, (int.from_bytes(data[_REPORT_AT:]) ^ mask).to_bytes(REPORT.itemsize))
+            return False
         self._frames.receive_bytes(data)
         try:
             for frame in self._frames.received_frames():
@@ -46,6 +55,10 @@ class WebSocket:
         except ParseFailed:
             raise FramingError from None
         return False
+
+    def _is_between_frames(self) -> bool:
+        decoder = self._frames._frame_decoder
+        return decoder.header is None and not decoder.buffer
 
     def _take(self, frame: Frame, listener: Listener) -> None:
         payload = frame.payload
