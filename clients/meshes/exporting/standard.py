@@ -24,14 +24,14 @@ _LINEAR = np.round((np.arange(256) / 255) ** 2.2 * 255).astype(np.uint8)  # as g
 
 def standard_chunk(context: ChunkContext) -> Node:
     """A node at the chunk's corner, with a child for each part."""
-    parts = {
-        "ground": [_ground(context)],
-        "roads": _roads(context),
-        "buildings": [_buildings(BUILDERS["buildings"](context))],
-        **{part: [_primitive(BUILDERS[part](context), MATT)] for part in SOLIDS},
-    }
+    chunk, parts = context.geometry.chunk, {"ground": [_ground(context)]}
+    # Most of a rural map is squares that hold nothing of their own, and only a neighbour's wood or water.
+    is_bare = not any(map(len, (chunk.strips, chunk.marks, chunk.shapes, chunk.runways, chunk.stations)))
+    if not is_bare:
+        parts |= {"roads": _roads(context), "buildings": [_buildings(BUILDERS["buildings"](context))]}
+    parts |= {part: [_primitive(BUILDERS[part](context), MATT)] for part in (["trees"] if is_bare else SOLIDS)}
     children = [Node(part, each) for part, each in parts.items() if any(len(one.vertices) for one in each)]
-    name = "chunk_{}_{}".format(*context.geometry.chunk.key)
+    name = "chunk_{}_{}".format(*chunk.key)
     return Node(name, children=children, translation=tuple(context.geometry.corner.tolist()))
 
 

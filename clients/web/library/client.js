@@ -85,7 +85,8 @@ export class Client extends Replica {
   #has = 0;
   #nextReport = 0;
   #silence = 0;
-  #nextDial = Infinity;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #redial;
   #retrySeconds = FIRST_RETRY_SECONDS;
 
   /**
@@ -277,13 +278,12 @@ export class Client extends Replica {
     socket.onclose = socket.onerror = () => this.#dialLater();
     this.#socket = socket;
     this.#silence = 0;
-    this.#nextDial = Infinity;
   }
 
   #dialLater() {
     this.#hangUp();
     // At random, or all the players of a server that restarts would come back in the same instant.
-    this.#nextDial = monotonic() + this.#retrySeconds * (0.5 + Math.random() / 2);
+    this.#redial = setTimeout(() => this.#dial(), this.#retrySeconds * (500 + Math.random() * 500));
     this.#retrySeconds = Math.min(this.#retrySeconds * 2, LAST_RETRY_SECONDS);
     // A browser tells a page nothing of why a WebSocket failed.
     const site = globalThis.location?.origin ?? this.address.origin;
@@ -297,6 +297,7 @@ export class Client extends Replica {
   }
 
   #hangUp() {
+    clearTimeout(this.#redial);
     const socket = this.#socket;
     this.#socket = null;
     if (socket)
@@ -330,7 +331,6 @@ export class Client extends Replica {
   /** Silence is counted in calls and not by the clock, as a page that was frozen has messages waiting. */
   #keepAlive() {
     if (this.#socket && (this.#silence += REPORT_SECONDS) > SILENCE_SECONDS) this.#dialLater();
-    if (monotonic() >= this.#nextDial) this.#dial();
     this.#reportIfDue(REPORT_SECONDS / 2);
   }
 
