@@ -44,7 +44,9 @@ class WebSocket:
         # Nearly every read is one whole report, on which wsproto would spend an eighth of the gateway's time.
         if len(data) == _REPORT_FRAME_BYTES and data.startswith(_REPORT_HEAD) and self._is_between_frames():
             mask = int.from_bytes(data[len(_REPORT_HEAD) : _REPORT_AT] * _MASKS_PER_REPORT)
-            listener.received(connection, (int.from_bytes(data[_REPORT_AT:]) ^ mask).to_bytes(REPORT.itemsize))
+            listener.received(
+                connection, (int.from_bytes(data[_REPORT_AT:]) ^ mask).to_bytes(REPORT.itemsize)
+            )
             return False
         self._frames.receive_bytes(data)
         try:

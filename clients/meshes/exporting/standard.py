@@ -29,7 +29,9 @@ def standard_chunk(context: ChunkContext) -> Node:
     is_bare = not any(map(len, (chunk.strips, chunk.marks, chunk.shapes, chunk.runways, chunk.stations)))
     if not is_bare:
         parts |= {"roads": _roads(context), "buildings": [_buildings(BUILDERS["buildings"](context))]}
-    parts |= {part: [_primitive(BUILDERS[part](context), MATT)] for part in (["trees"] if is_bare else SOLIDS)}
+    parts |= {
+        part: [_primitive(BUILDERS[part](context), MATT)] for part in (["trees"] if is_bare else SOLIDS)
+    }
     children = [Node(part, each) for part, each in parts.items() if any(len(one.vertices) for one in each)]
     name = "chunk_{}_{}".format(*chunk.key)
     return Node(name, children=children, translation=tuple(context.geometry.corner.tolist()))
