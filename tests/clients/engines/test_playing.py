@@ -67,14 +67,17 @@ def test_a_player_drives_and_chats_and_others_see_it(puppet, server, admin, link
 
         until(sees_the_body, other)
         assert other.replica.players[player] == "Åsa 🚕"
-        state = puppet.state(lambda state: len(ids(other) & {it["id"] for it in state.agents}) > 10, other)
+        puppet.state(lambda state: len(ids(other) & {it["id"] for it in state.agents}) > 10, other)
+        state = puppet.state(own_body)
         assert own_body(state)["id"] == body and state.players[str(player)] == "Åsa 🚕"
         assert puppet.outcome(puppet.do("say_half_an_emoji")) == {"result": None}
         until(lambda: other.replica.game.chat, other)
         assert other.replica.game.chat[0]["text"] == "a\ufffd"
     do(admin, "hud.show", key="score", text="<b>1</b>", to=player)
     do(admin, "hud.send", event="race.lap", data={"lap": 2}, to=player)
-    state = puppet.state(lambda state: {"name": "race.lap", "data": {"lap": 2}} in state.events)
+    state = puppet.state(
+        lambda state: state.shown and {"name": "race.lap", "data": {"lap": 2}} in state.events
+    )
     assert [each["text"] for each in state.shown.values()] == ["<b>1</b>"]
     puppet.do("hide", hide=["car"])
     cars = {each["id"] for each in state.agents} - {body}
@@ -89,7 +92,7 @@ def test_requests_that_cannot_be_served_say_why(puppet, link):
     assert "admin" in puppet.command("server.stop")["refusal"]
     assert "the limit is" in puppet.command("chat.say", text="é" * 100_000)["refusal"]
     assert puppet.outcome(puppet.do("send_nan"))["refusal"].endswith("payload.text[0]")
-    assert puppet.outcome(puppet.do("query", name="status", payload={}))["result"]["players"] >= 1
+    assert puppet.outcome(puppet.do("query", name="status", payload={}))["result"]["tick_rate"] == 30
 
 
 def test_models_and_scenery_are_fetched_with_the_token(puppet, link):
@@ -113,7 +116,8 @@ def test_the_example_puts_traffic_into_a_three_js_scene(site, link):
     tool("three")
     assert len(EXAMPLE.read_text().splitlines()) < 60
     small = {"viewport": {"width": 320, "height": 200}}
-    with chromium() as browser, tab_at(browser, f"{site}/three.html#{link}", small) as tab:
+    few_frames = "window.requestAnimationFrame = (draw) => setTimeout(draw, 250)"  # it draws in software
+    with chromium() as browser, tab_at(browser, f"{site}/three.html#{link}", small, few_frames) as tab:
         page = tab.page
         page.wait_for_function("window.scene?.getObjectByName('chunk_0_0')")
         page.wait_for_function("[...objects.values()].filter((it) => it.children.length).length > 10")
