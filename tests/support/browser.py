@@ -102,7 +102,7 @@ def link_to(server, **invite):
 @contextmanager
 def tab_at(browser, link, device=DESKTOP, script=""):
     """A first visit, with an empty cache. `script` runs before the page's own."""
-    with browser.new_context(**device) as context:
+    with browser.new_context(ignore_https_errors=True, **device) as context:
         tab = Tab(context.new_page())
         context.add_init_script(SLOW_SCREEN + script)
         tab.page.goto(link)

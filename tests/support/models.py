@@ -1,5 +1,8 @@
 """A small glTF model."""
 
+import json
+import wave
+
 import trimesh
 from trimesh.transformations import translation_matrix
 from trimesh.visual.material import PBRMaterial
@@ -28,3 +31,26 @@ def cart_glb():
         )
         scene.add_geometry(mesh, name, name, parent, translation_matrix(at))
     return scene.export(file_type="glb")
+
+
+def write_cart_mod(folder, weight):
+    """A mod with one type, which has a model and a sound."""
+    (mod := folder / "carts").mkdir()
+    (mod / "mod.toml").write_text('name = "carts"\nversion = "1.0.0"\n')
+    (mod / "cart.glb").write_bytes(cart_glb())
+    with wave.open(str(mod / "hum.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(16000))
+    role = {"role": "car", "length": 4, "width": 1.8, "height": 2, "weight": weight, "visual": VISUAL}
+    components = {
+        "renderable": {"kind": "gltf", "ref": "cart.glb"},
+        "audioSource": {"sound": "hum.wav"},
+        "ambientRole": role,
+    }
+    pack = {
+        "format": "molen/types@1",
+        "namespace": "carts",
+        "types": {"carts.cart": {"components": components}},
+    }
+    (mod / "carts.types.json").write_text(json.dumps(pack))
+    return mod

@@ -1,8 +1,6 @@
 """The real window, against servers that are lost, modded or run as a lab."""
 
-import json
 import math
-import wave
 
 import numpy as np
 import pytest
@@ -12,7 +10,7 @@ from lanelife.clients.meshes.primitives import places, rgb, unit
 from lanelife.clients.play.camera import Camera, Mode
 from lanelife.server.hosting.config import bundled_town
 from support.display import desk, need_display, share_near
-from support.models import VISUAL, cart_glb
+from support.models import write_cart_mod
 from support.serving import admin_of, ask, do, joined, serving, snapshots, write_scene
 
 
@@ -35,24 +33,7 @@ def test_a_mods_model_and_sound_arrive_from_the_server(tmp_path, monkeypatch):
     from lanelife.clients.viewer.rendering.agent_batches import Detail
 
     monkeypatch.setattr("lanelife.clients.library.assets.user_cache_path", lambda name: tmp_path)
-    (mod := tmp_path / "carts").mkdir()
-    (mod / "mod.toml").write_text('name = "carts"\nversion = "1.0.0"\n')
-    (mod / "cart.glb").write_bytes(cart_glb())
-    with wave.open(str(mod / "hum.wav"), "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(16000))
-    role = {"role": "car", "length": 4, "width": 1.8, "height": 2, "weight": 1000, "visual": VISUAL}
-    components = {
-        "renderable": {"kind": "gltf", "ref": "cart.glb"},
-        "audioSource": {"sound": "hum.wav"},
-        "ambientRole": role,
-    }
-    pack = {
-        "format": "molen/types@1",
-        "namespace": "carts",
-        "types": {"carts.cart": {"components": components}},
-    }
-    (mod / "carts.types.json").write_text(json.dumps(pack))
+    mod = write_cart_mod(tmp_path, weight=1000)
     with (
         serving(tmp_path, world=write_scene(tmp_path), arguments=["--mod", mod]) as server,
         desk(server.guest_invite, spectate=True) as window,

@@ -1,17 +1,23 @@
 import itertools
 
 import pytest
+import trustme
 
 from lanelife.server.hosting.config import bundled_town
 from support.browser import DESKTOP, PHONE, link_to, tab_at
+from support.display import share_near
+from support.models import write_cart_mod
 from support.serving import admin_of, do, joined, serving
 
 MARKUP = "<img src=x onerror=alert(1)>"
 BYTES = """performance.getEntries()
     .reduce((sum, each) => sum + (each.transferSize ?? 0), session.client.bytesReceived)"""
-GAMEPAD = """
+DEVICES = """
 window.pad = {mapping: "standard", axes: [0, 0, 0, 0], buttons: Array.from({length: 16}, () => ({value: 0}))};
 navigator.getGamepads = () => [null, pad];
+window.sounded = [];
+const { start } = AudioBufferSourceNode.prototype;
+AudioBufferSourceNode.prototype.start = function () { sounded.push(this.buffer.duration); start.call(this); };
 """
 CONTROLS = """[...document.querySelectorAll("#hud :is(button, input, canvas), #steering, #speed, #title")]
     .filter((each) => each.checkVisibility()).map((each) => each.getBoundingClientRect().toJSON())"""
@@ -19,7 +25,11 @@ CONTROLS = """[...document.querySelectorAll("#hud :is(button, input, canvas), #s
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("town"), 'guests = "none"', bundled_town()) as server:
+    folder, config = tmp_path_factory.mktemp("town"), 'guests = "none"\nweb.certificate = "site.pem"'
+    trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "site.pem")
+    with serving(
+        folder, config, bundled_town(), arguments=["--mod", write_cart_mod(folder, weight=0)]
+    ) as server:
         yield server
 
 
@@ -62,7 +72,7 @@ def check_layout(tab):
 
 
 def test_at_a_desk(browser, server):
-    with tab_at(browser, link_to(server, name="Ada"), DESKTOP, GAMEPAD) as tab:
+    with tab_at(browser, link_to(server, name="Ada"), DESKTOP, DEVICES) as tab:
         first_visit(tab, server)
         page, keys = tab.page, tab.page.keyboard
 
@@ -86,7 +96,7 @@ def test_at_a_desk(browser, server):
 
         with joined(server.invite, name=MARKUP, pos=tuple(tab.read("session.here"))) as other:
             tab.others.append(other)
-            body = do(other, "observer.body", type="base.van", pos=tab.read("session.here"))
+            body = do(other, "observer.body", type="carts.cart", pos=tab.read("session.here"))
             do(other, "chat.say", text=MARKUP)
             do(other, "hud.show", key="line", text=MARKUP)
             do(other, "hud.show", key="pin", text=MARKUP, agent=body, route=[[0, 0], [50, 0]])
@@ -97,6 +107,10 @@ def test_at_a_desk(browser, server):
             page.click("#player-list button")
             tab.until(f"session.controller.followed === {body}")
             tab.shows("#tags", MARKUP)
+            tab.until(lambda: share_near(tab.picture(), (255, 0, 255), 60) > 0.001)  # the cart's model
+            tab.until("sounded.some((seconds) => Math.abs(seconds - 1) < 0.01)")
+            keys.press("b")
+            tab.until("sounded.some((seconds) => seconds < 0.5)")
             keys.press("Enter")
             keys.type("we\n")
             tab.until(
