@@ -6,7 +6,7 @@ import { Client, monotonic } from "./lanelife.js";
 import { element } from "./panels/dom.js";
 import { Hud } from "./panels/hud.js";
 import { fail, notify, tell, tellLink } from "./panels/status.js";
-import { readWishes } from "./preferences.js";
+import { readWishes, remember } from "./preferences.js";
 import { readParts } from "./rendering/glb.js";
 import { Session } from "./session/session.js";
 
@@ -32,6 +32,8 @@ async function start() {
     return;
   }
   const client = new Client(location.origin + location.pathname, { ...wishes, view: FIRST_VIEW });
+  // Or a tab would offer a revoked token for ever, where a guest might be let in.
+  client.on("link", () => /token/.test(client.refusal ?? "") && remember("token", "", "sessionStorage"));
   const waiting = setInterval(() => tellLink(client) && tell("Loading the shaders"), 100);
   const [shading, fixtures] = await Promise.all(
     ["shading.json", "fixtures.glb"].map((name) => download(client, `raw/${name}`)),

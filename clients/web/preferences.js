@@ -24,7 +24,7 @@ export function remember(name, value, storage = "localStorage") {
 /** Reads the link's fragment. Its token leaves the address bar, where a shared screen would show it, and stays with the tab. */
 export function readWishes() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const token = given.get("token")?.trim() || recall("token", "sessionStorage");
+  const token = given.get("token")?.trim() || recall("token", "sessionStorage") || null;
   if (token && remember("token", token, "sessionStorage")) dropFromLink("token");
   const [x, z, ...more] = (given.get("at") ?? "")
     .split(",")

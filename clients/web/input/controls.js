@@ -63,7 +63,10 @@ export class Controls {
       dismiss: () => (session.selection = null),
       minimap: () => hud.minimap.toggle(),
       players: () => hud.togglePlayers(),
-      chat: () => hud.chat.toggle(),
+      chat: () => {
+        document.body.classList.remove("bare");
+        hud.chat.toggle();
+      },
       menu: () => hud.menu.toggle(),
       panels: () => document.body.classList.toggle("bare"),
     };

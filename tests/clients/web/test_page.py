@@ -76,9 +76,10 @@ def test_at_a_desk(browser, server):
         first_visit(tab, server)
         page, keys = tab.page, tab.page.keyboard
 
-        keys.press("i")
+        page.mouse.click(640, 360)
         tab.shows("#inspector", "Speed")
         keys.press("Escape")
+        tab.until("!session.selection")
         keys.press("t")
         tab.until("session.heat.lanes.some((lane) => lane.cars)")
         tab.until(lambda: tab.picture().mean() < 50)
@@ -151,6 +152,10 @@ def test_on_a_phone(browser, server):
         tab.until("session.body.car.braking && session.body.car.curvature > 0.01")
         tab.touch("End")
         tab.until("!session.body.car.braking && session.body.car.curvature < 0.001")
+        tab.touch("Start", tab.middle_of("#handbrake"))
+        tab.touch("Start", tab.middle_of("#handbrake"), tab.middle_of("[data-action=map]"))
+        tab.touch("End")
+        tab.until("session.camera.mode === 'map'")  # by a second finger
         check_layout(tab)
         tab.page.set_viewport_size({"width": 740, "height": 340})
         check_layout(tab)
