@@ -39,6 +39,7 @@ class AddObserver(Command):
     density: float = 1.0
     policy: dict[str, Any] = field(factory=dict)  # a patch of the class rings, for this observer alone
     capped: bool = False  # the above may lower its rings, but never raise them over the policy of the moment
+    resting: bool = False  # its rings hold nothing, until RestRings wakes them
 
 
 @frozen
@@ -52,6 +53,14 @@ class SetRing(Command):
     density: float = 1.0
     policy: dict[str, Any] = field(factory=dict)
     capped: bool = False
+
+
+@frozen
+class RestRings(Command):
+    """Empty the rings of every present observer, or wake them, which fills them at once."""
+
+    name = "observer.rest"
+    resting: bool = True
 
 
 @frozen

@@ -73,6 +73,11 @@ def _set_ring(command: c.SetRing, core: Core) -> None:
 
 
 @apply.register
+def _rest_rings(command: c.RestRings, core: Core) -> None:
+    core.observers.rest(command.resting, core.policy)
+
+
+@apply.register
 def _remove_observer(command: c.RemoveObserver, core: Core) -> None:
     _drop_body(core, core.observers.row(command.observer))
     core.observers.remove(command.observer)

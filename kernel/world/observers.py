@@ -60,6 +60,12 @@ class Observers:
         self.requests[change.observer], self._sim.observers["uncounted"][row] = request, True
         self._resize()
 
+    def rest(self, resting: bool, policy: Policy) -> None:
+        changed = [self.row(number) for number, each in self.requests.items() if each.resting != resting]
+        self.requests = {number: evolve(each, resting=resting) for number, each in self.requests.items()}
+        self.set_rings(self.rings_under(policy))
+        self._sim.observers["uncounted"][changed], self._sim.observers["fresh"][changed] = True, not resting
+
     def rings_under(self, policy: Policy) -> Array:
         """Every observer's rings under a policy.
 
@@ -133,4 +139,4 @@ def _rings(policy: Policy, request: AddObserver) -> Array:
         )
         for ring in observer_rings(policy, evolve(request, policy=known)).values()
     ]
-    return np.array(rows, state.RING)
+    return np.zeros(len(rows), state.RING) if request.resting else np.array(rows, state.RING)

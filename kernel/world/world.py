@@ -118,6 +118,11 @@ class World(Shortcuts[int]):
         return self._core.game.rules
 
     @property
+    def is_resting(self) -> bool:
+        """Whether RestRings has emptied some observer's rings."""
+        return any(each.resting for each in self._core.observers.requests.values())
+
+    @property
     def tick(self) -> int:
         return self._tick
 

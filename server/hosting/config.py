@@ -17,6 +17,7 @@ from lanelife.server.maps.streaming.settings import Streaming
 
 MAX_SPEED = 200  # the kernel takes no faster body
 DAY = 86_400
+MOST_MAP_REACH = 10_000
 RESERVED_SEATS = 8  # past the limit on clients, so that an admin can always get in
 
 
@@ -34,7 +35,7 @@ class Limits:
     bytes_per_second: Annotated[int, Whole(2000, 1 << 30)] = 1_000_000
     visible_agents: Annotated[int, Whole(16, 65_535)] = 8192
     range: Annotated[float, Number(1, 8)] = 4.0
-    map_reach: Annotated[float, Number(0, 10_000)] = 3000.0
+    map_reach: Annotated[float, Number(0, MOST_MAP_REACH)] = 3000.0
     body_speed: Annotated[float, positive(MAX_SPEED)] = 70.0
     teleport_seconds: Annotated[float, positive(DAY)] = 2.0
     teleports: bool = True
@@ -48,6 +49,14 @@ class Saving:
     file: str | None = None
     keyframe_seconds: Annotated[float, positive(DAY)] = 30.0
     history_megabytes: Annotated[float, positive(1 << 24)] = 512.0
+
+
+@frozen
+class Rest:
+    """Whether the standing observers' rings rest, and after how long with no session."""
+
+    enabled: bool = True
+    seconds: Annotated[float, positive(DAY)] = 60.0
 
 
 @frozen
@@ -73,6 +82,7 @@ class Config:
     encrypt: bool = False  # on loopback too; beyond it there is no choice
     guests: Literal["none", "spectator", "player"] | None = None  # the role of a client with no token
     thin_when_overloaded: bool = True
+    rest: Rest = Rest()
     save: Saving = Saving()
     stream: Streaming = field(factory=Streaming)
     limits: Limits = Limits()

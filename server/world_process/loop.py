@@ -20,6 +20,7 @@ from lanelife.server.world_process.overload import Overload
 from lanelife.server.world_process.pacing import Pace, TickClock
 from lanelife.server.world_process.players import Players
 from lanelife.server.world_process.requests import Requests
+from lanelife.server.world_process.resting import Resting
 from lanelife.server.world_process.sources import ReplaySource, Source
 from lanelife.server.world_process.status import Status
 
@@ -45,6 +46,7 @@ class Loop:
     requests: Requests
     framing: Framing
     overload: Overload
+    resting: Resting
     status: Status
     latest_status: dict[str, Any] = field(init=False, factory=dict)
     _frame_number: int = -1
@@ -81,6 +83,7 @@ class Loop:
         phases, period = self.status.phases, 1 / clock.rate
         began = phases.begin()
         self.gateways.receive(self.inbound.handle, self.players.sessions.detach)
+        self.resting.observe(began)
         self.players.move(began, clock.due)
         # Requests pile up during a slow beat, so the next one gives them longer.
         self._answer(

@@ -18,6 +18,7 @@ from lanelife.server.world_process.overload import Overload
 from lanelife.server.world_process.pacing import Pace
 from lanelife.server.world_process.players import Players
 from lanelife.server.world_process.requests import Requests
+from lanelife.server.world_process.resting import Resting
 from lanelife.server.world_process.sources import LiveSource, Source
 from lanelife.server.world_process.status import Status
 from lanelife.server.world_process.tiles import stream_tiles
@@ -51,5 +52,6 @@ def build_loop(source: Source, config: Config, start: Start, stop: Callable[[], 
         requests=requests,
         framing=framing,
         overload=overload,
+        resting=Resting(source, sessions, config.rest.seconds if config.rest.enabled else None),
         status=status,
     )
