@@ -14,7 +14,7 @@ ASSET_PART_BYTES = 1 << 16
 MAX_CHAT = 200  # characters
 
 Position = tuple[float, float, float]
-Role = Literal["spectator", "player", "admin"]
+Role = Literal["spectator", "relay", "player", "admin"]
 LATER = {"later": True}
 """Marks a key that 0.1.0 lacks, and so refuses. It is left out while it has its default."""
 

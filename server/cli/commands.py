@@ -11,7 +11,7 @@ from lanelife.server.cli.load import load
 from lanelife.server.cli.mcp import mcp
 from lanelife.server.cli.mod import mod
 from lanelife.server.cli.run import run
-from lanelife.server.cli.serve import replay, serve
+from lanelife.server.cli.serve import relay, replay, serve
 from lanelife.server.cli.validate import validate
 from lanelife.server.cli.viewing import demo, shot, view
 
@@ -52,6 +52,7 @@ app.command()(mcp)
 app.command()(serve)
 app.add_typer(ctl, name="ctl")
 app.command()(replay)
+app.command()(relay)
 app.command()(load)
 app.command()(lab.ab)
 app.command()(lab.optimize)

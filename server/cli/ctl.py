@@ -120,7 +120,7 @@ def unban(who: Annotated[str, typer.Argument(help="A name or an address.")]) -> 
 
 @subcommand
 def invite(
-    role: Annotated[str, typer.Option(help="spectator, player or admin.")] = "player",
+    role: Annotated[str, typer.Option(help="spectator, player, admin or relay.")] = "player",
     name: Annotated[str | None, typer.Option(help="Makes it personal: its holder has this name.")] = None,
 ) -> _Request:
     """Make an invite. It is shown this once."""

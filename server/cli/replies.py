@@ -53,6 +53,7 @@ def show_status(status: dict[str, Any]) -> None:
             **{
                 name: status[name] for name in ("overload", "clients", "agents", "replay", "save", "problems")
             },
+            "relay": status.get("relay"),
             "web": status.get("web"),
             "memory": f"{status['rss_mb']:.0f} MB",
         }

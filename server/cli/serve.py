@@ -1,4 +1,4 @@
-"""`lanelife serve` and `lanelife replay`."""
+"""`lanelife serve`, `lanelife relay` and `lanelife replay`."""
 
 import json
 import os
@@ -16,9 +16,11 @@ from lanelife.server.terminal import bar, compile_notice, notice
 
 if TYPE_CHECKING:
     from lanelife.server.hosting.config import Config
+    from lanelife.server.hosting.control import Relayed
     from lanelife.server.saves.playback import Playback
 
 TICKS_PER_UPDATE = 300
+MOST_DELAY = 900  # seconds, all of whose frames are kept in memory
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML config. Flags go over it.")]
 Bind = Annotated[
@@ -73,6 +75,40 @@ def serve(
         )
 
     _serve(configure, None, until_stdin_closes)
+
+
+def relay(
+    invite: Annotated[str, typer.Argument(help="An invite with the role relay, or a file that holds one.")],
+    config_file: ConfigFile = None,
+    bind: Annotated[
+        str | None,
+        typer.Option(
+            help="HOST:PORT to listen on; 127.0.0.1:7780 by default. Beyond loopback it is encrypted."
+        ),
+    ] = None,
+    advertise: Advertise = None,
+    web: WebBind = None,
+    delay: Annotated[float, typer.Option(metavar="S", help="Show the world this many seconds late.")] = 0,
+    until_stdin_closes: UntilStdinCloses = False,
+) -> None:
+    """Serve another server's world to more spectators."""
+    from attrs import evolve
+
+    from lanelife.clients.protocol.invites import InviteError, find_invite
+    from lanelife.server.hosting.control import Relayed
+
+    if not 0 <= delay <= MOST_DELAY:
+        raise InputError(f"--delay: expected 0 to {MOST_DELAY} seconds, not {delay:g}")
+    try:
+        relayed = Relayed(str(find_invite(invite)), delay)
+    except InviteError as error:
+        raise InputError(str(error)) from None
+
+    def configure() -> "Config":
+        config = _configured(config_file, bind, advertise, web)
+        return evolve(config, guests="none" if config.guest_role == "none" else "spectator")
+
+    _serve(configure, None, until_stdin_closes, relayed)
 
 
 def replay(
@@ -155,14 +191,20 @@ def _merged(config: dict[str, Any], flag: dict[str, Any]) -> dict[str, Any]:
     return merged(config, flag)
 
 
-def _serve(configure: "Callable[[], Config]", replayed: Path | None, until_stdin_closes: bool) -> None:
-    from lanelife.server.supervisor.children import started_children
+def _serve(
+    configure: "Callable[[], Config]",
+    replayed: Path | None,
+    until_stdin_closes: bool,
+    relayed: "Relayed | None" = None,
+) -> None:
+    from lanelife.server.supervisor.children import ENTRIES, RELAY_ENTRIES, started_children
 
     owner = _take_stdin() if until_stdin_closes else None
-    with started_children() as children:  # first, so that their imports overlap with this process's
+    # First, so that their imports overlap with this process's.
+    with started_children(RELAY_ENTRIES if relayed else ENTRIES) as children:
         from lanelife.server.supervisor import serving
 
-        serving.serve(children, configure(), replayed, owner)
+        serving.serve(children, configure(), replayed, owner, relayed)
 
 
 def _take_stdin() -> int:

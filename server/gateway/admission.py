@@ -51,7 +51,7 @@ class Admission:
         is_reserved = not given_name and self._keyring.reserves(name)
         proof = hello.token.encode() if given_name and hello.token else hello.secret or key.encode()
         source = "invite" if given_name else "secret" if hello.secret else "session"
-        wishes = hello.spectate, hello.pos, hello.heading, player_key(source, proof)
+        wishes = hello.spectate or role == "relay", hello.pos, hello.heading, player_key(source, proof)
         join = Join(
             next(self._numbers), key, name, is_reserved, role, token.id if token else None, address, *wishes
         )

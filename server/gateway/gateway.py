@@ -12,6 +12,7 @@ from lanelife.server.background import Start
 from lanelife.server.gateway.admission import Admission
 from lanelife.server.gateway.clients import Client, Clients
 from lanelife.server.gateway.content import Content
+from lanelife.server.gateway.feeds import Feeds
 from lanelife.server.gateway.inbound import Inbound
 from lanelife.server.gateway.maps import Maps
 from lanelife.server.gateway.moderation import Access, Moderation
@@ -22,10 +23,11 @@ from lanelife.server.gateway.streams import Streams
 from lanelife.server.gateway.upstream import Upstream
 from lanelife.server.hosting.config import Config
 from lanelife.server.link import messages as m
+from lanelife.server.link.channel import Channel
 from lanelife.server.link.frames import Frame, MapUpdate
 from lanelife.server.monitoring.metrics import Phases
 from lanelife.server.monitoring.usage import ProcessTree
-from lanelife.server.transports.base import Transport
+from lanelife.server.transports.base import Connection, Transport
 
 RECEIVE_SECONDS, MAP_SECONDS = 0.01, 0.004  # the most that one poll spends on each
 CHORE_SECONDS, LOAD_SECONDS = 0.25, 1.0
@@ -54,7 +56,10 @@ class Gateway:
         self._admission = admission = Admission(clients, upstream, access.keyring, guests)
         self.content = Content(maps, admission)
         self._queries = Queries(clients, streams, upstream, self.content, self._phases, server, access.web)
-        self.operations = Operations(self._queries, Moderation(clients, streams, reports, upstream, access))
+        self._feeds = Feeds(clients)
+        self.operations = Operations(
+            self._queries, self._feeds, Moderation(clients, streams, reports, upstream, access)
+        )
         self._requests = requests = Requests(
             clients, streams, upstream, self.operations, start, limits.commands_per_second
         )
@@ -81,7 +86,11 @@ class Gateway:
     def figures(self) -> dict[str, Any]:
         return self._queries.own_figures()
 
-    def link_opened(self, send: Callable[[Any], None]) -> None:
+    def link_opened(
+        self, send: Callable[[Any], None], open_another: Callable[[], Channel] | None = None
+    ) -> None:
+        """Takes the link's `send`, and a way to open more links to that world, for relays."""
+        self._feeds.open_link = open_another
         self._upstream.connect(send)
         send(m.Attach(list(self.operations.commands), list(self.operations.queries)))
         self._admission.repeat_joins()
@@ -138,6 +147,7 @@ class Gateway:
             transport.poll(self._inbound, now + RECEIVE_SECONDS)
         congested = (each for transport in self._transports for each in transport.congested)
         self._streams.renew_credit(now, filter(None, map(by_connection.get, congested)))
+        self._feeds.pump(self._streams.tick, self._is_congested)
         self._reports.apply()  # before the requests, which act where the player now is
         self._requests.work()
         if now >= self._chores_due:
@@ -145,6 +155,9 @@ class Gateway:
         self._phases.end("receive")
         self._maps.send(trio.current_time() + MAP_SECONDS)
         self._phases.end("map")
+
+    def _is_congested(self, connection: Connection) -> bool:
+        return any(connection in transport.congested for transport in self._transports)
 
     def _open_streams(self) -> None:
         if (chunk_map := self._maps.map) is None:
@@ -164,6 +177,7 @@ class Gateway:
     def _left(self, client: Client) -> None:
         assert client.join is not None
         self._upstream.send(m.Detach(client.join.client))
+        self._feeds.close(client)
         if client.row is not None:
             self._reports.arrived.pop(client.row, None)
             self._streams.close(client)

@@ -83,7 +83,7 @@ async def _loop(gateway: Gateway, parent: Parent, heartbeat: Heartbeat) -> None:
         if channel is None and (link := parent.link) is not None:
             with suppress(OSError):  # that world has just ended, or there is no descriptor to spare
                 channel = connect(link.port, link.secret)
-                gateway.link_opened(channel.send)
+                gateway.link_opened(channel.send, partial(connect, link.port, link.secret))
         if channel is not None:
             for message in channel.receive():
                 gateway.handle(message)

@@ -13,11 +13,9 @@ from lanelife.server.gateway.clients import Client, Clients
 from lanelife.server.gateway.content import Content
 from lanelife.server.gateway.streams import Streams
 from lanelife.server.gateway.upstream import Upstream
-from lanelife.server.link.frames import Frame
+from lanelife.server.link.frames import FOR_ADMINS, Frame
 from lanelife.server.monitoring.metrics import Phases, combined
 from lanelife.server.monitoring.usage import ProcessTree
-
-FOR_ADMINS = ("save", "problems", "processes")
 
 
 @frozen

@@ -47,8 +47,12 @@ class Requests:
     def receive(self, client: Client, join: Join, request: Command | Query, now: float) -> None:
         if request.id in client.unanswered:
             return
+        if isinstance(request, Command) and client.role == "relay":
+            self._refuse(client, request, "role", "a relay can change nothing")
         # The world limits commands, since only it knows which of them are being sent again.
-        if isinstance(request, Query) and client.role != "admin" and not self._allowances.take(join.key, now):
+        elif (
+            isinstance(request, Query) and client.role != "admin" and not self._allowances.take(join.key, now)
+        ):
             self._refuse(client, request, "rate", too_many(self._rate))
         elif len(client.inbox) >= MAX_WAITING:
             self._refuse(client, request, "rate", TOO_MANY_WAITING)

@@ -6,11 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from lanelife.server.hosting.config import Config
 
 # To a child.
+
+
+@frozen
+class Relayed:
+    """What a relay follows."""
+
+    invite: str = field(repr=False)
+    delay: float  # seconds
 
 
 @frozen
@@ -22,6 +30,7 @@ class Settings:
     replay: Path | None = None
     switched_off: tuple[str, ...] = ()  # mods' handlers
     is_restart: bool = False
+    relayed: Relayed | None = None
 
 
 @frozen

@@ -21,6 +21,7 @@ SECRET_BYTES = 32
 READ_BYTES = 1 << 18
 SMALL_BYTES = 1 << 14  # pieces below this are joined, to save system calls
 CONNECT_SECONDS = 0.25  # Windows takes two seconds to refuse
+BEHIND_SECONDS = 60.0  # with something always unsent, before the other side is given up
 SECRET_SECONDS, MAX_STRANGERS = 5.0, 16
 
 
@@ -36,6 +37,7 @@ class Channel:
         self.socket, self.is_open = stream, True
         self.backlog = 0  # bytes
         self._unsent: deque[bytearray | memoryview] = deque()
+        self._behind_since: float | None = None
         self._unread = bytearray()
         self._plain: bytes | None = None  # of the packet whose arrays are coming
         self._arrays, self._filled = memoryview(b""), 0
@@ -69,6 +71,13 @@ class Channel:
                 self._unsent.clear()
                 self.backlog = 0
 
+    def flush_or_give_up(self, now: float) -> None:
+        """Flushes, and closes a link whose reader is too slow for good, as a relay's may be."""
+        self.flush()
+        self._behind_since = (self._behind_since or now) if self.backlog else None
+        if self._behind_since is not None and now - self._behind_since > BEHIND_SECONDS:
+            self.close()
+
     async def drain(self) -> None:
         """Waits until all has been sent."""
         with suppress(trio.ClosedResourceError):
@@ -85,6 +94,13 @@ class Channel:
                 yield codec.decode(plain, self._arrays)
             elif not self._read():
                 return
+
+    def receive_bytes(self) -> bytes:
+        """Some of what has arrived, undecoded. Use either this or `receive` on a channel."""
+        if self.is_open:
+            self._read()
+        data, self._unread = bytes(self._unread), bytearray()
+        return data
 
     def close(self) -> None:
         if self.is_open:

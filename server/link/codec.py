@@ -5,7 +5,9 @@ pickle, it can build nothing but the link's own messages.
 """
 
 import ast
+import hashlib
 import struct
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +29,37 @@ _KINDS = {
     if isinstance(kind, type) and attrs.has(kind)
 }
 _FIELDS = {kind: [each.name for each in attrs.fields(kind)] for kind in _KINDS.values()}
+_LAYOUT = [(name, _FIELDS[kind]) for name, kind in _KINDS.items()], frames.ARRIVAL.descr, frames.UPDATE.descr
+LINK_VERSION = f"1.{hashlib.sha256(repr(_LAYOUT).encode()).hexdigest()[:12]}"
+"""A relay and its origin must agree on it.
+
+Raise its number when a field changes its meaning but not its name.
+"""
+
+
+@attrs.frozen
+class Packet:
+    """One encoded message."""
+
+    plain: bytes
+    arrays: bytes
+
+    def decoded(self) -> Any:
+        return decode(self.plain, memoryview(self.arrays))
+
+    def pieces(self) -> list[bytes | memoryview]:
+        return [SIZES.pack(len(self.plain), len(self.arrays)), self.plain, self.arrays]
+
+
+def take_packets(unread: bytearray) -> Iterator[Packet]:
+    """Takes the whole packets from the start of some bytes of a link."""
+    while len(unread) >= (start := SIZES.size):
+        plain_size, arrays_size = SIZES.unpack_from(unread)
+        if len(unread) < (end := (middle := start + plain_size) + arrays_size):
+            return
+        packet = Packet(bytes(unread[start:middle]), bytes(unread[middle:end]))
+        del unread[:end]
+        yield packet
 
 
 def encode(message: Any) -> list[bytes | memoryview]:

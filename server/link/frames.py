@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import records
 
 SNAPSHOT_RATE = 20
+FOR_ADMINS = ("save", "problems", "processes")  # keys of the status that no frame has
 BODY_RADIUS = 600.0  # metres within which other players' bodies are sent
 HYSTERESIS = 1.1  # an agent leaves a client's view this much further out than it enters
 

@@ -53,6 +53,13 @@ def _together(drawings: Sequence[Lanes]) -> Lanes:
     return Lanes(strips, points, joined_tables(*(each.marks for each in drawings)))
 
 
+def with_replaced(lanes: Lanes, before: Lanes, after: Lanes) -> Lanes:
+    """Some lanes, with those that an edit has changed drawn as they are now."""
+    strips = lanes.strips.compress(~np.isin(lanes.strips["key"], before.strips["key"]))
+    marks = lanes.marks.compress(~np.isin(lanes.marks["lane"], before.marks["lane"]))
+    return _together([Lanes(strips, lanes.points, marks), after])
+
+
 @frozen(eq=False)
 class _Layer:
     """A set of lanes, less the chunks that an edit has drawn again since."""
@@ -148,9 +155,7 @@ class ChunkMap:
         old = _together(
             [self._blank, *(layer.within(codes.tolist()) for layer in self._layers if len(codes))]
         )
-        strips = old.strips.compress(~np.isin(old.strips["key"], before.strips["key"]))
-        marks = old.marks.compress(~np.isin(old.marks["lane"], before.marks["lane"]))
-        fresh = _Layer.of(_together([Lanes(strips, old.points, marks), after]))
+        fresh = _Layer.of(with_replaced(old, before, after))
         layers = [
             layer for layer in (each.without(codes) for each in self._layers) if any(map(len, layer.indexes))
         ]

@@ -12,6 +12,7 @@ from lanelife.server.workers import Worker
 
 WORLD, GATEWAY = "world", "gateway"
 ENTRIES = {WORLD: "lanelife.server.world_process.process:run", GATEWAY: "lanelife.server.gateway.process:run"}
+RELAY_ENTRIES = ENTRIES | {WORLD: "lanelife.server.relay.process:run"}
 GATEWAY_NICENESS = 3  # where the two share a core, the tick goes first
 CHECK_SECONDS = 0.25
 # How long a loop may stand still. One that is busy outside any mod may be building a large map.
@@ -22,9 +23,9 @@ BUSY_SHARE = 0.05  # of a core
 class Child:
     """The world process or the gateway, as the supervisor sees it."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.heartbeat = name, Heartbeat()
-        self.worker = Worker(ENTRIES[name], self.heartbeat, niceness=GATEWAY_NICENESS * (name == GATEWAY))
+    def __init__(self, name: str, entry: str) -> None:
+        self.name, self.entry, self.heartbeat = name, entry, Heartbeat()
+        self.worker = Worker(entry, self.heartbeat, niceness=GATEWAY_NICENESS * (name == GATEWAY))
         self.is_ready = False
         self.figures: dict[str, Any] = {}
         self.still_seconds = 0.0
@@ -55,12 +56,12 @@ class Child:
 
 
 @contextmanager
-def started_children() -> Iterator[dict[str, Child]]:
+def started_children(entries: dict[str, str]) -> Iterator[dict[str, Child]]:
     """Starts both children, which wait for their settings. At the end it kills those in the dict."""
     children: dict[str, Child] = {}
     try:
-        for name in ENTRIES:
-            children[name] = Child(name)
+        for name, entry in entries.items():
+            children[name] = Child(name, entry)
         yield children
     finally:
         while children:

@@ -9,10 +9,11 @@ from typing import Any
 
 from attrs import evolve
 
+from lanelife.clients.protocol.invites import DEFAULT_PORT
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.addresses import admin_invite_file, choose_address, settle_web
 from lanelife.server.hosting.config import Config
-from lanelife.server.hosting.control import Settings
+from lanelife.server.hosting.control import Relayed, Settings
 from lanelife.server.hosting.endpoints import LOOPBACK, Address
 from lanelife.server.monitoring.logs import log, logging_to_stderr, warn
 from lanelife.server.supervisor.children import Child
@@ -20,6 +21,7 @@ from lanelife.server.supervisor.supervisor import Supervisor
 from lanelife.server.terminal import notice
 from lanelife.server.workers import KEYBOARD_SIGNALS
 
+RELAY_PORT = 7780  # past all that a server may take by default
 STOP_SIGNALS = [*KEYBOARD_SIGNALS, signal.SIGTERM]
 
 
@@ -28,6 +30,7 @@ def serve(
     config: Config,
     replay: Path | None = None,
     owner: int | None = None,
+    relayed: Relayed | None = None,
 ) -> None:
     """Serves until a signal or a `stop` command, and returns with the world saved.
 
@@ -35,7 +38,7 @@ def serve(
     """
     with ExitStack() as cleanup:
         supervisor = cleanup.enter_context(closing(Supervisor(children)))
-        bind, access_port = choose_address(config.bind, notice)
+        bind, access_port = choose_address(config.bind, notice, RELAY_PORT if relayed else DEFAULT_PORT)
         config = evolve(config, bind=bind)
         config = evolve(config, web=settle_web(config, notice))
         web = config.web.url if config.web.enabled else None
@@ -73,7 +76,7 @@ def serve(
                 notice(f"in a browser: {web}")
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # until then there is nothing to save
-        supervisor.run(Settings(config, access_port, replay), serving)
+        supervisor.run(Settings(config, access_port, replay, relayed=relayed), serving)
 
 
 def _stop_with_owner(supervisor: Supervisor, owner: int) -> None:

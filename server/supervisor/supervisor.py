@@ -86,8 +86,8 @@ class Supervisor:
         if self._failure:
             raise InputError(self._failure)
 
-    def _start(self, name: str) -> None:
-        self._children[name] = child = Child(name)
+    def _start(self, name: str, entry: str) -> None:
+        self._children[name] = child = Child(name, entry)
         child.worker.send(self._settings)
         if name == GATEWAY and self._link:
             child.worker.send(self._link)
@@ -144,7 +144,8 @@ class Supervisor:
             config = self._settings.config
             saving = evolve(config.save, file=save)
             config = evolve(config, world=None, seed=None, policy={}, save=saving)
-            self._settings = evolve(self._settings, config=config, is_restart=True)
+            self._settings = evolve(self._settings, config=config)
+        self._settings = evolve(self._settings, is_restart=True)
 
     def _share_link(self, link: control.Link | None) -> None:
         self._link = link
@@ -182,7 +183,7 @@ class Supervisor:
             log("restarting", logging.ERROR, process=child.name, reason=reason)
             self.restarts[child.name] += 1
             time.sleep(RETRY_SECONDS * bool(self._failed_starts[child.name]))
-            self._start(child.name)
+            self._start(child.name, child.entry)
 
     def _switch_off(self, world: Child, is_hung: bool) -> None:
         """Chooses the handlers that the next world starts without.

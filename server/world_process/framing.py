@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lanelife.kernel.arrays import distinct
 from lanelife.server.link import codec as link_codec
-from lanelife.server.link.frames import Description, Eyes, Frame, Tracks
+from lanelife.server.link.frames import FOR_ADMINS, Description, Eyes, Frame, Tracks
 from lanelife.server.publishing.descriptions import describe, start_pose
 from lanelife.server.publishing.game_publisher import GamePublisher
 from lanelife.server.publishing.track_publisher import TrackPublisher
@@ -54,7 +54,7 @@ class Framing:
             *self._game.roster(world),
             self._new_description(),
             None if source.assets is self._assets else dict(source.assets),
-            None if status is self._status else status,
+            None if status is self._status else _public(status),
         )
         self._assets, self._status = source.assets, status
         return frame
@@ -89,8 +89,9 @@ class Framing:
             "joined": game.roster(world)[0],
             "left": None,
         }
+        status = _public(self._status or {})
         return evolve(
-            frame, **everything, description=self._description, assets=dict(self._assets), status=self._status
+            frame, **everything, description=self._description, assets=dict(self._assets), status=status
         )
 
     def _new_description(self) -> Description | None:
@@ -100,3 +101,7 @@ class Framing:
         self._described, before = (world.catalog, world.policy), self._description
         self._description = describe(world, self._source.world_id, self.start)
         return None if before and before.catalog == self._description.catalog else self._description
+
+
+def _public(status: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in status.items() if key not in FOR_ADMINS}

@@ -61,7 +61,7 @@ class Gateways:
 
     def flush(self) -> None:
         for gateway in self._linked:
-            gateway.channel.flush()
+            gateway.channel.flush_or_give_up(trio.current_time())
 
     async def _send_map(self, gateway: Gateway) -> None:
         publisher, sent = MapPublisher(), None

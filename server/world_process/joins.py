@@ -31,7 +31,7 @@ class Joins:
     def join(self, join: Join, route: Route, start: tuple[Position, float]) -> None:
         """Opens or resumes a session, or raises InputError. `start` is for a player who names no place."""
         resumed = self._sessions.by_key.get(join.key)
-        if resumed is not None and resumed.player is not None and join.role == "spectator":
+        if resumed is not None and resumed.player is not None and join.role in ("spectator", "relay"):
             self._sessions.end(resumed, "the session is now a spectator's")
             resumed = None
         if join.role != "admin" and (resumed is None or resumed.address != join.address):

@@ -7,12 +7,13 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from lanelife.kernel.documents.values import Coordinate, Count, Whole
+from lanelife.kernel.documents.values import Coordinate, Count, Number, Whole
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.views import StripKind
 from lanelife.kernel.world import MapSnapshot, World
 from lanelife.server.access.operations import Forbidden, query
 from lanelife.server.background import in_background
+from lanelife.server.hosting.config import MOST_MAP_REACH
 from lanelife.server.world_process.sessions import Session
 from lanelife.server.world_process.sight import Sight
 from lanelife.server.world_process.sources import ReplaySource, Source
@@ -34,6 +35,13 @@ class AgentId:
 @frozen
 class Audience:
     player: int | None = None
+
+
+@frozen
+class Asker:
+    """Where a relay's spectator looks from, and how far. It is ignored from any other client."""
+
+    area: tuple[Coordinate, Coordinate, Annotated[float, Number(0, MOST_MAP_REACH)]] | None = None
 
 
 @frozen
@@ -112,10 +120,11 @@ class Queries:
         return self._sight.agent(session, wanted.id)
 
     @query("lane_traffic")
-    def lane_traffic(self, session: Session) -> Any:
+    def lane_traffic(self, session: Session, asker: Asker) -> Any:
         """The busy lanes within the client's reach of the map, and its sight."""
-        x, z, radius = self._sight.disc(session) or session.area
-        traffic = self._source.world.lane_traffic((x, z, min(max(radius, 0), session.area[2])))
+        area = asker.area if asker.area and session.role == "relay" else session.area
+        x, z, radius = self._sight.disc(session) or area
+        traffic = self._source.world.lane_traffic((x, z, min(max(radius, 0), area[2])))
         return traffic if radius >= 0 else traffic[:0]
 
     @query("road_spots", "admin")

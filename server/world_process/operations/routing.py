@@ -76,7 +76,7 @@ class Router:
     def _call_mod(self, name: str, session: Session, payload: dict[str, Any]) -> Ticket:
         insist_on_saving(self._source)
         runner = self._source.runner
-        assert runner is not None
+        assert runner is not None and session.role != "relay"
         return Ticket(
             runner.call(name, payload, role=session.role, player=session.player, caller=session.origin)
         )
