@@ -72,7 +72,7 @@ class Client:
         self.replica = Replica() if replica is None else replica
         self.link, self.is_open = Link.CONNECTING, True
         self.refusal: str | None = None
-        self.view = view or View()
+        self.view, self.report_seconds = view or View(), REPORT_SECONDS
         self.bytes_received = self.snapshots = self.missed_events = 0
         self._name, self._spectate, self._session = name, spectate, secrets.token_bytes(SESSION_BYTES)
         self._camera: tuple[float, ...] | None = None
@@ -197,7 +197,7 @@ class Client:
             self._heard = now
             self._connect()
         if now >= self._next_report and self.link is Link.CONNECTED:
-            self._next_report = max(self._next_report + REPORT_SECONDS, now)
+            self._next_report = max(self._next_report + self.report_seconds, now)
             self._report()
             self._assets.poll()
 

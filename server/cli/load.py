@@ -18,6 +18,9 @@ def load(
     seconds: Annotated[
         float, typer.Option(min=1, max=3600, help="How long to measure, once the rings are full.")
     ],
+    spectators: Annotated[
+        int, typer.Option(min=0, max=9000, help="Each follows a player, on a connection of its own.")
+    ] = 0,
     policy: Policy = None,
     mod: Mods = None,
     curve: Annotated[bool, typer.Option("--curve", help="Encrypt, as a public server does.")] = False,
@@ -42,7 +45,7 @@ def load(
     if curve and websocket:
         raise InputError("--curve encrypts ZeroMQ, so it does not go with --websocket")
     mods = tuple(allowed_mods(world, mod or (), ask))
-    trial = Trial(world, players, policy, mods, curve, one_spot, thin, websocket)
+    trial = Trial(world, players, policy, mods, curve, one_spot, thin, websocket, spectators)
     with status("starting the server") as step:
         figures = run_trial(trial, seconds, churn, step)
     print(

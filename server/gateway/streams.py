@@ -165,7 +165,7 @@ class Streams:
             clients[row].connection.send(data)
             count, size = count + 1, size + len(data)
             if row in self.audited and frame.truth is not None:
-                self._send_truth(row, frame.truth)
+                self._send_truth(row, frame.truth, frame.tick_ended)
         self.snapshots_sent += count
         self._clients.bytes_out += size
         self._send_huds()
@@ -211,9 +211,12 @@ class Streams:
         self._catalog = description.catalog
         self._broadcast(self._catalog)
 
-    def _send_truth(self, row: int, truth: NDArray[np.void]) -> None:
+    def _send_truth(self, row: int, truth: NDArray[np.void], tick_ended: float) -> None:
         slots, ids = self._snapshots.known_by(row)
         if among(slots, truth["slot"]).all():  # or else the camera has jumped since the world last heard
             poses = truth[truth["slot"].searchsorted(slots)]
             data = {"id": ids.tobytes()} | {name: poses[name].tobytes() for name in "xyz"}
-            self.send(self.by_row[row], Event("truth", self.tick, data))
+            self.send(
+                self.by_row[row],
+                Event("truth", self.tick, data | {"tick_ended": np.float64(tick_ended).tobytes()}),
+            )

@@ -93,6 +93,7 @@ class Frame:
     assets: dict[str, bytes] | None = None
     status: dict[str, Any] | None = None
     truth: NDArray[np.void] | None = None  # the kernel's poses, where a gateway has asked for an audit
+    tick_ended: float = 0.0  # by `time.perf_counter`, with the truth
 
 
 @frozen(eq=False)

@@ -33,13 +33,13 @@ class Bench:
     def __init__(self, server: ServerProcess, admin: Client, crowd: Crowd) -> None:
         self.server, self.admin, self.crowd = server, admin, crowd
 
-    def join(self, players: int) -> Figures:
+    def join(self, players: int, spectators: int = 0) -> Figures:
         """Those who are missing all connect at once."""
         first, began = self.status(), time.monotonic()
-        self.crowd.grow_to(players)
-        while waiting := sum(not player.driving for player in self.crowd.players):
+        self.crowd.grow_to(players, spectators)
+        while waiting := self.crowd.waiting:
             if time.monotonic() - began > JOIN_SECONDS:
-                raise InputError(f"{waiting} players had not joined after {JOIN_SECONDS:g} s")
+                raise InputError(f"{waiting} clients had not joined after {JOIN_SECONDS:g} s")
             self._drive_a_moment()
         seconds = time.monotonic() - began
         late = _late_share(first, self.status())
@@ -58,13 +58,15 @@ class Bench:
     def measure(self, seconds: float, churn: float = 0.0) -> Figures:
         first, shared = self.status(), self.crowd.shared
         meter = CoreMeter(self.server.process.pid)
-        shared.tally, began = Tally(), time.monotonic()
+        shared.take_tallies()
+        began = time.monotonic()
         with _timing_commands(self.admin) as delays:
             self.crowd.run(seconds, churn)
-            tally, seconds, shared.tally = shared.tally, time.monotonic() - began, Tally()
+            (tally, watched), seconds = shared.take_tallies(), time.monotonic() - began
         cores = meter.read()
         confirming = {"command_ms_p99": round(float(np.percentile(delays, 99)) * MS, 1) if delays else None}
         received = _received(tally, len(self.crowd.players) * seconds)
+        received |= _watched(watched, len(self.crowd.spectators), seconds) | _age(tally, watched)
         return _served(first, self.status(seconds)) | received | confirming | cores
 
     def status(self, seconds: float = 1.0) -> Figures:
@@ -116,6 +118,22 @@ def _received(tally: Tally, player_seconds: float) -> Figures:
         "position_error_max": round(tally.error, 4) if tally.compared else None,
         "map_bytes_per_player_second": round(tally.map_bytes / player_seconds),
     }
+
+
+def _watched(tally: Tally, spectators: int, seconds: float) -> Figures:
+    received = _received(tally, spectators * seconds) if spectators else {}
+    return {
+        "spectators": spectators,
+        "spectator_snapshot_rate": received.get("snapshot_rate"),
+        "spectator_visible_agents": received.get("visible_agents"),
+    }
+
+
+def _age(players: Tally, spectators: Tally) -> Figures:
+    """From the end of a tick until its snapshot is read. A client reads only once in a report's period."""
+    arrivals = zip(players.ticks + spectators.ticks, players.arrivals + spectators.arrivals, strict=True)
+    ages = [arrived - players.tick_ends[tick] for tick, arrived in arrivals if tick in players.tick_ends]
+    return {"snapshot_age_ms_p99": round(float(np.percentile(ages, 99)) * MS, 1) if ages else None}
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""Players that are cheap enough for hundreds to share a core with the server."""
+"""Players and spectators that are cheap enough for hundreds to share a core with the server."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from lanelife.kernel.errors import InputError
 from lanelife.server.load.websockets import WebSocketClient
 
 SPEED = 10.0
+SPECTATOR_REPORT_SECONDS = 0.4  # every eighth snapshot
 _SNAPSHOT = int(records.Kind.SNAPSHOT)
 
 
@@ -27,6 +29,9 @@ class Tally:
     map_bytes: int = 0
     error: float = 0.0
     compared: int = 0
+    ticks: list[int] = Factory(list)  # of the snapshots
+    arrivals: list[float] = Factory(list)  # when each was read
+    tick_ends: dict[int, float] = Factory(dict)
 
 
 @define
@@ -35,24 +40,37 @@ class Shared:
     web: str | None = None  # the address to join by WebSocket, in place of ZeroMQ
     roads: Roads = Factory(Roads)
     chunks: set[int] = Factory(set)  # hashes of the messages that are in `roads`
-    tally: Tally = Factory(Tally)
+    tally: Tally = Factory(Tally)  # the players'
+    spectators_tally: Tally = Factory(Tally)
+
+    def take_tallies(self) -> tuple[Tally, Tally]:
+        taken, self.tally, self.spectators_tally = (self.tally, self.spectators_tally), Tally(), Tally()
+        return taken
+
+    def client(self, invite: Invite, **options: Any) -> Client:
+        if self.web:
+            return WebSocketClient(self.web, invite.token, **options)
+        return Client(invite, context=self.context, **options)
 
 
 class Skimmer(Replica):
     """Reads a snapshot's header alone, and a chunk only if no other player has."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, *, is_spectator: bool = False) -> None:
         super().__init__()
-        self._shared, self._visible = shared, 0
+        self._shared, self._is_spectator, self._visible = shared, is_spectator, 0
 
     def feed(self, data: bytes, now: float) -> Any:
-        shared, tally = self._shared, self._shared.tally
+        shared = self._shared
+        tally = shared.spectators_tally if self._is_spectator else shared.tally
         if data[0] == _SNAPSHOT:
             header = self._take_snapshot(data, now)
             self._visible = (0 if header.reset else self._visible) + header.enters - header.leaves
             tally.snapshots += 1
             tally.visible += self._visible
             tally.bytes += len(data)
+            tally.ticks.append(header.tick)
+            tally.arrivals.append(time.perf_counter())
             return header
         message = None if hash(data) in shared.chunks else super().feed(data, now)
         if isinstance(message, Chunk):
@@ -96,24 +114,20 @@ class Auditor(Skimmer):
         on_ground = np.array([each.motion != "fly" for each in self.catalog.classes])[agents["agent_class"]]
         tally = self._shared.tally
         tally.error = max(tally.error, float(misses[on_ground].max(initial=0)))
+        tally.tick_ends[truth.tick] = np.frombuffer(truth.data["tick_ended"], "<f8").item()
         tally.compared += int(on_ground.sum())
 
 
 class Player:
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
         replica = Auditor(shared) if audits else Skimmer(shared)
-        options: dict[str, Any] = {"name": f"Load {number}", "pos": start, "replica": replica}
-        self.client = (
-            WebSocketClient(shared.web, invite.token, **options)
-            if shared.web
-            else Client(invite, context=shared.context, **options)
-        )
+        self.client = shared.client(invite, name=f"Load {number}", pos=start, replica=replica)
         self.driving, self.audits = False, audits
-        self._tour, self._number = Tour(shared.roads, start, number), number
+        self.tour, self._number = Tour(shared.roads, start, number), number
         self._body: Pending | None = None
 
     def update(self, seconds: float) -> None:
-        client, tour = self.client, self._tour
+        client, tour = self.client, self.tour
         if self.driving:
             moving = tour.advance(SPEED * seconds)
             client.move(tour.pos, tour.heading)
@@ -133,3 +147,18 @@ class Player:
             if self._body.refusal is not None:
                 raise InputError(f"the server refused a player's body: {self._body.refusal}")
             self.driving = True
+
+
+class Spectator:
+    """Follows a player, with the default view."""
+
+    def __init__(self, invite: Invite, start: Position, shared: Shared) -> None:
+        replica = Skimmer(shared, is_spectator=True)
+        self.client = shared.client(invite, spectate=True, pos=start, replica=replica)
+        self.client.report_seconds = SPECTATOR_REPORT_SECONDS
+
+    def update(self, followed: Player) -> None:
+        self.client.move(followed.tour.pos)
+        self.client.poll()
+        if not self.client.is_open:
+            raise InputError(f"the server refused a spectator: {self.client.refusal}")

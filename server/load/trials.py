@@ -21,8 +21,9 @@ from lanelife.server.load.players import Shared
 from lanelife.server.load.priority import start_patiently
 
 SPARE_SOCKETS = 64
-SOCKETS_PER_PLAYER = 3  # ZeroMQ frees a closed one in its own time
+SOCKETS_PER_CLIENT = 3  # ZeroMQ frees a closed one in its own time
 FILES_PER_SOCKET = 2
+MOST_HALF_OPEN = 20_000
 NOTHING = View(range=0, map_reach=0)
 
 
@@ -36,14 +37,19 @@ class Trial:
     one_spot: bool = False
     thin: bool = False
     websocket: bool = False
+    spectators: int = 0
+
+    @property
+    def clients(self) -> int:
+        return self.players + self.spectators
 
 
 def run_trial(
     trial: Trial, seconds: float, churn: float = 0.0, progress: Callable[[str], None] = lambda step: None
 ) -> dict[str, Any]:
     with bench_for(trial) as bench:
-        progress(f"connecting {trial.players} players")
-        joining = bench.join(trial.players)
+        progress(f"connecting {trial.clients} clients")
+        joining = bench.join(trial.players, trial.spectators)
         progress("letting the rings fill")
         bench.settle()
         progress(f"measuring for {seconds:g} s")
@@ -53,9 +59,9 @@ def run_trial(
 @contextmanager
 def bench_for(trial: Trial) -> Iterator[Bench]:
     """A running server that none of the players has joined yet."""
-    allow_open_files(FILES_PER_SOCKET * SOCKETS_PER_PLAYER * trial.players)
+    allow_open_files(FILES_PER_SOCKET * SOCKETS_PER_CLIENT * trial.clients)
     context = zmq.Context()
-    context.set(zmq.MAX_SOCKETS, SOCKETS_PER_PLAYER * trial.players + SPARE_SOCKETS)
+    context.set(zmq.MAX_SOCKETS, SOCKETS_PER_CLIENT * trial.clients + SPARE_SOCKETS)
     start_patiently(context)
     try:
         with (
@@ -79,8 +85,8 @@ def _server_for(trial: Trial) -> Iterator[ServerProcess]:
     settings = {
         "guests": "player",
         "thinWhenOverloaded": trial.thin,
-        "limits.clients": trial.players + SPARE_SOCKETS,
-        "limits.halfOpen": 2 * trial.players + SPARE_SOCKETS,
+        "limits.clients": trial.clients + SPARE_SOCKETS,
+        "limits.halfOpen": min(2 * trial.clients + SPARE_SOCKETS, MOST_HALF_OPEN),
         "log.level": "warning",
         "metrics.enabled": False,
         "encrypt": trial.curve,

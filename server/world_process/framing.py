@@ -1,5 +1,6 @@
 """Puts each frame together, and sends it to every gateway."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,7 @@ class Framing:
         return frame
 
     def send(self, pace: float, far_every: int, status: dict[str, Any]) -> None:
+        tick_ended = time.perf_counter()
         is_watched = any(each.sessions or each.is_new for each in self._gateways)
         frame, shared = self.next_frame(pace, far_every, status, is_watched=is_watched), None
         for gateway in self._gateways:
@@ -67,7 +69,9 @@ class Framing:
                 gateway.is_new = False
                 gateway.channel.send(self.whole(frame))
             elif frame.tracks and len(gateway.audited):
-                gateway.channel.send(evolve(frame, truth=self._truth(gateway, frame.tracks)))
+                gateway.channel.send(
+                    evolve(frame, truth=self._truth(gateway, frame.tracks), tick_ended=tick_ended)
+                )
             else:
                 gateway.channel.send_encoded(shared := shared or link_codec.encode(frame))
 

@@ -14,6 +14,8 @@ def test_load_measures_a_real_server(tmp_path, monkeypatch, transport):
     arguments = [
         "--players",
         6,
+        "--spectators",
+        9,
         "--seconds",
         1,
         transport,
@@ -23,6 +25,9 @@ def test_load_measures_a_real_server(tmp_path, monkeypatch, transport):
     ]
     figures = json.loads(cli("load", write_scene(tmp_path), *arguments))
     assert figures["players"] == 6 and 20 < figures["visible_agents"] < figures["agents"]
+    assert figures["spectators"] == 9 and figures["spectator_snapshot_rate"] > 0
+    assert figures["spectator_visible_agents"] == pytest.approx(figures["visible_agents"], rel=0.3)
+    assert 0 < figures["snapshot_age_ms_p99"] < 10_000
     assert 0 < figures["position_error_max"] <= 0.25
     assert 1 < figures["bytes_per_agent_second"] < 100
     assert figures["snapshot_rate"] > 0 and figures["tick_rate"] > 0 and figures["server_rss_mb"] > 0
