@@ -72,7 +72,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
         do(admin, "network.edit", add=[ROAD])  # which the second relay gets merged into the whole map
         second = stack.enter_context(relaying(tmp_path / "second", first_admin))
         do(admin, "server.pause")
-        stack.callback(do, admin, "server.resume")
+        stack.callback(do, admin, "server.pause", paused=False)
         direct, far = (
             stack.enter_context(joined(each.guest_invite, spectate=each is origin, pos=HERE))
             for each in (origin, second)
@@ -89,7 +89,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
         ada.command("chat.say", {"text": "hello"})
         until(lambda: far.replica.game.chat, *everyone)
         status = ask(first_admin, "server")
-        assert "changes nothing" in refusal(first_admin, "server.resume")
+        assert "changes nothing" in refusal(first_admin, "server.pause")
         assert (status["spectators"], status["save"], status["relay"]["delay"]) == (2, None, 0)
 
         welcome = far.replica.welcome
