@@ -7,7 +7,9 @@ from attrs import field, frozen
 from lanelife.kernel.documents.network import WayClass
 from lanelife.kernel.errors import InputError, unknown
 
-__all__ = ["AgentClass", "AgentType", "Catalog", "Driver", "Ring"]
+__all__ = ["PROP_ROLE", "AgentClass", "AgentType", "Catalog", "Driver", "Ring"]
+
+PROP_ROLE = "prop"  # of the types that are only ever placed
 
 
 @frozen

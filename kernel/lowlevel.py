@@ -6,7 +6,7 @@ Only read the tables. Their shape changes from release to release.
 
 from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.prefetching import fetch_for_place
-from lanelife.kernel.agents.state import DRIVE, FREE, KERNEL_SOURCES, RIDING, WALK, Sim
+from lanelife.kernel.agents.state import DRIVE, FALLEN, FREE, KERNEL_SOURCES, PROP, RIDING, SHAKEN, WALK, Sim
 from lanelife.kernel.engine.poses import BRAKE_LIGHTS, SIGNAL_AHEAD, STANDING, write_pose
 from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.world import World
@@ -14,9 +14,12 @@ from lanelife.kernel.world import World
 __all__ = [
     "BRAKE_LIGHTS",
     "DRIVE",
+    "FALLEN",
     "FREE",
     "KERNEL_SOURCES",
+    "PROP",
     "RIDING",
+    "SHAKEN",
     "SIGNAL_AHEAD",
     "STANDING",
     "WALK",

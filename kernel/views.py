@@ -20,13 +20,17 @@ __all__ = [
     "STRIP",
     "AnyEvent",
     "Chat",
+    "Contact",
     "Drawing",
     "Event",
+    "Footing",
     "GameEvent",
     "Horn",
     "Line",
     "MarkKind",
+    "Offence",
     "Player",
+    "Returned",
     "RoadPlace",
     "Route",
     "Rules",
@@ -34,6 +38,7 @@ __all__ = [
     "Show",
     "State",
     "StripKind",
+    "ZoneEvent",
 ]
 
 
@@ -59,16 +64,25 @@ class Show(IntFlag):
     BEACON = 128  # flashing lights and a siren
 
 
+class Footing(IntEnum):
+    """What keeps an agent where it is, if it is no player's body."""
+
+    TRAFFIC = 0
+    PROP = 1
+    PARKED = 2  # by a player
+    LENT = 3  # to a client's own physics
+
+
 POSE = np.dtype(
     [
         ("id", "i8"),  # above zero, never reused
         ("consist", "i8"),  # the lead's id on every car of a train, else 0
-        ("owner", "i8"),  # the observer whose body this is, where `show` has PLAYER
+        ("owner", "i8"),  # the observer whose body this is, where `show` has PLAYER, or to whom it is lent
         ("x", "f8"),  # the centre of the footprint
         ("y", "f8"),
         ("z", "f8"),
         ("heading", "f4"),
-        ("pitch", "f4"),  # nose up is positive
+        ("pitch", "f4"),  # nose up is positive; a fallen walker lies at a right angle
         ("speed", "f4"),  # along the heading; negative for a train that runs backwards
         ("accel", "f4"),
         ("turn_rate", "f4"),
@@ -78,6 +92,7 @@ POSE = np.dtype(
         ("agent_class", "u1"),
         ("state", "u1"),
         ("show", "u1"),
+        ("footing", "u1"),
     ],
     align=True,
 )
@@ -210,6 +225,50 @@ class Event:
     vehicle: int | None = None  # that was boarded or left
 
 
+@frozen(kw_only=True)
+class Contact(Event):
+    """The start of a touch between a player's body, or an agent that is lent to them, and `agent`."""
+
+    player: int  # the same as `observer`
+    body: int  # the id of what touched it
+    speed: float  # at which the two were closing
+    point: tuple[float, float, float]
+    normal: tuple[float, float, float]  # a level unit vector, from the body into the agent
+
+
+@frozen
+class Offence:
+    """A driver's breaking of a rule of the road."""
+
+    kind: Literal["ran_red", "speeding", "wrong_way"]
+    tick: int
+    player: int
+    pos: tuple[float, float, float]
+    speed: float
+    limit: float | None = None  # that a speeding driver broke
+
+
+@frozen
+class ZoneEvent:
+    """A player's crossing of a zone's rim."""
+
+    kind: Literal["zone_enter", "zone_leave"]
+    tick: int
+    player: int
+    zone: str
+    mod: str = ""  # whose zone it is
+
+
+@frozen
+class Returned:
+    """The end of an agent's loan to a player's client."""
+
+    kind: Literal["returned"]
+    tick: int
+    player: int
+    agent: int
+
+
 @frozen
 class Chat:
     """A line of chat. The server's own has no player and no name."""
@@ -243,7 +302,7 @@ class Sent:
     to: tuple[int, ...] | None = None
 
 
-GameEvent = Chat | Horn | Sent
+GameEvent = Chat | Horn | Sent | Contact | Offence | ZoneEvent | Returned
 AnyEvent = Event | GameEvent
 
 

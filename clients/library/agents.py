@@ -35,6 +35,7 @@ AGENT = np.dtype(
         ("state", "u1"),  # records.State
         ("show", "u1"),  # records.Show
         ("beacon", "?"),  # flashing lights and a siren
+        ("footing", "u1"),  # records.Footing
     ],
     align=True,
 )
@@ -54,6 +55,7 @@ _ROW = np.dtype(
         ("live", "?"),
         ("placed", "?"),
         ("beacon", "?"),
+        ("footing", "u1"),
     ],
     align=True,
 )
@@ -85,6 +87,8 @@ class Agents:
         if len(extras):
             beacons = extras[extras["kind"] == records.Extra.BEACON]
             self._rows["beacon"][beacons["handle"]] = beacons["value"] != 0
+            footings = extras[extras["kind"] == records.Extra.FOOTING]
+            self._rows["footing"][footings["handle"]] = footings["value"]
 
     def exact(self, tick: float) -> NDArray[np.void]:
         return self._poses(_select(self._rows, self._rows["live"]), tick)
@@ -111,6 +115,7 @@ class Agents:
         poses["odometer"], poses["pitch"] = rows["odometer"] + distance, track["pitch"] * records.ANGLE_UNIT
         poses["curvature"] = track["curvature"] * records.CURVATURE_UNIT
         poses["show"], poses["beacon"] = track["look"] & records.SHOW_MASK, rows["beacon"]
+        poses["footing"] = rows["footing"]
         poses["state"] = track["look"] >> records.STATE_SHIFT & records.STATE_MASK
         return poses
 
@@ -139,6 +144,7 @@ class Agents:
                 rows[back] = self._fading[was]
                 self._fading = np.delete(self._fading, was)
         rows["who"], rows["left"], rows["live"], rows["beacon"] = enters, math.inf, True, False
+        rows["footing"] = records.Footing.TRAFFIC
         self._rows.view(_RAW_ROW)[enters["handle"]] = rows.view(_RAW_ROW)
 
     def _retrack(self, tracks: NDArray[np.void], tick: int, drawn_tick: float, now: float) -> None:

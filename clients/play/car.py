@@ -20,7 +20,6 @@ LONGEST_STEP = 1 / 50  # s; a slow frame is cut up, so that nothing is passed th
 TYRE_GRIP, SKID_GRIP, SKID_STEERING, SKID_BRAKE = 1.4, 0.55, 2.2, 0.5
 SCRAPE = 0.2  # m/s lost along an obstacle, for each m/s lost into it
 GLANCING, SWING_RATE, CRAWL = math.radians(55), 3.0, 0.02  # a hit at less than this turns it; rad/s; m/s
-DENT = 0.05  # m that it sinks into another body, so that the server sees them touch
 CLEARANCE = 0.02  # m that it comes away from a wall
 
 
@@ -59,10 +58,14 @@ class Car:
         offsets = places(others) - self.pos
         near = np.hypot(*offsets[:, ::2].T) < reach + self.handling.top_speed * seconds
         others = others[near & (abs(offsets[:, 1]) < SAME_LEVEL)]
+        is_rammed = (
+            bool(others["speed"].any())
+            and overlaps(self.pos, self.heading, self.size, others, sizes[others["type"]])[0].max() > 0
+        )
         steps = max(1, math.ceil(seconds / LONGEST_STEP))
         for _ in range(steps):
             self._control(pedals, seconds / steps)
-            if (self.speed or self.drift) and seconds:
+            if (self.speed or self.drift or is_rammed) and seconds:
                 self._advance(seconds / steps, others, sizes[others["type"]], map_index)
 
     def stop_at(self, pos: Sequence[float] | Array, heading: float) -> None:
@@ -102,7 +105,7 @@ class Car:
         )
         pos, course = self.pos + velocity * seconds, velocity
         if len(others):
-            pos, velocity = self._past_agents(pos, heading, velocity, others, sizes)
+            pos, velocity = self._past_agents(pos, heading, velocity, others, sizes, seconds)
         pos, heading, velocity = self._past_walls(pos, heading, velocity, map_index)
         distance = float((pos - self.pos) @ forward(heading))
         if velocity is not course:
@@ -116,10 +119,15 @@ class Car:
         self.speed, self.drift = (float(velocity @ forward(heading + turn)) for turn in (0, math.pi / 2))
 
     def _past_agents(
-        self, pos: Array, heading: float, velocity: Array, others: Array, sizes: Array
+        self, pos: Array, heading: float, velocity: Array, others: Array, sizes: Array, seconds: float
     ) -> tuple[Array, Array]:
-        """Takes back as much of a step as went into other agents. What touched already may be left."""
-        allowed = np.maximum(overlaps(self.pos, self.heading, self.size, others, sizes)[0], DENT)
+        """Takes back as much of a step as went into other agents.
+
+        What touched already may be left, but one that drives into it pushes it along.
+        """
+        depths, normals = overlaps(self.pos, self.heading, self.size, others, sizes)
+        coming = np.einsum("ij,ij->i", forward(others["heading"].astype(float)), normals) * others["speed"]
+        allowed = np.maximum(depths - np.maximum(coming, 0) * seconds, 0)
         for _ in range(3):  # one for each side of a corner, and one to see that it is out
             depths, normals = overlaps(pos, heading, self.size, others, sizes)
             if (excess := (depths - allowed)[worst := (depths - allowed).argmax()]) < 1e-6:

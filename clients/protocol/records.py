@@ -51,6 +51,16 @@ class Extra(IntEnum):
     """What few agents have, and is sent only for those. An agent enters with each at 0."""
 
     BEACON = 1  # flashing lights and a siren
+    FOOTING = 2
+
+
+class Footing(IntEnum):
+    """What keeps an agent where it is, if it is no player's body."""
+
+    TRAFFIC = 0
+    PROP = 1
+    PARKED = 2  # by a player
+    LENT = 3  # to a client's own physics
 
 
 # A `look` is the Show bits, with the State above them.
@@ -152,6 +162,13 @@ def read_header(data: bytes) -> Header:
     if len(data) < HEADER.itemsize:
         raise ProtocolError(f"a snapshot of {len(data)} bytes is shorter than its header")
     return Header._make(HEADER_STRUCT.unpack_from(data))
+
+
+def has_extras(data: bytes, header: Header) -> bool:
+    counts = (header.leaves, header.enters, header.tracks, header.looks)
+    return len(data) > HEADER.itemsize + sum(
+        n * kind.itemsize for n, kind in zip(counts, SECTIONS, strict=True)
+    )
 
 
 def read_sections(data: bytes, header: Header) -> list[NDArray[np.void]]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.agents.state import Sim, jit
-from lanelife.kernel.graph.index import CELL, CELL_BIAS, CELL_BITS
+from lanelife.kernel.graph.index import CELL, CELL_BIAS, CELL_BITS, LONGEST_SEGMENT
 from lanelife.kernel.jit import Row, prefetch_line
 
 
@@ -65,3 +65,15 @@ def find_bands(sim: Sim, count: int) -> None:
     for index in range(count):
         band = sim.bands[index]
         band.first, band.end = _pieces(sim, band.first, band.east)
+
+
+@jit.inner
+def bands_around(sim: Sim, way_class: int, x: float, z: float, reach: float) -> int:
+    """Fills `sim.bands` with the pieces that may be within `reach` of a place, and counts the bands."""
+    reach += LONGEST_SEGMENT / 2
+    first = cell_of(z - reach)
+    count = min(cell_of(z + reach) + 1 - first, len(sim.bands))
+    for index in range(count):
+        aim_band(sim.bands[index], way_class, first + index, x - reach, x + reach)
+    find_bands(sim, count)
+    return count

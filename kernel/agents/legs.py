@@ -4,7 +4,7 @@ With these, finding a leader needs no search.
 """
 
 from lanelife.kernel.agents.following import can_stop_by, idm_braking
-from lanelife.kernel.agents.state import FAR, MERGING, OLD_LANE, ROUTE, WALK, Sim, jit
+from lanelife.kernel.agents.state import FAR, MERGING, NEAR_FIXTURE, OLD_LANE, ROUTE, WALK, Sim, jit
 from lanelife.kernel.agents.waits import drop_waits
 from lanelife.kernel.graph.records import CONNECTOR, NONE
 from lanelife.kernel.jit import Row
@@ -69,6 +69,8 @@ def enlist(sim: Sim, index: int) -> None:
     """Puts a leg in its lane's list, in order of place."""
     leg = sim.legs[index]
     state, nose = sim.lane_states[leg.lane], nose_on(sim, leg)
+    if state.fixture_count:
+        sim.agents[leg.agent].reaction |= NEAR_FIXTURE
     behind, ahead = NONE, state.last
     while ahead != NONE and nose_on(sim, sim.legs[ahead]) < nose:
         behind, ahead = ahead, sim.legs[ahead].ahead

@@ -55,7 +55,7 @@ def body_span(sim: Sim, own: Row) -> tuple[float, float]:
 def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, float, float]:
     """An agent's centre x, y, z, its direction dx, dz, its grade, and its turn in radians a metre."""
     agent = sim.agents[slot]
-    if agent.kind == BODY:
+    if agent.kind >= BODY:
         return agent.x, agent.y, agent.z, agent.dx, agent.dz, 0.0, agent.slope
     if agent.kind == FLY:
         x, y, z = flight_point(agent)

@@ -135,7 +135,7 @@ def register_agent(sim: Sim, slot: int) -> None:
         ahead.first_leg = ahead.last_leg = ahead.first_shadow = ahead.leader = ahead.goal = NONE
         ahead.first_wait = ahead.first_waiter = NONE
     clock.next_id += cars
-    if agent.kind != BODY:
+    if agent.kind < BODY:
         clock.alive += 1
         clock.spawned += 1
         emit_event(sim, SPAWNED, slot, 0, 0)
@@ -145,7 +145,10 @@ def register_agent(sim: Sim, slot: int) -> None:
 def remove(sim: Sim, slot: int, reason: int) -> None:
     """Removes an agent with its carriages, legs and trip, and raises a removal event."""
     agent = sim.agents[slot]
-    if agent.kind != BODY:
+    if agent.kind > BODY:
+        sim.clock.handovers += 1
+        emit_event(sim, REMOVED, slot, reason, 0)
+    elif agent.kind != BODY:
         sim.clock.alive -= 1
         sim.removed[reason] += 1
         emit_event(sim, REMOVED, slot, reason, 0)

@@ -26,8 +26,9 @@ jit = Compiler(*KERNEL_SOURCES)
 NEVER = 2**62
 FAR = 1e18
 
-# What a slot holds. The first four move by themselves.
-FREE, DRIVE, RAIL, WALK, FLY, CARRIAGE, BODY = range(7)
+# What a slot holds. The first four move by themselves. From a player's body on, they are off the lanes: a
+# loose one is lent to a client or, with the flag PARKED, left standing.
+FREE, DRIVE, RAIL, WALK, FLY, CARRIAGE, BODY, LOOSE, PROP = range(9)
 MOTIONS = {"drive": DRIVE, "rail": RAIL, "walk": WALK, "fly": FLY}
 
 # Flags of an agent.
@@ -53,12 +54,22 @@ RECKLESS = 4  # it ignores the rules
 HURRIED = 8  # a reckless driver's beacon is behind it
 RIDING = 16  # a walker in a vehicle
 
+# Flags of an agent's reaction. One with any of them reacts whenever it has thought.
+NEAR_FIXTURE = 1  # a lane of its own has a prop or a zone's limit
+SHAKEN = 2  # a car that was hit, until `dwell_until`
+FALLEN = 4  # a walker, likewise
+RUNNING = 8  # a walker, until `kerb_until`
+ASKEW = 16  # a car that has yet to steer back to the middle of its lane
+AT_NOSE, AT_TAIL = 32, 64  # where it was hit
+
 # Why an agent is held, in the order of views.HOLDS.
 UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)
 
-REMOVALS = ("out_of_range", "exit", "stuck", "dead_end", "over_cap", "command", "road_removed")
-OUT_OF_RANGE, EXITED, STUCK, DEAD_END, OVER_CAP, COMMANDED, ROAD_REMOVED = range(len(REMOVALS))
-SPAWNED, REMOVED, CONTACT = range(3)
+REMOVALS = ("out_of_range", "exit", "stuck", "dead_end", "over_cap", "command", "road_removed", "wrecked")
+OUT_OF_RANGE, EXITED, STUCK, DEAD_END, OVER_CAP, COMMANDED, ROAD_REMOVED, WRECKED = range(len(REMOVALS))
+SPAWNED, REMOVED = range(2)
+NOTES = ("contact", "ran_red", "speeding", "wrong_way", "zone_enter", "zone_leave", "returned")
+CONTACT, RAN_RED, SPEEDING, WRONG_WAY, ZONE_ENTER, ZONE_LEAVE, RETURNED = range(len(NOTES))
 ARRIVED, NO_ROUTE, BOARDED, ALIGHTED = range(16, 20)  # the events of guided agents
 
 # How a routed trip stands.
@@ -113,7 +124,7 @@ AGENT = np.dtype(
         ("attempt", "u2"),
         ("trip", "u1"),
         ("orders", "u1"),
-        ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
+        ("reaction", "u2"),
         ("id", "i8"),
         ("served_at", "f8"),
         # A sideways move, in metres to the right of the lane.
@@ -125,11 +136,14 @@ AGENT = np.dtype(
         # A player's body or a parked vehicle ahead, and its sides in metres to the right of the lane.
         *_fields("f4", "block_left block_right"),
         *_fields("f8", "block_at block_end"),
-        ("block_speed", "f4"),
+        ("block_speed", "f4"),  # a body has here its own speed before an impact
         ("color", "u4"),
-        ("touched_until", "i8"),
-        *_fields("f8", "slope pivot_at"),  # an aircraft climbs after the pivot, or descends to it
-        ("owner", "i8"),  # a body's observer
+        ("touched_until", "u4"),  # the low bits of a tick
+        ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
+        # An aircraft climbs after the pivot, or descends to it. On a lane, `slope` is how far one that was
+        # shoved has yet to slide.
+        *_fields("f8", "slope pivot_at"),
+        ("owner", "i8"),  # the observer whose body it is, or was, or to whom it is lent
         ("lead", "i4"),  # a carriage's train, or how many cars a passing one follows
         ("next_carriage", "i4"),
         ("trip_entry", "i8"),  # the key of the entry that it came from
@@ -174,9 +188,19 @@ LANE_STATE = np.dtype(
         *_fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
         *_fields("f4", "taken_start taken_end taken_left taken_right"),  # of all of them
         *_fields("f4", "lent_start lent_end"),
+        # FIXTURE_LINKS, which follow from the props and the zones.
+        ("first_fixture", "i4"),
+        ("fixture_count", "u2"),
+        ("walled", "?"),  # there is no way past its props
     ],
     align=True,
 )
+
+FIXTURE_LINKS = ("first_fixture", "fixture_count", "walled")
+
+# A part of a lane that a prop blocks or, with a limit above zero, that a zone slows. A prop's sides
+# are in metres to the right of the lane.
+FIXTURE = np.dtype([*_fields("f8", "start end left right limit"), *_fields("i8", "lane source")])
 
 CLASS = np.dtype(
     [
@@ -220,6 +244,24 @@ RING = np.dtype(
 RING_COUNTS = ("metres", "target", "held", "within", "next_held", "next_within")
 RING_CELL = np.dtype([("cell", "i8"), ("observer", "i4"), ("next", "i4")])
 ZONE = np.dtype(_fields("f8", "x z radius"))
+GAME_ZONE = np.dtype(_fields("f8", "x z radius limit"))
+# What is remembered of an observer's driving, so that each offence raises one event.
+CONDUCT = np.dtype(
+    [
+        *_fields("f8", "zone_x zone_z road_x road_z"),  # where it was last checked against each
+        *_fields("f8", "fast_seconds slow_seconds wrong_metres right_metres"),
+        *_fields("i8", "body road_tick red_until"),
+        *_fields("?", "is_zoned over_on_red is_speeding is_wrong_way"),
+    ],
+    align=True,
+)
+# An event that concerns a player. Its `subject` is a type or a zone.
+NOTE = np.dtype(
+    [*_fields("i8", "kind tick player agent body subject"), *_fields("f8", "x y z speed limit dx dz")]
+)
+# One that is in no lane's queue, with an agent that it may touch or with NONE.
+ENCOUNTER = np.dtype(_fields("i4", "source agent"))
+SPOT = np.dtype([*_fields("f8", "x z"), *_fields("i4", "slot next")])  # of a spatial hash
 RUNWAY = np.dtype([*_fields("f8", "x y z dx dz length"), ("free_tick", "i8")])
 STEP = np.dtype([*_fields("f8", "origin start end"), *_fields("i4", "lane came_from")], align=True)
 EVENT = np.dtype(
@@ -258,6 +300,9 @@ CLOCK = np.dtype(
         *_fields("f8", "dt density cone_cos cone_reach"),
         *_fields("i8", "census_slot owed evictions"),
         ("last_named", "i8"),  # the highest id that a command has chosen
+        *_fields("i8", "notes encounters found"),  # rows written
+        ("handovers", "i8"),  # of agents that have joined or left the traffic with no event of that
+        ("longest_prop", "f8"),
         ("observers_moved", "?"),  # since they were last indexed
         ("idm_plus", "?"),  # else the plain Intelligent Driver Model, as Molen has it
     ],
@@ -311,6 +356,12 @@ class Sim(Tables):
     observers = Table(OBSERVER)
     rings = Table(RING)  # by observer, then class
     zones = Table(ZONE)
+    game_zones = Table(GAME_ZONE)
+    conducts = Table(CONDUCT)  # by observer
+    fixtures = Table(FIXTURE)  # by lane, then start
+    prop_buckets = Table("i4")
+    prop_spots = Table(SPOT)
+    notes = Table(NOTE)  # a circular buffer of the latest
     runways = Table(RUNWAY)
     removed = Table("i8")
     events = Table(EVENT)  # a circular buffer of the latest
@@ -352,6 +403,11 @@ class Sim(Tables):
     shape = Table(CAPSULE, single=True)
     sweep = Table(CAPSULE)
     spans = Table(SPAN)
+    encounters = Table(ENCOUNTER)
+    body_buckets = Table("i4")
+    body_spots = Table(SPOT)
+    found = Table(FIXTURE)
+    spare_agent = Table(AGENT)
     ring_cell_buckets = Table("i4")
     ring_cells = Table(RING_CELL)
     search = Table(guidance.SEARCH, single=True)

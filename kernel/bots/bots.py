@@ -56,7 +56,7 @@ class Bots:
         self._on_circuit = (np.bincount(circuit, lanes["length"])[circuit] > SMALLEST_CIRCUIT) & (
             np.bincount(circuit)[circuit] > 1
         )
-        self._revision = self._world.revision
+        self._roads = self._world.core.road_network
         self._appeal = np.zeros(len(self._world.core.road_network.graph.junctions))
         approach = (lanes["flags"] & (r.CONNECTOR | r.CLOSED) == 0) & (lanes["way_class"] == r.ROAD)
         np.add.at(self._appeal, lanes["junction"][approach], lanes["speed"][approach])
@@ -110,7 +110,7 @@ class Bots:
     def report(self) -> None:
         """Moves the touring bots on by one `period`, and submits their poses."""
         world, bots = self._world, self._touring
-        if world.revision != self._revision:
+        if world.core.road_network is not self._roads:
             self._survey()
             bots["lost"] = True
         for index in np.flatnonzero(bots["lost"]).tolist():

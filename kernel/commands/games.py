@@ -107,7 +107,7 @@ EventName = Annotated[str, Matching(r"(?a)\w{1,64}\.[\w.-]{1,64}", "a name of le
 
 @frozen
 class GameCommand(Command):
-    """The base of the commands in this module."""
+    """The base of the commands whose fields are checked as they are given."""
 
 
 @frozen

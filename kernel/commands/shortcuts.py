@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from attrs import evolve
 
-from lanelife.kernel.commands import core, games
+from lanelife.kernel.commands import core, games, streets
 from lanelife.kernel.documents.network import Point, Way
 from lanelife.kernel.documents.schema import structure, unstructure
 from lanelife.kernel.errors import CommandError
@@ -103,6 +103,23 @@ class Shortcuts(Generic[Receipt]):
     def set_rules(self, *, sight: float | None = None, teleports: bool = True) -> Receipt:
         """Hide players who are further apart than `sight` metres, or forbid teleports."""
         return self.submit(games.SetRules(sight, teleports, self.mod))
+
+    def place(self, type: str, at: Sequence[float], heading: float = 0.0) -> Receipt:
+        """Put a prop at [x, z] or [x, y, z]. It stays until `remove`."""
+        return self._submit_new(streets.PlaceProp, type, at, heading)
+
+    def add_zone(self, name: str, at: Sequence[float], radius: float, speed: float | None = None) -> Receipt:
+        """Add a disc that raises events as players cross its rim, and may have a speed limit in m/s."""
+        return self._submit_new(streets.AddZone, name, at, radius, speed, self.mod)
+
+    def remove_zone(self, name: str) -> Receipt:
+        return self._submit_new(streets.RemoveZone, name, self.mod)
+
+    def hold_lights(
+        self, at: Sequence[float], seconds: float, green_from: Sequence[float] | None = None
+    ) -> Receipt:
+        """Turn a junction's lights all red, or green for the traffic from one place, by way of amber."""
+        return self._submit_new(streets.HoldLights, at, seconds, green_from)
 
     def _submit_new(self, kind: type[games.GameCommand], *fields: Any) -> Receipt:
         """Submits a command whose fields are as the caller gave them. Checking gives them their types."""

@@ -9,9 +9,12 @@ from lanelife.kernel.agents.state import BODY, FAR, Sim, jit
 from lanelife.kernel.agents.trips import end_trip
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.jit import Row
 from lanelife.kernel.population.sight import time_observer
 
 JUMP = 100.0  # an observer who moves this far at once has its rings counted afresh
+HARDEST_STOP, SPEED_NOISE = 15.0, 0.3  # a body that slows by more has hit something
+IMPACT_SECONDS = 0.2
 TERMS = 12  # of a series that is exact to the last bit or two over half a turn
 
 
@@ -52,37 +55,59 @@ def move_observers(sim: Sim, poses: Array) -> None:
         time_observer(sim, observer)
         if observer.body != NONE:
             body = sim.agents[observer.body]
-            seconds = max(sim.clock.tick - body.moved_tick, 1) * sim.clock.dt
-            dx, dz = _direction(pose.body_heading)
-            body.slope = (
-                (body.dz * dx - body.dx * dz) / (seconds * pose.body_speed)
-                if abs(pose.body_speed) > 1
-                else 0.0
-            )
-            body.accel = min(max((pose.body_speed - body.speed) / seconds, -10.0), 10.0)
-            body.x, body.y, body.z, body.dx, body.dz = pose.body_x, pose.body_y, pose.body_z, dx, dz
-            body.speed, body.moved_tick, body.pivot_at = pose.body_speed, sim.clock.tick, pose.body_heading
+            move_body(sim, body, pose.body_x, pose.body_y, pose.body_z, pose.body_heading, pose.body_speed)
+
+
+@jit.inner
+def move_body(sim: Sim, body: Row, x: float, y: float, z: float, heading: float, speed: float) -> None:
+    """Applies a client's report to its body, or to an agent that is lent to it."""
+    seconds = max(sim.clock.tick - body.moved_tick, 1) * sim.clock.dt
+    dx, dz = _direction(heading)
+    body.slope = (body.dz * dx - body.dx * dz) / (seconds * speed) if abs(speed) > 1 else 0.0
+    body.accel = min(max((speed - body.speed) / seconds, -10.0), 10.0)
+    # A client stops its car at a collision before it reports, so the speed of the impact is the one before.
+    lost = abs(body.speed) - speed * np.sign(body.speed)
+    if lost > HARDEST_STOP * seconds + SPEED_NOISE and body.kerb_until <= sim.clock.tick:
+        body.block_speed, body.kerb_until = (
+            body.speed,
+            sim.clock.tick + int(IMPACT_SECONDS * sim.clock.rate) + 2,
+        )
+    body.x, body.y, body.z, body.dx, body.dz = x, y, z, dx, dz
+    body.speed, body.moved_tick, body.pivot_at = speed, sim.clock.tick, heading
+
+
+@jit.inner
+def take_off_lanes(sim: Sim, slot: int, kind: int, owner: int) -> None:
+    """Makes an agent a body or a loose one, where it is."""
+    agent = sim.agents[slot]
+    agent.x, agent.y, agent.z, agent.dx, agent.dz, _, _ = body_pose(sim, slot)
+    if agent.kind < BODY:
+        end_trip(sim, agent, False)
+        drop_all_legs(sim, agent)
+        sim.clock.alive -= 1
+        sim.clock.handovers += 1
+    agent.kind = kind
+    _hand_over(sim, agent, owner)
+
+
+@jit.inner
+def _hand_over(sim: Sim, agent: Row, owner: int) -> None:
+    agent.owner, agent.flags, agent.goal, agent.wake_at = owner, 0, NONE, FAR
+    agent.wake_tick = agent.change_tick = agent.dwell_until = agent.kerb_until = agent.reaction = 0
+    agent.moved_tick, agent.slope, agent.orders = sim.clock.tick, 0.0, 0
 
 
 @jit.entry
 def give_body(sim: Sim, row: int, type_index: int, slot: int) -> int:
     """Gives an observer a new body of a type or, given a slot, the agent in it. Returns the body's slot."""
     if slot != NONE:
-        body = sim.agents[slot]
-        body.x, body.y, body.z, body.dx, body.dz, _, _ = body_pose(sim, slot)
-        end_trip(sim, body, False)
-        drop_all_legs(sim, body)
-        body.kind = BODY
-        sim.clock.alive -= 1
+        take_off_lanes(sim, slot, BODY, sim.observers[row].id)
     elif has_slots(sim, type_index):
         slot = new_agent(sim, type_index)
-        body = sim.agents[slot]
-        body.kind = BODY
+        sim.agents[slot].kind = BODY
         register_agent(sim, slot)
+        _hand_over(sim, sim.agents[slot], sim.observers[row].id)
     else:
         return NONE
-    body.owner, body.flags, body.goal, body.wake_at = sim.observers[row].id, 0, NONE, FAR
-    body.orders = 0
-    body.wake_tick = body.change_tick = body.dwell_until = 0
-    body.moved_tick, sim.observers[row].body = sim.clock.tick, slot
+    sim.observers[row].body = slot
     return slot

@@ -11,17 +11,21 @@ from lanelife.kernel.agents.state import (
     CARRIAGE,
     DRIVE,
     ENTERED,
+    FALLEN,
     FLIPPED,
     FLY,
     FREE,
     KEPT,
     KERB,
     LANDING,
+    LOOSE,
     PARKED,
+    PROP,
     PULLING_IN,
     RAIL,
     RECKLESS,
     RIDING,
+    SHAKEN,
     SIREN,
     Sim,
     jit,
@@ -30,18 +34,21 @@ from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.graph.records import CONNECTOR, EXIT, LEFT_HAND, NEAR_TURN, NONE, STRAIGHT, TUNNEL
 from lanelife.kernel.jit import Row
-from lanelife.kernel.views import Show, State
+from lanelife.kernel.traffic.reactions import lean_of
+from lanelife.kernel.views import Footing, Show, State
 
 STANDING = 0.1
 BRAKE_LIGHTS = -0.6
 SIGNAL_AHEAD = 35.0
+LYING_HEIGHT = 0.15  # of a fallen walker's middle
+_TRAFFIC, _PROP, _PARKED, _LENT = map(int, Footing)
 _MOVE, _WAIT, _DWELL, _IDLE = map(int, State)
 _HIDDEN, _BRAKING, _LEFT, _RIGHT, _PLAYER, _ENTERED, _LEAVING, _BEACON = map(int, Show)
 
 
 @jit.inner
 def _indicators(sim: Sim, agent: Row, leg: Row) -> int:
-    if agent.flags & PARKED:
+    if agent.flags & PARKED or agent.reaction & SHAKEN:
         return _LEFT | _RIGHT
     if agent.odometer < agent.shift_end:
         return _RIGHT if agent.shift_to > agent.shift_from else _LEFT
@@ -60,6 +67,8 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
     show = _ENTERED if agent.flags & ENTERED else 0
     if agent.kind == BODY:
         return _PLAYER | (_BRAKING if agent.accel < BRAKE_LIGHTS else 0)
+    if agent.kind > BODY:
+        return 0
     if agent.kind == FLY:
         return show | (_LEAVING if agent.flags & LANDING else 0) | (_HIDDEN if agent.orders & RIDING else 0)
     nose, length = body_span(sim, own)
@@ -88,10 +97,16 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     pose.consist, pose.owner, pose.color = agent.id if agent.kind == RAIL else 0, agent.owner, agent.color
     pose.x, pose.y, pose.z, pose.heading = x, y, z, np.arctan2(np.float32(dx), np.float32(dz))
     pose.pitch = np.arctan(grade) if grade else 0.0
+    if agent.reaction & FALLEN:
+        lean = lean_of(sim, agent)
+        pose.pitch, pose.y = lean * np.pi / 2, y + abs(lean) * LYING_HEIGHT
+    pose.footing = _PROP if agent.kind == PROP else _TRAFFIC
+    if agent.kind == LOOSE:
+        pose.footing = _PARKED if agent.flags & PARKED else _LENT
     facing = -1.0 if agent.flags & FLIPPED else 1.0
     pose.speed, pose.accel, pose.turn_rate = agent.speed * facing, agent.accel * facing, turn * agent.speed
     pose.show = _show(sim, agent, own) | (_BEACON if agent.flags & SIREN or agent.orders & BEACON else 0)
-    if agent.flags & PARKED:
+    if agent.flags & PARKED or agent.kind == PROP:
         pose.state = _IDLE
     elif sim.clock.tick <= agent.dwell_until and agent.dwell_until:
         pose.state = _DWELL

@@ -1,6 +1,8 @@
 """One tick of the simulation."""
 
 from lanelife.kernel.agents.state import Sim, jit
+from lanelife.kernel.engine.conduct import watch_players
+from lanelife.kernel.engine.contacts import settle_encounters
 from lanelife.kernel.guidance.guides import guide_all
 from lanelife.kernel.population.arrivals import serve_demand
 from lanelife.kernel.population.rings import keep_rings
@@ -28,4 +30,7 @@ def advance(sim: Sim, ticks: int) -> int:
             clock.agent_steps += clock.alive
             clock.tick += 1
             think_all(sim, due)
+            if clock.encounters:
+                settle_encounters(sim)
+            watch_players(sim)
     return clock.tick

@@ -46,7 +46,7 @@ def _leave_path(sim: Sim, slot: int) -> None:
     _stand_at(agent, x, y, z)
     agent.kind, agent.flags, agent.slope, agent.pivot_at = FLY, agent.flags | PINNED, 0.0, 0.0
     agent.bend_budget, agent.standoff, agent.hold = FAR, 0.0, 0
-    agent.block_until = agent.dwell_until = agent.dwell_ticks = 0
+    agent.block_until = agent.dwell_until = agent.dwell_ticks = agent.reaction = 0
 
 
 @jit.inner

@@ -5,6 +5,7 @@ A label is the start of a lane. A change of lane and the connector after it are 
 
 import numpy as np
 
+from lanelife.kernel.agents.fixtures import is_walled
 from lanelife.kernel.agents.guidance_records import (
     AMPLE_ROOM,
     INCIDENT_SECONDS,
@@ -75,6 +76,8 @@ def _relax(sim: Sim, parent: int, exit_lane: int, onward: int, seconds: float, m
     label, lane = sim.labels[onward], sim.lanes[onward]
     for incident in sim.incidents:
         seconds += INCIDENT_SECONDS * (incident.lane == onward)
+    if is_walled(sim, onward) or (connector != NONE and is_walled(sim, connector)):
+        seconds += INCIDENT_SECONDS
     if label.stamp == search.stamp and (label.done or label.seconds <= seconds):
         return
     if lane.flags & SHUT or search.queued == len(sim.heap_keys) or (search.pace < 0 and lane.flags & EXIT):

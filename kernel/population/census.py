@@ -16,8 +16,10 @@ from lanelife.kernel.agents.state import (
     OUT_OF_RANGE,
     OVER_CAP,
     PINNED,
+    SHAKEN,
     STRANDED,
     STUCK,
+    WRECKED,
     Sim,
     jit,
 )
@@ -168,7 +170,7 @@ def _visit(sim: Sim, slot: int) -> None:
     elif held and (surplus or rich) and not agent.flags & PINNED:
         reason = OVER_CAP
     elif agent.flags & STRANDED:
-        reason = DEAD_END
+        reason = WRECKED if agent.reaction & SHAKEN else DEAD_END
     elif _stood(sim, agent) > clock.stuck_ticks and agent.steered_speed < 0:
         reason = STUCK
     else:

@@ -34,6 +34,7 @@ class Goals:
         self.open_routes = self.routes = self._detours = Routes(graph)
         self._links_by_goal: dict[Goal, tuple[int, ...]] = {}
         self._links: list[tuple[int, ...]] = []
+        self._shut = self._blocked = self._walled = np.zeros(0, np.int64)
 
     def index(self, place: Point) -> int:
         """The number of the goal at a place, which is added if it is new."""
@@ -95,13 +96,19 @@ class Goals:
 
     def avoid(self, shut: Array, blocked: Array) -> None:
         """Routes everyone round these shut and blocked lanes."""
+        self._shut, self._blocked, blocked = shut, blocked, np.union1d(blocked, self._walled)
         if not self.routes.avoids(shut, blocked):
             self.routes = self._avoiding(shut, blocked)
             self._write()
 
+    def avoid_props(self, walled: Array) -> None:
+        """Routes everyone round the lanes that props bar too."""
+        self._walled = walled
+        self.avoid(self._shut, self._blocked)
+
     def prepare(self, shut: Array, blocked: Array, exits: list[int]) -> None:
         """Works out the tables that `avoid` will need, and `hold` for the places on these links."""
-        links = self._links
+        links, blocked = self._links, np.union1d(blocked, self._walled)
         self._avoiding(shut, blocked).to_each(links + [(end,) for end in exits if (end,) not in links])
 
     def _avoiding(self, shut: Array, blocked: Array) -> Routes:

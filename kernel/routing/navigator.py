@@ -22,6 +22,7 @@ from lanelife.kernel.views import RoadPlace, Route
 MAX_DISTANCE = 100_000
 DIGITS = 3  # of a heading, whose last bits differ between processors
 _MAP = ("lanes", "points", "following", "stretches", "cells", "first_piece", "pieces", "incidents")
+_PROPS = ("fixtures", "lane_states")
 _CATALOG = ("types", "classes", "uses")
 
 Heading = Annotated[float, Number(-1e6, 1e6)]
@@ -66,7 +67,7 @@ class Navigator:
         self._followed: dict[str, object] = {}
 
     def follow(self, sim: Sim, catalog: Catalog) -> "Navigator":
-        for name in (*_MAP, *_CATALOG):
+        for name in (*_MAP, *_PROPS, *_CATALOG):
             if self._followed.get(name) is not (table := getattr(sim, name)):
                 self._followed[name] = table
                 setattr(self._sim, name, table)

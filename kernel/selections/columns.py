@@ -37,7 +37,9 @@ SEGMENT = np.dtype(
 class QueryCache(Tables):
     """What one query found last time. It saves work, and never changes an answer."""
 
-    last = Table(np.dtype([(name, "i8") for name in ("events", "alive", "count", "purpose")]), single=True)
+    last = Table(
+        np.dtype([(name, "i8") for name in ("events", "handovers", "count", "purpose")]), single=True
+    )
     wanted = Table("?")  # by type
     slots = Table("i8")  # in order
     ids = Table("i8")
@@ -56,19 +58,18 @@ def refresh(sim: Sim, cache: QueryCache, anew: bool) -> int:
     Returns its length, or NONE if it is the same.
     """
     last, clock, changed = cache.last, sim.clock, False
-    anew |= clock.events - last.events > len(sim.events)
+    anew |= clock.events - last.events > len(sim.events) or last.handovers != clock.handovers
     for index in range(clock.events if anew else last.events, clock.events):
         event = sim.events[index % len(sim.events)]
-        last.alive += int(event.kind == SPAWNED) - int(event.kind == REMOVED)
         if event.kind in (SPAWNED, REMOVED) and cache.wanted[event.type]:
             anew |= sim.types[event.type].cars > 1  # a train's cars have no events
             changed = True
             if not anew:
                 _follow(cache, event)
-    if anew or last.alive != clock.alive:  # a player has taken one over
+    if anew:
         _search(sim, cache)
         changed = True
-    last.events, last.alive = clock.events, clock.alive
+    last.events, last.handovers = clock.events, clock.handovers
     return last.count if changed else NONE
 
 
@@ -94,7 +95,7 @@ def _search(sim: Sim, cache: QueryCache) -> None:
     count = 0
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
-        if agent.kind != FREE and agent.kind != BODY and cache.wanted[agent.type]:
+        if FREE < agent.kind < BODY and cache.wanted[agent.type]:
             cache.slots[count], cache.ids[count], cache.lucks[count] = slot, agent.id, UNDRAWN
             count += 1
     cache.last.count = count

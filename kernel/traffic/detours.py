@@ -92,7 +92,7 @@ def first_touch(sim: Sim, agent: Row, margin: float, of_its_block: bool) -> floa
             start, end = agent.block_at + pull_out_room(agent) - span.origin, agent.block_end - span.origin
             left, right = agent.block_left, agent.block_right
         elif span.origin == FAR and (lane.turn == STRAIGHT or not lane.flags & CONNECTOR):
-            start, end, left, right = taken_box(sim, span.lane)
+            start, end, left, right = taken_box(sim, span.lane, span.start, span.end)
         else:  # a box fits a turn badly, and what stands on one is on a straighter lane too
             continue
         if start < span.end and end > span.start:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
+from lanelife.kernel.agents.fixtures import add_found, has_prop, prop_box
 from lanelife.kernel.agents.itineraries import is_chasing
-from lanelife.kernel.agents.legs import FIRM_BRAKING
-from lanelife.kernel.agents.places import body_pose, overlaps
+from lanelife.kernel.agents.legs import FIRM_BRAKING, nose_on
+from lanelife.kernel.agents.notes import note_encounter
+from lanelife.kernel.agents.places import body_pose
 from lanelife.kernel.agents.prefetching import fetch_pieces
-from lanelife.kernel.agents.slots import emit_event
-from lanelife.kernel.agents.state import BODY, CONTACT, DRIVE, FAR, OLD_LANE, PASSING, WALK, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
@@ -29,6 +30,7 @@ ONE_OBSTACLE = 25.0
 STANDING = 0.5  # an obstacle that is slower may be gone round
 BORROWED = 0.625  # the speed of a block that is a loan, which nobody goes round
 BRUSHING, SIDESTEP_REACH = 0.05, 8.0
+ALARMING_SPEED = 2.5  # of a body that walkers get out of the way of
 
 
 @jit.inner
@@ -54,8 +56,10 @@ def has_obstacle(sim: Sim, lane: int, start: float, end: float) -> bool:
 
 @jit.inner
 def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
-    """Whether part of a lane touches anything from the lane's first obstacle to its last."""
+    """Whether part of a lane touches anything from the lane's first obstacle to its last, or a prop."""
     state = sim.lane_states[lane]
+    if state.fixture_count and has_prop(sim, lane, start, end):
+        return True
     return state.intruded_until > sim.clock.tick and state.taken_start < end and state.taken_end > start
 
 
@@ -63,18 +67,25 @@ def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
 def standing_obstacle(sim: Sim, lane: int, start: float, end: float) -> tuple[float, float, float, float]:
     """The start, end, left and right of the standing obstacle on part of a lane. With none, it is empty."""
     state = sim.lane_states[lane]
-    if state.intruder_speed >= STANDING or not has_obstacle(sim, lane, start, end):
-        return FAR, -FAR, FAR, -FAR
-    return state.intruded_start, state.intruded_end, state.taken_left, state.taken_right
+    first, last, left, right = prop_box(sim, lane, start, end, ONE_OBSTACLE)
+    is_marked = state.intruder_speed < STANDING and has_obstacle(sim, lane, start, end)
+    if not is_marked or first < last < state.intruded_start - ONE_OBSTACLE:
+        return first, last, left, right
+    if first > state.intruded_end + ONE_OBSTACLE:
+        first, last, left, right = FAR, -FAR, FAR, -FAR
+    first, last = min(first, state.intruded_start), max(last, state.intruded_end)
+    return first, last, min(left, state.taken_left), max(right, state.taken_right)
 
 
 @jit.inner
-def taken_box(sim: Sim, lane: int) -> tuple[float, float, float, float]:
-    """The start, end, left and right of all the obstacles on a lane. With none, it is empty."""
+def taken_box(sim: Sim, lane: int, start: float, end: float) -> tuple[float, float, float, float]:
+    """The start, end, left and right of all the obstacles on a lane, and of the props on part of it."""
     state = sim.lane_states[lane]
+    first, last, left, right = prop_box(sim, lane, start, end, FAR)
     if state.intruded_until <= sim.clock.tick:
-        return FAR, -FAR, FAR, -FAR
-    return state.taken_start, state.taken_end, state.taken_left, state.taken_right
+        return first, last, left, right
+    first, last = min(first, state.taken_start), max(last, state.taken_end)
+    return first, last, min(left, state.taken_left), max(right, state.taken_right)
 
 
 @jit.inner
@@ -87,18 +98,14 @@ def half_width_of(lane: Row) -> float:
 
 
 @jit.inner
-def standing_room(sim: Sim, agent: Row, lane: int) -> float:
+def standing_room(sim: Sim, agent: Row, lane: int, obstacle: float) -> float:
     """How far along a lane with a standing obstacle an agent could get, behind those who are before it."""
     state = sim.lane_states[lane]
-    room, index = state.intruded_start - pull_out_room(agent) - agent.gap, state.last
+    room, index = obstacle - pull_out_room(agent) - agent.gap, state.last
     while index != NONE:
         leg = sim.legs[index]
         other, index = sim.agents[leg.agent], leg.ahead
-        if (
-            other.id != agent.id
-            and other.odometer - leg.origin < state.intruded_start
-            and not other.flags & PASSING
-        ):
+        if other.id != agent.id and other.odometer - leg.origin < obstacle and not other.flags & PASSING:
             room -= other.length + other.gap
     return room
 
@@ -158,7 +165,7 @@ def mark_obstacle(
         if leg.agent == source or nose - agent.length > end:
             continue
         if nose > start and not foreseen:
-            _test_contact(sim, leg.agent, source)
+            note_encounter(sim, source, leg.agent)
         alongside = nose > (end if speed < 1 else start + 1)
         has_left = speed < STANDING and leg.kind == OLD_LANE and leg.begin_at < leg.origin + start + 1
         if (
@@ -219,25 +226,26 @@ def block(
 
 
 @jit.inner
-def _test_contact(sim: Sim, slot: int, source: int) -> None:
-    body, agent = sim.agents[source], sim.agents[slot]
-    if body.kind != BODY:
-        return
-    kind, car = sim.types[body.type], slot
-    while car != NONE:
-        if overlaps(sim, car, body.x, body.y, body.z, body.dx, body.dz, kind.length, kind.width):
-            if agent.touched_until <= sim.clock.tick:
-                emit_event(sim, CONTACT, slot, 0, body.owner)
-            agent.touched_until = sim.clock.tick + sim.clock.rate
-        car = sim.agents[car].next_carriage
+def _alarm_walkers(sim: Sim, slot: int, lane: int, start: float, end: float) -> None:
+    index = sim.lane_states[lane].last
+    while index != NONE:
+        leg = sim.legs[index]
+        index = leg.ahead
+        if start <= nose_on(sim, leg) <= end:
+            note_encounter(sim, slot, leg.agent)
 
 
 @jit.inner
 def mark_body(sim: Sim, slot: int) -> None:
-    """Marks a body as an obstacle on the lanes under it, and on those that it is about to cross."""
+    """Marks a body as an obstacle on the lanes under it, and on those that it is about to cross.
+
+    A prop is marked once, into `sim.found`.
+    """
     agent, shape = sim.agents[slot], sim.shape
     kind = sim.types[agent.type]
     x, y, z, dx, dz, _, _ = body_pose(sim, slot)
+    if agent.kind != PROP:
+        note_encounter(sim, slot, NONE)
     speed = agent.speed
     if speed < 0:
         dx, dz, speed = -dx, -dz, -speed
@@ -299,6 +307,8 @@ def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: fl
     span = b.s - a.s
     lane = sim.lanes[piece.lane]
     prefetch_line(sim.lane_states, piece.lane, 0)
+    if lane.way_class == PATH and speed > ALARMING_SPEED:
+        _alarm_walkers(sim, slot, piece.lane, a.s, b.s)
     kind = sim.types[sim.agents[slot].type]
     reach = kind.width / 2 + half_width_of(lane)
     dx, dz = (b.x - a.x) / span, (b.z - a.z) / span
@@ -317,7 +327,10 @@ def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: fl
                 first, last, left, right = footprint_on(sim, piece, kind, x, z, shape.dx, shape.dz)
                 if speed < STANDING:  # the way round must clear the parts that are off this lane too
                     start, end = min(start, first), max(end, last)
-            mark_obstacle(sim, piece.lane, start, end, along, slot, foreseen, left, right)
+            if sim.agents[slot].kind == PROP:
+                add_found(sim, piece.lane, start, end, left, right, sim.agents[slot].id)
+            else:
+                mark_obstacle(sim, piece.lane, start, end, along, slot, foreseen, left, right)
 
 
 @jit.inner

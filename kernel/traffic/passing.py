@@ -5,6 +5,7 @@ finish without waiting for anybody, so those whom it holds up can never hold it 
 """
 
 from lanelife.kernel.agents.legs import FIRM_BRAKING, cut_back
+from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import project, route_point, stretch_around
 from lanelife.kernel.agents.state import FAR, PASSING, RECKLESS, SIREN, UNHELD, Sim, jit
 from lanelife.kernel.graph.records import NONE
@@ -217,6 +218,7 @@ def go_on_passing(sim: Sim, slot: int) -> None:
     if agent.shift_to == 0 and is_steady(agent):
         agent.flags &= ~PASSING
         return
+    note_encounter(sim, slot, NONE)
     if agent.shift_to != 0:
         agent.wake_at = min(agent.wake_at, agent.pivot_at)
     sim.run.steps = 0

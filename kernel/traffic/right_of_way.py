@@ -1,5 +1,6 @@
 """Checks that a planned run is free of red lights, loans and obstacles."""
 
+from lanelife.kernel.agents.fixtures import prop_box
 from lanelife.kernel.agents.prefetching import fetch_run, is_large_world
 from lanelife.kernel.agents.state import (
     CROSS_TRAFFIC,
@@ -16,7 +17,7 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.gaps import find_meetings
 from lanelife.kernel.traffic.lights import light_phase
 from lanelife.kernel.traffic.loans import is_kept_out
-from lanelife.kernel.traffic.obstacles import has_obstacle, standing_room
+from lanelife.kernel.traffic.obstacles import ONE_OBSTACLE, has_obstacle, standing_room
 from lanelife.kernel.traffic.retries import retry_after
 
 STEP_OFF_SECONDS = 6.5  # a walker starts across only if the traffic's red lasts this much longer
@@ -68,12 +69,15 @@ def _is_impassable(sim: Sim, slot: int, index: int) -> bool:
     """Whether a step of the run has a standing obstacle on it, or is single track with a train coming."""
     agent, step = sim.agents[slot], sim.steps[index]
     lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
+    start, end, _, _ = prop_box(sim, step.lane, step.start, step.end, ONE_OBSTACLE)
     if state.intruder_speed < 1 and has_obstacle(sim, step.lane, step.start, step.end):
-        room = standing_room(sim, agent, step.lane) if index else state.intruded_start
+        start, end = min(start, state.intruded_start), max(end, state.intruded_end)
+    if start < end:
+        room = standing_room(sim, agent, step.lane, start) if index else start
         cramped = index < sim.run.steps - 1 or room < min(
             step.end, sim.run.clear_at + agent.length - step.origin
         )
-        if cramped and not (agent.flags & PASSING and step.origin + state.intruded_end <= agent.pivot_at):
+        if cramped and not (agent.flags & PASSING and step.origin + end <= agent.pivot_at):
             sim.run.obstructed = True
             return True
     return index > 0 and lane.twin != NONE and not lane.flags & CONNECTOR and _is_taken(sim, slot, lane.twin)

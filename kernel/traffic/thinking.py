@@ -42,6 +42,7 @@ from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import mark_body, next_look
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
+from lanelife.kernel.traffic.reactions import react
 from lanelife.kernel.traffic.recklessness import push_through, spend_haste
 from lanelife.kernel.traffic.retries import IDLE_SECONDS
 from lanelife.kernel.traffic.runways import heed_runway
@@ -75,7 +76,7 @@ def think_all(sim: Sim, due: int) -> None:
                 FAR,
             )
         agent.wake_tick, agent.wake_at = agent.review_tick, agent.review_at
-        if agent.kind == BODY:
+        if agent.kind >= BODY:
             _follow_player(sim, slot)
         elif agent.kind == FLY:
             if agent.flags & LANDING and agent.speed < TAXI_SPEED:
@@ -91,6 +92,8 @@ def think_all(sim: Sim, due: int) -> None:
                 _review(sim, slot)
                 if agent.orders & HURRIED:
                     spend_haste(agent)
+            if agent.reaction:
+                react(sim, agent)
             if agent.kind == DRIVE and (sim.run.obstructed or is_held_by_obstacle(sim, agent)):
                 sim.due[held], held = slot, held + 1
     # By now every obstacle is marked.
@@ -105,6 +108,8 @@ def _go_round(sim: Sim, slot: int) -> None:
         consider_passing(sim, slot)
         if agent.flags & PASSING:
             _review(sim, slot)
+            if agent.reaction:
+                react(sim, agent)
 
 
 @jit.inner

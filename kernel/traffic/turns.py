@@ -2,6 +2,7 @@
 
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
+from lanelife.kernel.agents.fixtures import is_walled
 from lanelife.kernel.agents.state import DRIVE, FAR, KEPT, LARGE, Sim, jit
 from lanelife.kernel.agents.trips import cost_to_goal
 from lanelife.kernel.graph import records
@@ -50,7 +51,8 @@ def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited
     for step in range(1, visited):
         if sim.steps[step].lane == onto:
             return 0.0
-    if option.flags & SHUT or (agent.orders & KEPT and sim.lanes[onto].flags & EXIT):
+    is_barred = option.flags & SHUT or is_walled(sim, index) or is_walled(sim, onto)
+    if is_barred or (agent.orders & KEPT and sim.lanes[onto].flags & EXIT):
         return LAST_RESORT * LAST_RESORT
     suits = uses(sim, agent.type, option) or agent.attempt > CHOOSY_ATTEMPTS
     return option.weight * (1.0 if index != lane.twin and suits else LAST_RESORT)

@@ -26,7 +26,7 @@ from lanelife.kernel.world.rules import RULES_VERSION
 
 KEYFRAME_VERSION = 1
 HASH_DIGITS = 32
-_SMALL_TABLES = ("clock", "removed", "observers", "rings", "runways", "guides", "itineraries")
+_SMALL_TABLES = ("clock", "removed", "observers", "conducts", "rings", "runways", "guides", "itineraries")
 _ROWS_IN_USE = {"agents": "slots", "legs": "legs_made", "waits": "waits_made"}
 _GROWTH = 1.1  # between warming the buffers and using them
 

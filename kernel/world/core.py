@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.agents.state import FREE
+from lanelife.kernel.agents.state import FREE, LOOSE
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import AddObserver, NetworkEdit, SetCatalog
@@ -29,16 +29,20 @@ from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState, warm_buffers
+from lanelife.kernel.world.fixtures import Fixtures
 from lanelife.kernel.world.game import Game
 from lanelife.kernel.world.keyframes import import_state, remove_lost, retype, type_marks
 from lanelife.kernel.world.lane_access import usage_of
 from lanelife.kernel.world.lane_remap import LaneRemap, load_compiled_code
+from lanelife.kernel.world.light_holds import LightHolds
 from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.mod_states import ModStates
+from lanelife.kernel.world.notes import events_of
 from lanelife.kernel.world.notices import edit_notices
 from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.road_network import RoadNetwork, design_vehicles_for
 from lanelife.kernel.world.rules import RULES_VERSION
+from lanelife.kernel.world.zones import Zones
 
 FEW_IDS, SLOTS_KNOWN = 256, 16_384
 
@@ -82,6 +86,10 @@ class Core:
         self.game = Game()
         self.navigators = Navigator(), Navigator()  # the world's own, and one to lend to another thread
         self._known_slots: dict[int, int] = {}  # by id, as they were last found
+        self.fixtures, self.light_holds = Fixtures(self.sim, self.goals), LightHolds(self.sim)
+        self.game_zones = Zones(self.sim, self.fixtures)
+        self.lent: dict[int, int] = {}  # slots by id, of the agents that may still be lent
+        self._notes_read = 0
         self._spare_buffers: list[Buffers] = []
         self._chart: tuple[int, MapSnapshot] | None = None
         self._displaced = _Displaced(0, 0, np.zeros(0, np.int64))
@@ -125,6 +133,12 @@ class Core:
     def set_zones(self, zones: dict[str, list[float]]) -> None:
         self.zones, self.sim.zones = zones, [tuple(zone) for zone in zones.values()]
 
+    def read_notes(self) -> None:
+        """Adds the players' latest events to the game's. Call it before the types or the zones change."""
+        first, self._notes_read = self._notes_read, self.sim.clock["notes"].item()
+        if first < self._notes_read:
+            self.game.events.extend(events_of(self.sim, first, self.catalog, self.game_zones.names))
+
     def warm_up(self) -> None:
         """Builds the indexes and loads the code that edits need, so that the first is not slow."""
         build_indexes(self.road_network.graph, self.road_network.edited)
@@ -159,7 +173,9 @@ class Core:
     def take(self, prepared: PreparedChange) -> dict[str, Any] | None:
         """Applies a prepared change, and returns its command's result."""
         sim, graph, staged = self.sim, prepared.road_network.graph, self.overlay.dump()
+        self.fixtures.unlink()
         if prepared.catalog is not self.catalog:
+            self.read_notes()
             self._change_catalog(prepared.catalog, graph)
         if prepared.lanes is not None:
             displaced = prepared.lanes.lift(sim)
@@ -170,6 +186,8 @@ class Core:
             self._displaced = _Displaced(self._displaced.at, self.revision, displaced[0])
         with self.watching_controls():
             self.overlay.load(staged, self.goals.places, graph, self.catalog, prepared.overlay)
+        if self.fixtures.props or len(sim.game_zones):
+            self.fixtures.lay_again()
         notices = prepared.notices
         if lapsed := len(staged["staged"]) - len(self.overlay.items):
             notices = [*notices, f"{lapsed} of the interventions lapsed, as their roads have moved or gone"]
@@ -202,6 +220,7 @@ class Core:
         """Raises the revision if the block changes any light or sign, as those are part of the drawing."""
         before = self.overlay.controls
         yield
+        self.light_holds.lay_over(self.overlay.streets.graph)
         self.revision += self.overlay.controls != before
 
     def displaced_since(self, revision: int) -> Array | slice:
@@ -232,6 +251,8 @@ class Core:
             "goals": [list(place) for place in self.goals.places],
             "overlay": self.overlay.dump(),
             "mods": self.mod_states.dump(),
+            "game_zones": self.game_zones.dump(),
+            "held_lights": self.light_holds.dump(),
         }
         parts = (
             self.setup,
@@ -272,6 +293,8 @@ class Core:
             self.revision += 1
             self._displaced = self._displaced._replace(earlier=self.revision, at=self.revision)
         self.installs += 1
+        self.fixtures.unlink()
+        self.revision += self.light_holds.load(frame.get("held_lights", []))
         self.road_network, self.catalog, self.policy = road_network, catalog, policy
         self._load_tables()
         import_state(
@@ -285,3 +308,9 @@ class Core:
         self.set_zones({name: list(zone) for name, zone in frame["zones"].items()})
         self.mod_states = ModStates.load(frame["mods"])
         self.game = Game(frame.get("game"))
+        self.game_zones.load(frame.get("game_zones", []))
+        self.fixtures.lay_again()
+        agents = self.sim.agents[: self.sim.clock["slots"][0]]
+        loose = np.flatnonzero(agents["kind"] == LOOSE)
+        self.lent = dict(zip(agents["id"][loose].tolist(), loose.tolist(), strict=True))
+        self._notes_read = self.sim.clock["notes"].item()

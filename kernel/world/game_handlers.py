@@ -3,6 +3,7 @@
 from functools import singledispatch
 
 from lanelife.kernel import commands as c
+from lanelife.kernel.engine.dodging import sound_horn
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.views import Chat, Horn, Rules, Sent
@@ -60,6 +61,7 @@ def _horn(command: c.SoundHorn, core: Core) -> None:
     slot = core.sim.observers["body"][core.observers.row(command.observer)]
     if slot == NONE:
         raise CommandError("a horn needs a body: get into a car first")
+    sound_horn(core.sim, int(slot))
     pos = core.sim.agents[slot][["x", "y", "z"]].item()
     core.game.events.append(Horn("horn", _tick(core), command.observer, pos))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.agents import state
+from lanelife.kernel.catalog import PROP_ROLE
 from lanelife.kernel.commands import (
     ApplyInterventions,
     Intervention,
@@ -23,8 +24,9 @@ from lanelife.kernel.views import Event
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.game_handlers import play
 from lanelife.kernel.world.order_handlers import naming, obey
-from lanelife.kernel.world.reading import heading_of, touching
+from lanelife.kernel.world.reading import heading_of, touching, type_index
 from lanelife.kernel.world.steering import Steering, steer
+from lanelife.kernel.world.street_handlers import act, end_loans
 
 MAX_ZONES = 1000
 MOLEN_OBSERVER = 0
@@ -36,13 +38,6 @@ HARD_BRAKING, LONGEST_STOP = 6.0, 100.0  # of a car that comes up behind a new b
 def apply(command: c.Command, core: Core) -> Any:
     """Applies a checked command, and returns its result."""
     raise CommandError(f"a world has no use for the command {command.name}")
-
-
-def type_index(core: Core, name: str) -> int:
-    names = [each.name for each in core.catalog.types]
-    if name not in names:
-        raise CommandError(unknown("type", name, names))
-    return names.index(name)
 
 
 def _slot(core: Core, agent: int) -> int:
@@ -80,6 +75,7 @@ def _rest_rings(command: c.RestRings, core: Core) -> None:
 @apply.register
 def _remove_observer(command: c.RemoveObserver, core: Core) -> None:
     _drop_body(core, core.observers.row(command.observer))
+    end_loans(core, command.observer)
     core.observers.remove(command.observer)
     core.game.forget(command.observer)
 
@@ -119,7 +115,8 @@ def _set_body(command: c.SetBody, core: Core) -> int | None:
 def _take_over(command: c.TakeOver, core: Core) -> int:
     row, slot = core.observers.row(command.observer), _slot(core, command.agent)
     agent = core.sim.agents[slot]
-    if agent["kind"] not in (state.DRIVE, state.WALK):
+    is_parked = agent["kind"] == state.LOOSE and agent["flags"] & state.PARKED
+    if agent["kind"] not in (state.DRIVE, state.WALK) and not is_parked:
         raise CommandError(f"agent {command.agent} is not one that a player can drive or walk")
     _drop_body(core, row)
     give_body(core.sim, row, int(agent["type"]), slot)
@@ -156,6 +153,8 @@ def _set_policy(command: c.SetPolicy, core: Core) -> None:
 @apply.register
 def _spawn(command: c.SpawnAgent, core: Core) -> int:
     kind = type_index(core, command.type)
+    if core.catalog.types[kind].role == PROP_ROLE:
+        raise CommandError(f"{command.type} is a prop, which is placed and not spawned")
     sim, is_full = core.sim, core.sim.clock["alive"][0] >= core.policy.max_agents and not command.keep
     facing = (0.0, 0.0) if command.heading is None else direction(command.heading)
     any_lane = command.heading is None or command.keep
@@ -175,7 +174,9 @@ def _spawn(command: c.SpawnAgent, core: Core) -> int:
 
 @apply.register
 def _remove(command: c.RemoveAgent, core: Core) -> None:
-    orders.remove_slots(core.sim, np.array([_slot(core, command.agent)]), state.COMMANDED)
+    slot = core.fixtures.remove_prop(command.agent)
+    slot = _slot(core, command.agent) if slot == NONE else slot
+    orders.remove_slots(core.sim, np.array([slot]), state.COMMANDED)
 
 
 @apply.register
@@ -222,8 +223,11 @@ def _intervene(command: Intervention | ApplyInterventions, core: Core) -> dict[s
 def _record_mod(command: SetModState | ModCommand | ModsChanged, core: Core) -> None:
     core.mod_states.apply(command)
     if isinstance(command, ModsChanged):
-        core.game.keep_mods({each.partition(" ")[0] for each in command.mods})
+        core.game.keep_mods(mods := {each.partition(" ")[0] for each in command.mods})
+        core.read_notes()
+        core.game_zones.keep_mods(mods)
 
 
 apply.register(c.GameCommand, play)
 apply.register(c.Order, obey)
+apply.register(c.StreetCommand, act)

@@ -88,6 +88,7 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
         "legs": _export_legs(sim, heads.ravel()),
         "lanes": marked,
         "observers": _columns(sim.observers),
+        "conducts": _columns(sim.conducts),
         "rings": {name: sim.rings[name].copy() for name in state.RING_COUNTS},
         "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
     }
@@ -131,7 +132,7 @@ def marked_lanes(sim: Sim) -> Columns:
     bid, intruded, lent, used = (states[name] > sim.clock["tick"][0] for name in _MARKS_LAST)
     sim.marked[lane] = stands = bid | intruded | lent | used
     rows = np.flatnonzero(stands)[np.argsort(sim.lanes["key"][lane[stands]])]
-    lane, columns = lane[rows], _columns(states.take(rows), ("last",))
+    lane, columns = lane[rows], _columns(states.take(rows), ("last", *state.FIXTURE_LINKS))
     holds = {"bid": bid, "lent": lent | used, "others": used}
     for name, column in columns.items():
         column[~holds.get(name.partition("_")[0], intruded)[rows]] = 0
@@ -177,6 +178,7 @@ def import_state(
     reserve(sim, count + SPARE_SLOTS // 2)
     sim.agents["kind"][: clock["slots"][0]] = state.FREE
     agents = sim.agents[:count]
+    agents["reaction"] = 0  # which a keyframe from 0.1.0 lacks
     _fill(agents, saved["agents"])
     import_guides(sim, agents, saved.get("orders"))
     for name in _LEG_LINKS + _WAIT_LINKS:
@@ -188,6 +190,8 @@ def import_state(
     sim.removed[:] = [saved["removed"].get(reason, 0) for reason in state.REMOVALS]
     sim.observers = np.zeros(len(saved["observers"]["id"]), state.OBSERVER)
     _fill(sim.observers, saved["observers"])
+    sim.conducts = np.zeros(len(sim.observers), state.CONDUCT)
+    _fill(sim.conducts, saved.get("conducts", {}))
     sim.rings = np.zeros(len(saved["rings"]["held"]), state.RING)
     _fill(sim.rings, saved["rings"])
     book_runways(sim, saved["runways"])

@@ -41,6 +41,7 @@ class Observers:
             np.insert(sim.observers, row, fresh),
             np.insert(sim.rings, row * len(rings), rings),
         )
+        sim.conducts = np.insert(sim.conducts, row, np.zeros(1, state.CONDUCT))
         self.requests[request.observer] = request
         self.move(request.observer, request.pos, request.heading)
         self._resize()
@@ -48,7 +49,7 @@ class Observers:
     def remove(self, observer: int) -> None:
         sim, row = self._sim, self.row(observer)
         sim.rings = np.delete(sim.rings.reshape(len(sim.observers), -1), row, axis=0)
-        sim.observers = np.delete(sim.observers, row)
+        sim.observers, sim.conducts = np.delete(sim.observers, row), np.delete(sim.conducts, row)
         del self.requests[observer]
         self._resize()
 

@@ -15,11 +15,11 @@ from lanelife.kernel.documents.values import MAX_COORDINATE, MAX_INTEGER
 from lanelife.kernel.engine import queries
 from lanelife.kernel.engine.bodies import direction
 from lanelife.kernel.engine.poses import STANDING, write_details, write_poses, write_poses_of
-from lanelife.kernel.errors import InputError
+from lanelife.kernel.errors import CommandError, InputError, unknown
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.policy import MAX_RADIUS
 from lanelife.kernel.setup import HEADING_DIGITS
-from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, Event, Player, State
+from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, Event, Footing, Player, Show, State
 from lanelife.kernel.world.core import Core
 
 Disc = tuple[float, float, float]  # x, z and radius
@@ -28,7 +28,7 @@ APPROACH_REACH = 500.0  # m from a junction within which cars count as coming to
 LANE_TRAFFIC = np.dtype([("key", "u8"), ("cars", "i4"), ("speed", "f4"), ("queue", "i4")])
 _AS_POSE = np.dtype({"names": ["pose"], "formats": [f"V{POSE.itemsize}"], "itemsize": AGENT_VIEW.itemsize})
 _EVENT_KINDS: dict[int, Any] = {
-    **dict(enumerate(("spawn", "remove", "contact"))),
+    **dict(enumerate(("spawn", "remove"))),
     **dict(enumerate(("arrived", "no_route", "boarded", "alighted"), state.ARRIVED)),
 }
 _PLACE = ("id", "x", "y", "z", "heading", "speed", "lane", "s", "length", "width")
@@ -49,6 +49,18 @@ def check_place(x: float, z: float, radius: float = 0.0) -> Disc:
 def slot_of(core: Core, agent: int) -> int:
     """The slot of an agent id, or NONE if it is not in the world."""
     return int(core.slots_of(np.array([agent if 0 < agent <= MAX_INTEGER else 0], np.int64))[0])
+
+
+def type_index(core: Core, name: str) -> int:
+    names = [each.name for each in core.catalog.types]
+    if name not in names:
+        raise CommandError(unknown("type", name, names))
+    return names.index(name)
+
+
+def is_traffic(rows: Array) -> Array:
+    """Which poses are not of a player's body, a prop, or an agent that is lent or left standing."""
+    return (rows["show"] & int(Show.PLAYER) == 0) & (rows["footing"] == 0)
 
 
 def poses(
@@ -99,6 +111,7 @@ def describe_agent(core: Core, row: Any) -> dict[str, Any]:
         "type": kind.name,
         "color": f"#{row['color']:06x}",
         "state": State(row["state"]).name.lower(),
+        "footing": Footing(row["footing"]).name.lower(),
         "waits_for": HOLDS[row["hold"]] or None,
     }
 
@@ -244,8 +257,7 @@ def _events(rows: Array, catalog: Catalog) -> list[Event]:
             agent,
             catalog.types[type_index].name,
             state.REMOVALS[reason] if kind == state.REMOVED else None,
-            other if kind == state.CONTACT else None,
-            other if kind in (state.BOARDED, state.ALIGHTED) else None,
+            vehicle=other if kind in (state.BOARDED, state.ALIGHTED) else None,
         )
         for tick, agent, other, _, type_index, kind, reason in rows.tolist()
     ]

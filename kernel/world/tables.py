@@ -23,7 +23,8 @@ from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mo
 LONGEST_RUN = 64  # lanes
 BANDS_AT_ONCE = 32
 MOST_MEETINGS, MOST_NEEDS, MOST_SWEPT, MOST_SPANS = 512, 96, 96, 256
-EVENTS_KEPT = 1 << 16
+EVENTS_KEPT = NOTES_KEPT = MOST_ENCOUNTERS = 1 << 16
+MOST_BODIES, BODY_BUCKETS = 1 << 15, 1 << 11  # with the cars that are parked or passing
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
 SPARE_SLOTS, LEGS_PER_SLOT, WAITS_PER_SLOT = 20_000, 16, 16
 _SHARED_WITH_GRAPH = (
@@ -50,6 +51,11 @@ def new_sim(setup: Setup) -> Sim:
         bands=np.zeros(BANDS_AT_ONCE, state.BAND),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),
+        notes=np.zeros(NOTES_KEPT, state.NOTE),
+        encounters=np.zeros(MOST_ENCOUNTERS, state.ENCOUNTER),
+        body_spots=np.zeros(MOST_BODIES, state.SPOT),
+        body_buckets=np.zeros(BODY_BUCKETS),
+        spare_agent=np.zeros(1, state.AGENT),
     )
     digest = hashlib.blake2b(
         f"{setup.seed}\n{setup.seed_salt}".encode(errors="replace"), digest_size=8

@@ -179,13 +179,16 @@ class World(Shortcuts[int]):
         outcomes = [self._apply(*self._queue.pop(0)) for _ in range(len(self._queue))] if self._queue else []
         core = self._core
         self.steps += 1
-        if ticks > 0 and not core.policy.time_of_day.points:
+        if core.fixtures.is_stale:
+            core.fixtures.link()
+        if ticks > 0 and not core.policy.time_of_day.points and not core.light_holds.held:
             self._advance(ticks)
             return outcomes
         while ticks > 0:
             self._set_density()
             some = min(ticks, self.tick_rate - self.tick % self.tick_rate)
-            self._advance(some)
+            self._advance(some := min(some, core.light_holds.next_end - self._tick))
+            core.revision += core.light_holds.lapse()
             ticks -= some
         return outcomes
 
@@ -201,6 +204,10 @@ class World(Shortcuts[int]):
 
     def _apply(self, ticket: int, command: c.Command) -> c.Outcome:
         core = self._core
+        if core.fixtures.is_stale and not isinstance(
+            command, c.PlaceProp | c.RemoveAgent | c.AddZone | c.RemoveZone
+        ):
+            core.fixtures.link()
         try:
             if isinstance(command, Steering):
                 return c.Outcome(ticket, steer(command, core), self._tick)
@@ -258,7 +265,10 @@ class World(Shortcuts[int]):
         type: str | None = None,
         ids: Collection[int] | None = None,
     ) -> Array:
-        """Rows of views.AGENT_VIEW for the agents that match, without players' bodies."""
+        """Rows of views.AGENT_VIEW for the agents that match, without players' bodies.
+
+        Only `ids` finds props.
+        """
         core, wanted = self._core, self.catalog.wanted(role, agent_class, type)
         if ids is None:
             rows = reading.agents(core, wanted)
@@ -266,8 +276,16 @@ class World(Shortcuts[int]):
             slots = core.slots_of(checked_ids(ids))
             rows = reading.agents_in(core, slots[slots >= 0])
             rows = rows[np.array(wanted)[rows["type"]]]
-        is_body = rows["show"] & int(Show.PLAYER) != 0
-        return rows[~is_body] if is_body.any() else rows
+        counts = reading.is_traffic(rows) if ids is None else rows["show"] & int(Show.PLAYER) == 0
+        return rows if counts.all() else rows[counts]
+
+    def props(self) -> list[int]:
+        """The ids of the props, in order."""
+        return sorted(self._core.fixtures.props)
+
+    def zones(self) -> list[dict[str, Any]]:
+        """The zones that `add_zone` has made, each with its name, mod, place, radius and speed."""
+        return self._core.game_zones.dump()
 
     def agent(self, agent: int) -> dict[str, Any] | None:
         core = self._core
@@ -279,7 +297,7 @@ class World(Shortcuts[int]):
     def agents_near(self, x: float, z: float, radius: float, agent_class: str | None = None) -> list[int]:
         wanted = self.catalog.wanted(None, agent_class, None)
         rows = reading.poses(self._core, wanted, reading.check_place(x, z, radius))
-        return sorted(rows["id"][rows["show"] & int(Show.PLAYER) == 0].tolist())
+        return sorted(rows["id"][reading.is_traffic(rows)].tolist())
 
     def blocks(self, centre: c.Position, heading: float, length: float, width: float) -> bool:
         """Whether an agent overlaps a box at about its height. Players' bodies do not count."""
@@ -314,6 +332,7 @@ class World(Shortcuts[int]):
         """The events since the last call, or the latest 65,536 of them."""
         first, self._events_read = self._events_read, self._core.sim.clock["events"].item()
         events: list[AnyEvent] = [*reading.events(self._core, first)] if first < self._events_read else []
+        self._core.read_notes()
         if of_game := self._core.game.events:
             events = sorted([*of_game, *events], key=attrgetter("tick"))
             of_game.clear()

@@ -1,14 +1,14 @@
 """What a handler is given: the world to read, and a way to ask for changes."""
 
 import hashlib
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 from itertools import compress
 from typing import Any, cast
 
 import numpy as np
 
-from lanelife.kernel.commands import Command, SetTile, SetTiles, Shortcuts, SpawnAgent
+from lanelife.kernel.commands import Command, PlaceProp, SetTile, SetTiles, Shortcuts, SpawnAgent
 from lanelife.kernel.documents.network import Network, Point
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import InputError, unknown
@@ -24,7 +24,7 @@ MAX_COMMANDS = 10_000  # from one call
 UNREAD = object()
 READABLE = (
     *("tick", "tick_rate", "catalog", "policy", "network", "stats", "observers", "poses"),
-    *("players", "player", "bodies", "shown", "rules", "route", "road_places"),
+    *("players", "player", "bodies", "shown", "rules", "route", "road_places", "props", "zones"),
     *("agent", "agents", "agents_near", "blocks", "inspect", "lane_at", "lane_sample", "lane_traffic"),
 )
 
@@ -147,6 +147,11 @@ class Context(Shortcuts[None]):
         """Asks for an agent, and returns its id. With no room, a `remove` event has the reason `no_room`."""
         self.submit(SpawnAgent(type, at, heading, speed, keep, agent := self._new_id(type)))
         self._spawned[agent] = cast(SpawnAgent, self.commands[-1])
+        return agent
+
+    def place(self, type: str, at: Sequence[float], heading: float = 0.0) -> Any:
+        """Asks for a prop, and returns its id. With no room, a `remove` event has the reason `no_room`."""
+        self._submit_new(PlaceProp, type, at, heading, agent := self._new_id(type))
         return agent
 
     def _new_id(self, type: str) -> int:

@@ -21,7 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Role = Literal["spectator", "player", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)  # the least trusted first
 WORLD_EVENTS = ("spawn", "remove", "contact", "arrived", "no_route", "boarded", "alighted")
-PLAYER_EVENTS = ("join", "leave", "chat", "horn")
+PLAYER_EVENTS = ("join", "leave", "chat", "horn", "returned")
+STREET_EVENTS = ("ran_red", "speeding", "wrong_way", "zone_enter", "zone_leave")
 START = "start"
 VIEWER_KEYS = "WASDEH"  # for moving, getting in and out, and the help
 MAX_LABEL = 60
@@ -162,7 +163,7 @@ class Mod:
 
     def on(self, event: str) -> Callable[[Function], Function]:
         """Call `handler(ctx, event)` on an event of the world or of a player, or on "a_mod.its_event"."""
-        ours = (*WORLD_EVENTS, *PLAYER_EVENTS, START)
+        ours = (*WORLD_EVENTS, *PLAYER_EVENTS, *STREET_EVENTS, START)
         if event == "tick":
             raise ValueError("for ticks, use @mod.every(ticks=1)")
         if not isinstance(event, str) or (event not in ours and "." not in event):

@@ -20,7 +20,7 @@ from lanelife.kernel.commands import (
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import CommandError, unknown
 from lanelife.kernel.selections import Selector
-from lanelife.kernel.views import AnyEvent, Chat, Event
+from lanelife.kernel.views import AnyEvent, Chat, Event, ZoneEvent
 from lanelife.kernel.world import World
 from lanelife.mods.scripting.backlog import Call
 from lanelife.mods.scripting.chat import ChatFilter
@@ -274,6 +274,8 @@ class ModRunner:
     def _deliver(self, events: Iterable[Heard]) -> None:
         for event in events:
             for script, listener, name, *_ in self._listeners.get(event.kind, ()):
+                if isinstance(event, ZoneEvent) and event.mod not in ("", script.mod):
+                    continue
                 self._dispatcher.call(Call(script, listener, name, (event,), caller=_caller_of(event)))
 
     def _run_due(self, tick: int) -> None:

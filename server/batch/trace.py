@@ -5,7 +5,7 @@ from typing import BinaryIO
 import numpy as np
 
 from lanelife.kernel.arrays import Array
-from lanelife.kernel.views import AnyEvent, Event, Show, State
+from lanelife.kernel.views import AnyEvent, Event, Footing, Show, State
 from lanelife.kernel.world import World
 
 HEADER = "time,id,class,type,state,x,y,z,heading,speed,length,width,hidden,consist\n"
@@ -59,11 +59,16 @@ class Trace:
     def _agent_rows(self, time: str, poses: Array) -> str:
         types = self._world.catalog.types
         names = [f"{_cell(kind.agent_class)},{_cell(kind.name)}" for kind in types]
-        names += [f"player,{_cell(kind.name)}" for kind in types]
+        names += [f"{own},{_cell(kind.name)}" for own in ("player", "prop", "parked") for kind in types]
+        marks = (
+            poses["show"] & Show.PLAYER != 0,
+            poses["footing"] == Footing.PROP,
+            poses["footing"] == Footing.PARKED,
+        )
         columns = np.empty((len(poses), _ROW.count("%")), object)
         values = (
             poses["id"],
-            np.array(names, object)[poses["type"] + len(types) * (poses["show"] & Show.PLAYER != 0)],
+            np.array(names, object)[poses["type"] + len(types) * np.select(marks, (1, 2, 3))],
             _STATES[poses["state"]],
             *(poses[name] for name in ("x", "y", "z", "heading")),
             np.abs(poses["speed"]),

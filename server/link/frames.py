@@ -22,12 +22,14 @@ ARRIVAL = np.dtype(
         ("slot", "i4"),
         ("layer", "u1"),
         ("beacon", "u1"),  # each of records.Extra has a field
+        ("footing", "u1"),
         ("type", "u2"),
         ("color", "u4"),
         ("owner", "i4"),
         ("id", "i8"),
         ("consist", "i8"),
-    ]
+    ],
+    align=True,
 )
 # A wire track, whose `handle` is 1 if the track is new and 0 if only its look has changed.
 UPDATE = records.TRACK

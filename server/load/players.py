@@ -59,6 +59,7 @@ class Skimmer(Replica):
     def __init__(self, shared: Shared, *, is_spectator: bool = False) -> None:
         super().__init__()
         self._shared, self._is_spectator, self._visible = shared, is_spectator, 0
+        self._props: set[int] = set()  # handles, which do not count as visible
 
     def feed(self, data: bytes, now: float) -> Any:
         shared = self._shared
@@ -67,7 +68,7 @@ class Skimmer(Replica):
             header = self._take_snapshot(data, now)
             self._visible = (0 if header.reset else self._visible) + header.enters - header.leaves
             tally.snapshots += 1
-            tally.visible += self._visible
+            tally.visible += self._visible - self._count_props(data, header)
             tally.bytes += len(data)
             tally.ticks.append(header.tick)
             tally.arrivals.append(time.perf_counter())
@@ -81,6 +82,17 @@ class Skimmer(Replica):
         elif not _is_truth(message):
             tally.bytes += len(data)
         return message
+
+    def _count_props(self, data: bytes, header: records.Header) -> int:
+        if header.reset:
+            self._props.clear()
+        if (self._props and header.leaves) or (header.enters and records.has_extras(data, header)):
+            leaves, *_, extras = records.read_sections(data, header)
+            is_prop = (extras["kind"] == records.Extra.FOOTING) & (extras["value"] != records.Footing.LENT)
+            self._props = self._props - set(leaves["handle"].tolist()) | set(
+                extras["handle"][is_prop].tolist()
+            )
+        return len(self._props)
 
     def _take_snapshot(self, data: bytes, now: float) -> records.Header:
         header = records.read_header(data)

@@ -13,8 +13,11 @@ from lanelife.kernel.jit import Row, prefetch
 from lanelife.kernel.lowlevel import (
     BRAKE_LIGHTS,
     DRIVE,
+    FALLEN,
     FREE,
+    PROP,
     RIDING,
+    SHAKEN,
     SIGNAL_AHEAD,
     STANDING,
     WALK,
@@ -103,7 +106,7 @@ def _fetch_ahead(sim: Sim, slots: NDArray[np.int32], index: int, last: int) -> N
 @compiler.inner
 def _signs(agent: Row) -> int:
     """A number that changes when its lights or its state may have."""
-    flags = agent.orders << 24 | agent.flags << 8
+    flags = (agent.reaction & (SHAKEN | FALLEN)) << 28 | agent.orders << 24 | agent.flags << 8
     return flags | agent.kind << 2 | (agent.accel < BRAKE_LIGHTS) << 1 | (agent.speed < STANDING)
 
 
@@ -132,7 +135,9 @@ def _is_on_track(tables: TrackTables, slot: int, agent: Row) -> bool:
 def _note_state(sim: Sim, agent: Row, check: Row) -> None:
     check.id, check.odometer, check.signs = agent.id, agent.odometer, _signs(agent)
     check.shift, check.straight, check.skew = _shift(agent), -1.0, 0.0
-    if agent.kind not in (DRIVE, WALK):
+    if agent.kind == PROP:
+        check.straight = 0.0
+    if agent.kind not in (DRIVE, WALK) or agent.reaction & FALLEN:
         return
     tail = agent.odometer - agent.length
     nose_room, nose_x, nose_y, nose_z = _straight_piece(sim, agent, agent.odometer)

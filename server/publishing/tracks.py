@@ -23,6 +23,7 @@ from lanelife.server.publishing.tables import TrackTables, compiler
 TOLERANCE = 0.249  # metres between a track and the truth
 RETRACK = 0.17  # a track this far out is replaced at once, so that its next check can wait
 HEADING_TOLERANCE = 0.15  # radians
+PITCH_TOLERANCE = 0.2
 LEAD = 6  # agents that are fetched ahead
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
 VIEW_MARGIN = 100.0  # metres that an agent and a camera may close on each other while a list is in use
@@ -68,10 +69,12 @@ def _has_arrived(tables: TrackTables, cursor: Row, pose: Row) -> bool:
     is_body = (pose.show & _PLAYER) != 0
     owner, beacon = pose.owner if is_body else 0, int((pose.show & _BEACON) != 0)
     same = known.id == pose.id and known.owner == owner and known.type == pose.type
+    same &= known.footing == pose.footing
     if same and known.color == pose.color and known.consist == pose.consist and known.beacon == beacon:
         return False
     known.slot, known.id, known.owner, known.type = pose.slot, pose.id, owner, pose.type
     known.color, known.consist, known.beacon = pose.color, pose.consist, beacon
+    known.footing = pose.footing
     known.layer = now.body_layer if is_body else pose.agent_class
     tables.occupied[pose.slot], tables.arrivals[cursor.arrivals] = True, known
     cursor.arrivals += 1
@@ -91,7 +94,8 @@ def _has_drifted(tables: TrackTables, pose: Row) -> bool:
     miss = math.sqrt((x - pose.x) ** 2 + (y - pose.y) ** 2 + (z - pose.z) ** 2)
     turns = (heading - pose.heading) / math.tau
     askew = abs(turns - math.floor(turns + 0.5)) * math.tau
-    if miss > RETRACK or askew > HEADING_TOLERANCE or seconds * now.tick_rate > MAX_TRACK_AGE:
+    has_fallen = abs(track.pitch * ANGLE_UNIT - pose.pitch) > PITCH_TOLERANCE
+    if has_fallen or miss > RETRACK or askew > HEADING_TOLERANCE or seconds * now.tick_rate > MAX_TRACK_AGE:
         return True
     _note_fit(tables.checks[pose.slot], track, miss, tracked, heading)
     return False

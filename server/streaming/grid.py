@@ -35,6 +35,7 @@ def apply_tracks(
         identity.id, identity.type, identity.owner = arrival.id, arrival.type, arrival.owner
         identity.color, identity.consist = arrival.color, arrival.consist
         tables.extra_values[arrival.slot].beacon = arrival.beacon
+        tables.extra_values[arrival.slot].footing = arrival.footing
     for index in range(len(updated)):
         coming, slot = updated[min(index + LEAD, len(updated) - 1)], updated[index]
         prefetch(tables.spots, coming)

@@ -30,7 +30,7 @@ BAND_METRES = 4.0  # band n starts at n² times this
 MAX_PUT_OFF = 40  # snapshots, after which a stale agent is taken away
 SQUEEZE, RELAX = 0.95, 1.002
 
-_SNAPSHOT, _BEACON = int(Kind.SNAPSHOT), int(Extra.BEACON)
+_SNAPSHOT, _BEACON, _FOOTING = int(Kind.SNAPSHOT), int(Extra.BEACON), int(Extra.FOOTING)
 _EXTRA, _EXTRA_COUNT = EXTRA.itemsize, EXTRA_COUNT.itemsize
 _HEADER, _LEAVE, _ENTER, _TRACK, _LOOK = (kind.itemsize for kind in (HEADER, LEAVE, ENTER, TRACK, LOOK))
 MOST_BYTES_PER_HANDLE = _LEAVE + _ENTER + _TRACK + _EXTRA * len(Extra)
@@ -203,6 +203,7 @@ def _emit_enter(tables: InterestTables, row: int, slot: int) -> int:
     viewpoint.visible += 1
     if viewpoint.tolerant:
         _emit_extra(tables, handle, _BEACON, tables.extra_values[slot].beacon)
+        _emit_extra(tables, handle, _FOOTING, tables.extra_values[slot].footing)
     return handle
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from attrs import asdict, filters
+
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel import views
@@ -10,6 +12,7 @@ from lanelife.server.link.frames import AddressedEvent, LocalEvent
 from lanelife.server.world_process.sources import Source
 
 EARSHOT = 200.0  # metres
+_FOR_ITS_PLAYER = filters.exclude("kind", "tick", "player", "observer", "reason")
 
 
 class Events:
@@ -35,11 +38,10 @@ class Events:
         """Adds those of the world's events that are for clients."""
         for event in events:
             match event:
-                case views.Event():
-                    if event.observer is not None:
-                        self.tell(
-                            event.observer, event.kind, {"agent": event.agent, "type": event.type}, event.tick
-                        )
+                case views.Event() if event.observer is None:
+                    pass
+                case views.Contact() | views.Offence() | views.Returned():
+                    self.tell(event.player, event.kind, asdict(event, filter=_FOR_ITS_PLAYER), event.tick)
                 case views.Sent():
                     self.tell(event.to, event.name, event.data, event.tick)
                 case views.Chat():

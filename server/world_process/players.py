@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from lanelife.kernel.commands import SetBody, TakeOver
+from lanelife.kernel.commands import ReleaseBody, SetBody, TakeOver
 from lanelife.server.hosting.config import RESERVED_SEATS, Limits
 from lanelife.server.world_process.departures import Departures
 from lanelife.server.world_process.editor import Editor
@@ -44,6 +44,9 @@ class Players:
         """Runs one tick, or with none just the queued commands, and tells the players what came of it."""
         outcomes, events = self._source.step(ticks)
         for command in (each.command for each in outcomes):
-            if isinstance(command, SetBody | TakeOver) and command.observer in self.sessions.by_player:
+            if (
+                isinstance(command, SetBody | TakeOver | ReleaseBody)
+                and command.observer in self.sessions.by_player
+            ):
                 self.poses.adopt(command.observer)
         self.events.pass_on(events)

@@ -20,6 +20,11 @@ def warm_up(setup: Setup) -> None:
         commands.AddObserver(1, (0.0, 0.0, 0.0)),
         commands.SpawnAgent(kind, (0.0, 0.0)),
         commands.SetBody(1, kind),
+        commands.SoundHorn(1),
+        commands.ReleaseBody(1),
+        commands.PlaceProp(kind, (100.0, 0.0)),
+        commands.AddZone("zone", (0.0, 0.0), 10.0, 5.0),
+        commands.HoldLights((0.0, 0.0), 1.0),
         commands.SetBody(1),
     ):
         world.submit(command)

@@ -14,7 +14,9 @@ from support.pages import text_of
 
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
-    pages = "".join(map(text_of, ("content", "scripting", "games", "orders", "playtests", "running-scripts")))
+    pages = "".join(
+        map(text_of, ("content", "scripting", "games", "orders", "streets", "playtests", "running-scripts"))
+    )
     for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', pages, re.DOTALL):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
@@ -80,3 +82,11 @@ def test_orders():
     while not ada.chat and game.world.tick < 200 * game.world.tick_rate:
         game.step(5)
     assert ada.chat == ["The van is here"] and game.world.agent(van)["kept"] is False
+
+
+def test_the_streets_of_a_game():
+    game = Playtest("./crossing")
+    ada = game.join("Ada", (-100, 1.5), body="base.sedan")
+    ada.drive_to((0, 1.5), speed=14)
+    assert ada.shown["crossing.sign"] == {"text": "School: 30 km/h"} and "Fined for 50 km/h" in ada.chat
+    assert game.world.props() == game.state("crossing")["cones"]

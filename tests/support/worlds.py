@@ -79,7 +79,7 @@ def empty_world(ways, **options):
 
 def do(world, command):
     world.submit(command)
-    (outcome,) = world.step(0)
+    outcome = world.step(0)[-1]
     assert outcome.refusal is None, outcome.refusal
     return outcome.result
 
@@ -98,6 +98,30 @@ def report(world, observer, x, z, heading=0.0, speed=0.0):
             np.array([(observer, x, 0, z, heading, x, 0, z, heading, speed)], OBSERVER_POSE)
         )
     )
+
+
+def join(world, x, z, heading=EAST, kind="sedan", player=1):
+    """Adds a player with a body, around whom nothing spawns. Returns the body's id."""
+    do(world, commands.SetQuietZone("quiet", (x, z), 2000))
+    do(world, commands.AddObserver(player, (x, 0, z), despawn_radius=2000))
+    return do(world, commands.SetBody(player, f"base.{kind}", (x, 0, z), heading))
+
+
+def drive(world, *places, speed=10.0, player=1, each=None):
+    """Moves a player from place to place in straight lines, with a report at every tick."""
+    for x, z in places:
+        from_x, _, from_z = world.player(player).pos
+        ticks = max(round(math.dist((from_x, from_z), (x, z)) / speed * world.tick_rate), 1)
+        for share in np.arange(1, ticks + 1) / ticks:
+            at = from_x + (x - from_x) * share, from_z + (z - from_z) * share
+            report(world, player, *at, math.atan2(x - from_x, z - from_z), speed)
+            world.step()
+            if each and each():
+                return
+
+
+def heard(world, *kinds):
+    return [event for event in world.events() if event.kind in kinds]
 
 
 def follow(world, agent, seconds, hz=5):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from lanelife.clients.meshes.agents import craft, vehicles
+from lanelife.clients.meshes.agents import craft, props, vehicles
 from lanelife.clients.meshes.agents.parts import Parts, about, painted
 from lanelife.clients.meshes.primitives import Array, box, joined
 from lanelife.clients.protocol.messages import TypeInfo
@@ -29,6 +29,9 @@ BY_KIND: dict[str, Builder] = {
     "sailboat": craft.sailboat,
     "barge": craft.barge,
     "ferry": craft.ferry,
+    "cone": props.cone,
+    "barrier": props.barrier,
+    "prop": props.barrier,
 }
 VAN_HEIGHT, BICYCLE_WIDTH, AIRLINER_LENGTH = 2.0, 1.0, 20.0  # m
 

@@ -12,7 +12,7 @@ from lanelife.clients.play.handling import handling_of
 from lanelife.clients.play.towing import REACH, Tow, find_tow
 from lanelife.clients.protocol.bodies import TAKE_REACH, top_speed
 from lanelife.clients.protocol.chunks import StripKind
-from lanelife.clients.protocol.records import Show
+from lanelife.clients.protocol.records import Footing, Show
 from lanelife.clients.viewer.rendering.scene import Scene
 
 NEARBY = 60.0  # m within which an agent may be in the way
@@ -58,6 +58,10 @@ class PlayerBody:
 
     def _others(self, agents: Array, car: Car, reach: float) -> Array:
         near = np.hypot(agents["x"] - car.pos[0], agents["z"] - car.pos[2]) < reach
+        walks = np.array([each.motion == "walk" for each in self._client.replica.catalog.classes])
+        if not walks[agents["agent_class"][agents["id"] == self.agent]].any():
+            # A walker is no wall to a car: the server has it leap aside or fall.
+            near &= ~walks[agents["agent_class"]] | (agents["owner"] != 0) | (agents["footing"] != 0)
         return agents[np.flatnonzero(near & np.isinf(agents["left"]) & (agents["id"] != self.agent))]
 
     def _ask_for_car(self, agents: Array, selected: int, camera: Camera) -> Pending | None:
@@ -68,6 +72,7 @@ class PlayerBody:
         free = agents[
             np.isin(agents["type"], cars)
             & (agents["show"] & (Show.PLAYER | Show.HIDDEN) == 0)
+            & np.isin(agents["footing"], (Footing.TRAFFIC, Footing.PARKED))
             & np.isinf(agents["left"])
         ]
         if np.isfinite(distance := _distances(places(free), camera)).any():

@@ -7,8 +7,18 @@ from typing import Annotated, Any
 from attrs import evolve, field, frozen
 
 from lanelife.clients.protocol.messages import Position
-from lanelife.kernel.catalog import AgentType
-from lanelife.kernel.commands import Command, Outcome, SetBody, SetRing, TakeOver
+from lanelife.kernel.catalog import PROP_ROLE, AgentType
+from lanelife.kernel.commands import (
+    AttachAgent,
+    Command,
+    DetachAgent,
+    MoveAgent,
+    Outcome,
+    ReleaseBody,
+    SetBody,
+    SetRing,
+    TakeOver,
+)
 from lanelife.kernel.documents.values import Coordinate, Number
 from lanelife.kernel.errors import InputError, unknown
 from lanelife.kernel.policy import observer_rings
@@ -30,6 +40,7 @@ RING_KEYS = {"enabled": "enabled", "far": "far", "keep": "keep", "perLaneKm": "p
 MAX_BODY_LENGTH = 20.0  # metres
 REACH = 150.0  # metres from a player's body, or from their camera if they have none
 TELEPORT_BURST = 3
+LOANS_PER_SECOND, LOAN_BURST = 1.0, 8
 
 
 @frozen
@@ -43,6 +54,21 @@ class Body:
 @frozen
 class Take:
     agent: int
+    observer: int | None = None
+
+
+@frozen
+class Release:
+    park: bool = False
+    observer: int | None = None
+
+
+@frozen
+class Move:
+    agent: int
+    pos: Place
+    heading: Heading = 0.0
+    speed: float = 0.0
     observer: int | None = None
 
 
@@ -71,6 +97,7 @@ class PlayerCommands:
         self._sight, self._clock = sight, clock
         self._source, self._editor, self._poses, self._limits = source, editor, poses, limits
         self._teleports = Buckets(1 / limits.teleport_seconds, TELEPORT_BURST)
+        self._loans = Buckets(LOANS_PER_SECOND, LOAN_BURST)
 
     @command("observer.body", "player")
     def set_body(self, session: Session, body: Body) -> Ticket:
@@ -91,26 +118,58 @@ class PlayerCommands:
 
     @command("observer.take", "player")
     def take(self, session: Session, take: Take) -> Ticket:
-        observer, poses = own_observer(session, take.observer), self._poses
-        if (agent := self._sight.agent(session, take.agent)) is None:
-            raise InputError(f"there is no agent {take.agent}")
+        observer = own_observer(session, take.observer)
+        pos, is_teleport = self._reach_for(session, observer, take.agent)
+        self._spend(session, is_teleport)
+        return self._submit(TakeOver(observer, take.agent), _logging("take", session, take, pos, is_teleport))
+
+    @command("observer.release", "player")
+    def release(self, session: Session, release: Release) -> Ticket:
+        return self._submit(ReleaseBody(own_observer(session, release.observer), release.park))
+
+    @command("agent.detach", "player")
+    def detach(self, session: Session, loan: Take) -> Ticket:
+        observer = own_observer(session, loan.observer)
+        pos, is_teleport = self._reach_for(session, observer, loan.agent)
+        if session.role != "admin" and not self._loans.take(session.origin, self._clock()):
+            raise InputError(
+                f"too soon: {LOANS_PER_SECOND:g} agent can be detached a second, in bursts of {LOAN_BURST}"
+            )
+        if is_teleport:
+            self._spend(session, True)
+        return self._submit(
+            DetachAgent(observer, loan.agent), _logging("detach", session, loan, pos, is_teleport)
+        )
+
+    @command("agent.move", "player")
+    def move(self, session: Session, move: Move) -> Ticket:
+        observer, is_admin = own_observer(session, move.observer), session.role == "admin"
+        here = self._poses.anchor(observer)
+        distance = max(
+            _apart(here, move.pos),
+            abs(move.pos[1] - here[1]) if here and self._poses.has_body(observer) else 0,
+        )
+        if not is_admin and distance > REACH:
+            raise InputError(f"that place is {distance:,.0f} m away, and a player's reach is {REACH:g} m")
+        limit = None if is_admin else self._limits.body_speed
+        return self._submit(MoveAgent(observer, move.agent, move.pos, move.heading, move.speed, limit))
+
+    @command("agent.attach", "player")
+    def attach(self, session: Session, loan: Take) -> Ticket:
+        return self._submit(AttachAgent(own_observer(session, loan.observer), loan.agent))
+
+    def _reach_for(self, session: Session, observer: int, wanted: int) -> tuple[Position, bool]:
+        """Where an agent is, and whether acting on it is a teleport. Raises if it is out of reach."""
+        poses = self._poses
+        if (agent := self._sight.agent(session, wanted)) is None:
+            raise InputError(f"there is no agent {wanted}")
         if agent["kept"] and session.role != "admin":
-            raise InputError(f"agent {take.agent} belongs to the game")
+            raise InputError(f"agent {wanted} belongs to the game")
         pos = agent["x"], agent["y"], agent["z"]
         here = poses.anchor(observer) if poses.has_body(observer) else poses.camera(observer)
         if session.role != "admin" and (distance := _apart(here, pos)) > REACH:
-            raise InputError(
-                f"agent {take.agent} is {distance:,.0f} m away, and a player's reach is {REACH:g} m"
-            )
-        is_teleport = not poses.has_body(observer) and here is not None and self._is_teleport(observer, here)
-        self._spend(session, is_teleport)
-
-        def taken() -> None:
-            _log("take", session, pos, agent=take.agent)
-            if is_teleport:
-                _log("teleport", session, pos)
-
-        return self._submit(TakeOver(observer, take.agent), taken)
+            raise InputError(f"agent {wanted} is {distance:,.0f} m away, and a player's reach is {REACH:g} m")
+        return pos, not poses.has_body(observer) and here is not None and self._is_teleport(observer, here)
 
     @command("player.ring", "player")
     async def set_ring(self, session: Session, ring: Ring) -> Outcome:
@@ -183,7 +242,8 @@ class PlayerCommands:
         allowed = {
             each.name: each
             for each in catalog.types
-            if is_admin or (each.agent_class in classes and each.length <= MAX_BODY_LENGTH)
+            if is_admin
+            or (each.agent_class in classes and each.length <= MAX_BODY_LENGTH and each.role != PROP_ROLE)
         }
         if name not in allowed:
             raise InputError(unknown("type for a player's body", name, allowed))
@@ -204,6 +264,17 @@ def own_observer(session: Session, named: int | None) -> int:
 def _apart(first: Position | None, second: Position) -> float:
     """Metres on the map, so that a raised camera reaches what is below it."""
     return math.inf if first is None else math.dist(first[::2], second[::2])
+
+
+def _logging(
+    event: str, session: Session, take: Take, pos: Position, is_teleport: bool
+) -> Callable[[], None]:
+    def applied() -> None:
+        _log(event, session, pos, agent=take.agent)
+        if is_teleport:
+            _log("teleport", session, pos)
+
+    return applied
 
 
 def _log(event: str, session: Session, pos: Position, **more: Any) -> None:

@@ -58,7 +58,7 @@ def test_the_frame_rate_does_not_change_the_drive():
 def test_it_stops_against_a_car_at_any_speed_and_can_back_away():
     parked = [(150, 0, 100.5, 0)]
     car = drive(12, others=parked, frame=0.5)
-    assert 147 < car.pos[0] < 147.1 and car.speed == pytest.approx(0)
+    assert car.pos[0] == pytest.approx(147) and car.speed == pytest.approx(0)
     assert drive(2, throttle=-1, others=parked, car=car).pos[0] < 142
 
 
@@ -106,6 +106,15 @@ def test_it_takes_the_speed_of_a_car_that_it_runs_into_from_behind():
         agents["x"] += 10 / 60
         car.drive(Pedals(), 1 / 60, agents, *rest)
     assert 8.5 < car.speed <= 10 and car.pos[0] < agents["x"][0] - 3.9
+
+
+def test_a_car_that_runs_into_it_pushes_it_along():
+    car, (agents, *rest) = car_of(), surroundings([(16, 0, 100, -EAST)])
+    agents["speed"] = 5
+    for _ in range(60):
+        agents["x"] -= 5 / 60
+        car.drive(Pedals(), 1 / 60, agents, *rest)
+    assert car.pos[0] < 8 and car.pos[0] == pytest.approx(agents["x"][0] - 4, abs=0.1)
 
 
 @settings(QUICK, max_examples=15)

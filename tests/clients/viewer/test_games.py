@@ -133,6 +133,19 @@ def test_a_beacon_flashes_with_a_siren_and_hazard_lights_blink(table):
     window.until(lambda: not window.session.scene.flashers.count and not window.session.sound.voices)
 
 
+def test_props_are_drawn_and_a_van_that_is_rammed_is_shoved_and_blinks(table):
+    window, admin = table
+    session, van = window.session, stand(window, admin, 45, speed=[0])
+    cone = do(admin, "prop.place", type="base.cone", at=[26, -1])
+    window.until(lambda: (row := session.camera_controller.find(cone)) is not None and row["alpha"] == 1)
+    red, green, blue = window.color_at(window.frame(), (26, 0.2, -1))
+    assert red > green + 50 > blue + 50
+    do(admin, "agent.remove", agent=cone)
+    with window.holding("w"):
+        window.until(lambda: session.scene.flashers.count == 4)
+    window.until(lambda: session.camera_controller.find(van)["x"] > 45.7)
+
+
 def test_the_handbrake_stops_the_car_and_backspace_puts_it_back_on_the_road(table):
     window, admin = table
     car = window.session.player_body.car

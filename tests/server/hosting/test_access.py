@@ -18,6 +18,7 @@ from support import trials
 from support.serving import Raw, admin_of, ask, cli, do, joined, refusal, serving, snapshots, until, verify
 
 FOR_PLAYERS = {"observer.body", "observer.take", "player.teleport", "player.ring", "chat.say", "player.horn"}
+FOR_PLAYERS |= {"observer.release", "agent.detach", "agent.move", "agent.attach"}
 OPEN_QUERIES = {"status", "policy", "observers", "inspect", "agent", "lane_traffic", "asset"}
 
 
