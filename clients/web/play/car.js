@@ -21,7 +21,6 @@ const SCRAPE = 0.2; // m/s lost along an obstacle, for each m/s lost into it
 const GLANCING = radians(55); // a hit at less than this turns it
 const SWING_RATE = 3; // rad/s
 const CRAWL = 0.02; // m/s
-const DENT = 0.05; // m that it sinks into another body, so that the server sees them touch
 const CLEARANCE = 0.02; // m that it comes away from a wall
 
 /**
@@ -58,10 +57,13 @@ export class Car {
       const isLevel = Math.abs(other.y - this.pos[1]) < SAME_LEVEL;
       return isLevel && levelDistance(placeOf(other), this.pos) < reach + (length + width) / 2;
     });
+    const touches = (/** @type {Agent} */ other) =>
+      overlap(this.pos, this.heading, this.type, other, types[other.type]).depth > 0;
+    const isRammed = near.some((other) => other.speed) && near.some(touches);
     const steps = Math.max(1, Math.ceil(seconds / LONGEST_STEP));
     for (let step = 0; step < steps; step++) {
       this.#control(pedals, seconds / steps);
-      if ((this.speed || this.drift) && seconds) this.#advance(seconds / steps, near, types, map);
+      if ((this.speed || this.drift || isRammed) && seconds) this.#advance(seconds / steps, near, types, map);
     }
   }
 
@@ -116,7 +118,7 @@ export class Car {
       heading: this.heading + this.curvature * this.speed * seconds + swing - this.swing,
       velocity: course,
     };
-    if (others.length) move = this.#pastAgents(move, others, types);
+    if (others.length) move = this.#pastAgents(move, others, types, seconds);
     const { pos, heading, velocity } = this.#pastWalls(move, map);
     const distance = dot(subtract(pos, this.pos), forward(heading));
     if (velocity !== course) this.swing = swingTo(heading, velocity);
@@ -133,14 +135,18 @@ export class Car {
   }
 
   /**
-   * Takes back as much of a step as went into other agents. What touched already may be left.
-   * @param {Move} move @param {readonly Agent[]} others @param {TypeInfo[]} types
+   * Takes back as much of a step as went into other agents.
+   * What touched already may be left, but one that drives into it pushes it along.
+   * @param {Move} move @param {readonly Agent[]} others @param {TypeInfo[]} types @param {number} seconds
    */
-  #pastAgents({ pos, heading, velocity }, others, types) {
+  #pastAgents({ pos, heading, velocity }, others, types, seconds) {
     /** @param {Vector} at @param {number} facing */
     const overlaps = (at, facing) =>
       others.map((other) => overlap(at, facing, this.type, other, types[other.type]));
-    const allowed = overlaps(this.pos, this.heading).map(({ depth }) => Math.max(depth, DENT));
+    const allowed = overlaps(this.pos, this.heading).map(({ depth, normal }, index) => {
+      const coming = dot(forward(others[index].heading), normal) * others[index].speed;
+      return Math.max(depth - Math.max(coming, 0) * seconds, 0);
+    });
     // One for each side of a corner, and one to see that it is out.
     for (let attempt = 0; attempt < 3; attempt++) {
       const found = overlaps(pos, heading);
