@@ -146,7 +146,7 @@ def test_a_prop_stands_on_the_way_under_it_or_where_it_is_put():
 
 def test_props_outlast_an_edit_of_their_road():
     world = empty_world([STREET | {"oneway": True, "lanes": 1}])
-    place(world, "cone", 0, 0)
+    place(world, "barrier", 0, 0)
     car = put(world, "sedan", -200, 0, EAST, 10)
     world.step(30)
     world.add_road([[100, 0], [100, 200]])
