@@ -12,7 +12,7 @@ from lanelife.server.link.frames import AddressedEvent, LocalEvent
 from lanelife.server.world_process.sources import Source
 
 EARSHOT = 200.0  # metres
-_FOR_ITS_PLAYER = filters.exclude("kind", "tick", "player", "observer", "reason")
+_FOR_ITS_PLAYER = filters.exclude("kind", "tick", "player", "observer", "reason", "vehicle")
 
 
 class Events:

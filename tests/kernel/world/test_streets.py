@@ -145,7 +145,7 @@ def test_a_prop_stands_on_the_way_under_it_or_where_it_is_put():
 
 
 def test_props_outlast_an_edit_of_their_road():
-    world = empty_world([STREET | {"oneway": True, "lanes": 1}])
+    world = empty_world([STREET | {"oneway": True, "lanes": 1, "width": 3.5}])
     place(world, "barrier", 0, 0)
     car = put(world, "sedan", -200, 0, EAST, 10)
     world.step(30)

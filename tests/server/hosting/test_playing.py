@@ -192,7 +192,8 @@ def test_a_player_is_told_of_a_contact(server, admin):
             player.move_body((place["x"], place["y"], place["z"]), 0, 1)
             events = [event for event in snapshots(5, player) if event.name == "contact"]
             assert player.snapshots < 100
-    assert events[0].data == {"agent": van, "type": "base.van"}
+    assert set(events[0].data) == {"agent", "type", "body", "speed", "point", "normal"}
+    assert (events[0].data["agent"], events[0].data["type"]) == (van, "base.van")
 
 
 def test_a_client_that_follows_straight_on_another_joins_at_its_first_try(server):

@@ -67,8 +67,8 @@ def test_a_mod_hears_of_its_own_zones_and_places_props_that_clients_can_tell_fro
 
 def test_a_client_is_told_of_its_offences_and_contacts_and_sees_the_reactions(street):
     game, ada = street
-    car, walker = put(game.world, "van", -100, -1.5, -EAST), put(game.world, "adult", 20, 40, EAST)
-    do(game.world, commands.SteerAgents([car, walker], speed=[0.0, 0.0]))
+    car = put(game.world, "van", -100, -1.5, -EAST)
+    do(game.world, commands.SteerAgents([car], speed=[0.0]))
     ada.place((-170, -1.5))
     ada.drive_to((-104.5, -1.5), speed=20)
     game.step(0.5)
@@ -82,6 +82,7 @@ def test_a_client_is_told_of_its_offences_and_contacts_and_sees_the_reactions(st
     assert [each["speed"] for each in ada.received("speeding") + ada.received("wrong_way")] == [20, 20]
     assert row_of(ada, car)["show"] & (Show.LEFT | Show.RIGHT) == Show.LEFT | Show.RIGHT
     ada.place((-20, 40.6))
+    walker = put(game.world, "adult", 20, 40, EAST)
     ada.drive_to((30, 40.6), speed=45)
     game.step(1)
     assert row_of(ada, walker)["pitch"] == pytest.approx(-math.pi / 2, abs=0.2)
