@@ -21,7 +21,7 @@ FILE = Path(__file__).parents[2] / "clients/protocol/vectors.json"
 FORMAT, TOLERANCE, DIGITS = "lanelife/vectors@1", 0.001, 4
 COLUMNS = (
     *("id", "type", "agent_class", "color", "consist", "owner", "x", "y", "z", "heading", "pitch", "speed"),
-    *("curvature", "odometer", "alpha", "state", "show", "beacon"),
+    *("curvature", "odometer", "alpha", "state", "show", "beacon", "footing"),
 )
 TABLES = ("strips", "marks", "shapes", "runways", "stations")
 WELCOME = {
@@ -165,7 +165,7 @@ def _arrivals(*agents, first=0):
 
 
 def extrapolation(case):
-    """Straight on, round bends, uphill, backwards, and to a stop."""
+    """Straight on, round bends, uphill, backwards, to a stop, and fallen."""
     agents = _arrivals(
         {"x": 1000, "z": -2000, "speed": 1400},
         {"heading": 16384, "speed": 900, "accel": 24, "curvature": 2200},
@@ -173,6 +173,7 @@ def extrapolation(case):
         {"heading": 5000, "speed": 200, "accel": -96, "pitch": 900},
         {"heading": -9000, "speed": -150, "accel": 64},
         {"speed": 0, "accel": 32},
+        {"type": 2, "pitch": -16384},
         {"speed": 1000, "tick": 2940},
     )
     case.snapshot(3000, **agents)

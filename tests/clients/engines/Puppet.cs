@@ -123,7 +123,10 @@ static class Puppet
         ["queued"] = client.Queued, ["session"] = client.Session,
         ["welcome"] = client.Welcome?.Fields, ["sequence"] = client.Sequence,
         ["players"] = client.Players, ["shown"] = client.Game.Shown, ["chunks"] = client.Chunks.Keys,
-        ["agents"] = client.Agents().Select(it => new Payload { ["id"] = it.Id, ["owner"] = it.Owner }),
+        ["agents"] = client.Agents().Select(it => new Payload
+        {
+            ["id"] = it.Id, ["owner"] = it.Owner, ["x"] = it.X, ["z"] = it.Z, ["footing"] = (int)it.Footing,
+        }),
         ["events"] = events, ["outcomes"] = outcomes, ["gone"] = gone,
     };
 }

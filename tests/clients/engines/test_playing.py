@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from lanelife.clients.protocol.records import Footing
 from support.browser import chromium, tab_at
 from support.declarations import write_library
 from support.engines import tool, validated
@@ -85,6 +86,22 @@ def test_a_player_drives_and_chats_and_others_see_it(puppet, server, admin, link
     puppet.do("close")
     until(lambda: player not in admin.replica.players, admin)
     assert puppet.command("player.horn") == {"refusal": "the client is closed"}
+
+
+def test_a_prop_and_a_lent_car_are_told_from_traffic(puppet, admin, link):
+    def has(agent, footing):
+        return lambda state: any((it["id"], it["footing"]) == (agent, footing) for it in state.agents)
+
+    puppet.join(link, pos=[20, 0, 20])
+    cone = do(admin, "prop.place", type="base.cone", at=[70, 0, 70])
+    state = puppet.state(has(cone, Footing.PROP))
+    traffic = [each for each in state.agents if not each["owner"] and not each["footing"]]
+    car = min(traffic, key=lambda each: math.dist((each["x"], each["z"]), (20, 20)))["id"]
+    pose = puppet.command("agent.detach", agent=car)["result"]
+    puppet.state(has(car, Footing.LENT))
+    assert "result" in puppet.command("agent.move", agent=car, **pose)
+    ending = puppet.command("agent.attach", agent=car)["result"]
+    puppet.state(has(car, Footing[ending.upper()]))
 
 
 def test_requests_that_cannot_be_served_say_why(puppet, link):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from lanelife.clients.library import AGENT
 from support import vectors
 from support.engines import HARNESSES, output, tool
 
@@ -21,6 +22,10 @@ def expected():
 
 def test_the_published_vectors_are_current():
     assert vectors.differences(vectors.make(), vectors.published()) == [], vectors.__doc__
+
+
+def test_the_vectors_have_every_field_of_an_agent():
+    assert set(AGENT.names) - set(vectors.COLUMNS) == {"entered", "left"}  # `alpha` stands for these
 
 
 def test_a_difference_is_found_where_it_is():
