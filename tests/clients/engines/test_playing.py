@@ -133,8 +133,7 @@ def test_the_example_puts_traffic_into_a_three_js_scene(site, link):
     tool("three")
     assert len(EXAMPLE.read_text().splitlines()) < 60
     small = {"viewport": {"width": 320, "height": 200}}
-    few_frames = "window.requestAnimationFrame = (draw) => setTimeout(draw, 250)"  # it draws in software
-    with chromium() as browser, tab_at(browser, f"{site}/three.html#{link}", small, few_frames) as tab:
+    with chromium() as browser, tab_at(browser, f"{site}/three.html#{link}", small) as tab:
         page = tab.page
         page.wait_for_function("window.scene?.getObjectByName('chunk_0_0')")
         page.wait_for_function("[...objects.values()].filter((it) => it.children.length).length > 10")
