@@ -5,7 +5,7 @@
 /** @import { Tow } from "../play/towing.js" */
 /** @import { Vector } from "../play/vectors.js" */
 /** @import { Session } from "./session.js" */
-import { Show, StripKind } from "../lanelife.js";
+import { Footing, Show, StripKind } from "../lanelife.js";
 import { Car } from "../play/car.js";
 import { nearestOn } from "../play/chunk_geometry.js";
 import { handlingOf } from "../play/handling.js";
@@ -56,6 +56,7 @@ export class PlayerBody {
     this.#left = 0;
     const given = this.agent;
     try {
+      if (role === "walker" && this.role === "car") await client.command("observer.release", { park: true });
       const id = await client.command("agent" in payload ? "observer.take" : "observer.body", payload);
       if (id !== given) this.#left = given;
     } catch (error) {
@@ -104,8 +105,12 @@ export class PlayerBody {
   /** @param {Car} car @param {number} reach */
   #others({ pos: [x, , z] }, reach) {
     const isNear = (/** @type {Agent} */ each) => (each.x - x) ** 2 + (each.z - z) ** 2 < reach ** 2;
+    // A walker is no wall to a car: the server has it leap aside or fall.
+    const [{ classes }, drives] = [this.#session.client.catalog, this.role === "car"];
+    const givesWay = (/** @type {Agent} */ each) =>
+      drives && classes[each.agentClass].motion === "walk" && !each.owner && !each.footing;
     return this.#session.agents.filter(
-      (each) => isNear(each) && each.left === Infinity && each.id !== this.agent,
+      (each) => isNear(each) && each.left === Infinity && each.id !== this.agent && !givesWay(each),
     );
   }
 
@@ -130,6 +135,7 @@ export class PlayerBody {
       (each) =>
         types[each.type].role === role &&
         !(each.show & (Show.PLAYER | Show.HIDDEN)) &&
+        (each.footing === Footing.TRAFFIC || each.footing === Footing.PARKED) &&
         each.left === Infinity,
     );
     const nearest = least(free, (each) => cost(placeOf(each)));

@@ -124,8 +124,9 @@ def test_at_a_desk(browser, server):
             do(other, "hud.hide", key="pin")
             tab.others.clear()
 
+        car = tab.read("session.body.agent")
         keys.press("g")
-        tab.until("session.body.role === 'walker'")
+        tab.until(f"session.body.role === 'walker' && session.client.agent({car})?.footing === 2")  # parked
         tab.read("window.loser = picture.getContext('webgl2').getExtension('WEBGL_lose_context')")
         tab.read("loser.loseContext()")
         tab.shows("#status", "graphics")
