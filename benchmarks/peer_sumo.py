@@ -62,7 +62,14 @@ def sumo_ns(map_file: Path, cars: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
         quiet = ["--no-step-log", "--no-warnings", "--ignore-route-errors", "--max-depart-delay", "5"]
         libsumo.start(
-            ["sumo", "-n", str(sumo_network(map_file, Path(folder))), "--step-length", str(STEP_SECONDS), *quiet]
+            [
+                "sumo",
+                "-n",
+                str(sumo_network(map_file, Path(folder))),
+                "--step-length",
+                str(STEP_SECONDS),
+                *quiet,
+            ]
         )
         _add_cars(cars)
         libsumo.simulationStep(WARM_STEPS * STEP_SECONDS)

@@ -88,11 +88,15 @@ def _sumo(network: Path, trips: dict[int, Trip], starts: dict[Place, Any], ends:
     for car, trip in sorted(trips.items(), key=lambda item: item[1].offered):
         route = libsumo.simulation.findRoute(starts[trip.start].getID(), ends[trip.end].getID())
         libsumo.route.add(str(car), route.edges)
-        libsumo.vehicle.add(str(car), str(car), depart=str(trip.offered), departLane="best", departSpeed="max")
+        libsumo.vehicle.add(
+            str(car), str(car), depart=str(trip.offered), departLane="best", departSpeed="max"
+        )
     arrivals, teleported, started = {}, set(), time.process_time()
     while libsumo.simulation.getTime() < SECONDS:
         libsumo.simulationStep()
-        arrivals |= dict.fromkeys(map(int, libsumo.simulation.getArrivedIDList()), libsumo.simulation.getTime())
+        arrivals |= dict.fromkeys(
+            map(int, libsumo.simulation.getArrivedIDList()), libsumo.simulation.getTime()
+        )
         teleported.update(libsumo.simulation.getStartingTeleportIDList())
     spent = time.process_time() - started
     libsumo.close()
@@ -121,7 +125,10 @@ def compare(city: str) -> Figures:
         ends = _sumo_edges(setup, net, list(map(tuple, edge_of_map["exits"])), True)
         everywhere = tuple(Entry(start, 0.01, tuple(ends)) for start in starts)
         cut_off = World(evolve(setup, demand=Demand(entries=everywhere))).core.overlay
-        barred = {(cut_off.endpoints.entry_place(a), cut_off.endpoints.exit_place(b)) for a, b in cut_off.plan.unreachable}
+        barred = {
+            (cut_off.endpoints.entry_place(a), cut_off.endpoints.exit_place(b))
+            for a, b in cut_off.plan.unreachable
+        }
         pairs = {}
         for start, edge in starts.items():
             reached = net.getReachable(edge, "passenger")

@@ -21,7 +21,7 @@ from lanelife.kernel.agents.state import (
 from lanelife.kernel.agents.trips import cost_to_goal, end_trip
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.engine.queries import nearest
-from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.records import BUS, NONE
 from lanelife.kernel.guidance.planning import let_claim
 from lanelife.kernel.jit import Row, prefetch_early
 from lanelife.kernel.population.placing import nearest_stand, place
@@ -154,6 +154,7 @@ def steer(
     kerb: int,
     siren: int,
     goal: int,
+    buses_goal: int,
     changed: Array,
     new_speeds: Array,
 ) -> int:
@@ -171,7 +172,8 @@ def steer(
         if agent.id == ids[row] and FREE < agent.kind < FLY:
             changed[count], new_speeds[count] = agent.id, speed
             is_new = goal != KEEP and goal != agent.goal
-            count += _obey(sim, agent, speed, kerb, siren, goal)
+            is_bus = goal != buses_goal and sim.types[agent.type].mode == BUS
+            count += _obey(sim, agent, speed, kerb, siren, buses_goal if is_bus else goal)
             if is_new and cost_to_goal(sim, agent, sim.legs[agent.last_leg].lane) == np.inf:
                 emit_event(sim, NO_ROUTE, slots[row], 0, 0)
     return count

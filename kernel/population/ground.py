@@ -154,6 +154,20 @@ def _is_full_around(sim: Sim, ring: Row, index: int, s: float) -> bool:
 
 
 @jit.inner
+def _middle_of_gap(sim: Sim, index: int, s: float) -> float:
+    """Where a newcomer has most room near a place on a lane."""
+    behind, ahead, at = (
+        max(s - LOCAL_REACH, 0.0),
+        min(s + LOCAL_REACH, sim.lanes[index].length),
+        sim.lane_states[index].last,
+    )
+    while at != NONE:
+        nose, at = nose_on(sim, sim.legs[at]), sim.legs[at].ahead
+        behind, ahead = (max(behind, nose), ahead) if nose < s else (behind, min(ahead, nose))
+    return (behind + ahead) / 2
+
+
+@jit.inner
 def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
     observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
     along, found = scan_ring(sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, 0) * ring.metres)
@@ -166,7 +180,9 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
         return NONE
     s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
     motion = sim.classes[agent_class].motion
-    spacing = SPACINGS[motion]
+    spacing, is_fast = SPACINGS[motion], motion == DRIVE and lane.speed >= FAST_ROAD
+    if is_fast:
+        s = _middle_of_gap(sim, piece.lane, s)
     x, y, z, _, _ = lane_point(lane, sim.points, s - length / 2)
     is_open = is_wanted_at(sim, row, agent_class, x, z) and not is_seen(sim, agent_class, x, y, z, length)
     is_entry = lane.flags & ENTRY and not observer.fresh
@@ -174,9 +190,7 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
         return NONE
     if motion == DRIVE and _feeds_a_jam(sim, ring, piece.lane, s):
         return NONE
-    is_open = is_open and not (
-        motion == DRIVE and lane.speed >= FAST_ROAD and _is_full_around(sim, ring, piece.lane, s)
-    )
+    is_open = is_open and not (is_fast and _is_full_around(sim, ring, piece.lane, s))
     # Traffic comes in over the map's edge, where it may be seen to. A whole train at once may not.
     if is_entry:
         x, y, z, _, _ = lane_point(lane, sim.points, length / 2)

@@ -13,12 +13,13 @@ from lanelife.kernel.engine.queries import nearest_lane
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
-from lanelife.kernel.routing.routes import TABLES_KEPT, Routes, abreast, remembered
+from lanelife.kernel.routing.routes import BY_BUS, TABLES_KEPT, Routes, abreast, remembered
 
 MAX_GOALS = TABLES_KEPT
 REACH = 200.0
 
-Goal = tuple[float, float, bool]  # x, z, and whether it is for roads alone
+Goal = tuple[float, float, int]  # x, z, and whom it is for
+FOR_ANYONE, FOR_TRIPS, FOR_BUSES = False, True, 2  # a keyframe stores these. A trip's is on a road
 
 
 class Goals:
@@ -36,9 +37,11 @@ class Goals:
         self._links: list[tuple[int, ...]] = []
         self._shut = self._blocked = self._walled = np.zeros(0, np.int64)
 
-    def index(self, place: Point) -> int:
-        """The number of the goal at a place, which is added if it is new."""
-        return self._indices([(*place, False)])[0]
+    def index(self, place: Point, with_buses: bool) -> tuple[int, int]:
+        """The numbers of the goal at a place, for all but buses and for them. A new one is added."""
+        differ = with_buses and (self._sim.lanes["barred"] & (r.CAR | r.BUS)).any()
+        general, buses = self._indices([(*place, FOR_ANYONE), (*place, FOR_BUSES if differ else FOR_ANYONE)])
+        return general, buses
 
     def hold(self, places: list[Point]) -> list[int]:
         """Numbers the demand's destinations.
@@ -46,7 +49,7 @@ class Goals:
         They stay until the next call, even while nobody is bound for them.
         """
         before, self._held = self._held, set()
-        indices = self._indices([(*place, True) for place in places])
+        indices = self._indices([(*place, FOR_TRIPS) for place in places])
         self._held = set(indices)
         if released := before - self._held:
             released -= self._busy()
@@ -60,11 +63,13 @@ class Goals:
 
         Agents that are bound for a goal that must go roam on.
         """
-        needed = {(*place, True) for place in places}
+        needed: set[Goal] = {(*place, FOR_TRIPS) for place in places}
         if len(needed | set(self.places)) <= MAX_GOALS:
             return
         others = [index for index in sorted(self._busy() - {r.NONE}) if self.places[index] not in needed]
-        others.sort(key=lambda index: self.places[index][2])  # former exits go before what a script chose
+        others.sort(
+            key=lambda index: self.places[index][2] == FOR_TRIPS
+        )  # former exits go before what a script chose
         agents = self._sim.agents[: self._sim.clock["slots"][0]]
         agents["goal"][np.isin(agents["goal"], others[MAX_GOALS - len(needed) :])] = r.NONE
 
@@ -126,7 +131,8 @@ class Goals:
         return remembered(self._links_by_goal, goal, self._links_of)
 
     def _links_of(self, goal: Goal) -> tuple[int, ...]:
-        x, z, roads_alone = goal
+        x, z, whom = goal
+        roads_alone = whom == FOR_TRIPS
         classes = [r.ROAD] if roads_alone else r.WAY_CLASSES.values()
         found = [nearest_lane(self._sim, kind, r.NONE, x, z, 0.0, 0.0, REACH)[0] for kind in classes]
         lanes = self._sim.lanes
@@ -135,4 +141,4 @@ class Goals:
             beside = lanes[[lane for link in sorted(set(links)) for lane in abreast(lanes, link)]]
             across = np.r_[beside["oncoming"], beside["twin"]]
             links += lanes["link"][across[across != r.NONE]].tolist()
-        return tuple(links)
+        return (*links, BY_BUS) if whom == FOR_BUSES else tuple(links)

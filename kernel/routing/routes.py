@@ -22,6 +22,7 @@ from lanelife.kernel.routing.search import Steps
 
 TABLES_KEPT = 128
 PASSING_OUTSIDE, LEAVING_FROM_INSIDE = 1.5, 3.0  # seconds, so a roundabout's outer lane is for near exits
+BY_BUS = -1  # among a goal's links, it asks for a bus's way there
 _NO_LANES = np.zeros(0, np.int64)
 
 
@@ -83,11 +84,18 @@ class Routes:
 
     def _to(self, links: tuple[int, ...]) -> Array:
         """The seconds from the start of every lane to the start of the nearest of these links."""
-        goals = [lane for link in set(links) for lane in abreast(self.graph.lanes, link)]
-        return self._backwards.least_from(goals).astype(np.float32)
+        goals = [lane for link in set(links) - {BY_BUS} for lane in abreast(self.graph.lanes, link)]
+        return (self._by_bus if BY_BUS in links else self._by_car).least_from(goals).astype(np.float32)
 
     @cached_property
-    def _backwards(self) -> Steps:
+    def _by_car(self) -> Steps:
+        return self._backwards(r.CAR)
+
+    @cached_property
+    def _by_bus(self) -> Steps:
+        return self._backwards(r.BUS)
+
+    def _backwards(self, mode: int) -> Steps:
         lanes = self.graph.lanes
         restricted = (lanes["not_from"] != r.NONE) & (lanes["flags"] & r.MARKS == 0)
         through = lanes["length"] / lanes["speed"] + RESTRICTED_SECONDS * restricted
@@ -102,7 +110,6 @@ class Routes:
         a, b = np.r_[a, beside, lanes["inner"][beside]], np.r_[b, lanes["inner"][beside], beside]
         is_open = lanes["flags"] & r.CLOSED == 0
         is_open[self._shut] = False
-        # The times are a car's, so no route enters a bus lane. One may start in it.
-        no_cars = lanes["barred"] & r.CAR != 0
-        kept = is_open[b] & (no_cars[a] | ~no_cars[b])
+        barred = lanes["barred"] & mode != 0
+        kept = is_open[b] & (barred[a] | ~barred[b])  # a route may start on a barred lane
         return Steps(b[kept], a[kept], on_grid(seconds[kept]), len(lanes))

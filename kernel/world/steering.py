@@ -4,10 +4,12 @@ import numpy as np
 from attrs import frozen
 
 from lanelife.kernel import commands as c
+from lanelife.kernel.agents.state import DRIVE
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.engine import orders
 from lanelife.kernel.engine.orders import KEEP
+from lanelife.kernel.graph.records import BUS
 from lanelife.kernel.world.core import Core
 
 _NO_SPEEDS, _SETTINGS = np.zeros(0), {None: KEEP, False: 0, True: 1}
@@ -30,12 +32,20 @@ class Steering(c.Command):
         return c.SteerAgents(self.ids[self.rows], speeds, self.kerb, self.destination, self.give_way)
 
 
+def _has_buses(order: Steering, core: Core) -> bool:
+    sim, slots = core.sim, order.slots[order.rows].clip(0)
+    exists = (sim.agents["id"][slots] == order.ids[order.rows]) & (sim.agents["kind"][slots] == DRIVE)
+    return bool((sim.types["mode"][sim.agents["type"][slots[exists]]] == BUS).any())
+
+
 def steer(order: Steering, core: Core) -> c.SteerAgents:
     """Applies an order, and returns the shortest command that does the same.
 
     So a repeated order does not swell a save.
     """
-    speed, goal = order.speed, KEEP if order.destination is None else core.goals.index(order.destination)
+    speed, goals = order.speed, (KEEP, KEEP)
+    if order.destination is not None:
+        goals = core.goals.index(order.destination, _has_buses(order, core))
     changed, new_speeds = np.empty(len(order.rows), np.int64), np.empty(len(order.rows))
     count = orders.steer(
         core.sim,
@@ -46,7 +56,7 @@ def steer(order: Steering, core: Core) -> c.SteerAgents:
         speed if isinstance(speed, float) else float(KEEP),
         _SETTINGS[order.kerb],
         _SETTINGS[order.give_way],
-        goal,
+        *goals,
         changed,
         new_speeds,
     )

@@ -17,6 +17,7 @@ TIGHTEST_CHORD, TIGHTEST_RAIL_CHORD, HAIRPIN_POINTS = 0.8, 0.5, 5
 HOOK_SPAN, HOOK_COS = 3.0, -0.6
 LONGEST_ALONG_ROAD, LONGEST_CROSSING = 9.0, 30.0
 DEAD_END_STEPS, INTO_DEAD_END = 6, 0.25  # lanes and connectors; the weight of a turn
+SERVICE_SPEED, INTO_SERVICE_ROAD = 5.6, 0.4  # car parks and yards have few ways out, and soon jam
 IN_ROAD, STUB_ROUNDS = 0.5, 3
 BUS_LANE_SPAWNS = 0.1  # only buses start there, and they are few
 SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
@@ -77,7 +78,7 @@ def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
 
 
 def shun_dead_ends(lanes: Array, following: Array) -> None:
-    """Makes the turns into a street that only leads back out less likely."""
+    """Makes the turns into a street that only leads back out less likely, and those into a service road."""
     a, b = lane_steps(lanes, following)
     only_back = (
         (lanes["flags"] & r.CONNECTOR != 0) & (lanes["turn"] == r.U_TURN) & (lanes["way_class"] == r.ROAD)
@@ -85,6 +86,11 @@ def shun_dead_ends(lanes: Array, following: Array) -> None:
     for _ in range(DEAD_END_STEPS):
         only_back |= (lanes["next_count"] > 0) & ~group_any(a, ~only_back[b], len(lanes))
     lanes["weight"][only_back] *= INTO_DEAD_END
+    turn = np.flatnonzero((lanes["flags"] & r.CONNECTOR != 0) & (lanes["way_class"] == r.ROAD))
+    is_slow = lanes["speed"] <= SERVICE_SPEED
+    lanes["weight"][turn[is_slow[lanes["after"][turn]] & ~is_slow[lanes["before"][turn]]]] *= (
+        INTO_SERVICE_ROAD
+    )
 
 
 def close_traps(lanes: Array, following: Array, beyond: BoundaryContext) -> None:

@@ -71,6 +71,18 @@ def test_a_road_that_leads_only_into_a_bus_lane_is_no_trap():
     assert set(passing(busy(ways), WEST_HALF)) == {"base.bus"}
 
 
+def test_a_routed_bus_makes_for_a_bus_street_and_a_car_in_the_same_order_does_not():
+    ways = [*ladder(buses="only"), road((-150, -250), (150, -250), subclass="tertiary")]
+    world = empty_world([*ways, road((-400, -100), (-150, -100), subclass="tertiary")], inferLights=False)
+    bus, car = (put(world, kind, x, -98.5, EAST) for kind, x in (("bus", -230), ("sedan", -260)))
+    do(world, commands.SteerAgents(np.array([bus, car]), destination=(150, -60)))
+    restored = World(world.setup)
+    restored.restore(world.keyframe())
+    assert restored.hash() == world.hash()
+    assert world.route(bus)[:, 2].max() > -5 and world.route(car)[:, 2].min() < -245
+    assert any(abs(state["x"]) < 20 and abs(state["z"]) < 5 for state in follow(restored, bus, 60))
+
+
 def test_a_routed_car_goes_round_a_bus_street():
     ways = [*ladder(buses="only"), road((-150, 250), (150, 250), subclass="tertiary")]
     world = empty_world(ways, inferLights=False)
