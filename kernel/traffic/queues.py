@@ -76,6 +76,18 @@ def _follows(sim: Sim, agent: Row, ahead: int, gap: float) -> bool:
 
 
 @jit.inner
+def _is_ahead_of(sim: Sim, index: int, slot: int) -> bool:
+    """Whether a leg's agent is ahead of another where it is now, so that driving on can only help that one.
+
+    A tram that a light has stopped behind cars may be listed on the lanes beyond their line.
+    """
+    behind = sim.legs[sim.agents[sim.legs[index].agent].first_leg].behind
+    while behind != NONE and sim.legs[behind].agent != slot:
+        behind = sim.legs[behind].behind
+    return behind != NONE
+
+
+@jit.inner
 def _suits_followers(sim: Sim, index: int, imposed: float) -> bool:
     """Whether those behind a new leg need brake no harder than `imposed`, and can still get clear."""
     behind = sim.legs[index].behind
@@ -89,7 +101,8 @@ def _suits_followers(sim: Sim, index: int, imposed: float) -> bool:
         other = sim.agents[follower.agent]
         if other.flags & PASSING:
             return False
-        if other.odometer - other.length < other.clear_at and not can_clear(sim, follower):
+        is_stuck = other.odometer - other.length < other.clear_at and not can_clear(sim, follower)
+        if is_stuck and not (follower.kind == SHARED_TRACK and _is_ahead_of(sim, index, follower.agent)):
             return False
         behind = follower.behind
     return True

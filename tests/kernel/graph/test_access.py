@@ -75,7 +75,7 @@ def test_a_routed_bus_makes_for_a_bus_street_and_a_car_in_the_same_order_does_no
     ways = [*ladder(buses="only"), road((-150, -250), (150, -250), subclass="tertiary")]
     world = empty_world([*ways, road((-400, -100), (-150, -100), subclass="tertiary")], inferLights=False)
     bus, car = (put(world, kind, x, -98.5, EAST) for kind, x in (("bus", -230), ("sedan", -260)))
-    do(world, commands.SteerAgents(np.array([bus, car]), destination=(150, -60)))
+    do(world, commands.SteerAgents(np.array([bus, car]), destination=(150, 100)))
     restored = World(world.setup)
     restored.restore(world.keyframe())
     assert restored.hash() == world.hash()
