@@ -27,6 +27,7 @@ PINS = {
     4: ("0d5245e1175c718a100d70a03451d2f5", "0e626d454a2cacf49407dd7660e6f06d"),
     5: ("b2deba7371f65f35b6f717503b0ebc9b", "31f43588a6fb2c520c9a3c35f0d192bf"),
     6: ("b262db41f702c824ddbf71dcbec56e6f", "e297db6bc4c5e813977261bcb9d9da74"),
+    7: ("b262db41f702c824ddbf71dcbec56e6f", "8ce4e670f507d953573858d63a0a6dea"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 
