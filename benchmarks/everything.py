@@ -36,6 +36,7 @@ LONG_PARTS = (
     "load soak",
     "operating",
     "audit",
+    "chases",
     "locks",
     "maps every-file",
     "maps borders",

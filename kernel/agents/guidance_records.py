@@ -5,6 +5,7 @@ import numpy as np
 FIRST_GUIDE = 1 << 16  # an agent whose `goal` is this or more has the guide in the row `goal - FIRST_GUIDE`
 ITINERARY_LINKS = 256  # a longer route is planned again when these run out
 LANES_ABREAST = 8
+MINOR_ROADS = ("residential", "unclassified", "living_street", "service", "road", "track")
 MOST_ENDS, MOST_PLACES = 16, 256
 
 # A change of lane may find no gap, the more so the less room there is. Routes change early, on long lanes.
@@ -80,7 +81,7 @@ SEARCH = np.dtype(
         *_fields("f8", "best metres s"),
         *_fields("i8", "parent lane"),
         *_fields("i8", "closest trail"),
-        ("large", "?"),
+        *_fields("?", "large minds_traffic"),
     ],
     align=True,
 )

@@ -2,7 +2,7 @@
 
 from lanelife.kernel.agents.guidance_records import CHASE, FIRST_GUIDE, ITINERARY_LINKS, LANES_ABREAST
 from lanelife.kernel.agents.state import FAR, Sim, jit
-from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
 
 LINKS_AHEAD = 24  # more than any claim covers
@@ -28,6 +28,9 @@ def cost_on_itinerary(sim: Sim, agent: Row, index: int) -> float:
             return (
                 1.0 + place - guide.cursor + link.delays[min(abs(lane.after - lane.link), LANES_ABREAST - 1)]
             )
+    if guide.task == CHASE and lane.before != NONE and not sim.lanes[lane.after].flags & EXIT:
+        # Beyond its target, its best guess is straight on.
+        return DETOUR_SECONDS + (1.0 if lane.turn else 0.0)
     return DETOUR_SECONDS if agent.attempt else FAR
 
 

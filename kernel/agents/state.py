@@ -53,6 +53,7 @@ BEACON = 2
 RECKLESS = 4  # it ignores the rules
 HURRIED = 8  # a reckless driver's beacon is behind it
 RIDING = 16  # a walker in a vehicle
+HASTY = 32  # it still has the driver parameters of one who is hurried
 
 # Flags of an agent's reaction. One with any of them reacts whenever it has thought.
 NEAR_FIXTURE = 1  # a lane of its own has a prop or a zone's limit
@@ -388,6 +389,7 @@ class Sim(Tables):
     stretches = Table(records.STRETCH)
     speed_limits = Table(records.SPEED_LIMIT)
     stops = Table(records.STOP)
+    minor = Table("?")  # by subclass: whether a long route keeps off it
     cells = Table("i8")
     first_piece = Table("i8")
     pieces = Table(PIECE)

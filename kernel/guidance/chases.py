@@ -5,7 +5,7 @@ import numpy as np
 from lanelife.kernel.agents.places import body_pose, route_point
 from lanelife.kernel.agents.state import BODY, FREE, WALK, Sim, jit
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, find_ends
+from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, add_oncoming, find_ends
 from lanelife.kernel.guidance.planning import (
     add_found,
     begin_plan,
@@ -15,7 +15,14 @@ from lanelife.kernel.guidance.planning import (
     start_on,
     track,
 )
-from lanelife.kernel.guidance.search import PATH_BEHIND, ROAD_BEHIND, begin_search, run_search, settle_for
+from lanelife.kernel.guidance.search import (
+    PATH_BEHIND,
+    ROAD_BEHIND,
+    begin_search,
+    run_search,
+    settle_for,
+    settle_nearby,
+)
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.obstacles import BORROWED, next_look
 
@@ -26,6 +33,7 @@ LEAST_MOVE, MOVE_SHARE = 3.0, 0.15  # the target has moved so far, or this share
 MOVING = 2.0
 BRAKING = 6.0  # a target will go straight on for as far as it would need to stop at this rate
 COMMITTED = 0.35  # of a connector, from where it is plain which way a target turns
+HEAD_ON_SECONDS = 6.0  # that a route must save to meet the target head on, and not come up behind it
 FLIGHT_PACE = -1.5  # times the usual, so that the search heads away
 ABREAST, SAME_WAY = 2.0, 0.5  # metres to the side; a cosine
 
@@ -58,6 +66,7 @@ def _plan_chase(sim: Sim, slot: int, guide: Row, wanted: tuple[float, ...], is_m
     index, came_from = begin_plan(sim, agent, guide, True)
     search.x, search.z = wanted[0], wanted[2]
     search.ends = find_ends(sim, sim.ends, wanted, COMMITTED if is_moving else BEFORE_JUNCTION, False)
+    add_oncoming(sim, HEAD_ON_SECONDS)
     place = find_planned(
         sim, agent, guide, agent.odometer - (PATH_BEHIND if agent.kind == WALK else ROAD_BEHIND)
     )
@@ -67,7 +76,7 @@ def _plan_chase(sim: Sim, slot: int, guide: Row, wanted: tuple[float, ...], is_m
         return
     begin_search(sim)
     start_on(sim, agent, guide, index, came_from, agent.odometer)
-    if not run_search(sim, CHASE_WORK):
+    if not (run_search(sim, CHASE_WORK) or (search.ends and settle_nearby(sim, wanted))):
         guide.reaches, guide.end_s = NONE, 0.0
         if search.closest == NONE:
             return

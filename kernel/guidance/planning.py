@@ -8,7 +8,7 @@ from lanelife.kernel.agents.guidance_records import ITINERARY_LINKS, LANES_ABREA
 from lanelife.kernel.agents.itineraries import LINKS_AHEAD, link_of
 from lanelife.kernel.agents.legs import cut_back, drop_all_legs, give_back, leg_at
 from lanelife.kernel.agents.places import shift_at, stretch_around
-from lanelife.kernel.agents.state import FAR, WALK, Sim, jit
+from lanelife.kernel.agents.state import FAR, RECKLESS, WALK, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.guidance.ends import set_traveller
 from lanelife.kernel.guidance.search import change_seconds, start_from, trace
@@ -20,6 +20,8 @@ from lanelife.kernel.traffic.walkers import SIDESTEP, USUAL_SIDE, own_side
 SAME_PASS = 150.0  # metres that the odometer may drift from an itinerary's
 MOST_DELAY = 25.0
 TURNING_SECONDS = 2.0
+# A car in the wrong lane slows, to have this many seconds left, until it is too near the line to change.
+CHANGE_SECONDS, SLOWEST_CHANGE, LAST_CHANGE = 3.5, 3.0, 12.0
 
 
 @jit.inner
@@ -50,6 +52,7 @@ def begin_plan(sim: Sim, agent: Row, guide: Row, redirects: bool) -> tuple[int, 
     Returns the lane to search on from, and the key of the link before that.
     """
     set_traveller(sim, agent.type)
+    sim.search.minds_traffic = agent.orders & RECKLESS != 0
     guide.cursor, guide.links, guide.ends_at = 0, 0, FAR
     leg = sim.legs[leg_at(sim, agent, agent.odometer)]
     while True:
@@ -189,6 +192,24 @@ def _stop_at_line(sim: Sim, agent: Row, index: int) -> None:
 
 
 @jit.inner
+def _await_lane(sim: Sim, agent: Row, index: int, onward: Row) -> None:
+    """Holds a car back where its lane does not lead to the next link, so that it has room to change."""
+    leg = sim.legs[index]
+    lane, row = sim.lanes[leg.lane], _stop_line(sim, agent, leg)
+    for option in range(lane.first_next, lane.first_next + lane.next_count):
+        if sim.lanes[sim.following[option]].link_key == onward.key:
+            return
+    if row == NONE:
+        return
+    line = leg.origin + sim.stretches[row].end
+    if agent.odometer < line - LAST_CHANGE and agent.authority > line - 0.01:
+        if agent.authority > line + 0.01:
+            _stop_at_line(sim, agent, index)
+        speed = max((line - LAST_CHANGE - agent.odometer) / CHANGE_SECONDS, SLOWEST_CHANGE)
+        agent.ask_at, agent.wish_squared = line - LAST_CHANGE, min(agent.wish_squared, speed * speed)
+
+
+@jit.inner
 def track(sim: Sim, agent: Row, guide: Row, redirects: bool, waits: bool) -> bool:
     """Finds an agent and its claims on its itinerary, and returns whether all are on it.
 
@@ -213,9 +234,14 @@ def track(sim: Sim, agent: Row, guide: Row, redirects: bool, waits: bool) -> boo
         if place == guide.links - 1 and sim.lanes[leg.lane].after == NONE:
             guide.ends_at = leg.origin + guide.end_s
             if waits and row != NONE and agent.authority > leg.origin + sim.stretches[row].end - 0.01:
-                _stop_at_line(sim, agent, index)
+                if leg.later != NONE:
+                    _stop_at_line(sim, agent, index)
                 agent.ask_at = agent.authority + 1
             break
+        if place < guide.links - 1 and (
+            sim.lanes[leg.lane].inner != NONE or sim.lanes[leg.lane].outer != NONE
+        ):
+            _await_lane(sim, agent, index, link_of(sim, agent, place + 1))
         index = leg.later
     return True
 

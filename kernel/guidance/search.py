@@ -15,6 +15,7 @@ from lanelife.kernel.agents.guidance_records import (
     RESTRICTED_SECONDS,
 )
 from lanelife.kernel.agents.heaps import drop_top, rise
+from lanelife.kernel.agents.legs import nose_on
 from lanelife.kernel.agents.state import FAR, Sim, jit
 from lanelife.kernel.graph.records import EXIT, MARKS, NONE, PATH, SHUT
 from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, find_ends, is_open_to
@@ -28,6 +29,11 @@ SHUNNED = 4.0  # times the seconds of a way that the traveller's type avoids
 CRAMPED_CHANGE = 20.0  # seconds, for a player: an agent cannot change lane there at all
 ROAD_BEHIND, PATH_BEHIND = 8.0, 2.5
 NEARLY = 30.0  # metres further from a place than its nearest lane, where that cannot be reached
+NEARLY_WORK = 4000  # lanes expanded after the search has come that near, before it gives up the nearest
+# Minor roads this far from both ends are tried last, which spares a long search most of a city.
+LOCAL_REACH, MINOR_SECONDS = 1200.0, 900.0
+CAR_SECONDS, CARS_COUNTED, TRAFFIC_REACH = 2.5, 8, 600.0  # for one who minds the traffic: each car ahead
+LAST_LANE = 3.0  # times that, for the cars between it and its end, which may have nowhere to go
 THREAT_REACH, THREAT_SECONDS = 30.0, 30.0
 
 
@@ -62,6 +68,18 @@ def _pace_on(sim: Sim, lane: Row) -> float:
 
 
 @jit.inner
+def _traffic_seconds(sim: Sim, index: int, start: float, end: float, metres: float) -> float:
+    """What the cars on part of a lane cost a traveller who is in a hurry."""
+    if not sim.search.minds_traffic or metres > TRAFFIC_REACH:
+        return 0.0
+    row, cars = sim.lane_states[index].last, 0
+    while row != NONE and cars < CARS_COUNTED:
+        leg = sim.legs[row]
+        row, cars = leg.ahead, cars + (start + 1 < nose_on(sim, leg) < end)
+    return cars * CAR_SECONDS
+
+
+@jit.inner
 def _distance(sim: Sim, lane: Row) -> float:
     point, search = sim.points[lane.first_point], sim.search
     return np.sqrt((point.x - search.x) * (point.x - search.x) + (point.z - search.z) * (point.z - search.z))
@@ -86,7 +104,9 @@ def _relax(sim: Sim, parent: int, exit_lane: int, onward: int, seconds: float, m
     seconds += THREAT_SECONDS * (search.pace < 0 and distance < THREAT_REACH)
     label.stamp, label.seconds, label.metres, label.done = search.stamp, seconds, metres, False
     label.parent, label.exit, label.connector = parent, exit_lane, connector
-    rise(sim.heap_keys, sim.heap_lanes, search.queued, seconds + distance * search.pace, onward)
+    is_put_off = search.pace > 0 and min(metres, distance) > LOCAL_REACH and sim.minor[lane.subclass]
+    key = seconds + distance * search.pace + MINOR_SECONDS * is_put_off
+    rise(sim.heap_keys, sim.heap_lanes, search.queued, key, onward)
     search.queued += 1
 
 
@@ -101,6 +121,7 @@ def _expand(
         end = sim.ends[row]
         if end.link == own.link and end.s >= s - search.behind:
             total = seconds + max(end.s - s, 0.0) * pace + end.seconds
+            total += LAST_LANE * _traffic_seconds(sim, index, s, end.s, metres)
             if total < search.best:
                 search.best, search.metres, search.s = total, metres + max(end.s - s, 0.0), max(end.s, s)
                 search.parent, search.lane = parent, end.lane
@@ -114,7 +135,7 @@ def _expand(
     while beside != NONE:
         lane, lost = sim.lanes[beside], abs(beside - index) * changing
         if lost < FAR and (beside == index or is_open_to(search, lane, own.barred)):
-            left = max(lane.length - s, 0.0)
+            left, lost = max(lane.length - s, 0.0), lost + _traffic_seconds(sim, beside, s, FAR, metres)
             for row in range(lane.first_next, lane.first_next + lane.next_count):
                 onward = sim.following[row]
                 option = sim.lanes[onward]
@@ -134,6 +155,19 @@ def start_from(sim: Sim, index: int, s: float, seconds: float, came_from: int) -
 
 
 @jit.inner
+def _comes_near(sim: Sim, index: int, distance: float) -> bool:
+    """Whether a lane that starts at a distance from the search's end passes near enough to settle for."""
+    lane, search = sim.lanes[index], sim.search
+    for row in range(
+        lane.first_point, lane.first_point + lane.point_count * (distance < lane.length + NEARLY)
+    ):
+        dx, dz = sim.points[row].x - search.x, sim.points[row].z - search.z
+        if dx * dx + dz * dz < (NEARLY / 2) * (NEARLY / 2):
+            return True
+    return False
+
+
+@jit.inner
 def run_search(sim: Sim, budget: int) -> bool:
     """Expands at most `budget` lanes, and returns whether it found an end.
 
@@ -149,6 +183,8 @@ def run_search(sim: Sim, budget: int) -> bool:
             label.done, search.work, budget = True, search.work + 1, budget - 1
             if key - label.seconds < least:
                 least, search.closest = key - label.seconds, index
+            if search.pace > 0 and _comes_near(sim, index, (key - label.seconds) / search.pace):
+                budget = min(budget, NEARLY_WORK)
             _expand(sim, index, index, 0.0, label.seconds, label.metres, sim.lanes[label.exit].link_key)
     return search.lane != NONE
 

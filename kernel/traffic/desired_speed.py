@@ -9,6 +9,9 @@ from lanelife.kernel.traffic.retries import IDLE_SECONDS
 
 OPEN_ROAD = 1.5  # on a way this many times faster than its cruise, a type goes up to its top speed
 CRAWL = 0.01
+# Only a reckless or hasty driver is more eager. On a straight, slow street it goes by a higher limit.
+LAWFUL, RECKLESS_STREET = 1.5, 13.0
+LATE_BRAKING, LEAST_PIECE = 4.2, 5.0  # of a reckless driver, for a bend; and metres between its looks
 
 
 @jit.inner
@@ -19,11 +22,21 @@ def desired_speed(sim: Sim, agent: Row, lane: Row, allowed: float) -> float:
             allowed < lane.speed - 0.5 or bool(lane.flags & CONNECTOR and lane.turn)
         )
         return max(min(agent.steered_speed, allowed if in_bend else FAR), CRAWL)
+    if agent.eagerness > LAWFUL and allowed > lane.speed - 0.5 and not lane.turn:
+        allowed = max(allowed, RECKLESS_STREET)
     if kind.cruise and agent.kind == WALK:
         allowed = kind.cruise
     elif kind.cruise and not (kind.max_speed < FAR and allowed > OPEN_ROAD * kind.cruise):
         allowed = min(allowed, kind.cruise)
     return min(allowed * agent.eagerness, kind.max_speed)
+
+
+@jit.inner
+def _brake_late(agent: Row, bend_at: float) -> float:
+    """What harder braking adds to a bend's budget, until a place where the agent works it out again."""
+    until = agent.odometer + max((bend_at - agent.odometer) / 4, LEAST_PIECE)
+    agent.review_at = min(agent.review_at, until)
+    return 2 * max(min(LATE_BRAKING, agent.brake) - BEND_BRAKING, 0.0) * max(bend_at - until, 0.0)
 
 
 @jit.inner
@@ -49,6 +62,8 @@ def set_desired_speed(sim: Sim, agent: Row) -> None:
                 if in_reach_at > agent.odometer + IDLE_SECONDS * top:
                     return
                 budget = speed * speed + 2 * BEND_BRAKING * start
+                if speed < wish and agent.eagerness > LAWFUL:
+                    budget += _brake_late(agent, start)
                 if speed < wish and budget < agent.bend_budget:
                     agent.bend_budget, agent.bend_squared = budget, speed * speed
             start = end

@@ -23,12 +23,14 @@ from lanelife.kernel.traffic.bids import bid_for_room, note_full, room_to_leave,
 from lanelife.kernel.traffic.gaps import add_waits, choose_gaps
 from lanelife.kernel.traffic.locks import would_lock
 from lanelife.kernel.traffic.queues import can_clear, fit, let_by, share_roads
+from lanelife.kernel.traffic.recklessness import runs_lights
 from lanelife.kernel.traffic.right_of_way import obstruction
 
 POLITE, PUSHY = 1.4, 3.0  # the braking that it may ask of the one it merges ahead of
 # Seconds by which it means to be through before crossing traffic: looking for a gap, with the right of way,
 # and taking its turn after it has found no gap.
 GAP_MARGIN, OWN_MARGIN, TURN_MARGIN = 1.5, 0.5, -1.0
+RECKLESS_MARGIN = -10.0  # it goes before all who can still stop
 # Seconds that it will lose inside a junction. They grow slowly, so that a platoon is let through whole.
 GAP_TOLERANCE, TURN_TOLERANCE, TOLERANCE_GROWTH = 0.6, 1.5, 0.3
 LAST_IN_LINE_AFTER, BID_AFTER = 10, 10  # seconds of being overdue, and of waiting
@@ -55,7 +57,8 @@ def claim_run(sim: Sim, slot: int, patience: int) -> int:
         run.retry_ticks = min(run.retry_ticks, -overdue)
     else:
         tolerance = TURN_TOLERANCE + TOLERANCE_GROWTH * overdue * clock.dt
-        hold = _try_run(sim, slot, TURN_MARGIN if patience else OWN_MARGIN, tolerance, PUSHY, True)
+        margin = RECKLESS_MARGIN if runs_lights(agent) else TURN_MARGIN if patience else OWN_MARGIN
+        hold = _try_run(sim, slot, margin, tolerance, PUSHY, True)
         if hold != UNHELD and run.cuts_in and overdue > LAST_IN_LINE_AFTER * clock.rate:
             hold = _try_run(sim, slot, FAR, FAR, 0.0, True)  # behind everyone, which cannot lock
     if clock.tick - since > BID_AFTER * clock.rate:

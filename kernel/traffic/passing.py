@@ -7,7 +7,7 @@ finish without waiting for anybody, so those whom it holds up can never hold it 
 from lanelife.kernel.agents.legs import FIRM_BRAKING, cut_back
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import project, route_point, stretch_around
-from lanelife.kernel.agents.state import FAR, PASSING, RECKLESS, SIREN, UNHELD, Sim, jit
+from lanelife.kernel.agents.state import FAR, PASSING, SIREN, UNHELD, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.claims import plan_past
@@ -24,6 +24,7 @@ from lanelife.kernel.traffic.loans import OTHERS_TURN, add_span, borrow, is_clea
 from lanelife.kernel.traffic.obstacles import BORROWED, block, is_obstructed, next_look, standing_obstacle
 from lanelife.kernel.traffic.parking import is_steady
 from lanelife.kernel.traffic.queues import SLACK, can_clear
+from lanelife.kernel.traffic.recklessness import runs_lights
 
 # Seconds of standing. A player at a junction may only be waiting their turn.
 PASS_AFTER, PASS_AT_JUNCTION_AFTER, ASK_AFTER, CHANGE_PATIENCE = 3, 7, 8, 14
@@ -61,7 +62,7 @@ def consider_passing(sim: Sim, slot: int) -> None:
         if is_behind and agent.shift_to != 0:
             _try_passing(sim, slot, True, True)
     elif is_steady(agent) and agent.first_shadow == NONE and (is_behind or agent.speed == 0):
-        hurries = _place_in_platoon(sim, agent) > 0 or bool(agent.flags & SIREN or agent.orders & RECKLESS)
+        hurries = _place_in_platoon(sim, agent) > 0 or bool(agent.flags & SIREN) or runs_lights(agent)
         if (hurries or _stood(sim, agent) > PASS_AFTER) and not (is_behind and _awaits_next_lane(sim, slot)):
             _try_passing(sim, slot, is_behind, hurries)
 

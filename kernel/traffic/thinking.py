@@ -14,6 +14,7 @@ from lanelife.kernel.agents.state import (
     EXITED,
     FAR,
     FLY,
+    HASTY,
     HURRIED,
     KERB,
     LANDING,
@@ -43,7 +44,7 @@ from lanelife.kernel.traffic.obstacles import mark_body, next_look
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
 from lanelife.kernel.traffic.reactions import react
-from lanelife.kernel.traffic.recklessness import push_through, spend_haste
+from lanelife.kernel.traffic.recklessness import push_through, renew_haste
 from lanelife.kernel.traffic.retries import IDLE_SECONDS
 from lanelife.kernel.traffic.runways import heed_runway
 from lanelife.kernel.traffic.trains import consider_turning_back
@@ -86,12 +87,12 @@ def think_all(sim: Sim, due: int) -> None:
         elif reviews and _leave_lanes_behind(sim, agent):
             remove(sim, slot, EXITED)
         else:
+            if reviews and agent.orders & (HURRIED | HASTY):
+                renew_haste(sim, agent)
             authority, last_leg, sim.run.obstructed = agent.authority, agent.last_leg, False
             _think(sim, slot)
             if reviews or agent.authority != authority or agent.last_leg != last_leg:
                 _review(sim, slot)
-                if agent.orders & HURRIED:
-                    spend_haste(agent)
             if agent.reaction:
                 react(sim, agent)
             if agent.kind == DRIVE and (sim.run.obstructed or is_held_by_obstacle(sim, agent)):

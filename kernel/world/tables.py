@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lanelife.kernel.agents import state
+from lanelife.kernel.agents.guidance_records import MINOR_ROADS
 from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.arrays import Array, aligned_zeros, starts
 from lanelife.kernel.catalog import Catalog
@@ -85,6 +86,7 @@ def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(road_network.graph, name))
     make_scratch(sim)
+    sim.minor = [name in MINOR_ROADS for name in road_network.graph.subclasses]
     sim.lane_states, booked, marked = lane_states, sim.runways, sim.marked[: len(lane_states)]
     sim.marked = copied(marked, len(lane_states) - len(marked))
     fields = [field for part in road_network.edited.parts for field in part.network.aerodromes]

@@ -4,6 +4,7 @@ import json
 import shutil
 import zipfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import osmium
@@ -17,7 +18,7 @@ from lanelife.server.cli.commands import app
 from lanelife.server.hosting.spawn import command_process
 from support.display import need_opengl
 from support.maps import block, cut_tiles, street_grid, write_crossroads, write_pmtiles
-from support.pages import PAGES, blocks, command_lines
+from support.pages import PAGES, blocks, command_lines, write_examples
 from support.serving import cli, lanelife
 
 HELSINKI, MONACO, HALF_MOON_BAY = (60.17, 24.94), (43.73, 7.42), Tile(15, 5247, 11439)
@@ -25,6 +26,7 @@ HELSINKI, MONACO, HALF_MOON_BAY = (60.17, 24.94), (43.73, 7.42), Tile(15, 5247, 
 EXPERIMENT = "--seconds 5 --warm-up 0 --seeds 2"
 OVER = {
     "run": "--seconds 5",
+    "mod check": "--seconds 10",
     "ab": EXPERIMENT,
     "optimize": f"{EXPERIMENT} --max-candidates 3",
     "shot": "--ticks 1 --size 64x64 --quality minimum",
@@ -66,12 +68,14 @@ def folder(maps, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])
 def test_the_command_lines_run(page, folder):
+    if page == "tutorial":
+        list(write_examples(page, Path.cwd()))
     with ExitStack() as server:
         for name, *rest in command_lines(page):
             line = [
                 name,
                 *("town" if word == "WORLD" else word for word in rest),
-                *OVER.get(name, "").split(),
+                *OVER.get(" ".join([name, *rest[:1]]), OVER.get(name, "")).split(),
             ]
             if name in TESTED_APART:
                 get_command(app).commands[name].make_context(name, rest)

@@ -9,17 +9,13 @@ import pytest
 from lanelife.server.playtest import Playtest, RefusedError
 from support.documents import network, scene, write_json
 from support.mods import running, state_of
-from support.pages import text_of
+from support.pages import write_examples
 
 
 @pytest.fixture(autouse=True)
 def examples(tmp_path, monkeypatch):
-    pages = "".join(
-        map(text_of, ("content", "scripting", "games", "orders", "streets", "playtests", "running-scripts"))
-    )
-    for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', pages, re.DOTALL):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+    for page in ("content", "scripting", "games", "orders", "streets", "playtests", "running-scripts"):
+        list(write_examples(page, tmp_path))
     monkeypatch.chdir(tmp_path)
 
 

@@ -174,6 +174,7 @@ def test_a_bundled_script_uses_only_what_the_manual_describes(script):
     used = {node.attr for node in nodes if isinstance(node, ast.Attribute)} - own
     assert used <= set(
         re.findall(
-            r"\w+", "".join(re.findall(r"`.+?`", "".join(map(text_of, ("scripting", "orders", "games")))))
+            r"\w+",
+            "".join(re.findall(r"`.+?`", "".join(map(text_of, ("scripting", "orders", "streets", "games"))))),
         )
     )
