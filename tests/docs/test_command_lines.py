@@ -32,7 +32,7 @@ OVER = {
     "shot": "--ticks 1 --size 64x64 --quality minimum",
 }
 LOOPBACK = ["--bind", "127.0.0.1:0", "--advertise", "127.0.0.1"]
-TESTED_APART = ("demo", "view", "load")  # in tests/server/cli, so here they are only parsed
+TESTED_APART = ("demo", "view", "load", "relay")  # in tests/server, so here they are only parsed
 
 
 def as_pbf(xml, *names):
