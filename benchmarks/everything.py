@@ -37,6 +37,8 @@ LONG_PARTS = (
     "operating",
     "audit",
     "chases",
+    *(f"audit --dense --seed {seed}" for seed in range(3)),
+    "trips",
     "locks",
     "maps every-file",
     "maps borders",
