@@ -1,10 +1,10 @@
 """Measures what props and the watching of drivers cost a large world, and counts offences by lawful drivers.
 
-uv run python benchmarks/streets.py [props watching lawful]
+uv run python benchmarks/streets.py [props scattered watching lawful]
 """
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from attrs import evolve
@@ -13,11 +13,11 @@ from measuring import Figures, cpu_seconds, run_named
 
 from lanelife.kernel.bots import Bots
 from lanelife.kernel.commands import AddObserver, MoveObservers, SetBody
-from lanelife.kernel.views import OBSERVER_POSE, Contact, Offence
+from lanelife.kernel.views import OBSERVER_POSE, Offence
 from lanelife.kernel.world import World
 from lanelife.server.worlds import load_setup
 
-PLAYERS, PROPS, ZONES, ROUNDS = 500, 5000, 100, 40
+PLAYERS, PROPS, ZONES, ROUNDS = 500, 5000, 100, 20
 GHOSTS, GHOST_SECONDS = 150, 300
 
 
@@ -40,21 +40,21 @@ def twin_of(world: World) -> World:
 
 def tick_ms(*worlds: World) -> list[float]:
     """The median cost of a tick in each world. They take turns, so that the machine's load is the same."""
-    times = [[cpu_seconds(lambda each=each: each.step(15)) / 15 for each in worlds] for _ in range(ROUNDS)]  # type: ignore[misc]
+    times = [[cpu_seconds(partial(each.step, 15)) / 15 for each in worlds] for _ in range(ROUNDS)]
     return (np.median(times, axis=0) * 1e3).round(3).tolist()
 
 
-def props() -> Figures:
-    """Every prop is in a lane that traffic uses, where a car stood."""
+def props(aside: float) -> Figures:
+    """Each prop is where a car stood, or that many metres to the east and to the south."""
     plain, blocked = twin_of(porto()), twin_of(porto())
     cars = np.random.default_rng(0).choice(plain.agents(role="car"), PROPS, replace=False)
     for world in (plain, blocked):
         world.step(10 * world.tick_rate)
     for x, z in cars[["x", "z"]].tolist():
-        blocked.place("base.cone", (x, z))
+        blocked.place("base.cone", (x + aside, z + aside))
     placing = cpu_seconds(lambda: blocked.step(0))
     for world in (plain, blocked):
-        world.step(20 * world.tick_rate)
+        world.step(40 * world.tick_rate)
     blocked.place("base.cone", (0, 0))
     return {
         "place_all_ms": round(placing * 1e3),
@@ -76,7 +76,7 @@ def follow_cars(world: World, source: World, players: dict[int, int]) -> None:
     world.submit(MoveObservers(poses))
 
 
-def embody(world: World, source: World, count: int, first: int, **ring: float) -> dict[int, int]:
+def embody(world: World, source: World, count: int, first: int) -> dict[int, int]:
     cars = source.agents(role="car")
     cars = np.random.default_rng(1).choice(cars, min(count, len(cars)), replace=False)
     for player, (x, y, z, heading) in enumerate(cars[["x", "y", "z", "heading"]].tolist(), first):
@@ -86,15 +86,22 @@ def embody(world: World, source: World, count: int, first: int, **ring: float) -
 
 
 def watching() -> Figures:
-    """The tick with 500 drivers more, who follow cars of a twin world. Run it on two releases to compare."""
-    source, world = twin_of(porto()), twin_of(porto())
-    players, spent = embody(world, source, PLAYERS, PLAYERS + 1), []
-    for _ in range(ROUNDS * 5):
+    """The tick with 500 drivers more, who follow the cars of a twin world: unwatched, and as players in
+    zones.
+    """
+    source, worlds = twin_of(porto()), [twin_of(porto()), twin_of(porto())]
+    drivers = [
+        embody(world, source, PLAYERS, first) for world, first in zip(worlds, (-9999, 9999), strict=True)
+    ]
+    for index, (x, z) in enumerate(worlds[1].observers()[["x", "z"]][:ZONES].tolist()):
+        worlds[1].add_zone(str(index), (x, z), 50)
+    spent = []
+    for _ in range(ROUNDS * 4):
         source.step(3)
-        follow_cars(world, source, players)
-        spent.append(cpu_seconds(lambda: world.step(3)) / 3)
-    contacts = sum(isinstance(each, Contact) for each in world.events())
-    return {"tick_ms": round(float(np.median(spent)) * 1e3, 3), "contacts": contacts}
+        for world, players in zip(worlds, drivers, strict=True):
+            follow_cars(world, source, players)
+        spent.append([cpu_seconds(partial(world.step, 3)) / 3 for world in worlds])
+    return {"tick_ms": (np.median(spent, axis=0) * 1e3).round(3).tolist()}
 
 
 def lawful() -> Figures:
@@ -117,4 +124,6 @@ def lawful() -> Figures:
 
 
 if __name__ == "__main__":
-    run_named({"props": props, "watching": watching, "lawful": lawful})
+    run_named(
+        {"props": partial(props, 0), "scattered": partial(props, 30), "watching": watching, "lawful": lawful}
+    )

@@ -2,6 +2,14 @@
 
 from lanelife.kernel.agents.state import FAR, Sim, jit
 
+MANY_PROPS = 400
+
+
+@jit.inner
+def has_many_props(sim: Sim) -> bool:
+    """Whether traffic must save on detours, each of which costs as much as moving hundreds of cars."""
+    return len(sim.prop_spots) > MANY_PROPS
+
 
 @jit.inner
 def fixtures_of(sim: Sim, lane: int) -> tuple[int, int]:

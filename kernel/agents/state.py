@@ -62,6 +62,7 @@ FALLEN = 4  # a walker, likewise
 RUNNING = 8  # a walker, until `kerb_until`
 ASKEW = 16  # a car that has yet to steer back to the middle of its lane
 AT_NOSE, AT_TAIL = 32, 64  # where it was hit
+UNSEEN = 128  # one near a fixture, as the census last found it
 
 # Why an agent is held, in the order of views.HOLDS.
 UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.agents.bands import bands_around, cell_of, pieces_in_band
-from lanelife.kernel.agents.fixtures import add_found, fixtures_of, has_prop, prop_box
+from lanelife.kernel.agents.fixtures import add_found, fixtures_of, has_many_props, has_prop, prop_box
 from lanelife.kernel.agents.guidance_records import FIRST_GUIDE, VISIT
 from lanelife.kernel.agents.itineraries import link_of
 from lanelife.kernel.agents.legs import nose_on
@@ -147,7 +147,7 @@ def link_fixtures(sim: Sim, props: Array, walled: Array) -> int:
     count = 0
     for row in range(len(sim.fixtures)):
         lane = sim.fixtures[row].lane
-        if row == sim.lane_states[lane].first_fixture and _is_walled(sim, lane):
+        if row == sim.lane_states[lane].first_fixture and _is_walled(sim, lane, has_many_props(sim)):
             sim.lane_states[lane].walled, walled[count] = True, lane
             count += 1
     clear_spots(sim.prop_buckets)
@@ -159,14 +159,14 @@ def link_fixtures(sim: Sim, props: Array, walled: Array) -> int:
 
 
 @jit.inner
-def _is_walled(sim: Sim, index: int) -> bool:
+def _is_walled(sim: Sim, index: int, are_many: bool) -> bool:
     lane = sim.lanes[index]
     first, end = fixtures_of(sim, index)
     for row in range(first, end):
         if (
             sim.fixtures[row].limit == 0
             and lane.way_class != PATH
-            and not _has_way_round(sim, index, sim.fixtures[row])
+            and (are_many or not _has_way_round(sim, index, sim.fixtures[row]))
         ):
             return True
     return False

@@ -4,6 +4,7 @@ The census visits some agents at every tick, so that no tick pays for all of the
 ticks in a small world and a second in a large one, and its counts stand until the next ends.
 """
 
+from lanelife.kernel.agents.fixtures import has_many_props
 from lanelife.kernel.agents.places import flight_point, route_point
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
 from lanelife.kernel.agents.slots import remove
@@ -12,6 +13,7 @@ from lanelife.kernel.agents.state import (
     FLY,
     FREE,
     KEPT,
+    NEAR_FIXTURE,
     NO_TRIP,
     OUT_OF_RANGE,
     OVER_CAP,
@@ -19,6 +21,7 @@ from lanelife.kernel.agents.state import (
     SHAKEN,
     STRANDED,
     STUCK,
+    UNSEEN,
     WRECKED,
     Sim,
     jit,
@@ -148,6 +151,9 @@ def _visit(sim: Sim, slot: int) -> None:
     """
     agent, clock = sim.agents[slot], sim.clock
     x, z = place_of(sim, agent)
+    if has_many_props(sim) and agent.reaction & NEAR_FIXTURE:
+        unseen = not is_seen(sim, agent.agent_class, x, agent.y, z, agent.length)
+        agent.reaction = agent.reaction & ~UNSEEN | (UNSEEN if unseen else 0)
     jammed = _stood(sim, agent) > JAMMED_SECONDS * clock.rate
     index, held, surplus, rich = (
         first_ring_near(sim, agent.agent_class, x, z),

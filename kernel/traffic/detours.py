@@ -108,12 +108,17 @@ def first_touch(sim: Sim, agent: Row, margin: float, of_its_block: bool) -> floa
 @jit.inner
 def _enters_box(sim: Sim, span: Row, start: float, end: float, left: float, right: float) -> float:
     lane, guess = sim.lanes[span.lane], (max(span.start, start) + min(span.end, end)) / 2
+    box_x, _, box_z, _, _ = lane_point(lane, sim.points, (start + end) / 2)
+    reach = (end - start) / 2 + max(abs(left), abs(right)) + 1
     for index in range(sim.run.swept):
         shape = sim.sweep[index]
         points = int(shape.span) + 1
         for point in range(points + 1):
             along = shape.radius + (shape.span - 2 * shape.radius) * point / points
-            s, aside = project(sim, lane, shape.x + shape.dx * along, shape.z + shape.dz * along, guess)
+            x, z = shape.x + shape.dx * along, shape.z + shape.dz * along
+            if (x - box_x) * (x - box_x) + (z - box_z) * (z - box_z) > reach * reach:
+                continue
+            s, aside = project(sim, lane, x, z, guess)
             if start < s < end and left < aside < right:
                 return shape.s0
     return FAR

@@ -9,7 +9,7 @@ from lanelife.kernel.agents.legs import FIRM_BRAKING, nose_on
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import body_pose
 from lanelife.kernel.agents.prefetching import fetch_pieces
-from lanelife.kernel.agents.state import DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
+from lanelife.kernel.agents.state import ASKEW, DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
@@ -200,8 +200,8 @@ def _goes_round(sim: Sim, agent: Row, start: float, end: float, left: float, rig
         return False
     if agent.kind != WALK:
         return end <= agent.pivot_at
-    if start < agent.odometer + SIDESTEP_REACH:  # it keeps to that side until it is past
-        agent.pivot_at = max(agent.pivot_at, end + agent.length)
+    if start < agent.odometer + SIDESTEP_REACH and not agent.reaction & ASKEW:
+        agent.pivot_at = max(agent.pivot_at, end + agent.length)  # it keeps to that side until it is past
     return True
 
 

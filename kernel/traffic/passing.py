@@ -23,6 +23,7 @@ from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_
 from lanelife.kernel.traffic.loans import OTHERS_TURN, add_span, borrow, is_clear, seconds_unused
 from lanelife.kernel.traffic.obstacles import BORROWED, block, is_obstructed, next_look, standing_obstacle
 from lanelife.kernel.traffic.parking import is_steady
+from lanelife.kernel.traffic.props import is_sparing
 from lanelife.kernel.traffic.queues import SLACK, can_clear
 from lanelife.kernel.traffic.recklessness import runs_lights
 
@@ -99,7 +100,11 @@ def _try_passing(sim: Sim, slot: int, is_behind: bool, hurries: bool) -> None:
             agent.lead, agent.block_until, agent.moved_tick = _place_in_platoon(sim, agent), 0, sim.clock.tick
             borrow(sim, slot, True)
             return
-        if unused >= OTHERS_TURN and _stood(sim, agent) % ASK_EVERY > ASK_AFTER:
+        if (
+            unused >= OTHERS_TURN
+            and _stood(sim, agent) % ASK_EVERY > ASK_AFTER
+            and not is_sparing(sim, agent)
+        ):
             borrow(sim, slot, False)
     agent.flags, agent.pivot_at = flags, pivot_at
     agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end = shift

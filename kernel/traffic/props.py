@@ -4,8 +4,19 @@ A prop never moves, so it marks nobody. Those who come to it look for it as they
 they would any standing obstacle.
 """
 
-from lanelife.kernel.agents.fixtures import fixtures_of
-from lanelife.kernel.agents.state import NEAR_FIXTURE, OLD_LANE, RECKLESS, ROUTE, WALK, Sim, jit
+from lanelife.kernel.agents.fixtures import fixtures_of, has_many_props
+from lanelife.kernel.agents.state import (
+    KEPT,
+    NEAR_FIXTURE,
+    OLD_LANE,
+    PASSING,
+    RECKLESS,
+    ROUTE,
+    UNSEEN,
+    WALK,
+    Sim,
+    jit,
+)
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.motion import BEND_BRAKING, stopping_distance
@@ -18,6 +29,8 @@ from lanelife.kernel.traffic.obstacles import (
     standing_obstacle,
 )
 
+# In each round of its wait, a sparing car at first tries a detour seldom, and asks nobody to let it by.
+ROUND_SECONDS, SPARING_SECONDS, TRY_SECONDS = 30, 24, 4
 LOOK_AHEAD, WALKERS_LOOK_AHEAD = 60.0, 8.0  # besides its stopping distance
 
 
@@ -37,7 +50,7 @@ def heed_fixtures(sim: Sim, agent: Row) -> None:
     if sim.clock.tick < until < agent.block_until:  # a prop has taken the place of another obstacle
         block(sim, agent, at + pull_out_room(agent), end, left, right, speed, until)
     if not is_near:
-        agent.reaction &= ~NEAR_FIXTURE
+        agent.reaction &= ~(NEAR_FIXTURE | UNSEEN)
 
 
 @jit.inner
@@ -68,6 +81,25 @@ def _heed_lane(sim: Sim, agent: Row, leg: Row) -> None:
             start, end, left, right = standing_obstacle(sim, leg.lane, first, last)
             if start < end and leg.origin + end > agent.odometer:
                 block(sim, agent, leg.origin + start, leg.origin + end, left, right, 0.0, until)
+
+
+@jit.inner
+def is_sparing(sim: Sim, agent: Row) -> bool:
+    """Whether a car saves on detours: nobody sees it, there are many props, and it has not waited long."""
+    if not (agent.reaction & UNSEEN and has_many_props(sim)) or agent.orders & KEPT:
+        return False
+    return (sim.clock.tick - agent.moved_tick) * sim.clock.dt % ROUND_SECONDS < SPARING_SECONDS
+
+
+@jit.inner
+def tries_detour(sim: Sim, agent: Row) -> bool:
+    """Whether a car that is held up looks for a way round now."""
+    if not is_sparing(sim, agent) or (agent.leader != NONE and sim.agents[agent.leader].flags & PASSING):
+        return True
+    return (
+        agent.speed == 0
+        and (sim.clock.tick + agent.id) % (TRY_SECONDS * sim.clock.rate) <= sim.clock.rate // 2
+    )
 
 
 @jit.inner

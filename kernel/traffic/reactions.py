@@ -23,6 +23,7 @@ from lanelife.kernel.agents.state import (
     RUNNING,
     SHAKEN,
     STRANDED,
+    UNSEEN,
     WALK,
     Sim,
     jit,
@@ -34,6 +35,7 @@ from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift
 from lanelife.kernel.traffic.obstacles import next_look
 from lanelife.kernel.traffic.parking import is_steady
 from lanelife.kernel.traffic.props import heed_fixtures
+from lanelife.kernel.traffic.walkers import USUAL_SIDE
 
 SHAKEN_SECONDS, SECONDS_PER_SPEED = 6.0, 1.0  # that a car stands, and more for each m/s of the hit
 WRECKING_SPEED, WRECKED_SECONDS = 12.0, 60.0  # a wreck is cleared unseen, or else drives on after this long
@@ -50,7 +52,7 @@ def react(sim: Sim, agent: Row) -> None:
     tick = sim.clock.tick
     if agent.reaction & NEAR_FIXTURE:
         heed_fixtures(sim, agent)
-        if agent.reaction <= NEAR_FIXTURE:
+        if not agent.reaction & ~(NEAR_FIXTURE | UNSEEN):
             return
     if agent.slope != 0:
         _slide(sim, agent)
@@ -93,8 +95,11 @@ def set_askew(agent: Row, front: float, back: float) -> None:
 
 @jit.inner
 def _straighten(agent: Row) -> None:
-    if agent.kind == WALK or agent.shift_to == 0 or agent.flags & (PASSING | PULLING_IN | PARKED):
-        agent.reaction &= ~ASKEW  # a walker finds its own side
+    if agent.kind == WALK:  # who steps back by itself
+        if abs(agent.shift_to) <= USUAL_SIDE + 0.01:
+            agent.reaction &= ~ASKEW
+    elif agent.shift_to == 0 or agent.flags & (PASSING | PULLING_IN | PARKED):
+        agent.reaction &= ~ASKEW
     elif is_steady(agent):
         begin_shift(agent, agent.shift_to, 0.0, max(SHORTEST_MOVE, agent.speed))
         agent.reaction &= ~ASKEW
@@ -181,3 +186,4 @@ def hurry(sim: Sim, agent: Row, at_once: bool) -> None:
 def leap_aside(agent: Row, metres: float) -> None:
     """Has a walker move quickly to its right."""
     agent.slope, agent.reaction, agent.wake_tick = metres, agent.reaction | ASKEW, 0
+    agent.pivot_at = agent.odometer  # so that it steps back at once, while that is known to be safe

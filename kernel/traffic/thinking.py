@@ -43,6 +43,7 @@ from lanelife.kernel.traffic.motion import least_seconds
 from lanelife.kernel.traffic.obstacles import mark_body, next_look
 from lanelife.kernel.traffic.parking import heed_kerb, is_steady, sound_siren
 from lanelife.kernel.traffic.passing import consider_passing, go_on_passing
+from lanelife.kernel.traffic.props import tries_detour
 from lanelife.kernel.traffic.reactions import react
 from lanelife.kernel.traffic.recklessness import push_through, renew_haste
 from lanelife.kernel.traffic.retries import IDLE_SECONDS
@@ -105,7 +106,11 @@ def think_all(sim: Sim, due: int) -> None:
 @jit.inner
 def _go_round(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
-    if not agent.flags & (PULLING_IN | PARKED) and sim.clock.tick >= agent.dwell_until:
+    if (
+        not agent.flags & (PULLING_IN | PARKED)
+        and sim.clock.tick >= agent.dwell_until
+        and tries_detour(sim, agent)
+    ):
         consider_passing(sim, slot)
         if agent.flags & PASSING:
             _review(sim, slot)

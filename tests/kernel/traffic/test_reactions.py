@@ -138,7 +138,7 @@ def test_a_walker_leaps_out_of_a_cars_way_and_goes_back_to_the_path(start):
     join(world, start, state["z"])
     drive(world, (-start, state["z"]), speed=9)
     assert heard(world, "contact") == []
-    assert follow(world, walker, 15)[-1]["z"] == pytest.approx(state["z"], abs=0.05)
+    assert follow(world, walker, 5)[-1]["z"] == pytest.approx(state["z"], abs=0.05)
 
 
 def test_a_walker_never_leaps_into_the_road():
