@@ -5,7 +5,7 @@ import numpy as np
 from lanelife.kernel.agents.bands import bands_around
 from lanelife.kernel.agents.legs import nose_on
 from lanelife.kernel.agents.places import body_pose, route_point, shift_at
-from lanelife.kernel.agents.state import FALLEN, WALK, Sim, jit
+from lanelife.kernel.agents.state import ASKEW, FALLEN, WALK, Sim, jit
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.lane_geometry import HEADROOM
@@ -17,7 +17,7 @@ from lanelife.kernel.traffic.reactions import hurry, leap_aside
 # A walker notices a car this many seconds off, and no further than this: a fast one gives it no time.
 NOTICE_SECONDS, NOTICE_METRES = 1.2, 13.0
 DANGER, SAFETY = 0.5, 0.8  # from a car's side
-ALONG_COS = 0.5
+ALONG_COS, STAYING_METRES = 0.5, 0.8
 FURTHEST_LEAP = 3.0  # from the middle of its path
 CLEAR_OF_TRAFFIC = 2.0  # from the middle of any lane or track
 WAY_BACK = (0.0, 1.5, 3.0)  # places ahead at which it may still be off its path
@@ -42,6 +42,8 @@ def dodge(sim: Sim, source: int, slot: int) -> None:
     along, aside = _from_path(body, x, z)
     gap = along * np.sign(body.speed) - kind.length / 2
     is_coming = -kind.length < gap < min(speed * NOTICE_SECONDS, NOTICE_METRES) and abs(y - body.y) < HEADROOM
+    if is_coming and walker.reaction & ASKEW:  # it stays aside until the car is by
+        walker.pivot_at = walker.odometer + STAYING_METRES
     if is_coming and abs(aside) < kind.width / 2 + DANGER and not get_out_of_the_way(sim, source, slot):
         hurry(sim, walker, True)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lanelife.kernel import commands as c
+from lanelife.kernel.agents.fixtures import MANY_PROPS
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.views import Footing, MarkKind
 from lanelife.kernel.world import World
@@ -127,6 +128,18 @@ def test_nothing_touches_props_that_come_and_go_at_random(seed):
             world.remove(world.props()[0])
         watcher.run(4)
     assert not {"overlap", "hard_brake", "jump"} & set(watcher.counts()), watcher.faults
+
+
+def test_among_many_props_unseen_traffic_with_no_other_way_still_gets_round():
+    world = empty_world([STREET])
+    join(world, 0, 200, SOUTH)
+    for index in range(MANY_PROPS):
+        world.place("base.cone", (index, 100))
+    place(world, "cone", 0, 1.5)
+    cars = [put(world, "sedan", x, 1.5, EAST, 10) for x in (-100, -130, -160)]
+    assert Watcher(world).run(45).faults == {}
+    assert all(state is None or state["x"] > 20 for state in map(world.agent, cars))
+    assert world.stats()["removed"]["stuck"] == 0
 
 
 def test_a_prop_removes_those_who_could_not_stop_but_never_a_train():
