@@ -1,6 +1,6 @@
 """The orders that a game gives agents. Each names some by id, and skips those that have gone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, KeysView, ValuesView
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,11 +16,10 @@ from lanelife.kernel.errors import Problem, expected
 def read_ids(value: Any) -> NDArray[np.int64]:
     if isinstance(value, np.ndarray) and value.dtype == np.int64 and value.ndim == 1:
         return value.copy()
-    if not isinstance(value, list | tuple | set | frozenset | np.ndarray):
+    if not isinstance(value, list | tuple | set | frozenset | np.ndarray | KeysView | ValuesView):
         raise expected("a list of agents' ids", value)
-    return np.array(
-        read_each(Whole(1), sorted(value) if isinstance(value, set | frozenset) else value), np.int64
-    )
+    ids = np.array(read_each(Whole(1), list(value)), np.int64)
+    return np.sort(ids) if isinstance(value, set | frozenset) else ids
 
 
 @frozen(eq=False)

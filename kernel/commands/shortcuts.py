@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
+import numpy as np
 from attrs import evolve
 
 from lanelife.kernel.commands import core, games, streets
@@ -36,9 +37,18 @@ class Shortcuts(Generic[Receipt]):
         return self.submit(core.SetPolicy(patch))
 
     def spawn(
-        self, type: str, at: Point, heading: float | None = None, speed: float = 0.0, *, keep: bool = False
+        self,
+        type: str,
+        at: Sequence[float],
+        heading: float | None = None,
+        speed: float = 0.0,
+        *,
+        keep: bool = False,
     ) -> Receipt:
-        return self.submit(core.SpawnAgent(type, at, heading, speed, keep))
+        """Put an agent on the nearest lane to [x, z] or [x, y, z]. The height does not count."""
+        has_height = isinstance(at, list | tuple | np.ndarray) and len(at) == len("xyz")
+        place: Any = at[::2] if has_height else at
+        return self._create(core.SpawnAgent(type, place, heading, speed, keep))
 
     def set_body(
         self, player: int, type: str | None, pos: core.Position | None = None, heading: float = 0.0
@@ -106,7 +116,7 @@ class Shortcuts(Generic[Receipt]):
 
     def place(self, type: str, at: Sequence[float], heading: float = 0.0) -> Receipt:
         """Put a prop at [x, z] or [x, y, z]. It stays until `remove`."""
-        return self._submit_new(streets.PlaceProp, type, at, heading)
+        return self._create(streets.PlaceProp(type, cast(Any, at), heading))
 
     def add_zone(self, name: str, at: Sequence[float], radius: float, speed: float | None = None) -> Receipt:
         """Add a disc that raises events as players cross its rim, and may have a speed limit in m/s."""
@@ -120,6 +130,10 @@ class Shortcuts(Generic[Receipt]):
     ) -> Receipt:
         """Turn a junction's lights all red, or green for the traffic from one place, by way of amber."""
         return self._submit_new(streets.HoldLights, at, seconds, green_from)
+
+    def _create(self, command: core.SpawnAgent | streets.PlaceProp) -> Receipt:
+        """Submits a command that makes an agent. A mod's context gives it an id first, and returns that."""
+        return self.submit(command)
 
     def _submit_new(self, kind: type[games.GameCommand], *fields: Any) -> Receipt:
         """Submits a command whose fields are as the caller gave them. Checking gives them their types."""

@@ -114,7 +114,7 @@ def replan_round(sim: Sim, blocked: Array) -> None:
         if guide.task == VISIT and agent.kind == DRIVE and agent.goal == FIRST_GUIDE + row:
             for place in range(guide.cursor + 1, guide.links):
                 for fixture in blocked:
-                    guide.is_new |= link_of(sim, agent, place).link == sim.lanes[fixture.lane].link
+                    guide.is_new |= link_of(sim, agent, place).key == sim.lanes[fixture.lane].link_key
 
 
 @jit.entry

@@ -3,6 +3,7 @@
 from lanelife.kernel.selections.by_id import IdSelection
 from lanelife.kernel.selections.selection import Query, Selection, Selector
 from lanelife.kernel.world.checks import MAX_SPEED, checked_destination, checked_ids, checked_speeds
+from lanelife.kernel.world.reading import checked_type
 from lanelife.kernel.world.steering import Steering
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "checked_destination",
     "checked_ids",
     "checked_speeds",
+    "checked_type",
 ]

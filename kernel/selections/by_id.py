@@ -35,7 +35,7 @@ class IdSelection:
         return out
 
     def distances(self, rows: Array, x: float, z: float) -> Array:
-        dx, dz = self._read()["x"][rows] - x, self._read()["z"][rows] - z
+        dx, dz = self._read()["x"][rows] - float(x), self._read()["z"][rows] - float(z)
         return np.sqrt(dx * dx + dz * dz)
 
     def column(self, name: str) -> Array:

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from attrs import fields
+from attrs import NOTHING, fields
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.arrays import Array
@@ -39,12 +39,14 @@ def checked(command: c.Command) -> c.Command:
     if isinstance(command, c.SteerAgents):
         return _steering(command)
     if isinstance(command, c.GameCommand):
-        return _game(command)
+        return _as_given(command)
     try:
         command = command_from_data(command_to_data(command), command.name)
     except DocumentError as error:
         raise CommandError(str(error)) from None
     except (AttributeError, TypeError, ValueError) as error:
+        if isinstance(command, c.SpawnAgent | c.RemoveAgent | c.SetBody | c.TakeOver):
+            _as_given(command)  # which names the field
         raise CommandError(f"not a well-formed command: {error}") from None
     for name, (low, high) in _RANGES.items():
         _within(command, name, getattr(command, name, None), low, high)
@@ -53,10 +55,14 @@ def checked(command: c.Command) -> c.Command:
     return command
 
 
-def _game(command: c.GameCommand) -> c.GameCommand:
+def _as_given(command: c.Command) -> c.Command:
     """Reads the fields as they are. Writing them out first would turn a wrong number into text."""
     kind: Any = type(command)
-    given = {key: value for key, name in _keys(kind) if (value := getattr(command, name)) is not None}
+    given = {
+        key: value
+        for key, name, is_required in _keys(kind)
+        if (value := getattr(command, name)) is not None or is_required
+    }
     try:
         return structure(given, kind, command.name)
     except DocumentError as error:
@@ -64,8 +70,8 @@ def _game(command: c.GameCommand) -> c.GameCommand:
 
 
 @cache
-def _keys(kind: Any) -> list[tuple[str, str]]:
-    return [(key_of(field), field.name) for field in fields(kind)]
+def _keys(kind: Any) -> list[tuple[str, str, bool]]:
+    return [(key_of(field), field.name, field.default is NOTHING) for field in fields(kind)]
 
 
 def _within(command: c.Command, name: str, value: Any, low: float, high: float) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.agents import state
-from lanelife.kernel.catalog import PROP_ROLE
 from lanelife.kernel.commands import (
     ApplyInterventions,
     Intervention,
@@ -24,7 +23,7 @@ from lanelife.kernel.views import Event
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.game_handlers import play
 from lanelife.kernel.world.order_handlers import naming, obey
-from lanelife.kernel.world.reading import heading_of, touching, type_index
+from lanelife.kernel.world.reading import checked_type, heading_of, touching
 from lanelife.kernel.world.steering import Steering, steer
 from lanelife.kernel.world.street_handlers import act, end_loans
 
@@ -88,7 +87,7 @@ def _move_observers(command: c.MoveObservers, core: Core) -> None:
 @apply.register
 def _set_body(command: c.SetBody, core: Core) -> int | None:
     sim, row = core.sim, core.observers.row(command.observer)
-    kind = NONE if command.type is None else type_index(core, command.type)
+    kind = NONE if command.type is None else checked_type(core.catalog, command)
     _drop_body(core, row)
     if command.type is None:
         return None
@@ -107,6 +106,7 @@ def _set_body(command: c.SetBody, core: Core) -> int | None:
     stop = near["speed"] * near["speed"] / (2 * HARD_BRAKING) * (dx * ahead_x + dz * ahead_z > 0)
     under = near["slot"][gap < ROOM_ROUND_A_BODY + stop]
     under = under[np.isin(sim.agents["kind"][under], (state.DRIVE, state.WALK))]
+    under = under[sim.agents["orders"][under] & state.KEPT == 0]  # or any player could remove one
     orders.remove_slots(sim, under.astype(np.int64), state.COMMANDED)
     return int(sim.agents["id"][slot])
 
@@ -152,9 +152,7 @@ def _set_policy(command: c.SetPolicy, core: Core) -> None:
 
 @apply.register
 def _spawn(command: c.SpawnAgent, core: Core) -> int:
-    kind = type_index(core, command.type)
-    if core.catalog.types[kind].role == PROP_ROLE:
-        raise CommandError(f"{command.type} is a prop, which is placed and not spawned")
+    kind = checked_type(core.catalog, command)
     sim, is_full = core.sim, core.sim.clock["alive"][0] >= core.policy.max_agents and not command.keep
     facing = (0.0, 0.0) if command.heading is None else direction(command.heading)
     any_lane = command.heading is None or command.keep

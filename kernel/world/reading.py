@@ -8,14 +8,14 @@ import numpy as np
 
 from lanelife.kernel.agents import state
 from lanelife.kernel.arrays import Array
-from lanelife.kernel.catalog import Catalog
-from lanelife.kernel.commands import Position
+from lanelife.kernel.catalog import PROP_ROLE, Catalog
+from lanelife.kernel.commands import PlaceProp, Position, SetBody, SpawnAgent
 from lanelife.kernel.demand.metrics import has_demand
 from lanelife.kernel.documents.values import MAX_COORDINATE, MAX_INTEGER
 from lanelife.kernel.engine import queries
 from lanelife.kernel.engine.bodies import direction
 from lanelife.kernel.engine.poses import STANDING, write_details, write_poses, write_poses_of
-from lanelife.kernel.errors import CommandError, InputError, unknown
+from lanelife.kernel.errors import CommandError, InputError, expected, unknown
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.policy import MAX_RADIUS
 from lanelife.kernel.setup import HEADING_DIGITS
@@ -48,14 +48,24 @@ def check_place(x: float, z: float, radius: float = 0.0) -> Disc:
 
 def slot_of(core: Core, agent: int) -> int:
     """The slot of an agent id, or NONE if it is not in the world."""
+    if not isinstance(agent, int | float | np.number):
+        raise expected("an agent's id", agent)
     return int(core.slots_of(np.array([agent if 0 < agent <= MAX_INTEGER else 0], np.int64))[0])
 
 
-def type_index(core: Core, name: str) -> int:
-    names = [each.name for each in core.catalog.types]
-    if name not in names:
-        raise CommandError(unknown("type", name, names))
-    return names.index(name)
+def checked_type(catalog: Catalog, command: SpawnAgent | PlaceProp | SetBody) -> int:
+    """The index of a command's type, which must be one that the command can use."""
+    names = [each.name for each in catalog.types]
+    if not isinstance(command.type, str) or command.type not in names:
+        raise CommandError(unknown("type", command.type, names))
+    kind = catalog.types[index := names.index(command.type)]
+    if isinstance(command, SpawnAgent) and kind.role == PROP_ROLE:
+        raise CommandError(f"{kind.name} is a prop, which is placed and not spawned")
+    if isinstance(command, PlaceProp) and any(
+        each.name == kind.agent_class and each.motion == "fly" for each in catalog.classes
+    ):
+        raise CommandError(f"{kind.name} flies, and a prop must be of a ground type")
+    return index
 
 
 def is_traffic(rows: Array) -> Array:

@@ -20,7 +20,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.views import Event
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.order_handlers import naming
-from lanelife.kernel.world.reading import heading_of, slot_of, type_index
+from lanelife.kernel.world.reading import checked_type, heading_of, slot_of
 
 MAX_PROPS = 10_000
 ON_A_WAY = 5.0  # metres from a lane, within which a prop takes its height
@@ -38,9 +38,7 @@ def act(command: c.StreetCommand, core: Core) -> Any:
 
 @act.register
 def _place(command: c.PlaceProp, core: Core) -> int:
-    sim, kind = core.sim, type_index(core, command.type)
-    if sim.classes["motion"][sim.types["agent_class"][kind]] == state.FLY:
-        raise CommandError(f"{command.type} flies, and a prop must be of a ground type")
+    sim, kind = core.sim, checked_type(core.catalog, command)
     if len(core.fixtures.props) >= MAX_PROPS and command.agent is None:
         raise CommandError(f"a world holds at most {MAX_PROPS:,} props")
     x, z = command.at[0], command.at[-1]

@@ -91,17 +91,17 @@ class Agents:
         """Sends them through some places, or the points of a route. With `loop`, they go round for ever."""
         self._order(SendAgents, points, loop)
 
-    def chase(self, target: int) -> None:
+    def chase(self, id: int) -> None:
         """Sends them after an agent or a player's body. Once that has gone, each has a `no_route`."""
-        self._aim(Chase, target)
+        self._aim(Chase, id)
 
-    def flee(self, target: int) -> None:
+    def flee(self, id: int) -> None:
         """Sends them away from an agent or a player's body."""
-        self._aim(Flee, target)
+        self._aim(Flee, id)
 
-    def board(self, vehicle: int) -> None:
+    def board(self, id: int) -> None:
         """Has walkers go to a vehicle and get in once it stands. Each ends in `boarded` or `no_route`."""
-        self._aim(Board, vehicle)
+        self._aim(Board, id)
 
     def alight(self) -> None:
         """Has riders get out once their vehicle stands, and walk to a path."""

@@ -1,7 +1,6 @@
 """Chooses the ids of what scripts spawn, so that a script has one before the world has the agent."""
 
 from lanelife.kernel.commands import SpawnAgent
-from lanelife.kernel.errors import CommandError, unknown
 from lanelife.kernel.world import World
 
 
@@ -10,11 +9,8 @@ class Births:
         self._world, self._last = world, 0
         self.unborn: dict[int, SpawnAgent] = {}  # submitted, by id, until the next step
 
-    def new_id(self, type: str) -> int:
+    def new_id(self, cars: int) -> int:
         """An id that nothing has had, with those after it that a train's cars need."""
-        cars = {each.name: each.cars for each in self._world.catalog.types}
-        if not isinstance(type, str) or type not in cars:
-            raise CommandError(unknown("type", type, cars))
         first = max(self._last + 1, self._world.next_named_id)
-        self._last = first + cars[type] - 1
+        self._last = first + cars - 1
         return first

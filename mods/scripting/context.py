@@ -1,18 +1,28 @@
 """What a handler is given: the world to read, and a way to ask for changes."""
 
 import hashlib
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable
 from functools import cached_property
 from itertools import compress
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
+from attrs import evolve
 
-from lanelife.kernel.commands import Command, PlaceProp, SetTile, SetTiles, Shortcuts, SpawnAgent
-from lanelife.kernel.documents.network import Network, Point
+from lanelife.kernel.commands import (
+    Command,
+    PlaceProp,
+    Position,
+    SetBody,
+    SetTile,
+    SetTiles,
+    Shortcuts,
+    SpawnAgent,
+)
+from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.values import read_plain
 from lanelife.kernel.errors import InputError, unknown
-from lanelife.kernel.selections import IdSelection, Selector, checked_ids
+from lanelife.kernel.selections import IdSelection, Selector, checked_ids, checked_type
 from lanelife.kernel.views import Player
 from lanelife.kernel.world import World
 from lanelife.mods.scripting.agents import Agents
@@ -54,7 +64,7 @@ class WorldReader:
         raise AttributeError(f"use ctx.{name}" if on_context else unknown("query", name, READABLE))
 
 
-class Context(Shortcuts[None]):
+class Context(Shortcuts[Any]):
     """The `ctx` of one call of a handler. What it asks for happens before the next tick, unless it raises."""
 
     def __init__(
@@ -141,21 +151,22 @@ class Context(Shortcuts[None]):
         wanted = compress(catalog.types, catalog.wanted(role, agent_class, type))
         return agents[np.isin(agents.type, [each.name for each in wanted])]
 
-    def spawn(
-        self, type: str, at: Point, heading: float | None = None, speed: float = 0.0, *, keep: bool = False
-    ) -> Any:
-        """Asks for an agent, and returns its id. With no room, a `remove` event has the reason `no_room`."""
-        self.submit(SpawnAgent(type, at, heading, speed, keep, agent := self._new_id(type)))
-        self._spawned[agent] = cast(SpawnAgent, self.commands[-1])
+    def _create(self, command: SpawnAgent | PlaceProp) -> int:
+        """Returns the id of what `spawn` or `place` asks for. With no room, a `remove` event follows."""
+        catalog = self._world.catalog
+        agent = self._births.new_id(catalog.types[checked_type(catalog, command)].cars)
+        self.submit(evolve(command, agent=agent))
+        if isinstance(checked := self.commands[-1], SpawnAgent):
+            self._spawned[agent] = checked
         return agent
 
-    def place(self, type: str, at: Sequence[float], heading: float = 0.0) -> Any:
-        """Asks for a prop, and returns its id. With no room, a `remove` event has the reason `no_room`."""
-        self._submit_new(PlaceProp, type, at, heading, agent := self._new_id(type))
-        return agent
-
-    def _new_id(self, type: str) -> int:
-        return self._births.new_id(type)
+    def set_body(
+        self, player: int, type: str | None, pos: Position | None = None, heading: float = 0.0
+    ) -> None:
+        """Puts a player in a new body at [x, y, z]. With no type, it takes their body away."""
+        if type is not None:
+            checked_type(self._world.catalog, SetBody(player, type))
+        super().set_body(player, type, pos, heading)
 
     def submit(self, command: Command) -> None:
         """Asks for any kernel command. A wrong one raises here, at the script's own line."""

@@ -149,8 +149,10 @@ class PlayerCommands:
             _apart(here, move.pos),
             abs(move.pos[1] - here[1]) if here and self._poses.has_body(observer) else 0,
         )
-        if not is_admin and distance > REACH:
-            raise InputError(f"that place is {distance:,.0f} m away, and a player's reach is {REACH:g} m")
+        # Beyond their sight, a refusal or a contact would tell where another player is.
+        reach = min(REACH, self._sight.rules.sight or REACH)
+        if not is_admin and distance > reach:
+            raise InputError(f"that place is {distance:,.0f} m away, and a player's reach is {reach:g} m")
         limit = None if is_admin else self._limits.body_speed
         return self._submit(MoveAgent(observer, move.agent, move.pos, move.heading, move.speed, limit))
 

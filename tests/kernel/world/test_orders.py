@@ -79,6 +79,13 @@ def test_a_kept_car_outlasts_the_rings_and_keeps_off_the_ways_out_of_the_map():
     assert until(world, "remove", 2, kept).reason == "out_of_range"
 
 
+def test_a_new_body_clears_the_traffic_under_it_but_not_what_is_kept():
+    world = empty_world([road((0, 0), (300, 0)), path((0, 3), (300, 3))])
+    fare, car = walker(world, 100, 3), put(world, "van", 100, 1.5, EAST)
+    player(world, 100, 2)
+    assert world.agents(ids=[fare, car])["id"].tolist() == [fare]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_cars_arrive_where_they_are_sent_through_traffic_and_touch_nobody(seed):
     world = world_of(grid(4, lanes=2 + seed % 2 * 2, block=110), seed=seed, signals=[light(55, 55)])

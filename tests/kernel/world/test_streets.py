@@ -99,14 +99,17 @@ def test_traffic_finds_another_way_than_a_blocked_street():
     assert not entered and not routed and "overlap" not in watcher.faults
 
 
-def test_a_car_that_was_sent_somewhere_plans_its_way_round_a_new_road_block():
+def test_a_car_that_was_sent_somewhere_plans_its_way_round_a_new_road_block_after_a_restore_too():
     world = empty_world(grid(4))
     car = put(world, "van", -110, 46.5, EAST)
     do(world, c.SendAgents([car], [(100, 46.5)]))
     world.step(15)
-    straight = world.route((-110, 46.5), (100, 46.5)).length
+    straight, twin = world.route((-110, 46.5), (100, 46.5)).length, World(world.setup)
+    twin.restore(world.keyframe())
     for z in (43.5, 46.5):
         place(world, "barrier", 0, z)
+        place(twin, "barrier", 0, z)
+    assert twin.hash() == world.hash()
     assert world.route((-110, 46.5), (100, 46.5)).length > straight + 100
     world.step(120 * 30)
     assert [event.agent for event in heard(world, "arrived")] == [car]

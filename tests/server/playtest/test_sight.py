@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pytest
 
+from lanelife.kernel.commands import SpawnAgent
 from lanelife.server.hosting.config import Limits
 from lanelife.server.playtest import Playtest, RefusedError
 from lanelife.server.world_process.poses import LEASH
 from support.documents import write_mod
+from support.worlds import do
 
 SIGHT = 100
 HIDING = f"""
@@ -97,3 +99,13 @@ def test_the_config_hides_players_too_and_no_mod_lifts_that(tmp_path):
     ada.command("x.reveal")
     bo.place((15, 80))
     assert owners(ada) == listed(ada) == {ada.id}
+
+
+def test_a_lent_agent_cannot_be_sent_to_feel_for_a_hidden_player(cast):
+    game, ada, _, far = cast
+    car = do(game.world, SpawnAgent("base.sedan", (80, 0)))
+    ada.command("agent.detach", {"agent": car})
+    game.step(1)
+    for pos in (far.pos, (120, 0, 20)):
+        with pytest.raises(RefusedError, match="reach is 100 m"):
+            ada.command("agent.move", {"agent": car, "pos": pos})
