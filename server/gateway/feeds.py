@@ -13,6 +13,7 @@ from lanelife.server.link.codec import LINK_VERSION
 from lanelife.server.monitoring.logs import log
 from lanelife.server.transports.base import Connection
 
+FEED = "relay.feed"
 MOST_FEEDS = 16
 PIECES_PER_POLL = 8
 
@@ -39,7 +40,7 @@ class Feeds:
         self.open_link: Callable[[], Channel] | None = None
         self._feeds: dict[Client, _Feed] = {}
 
-    @query("relay.feed")
+    @query(FEED)
     def start(self, client: Client, request: FeedRequest) -> None:
         if client.role != "relay":
             raise Forbidden(
@@ -54,7 +55,10 @@ class Feeds:
             return
         if len(self._feeds) >= MOST_FEEDS:
             raise InputError(f"the server feeds {MOST_FEEDS} relays already: join one of them")
-        self._feeds[client] = _Feed(self.open_link())
+        try:
+            self._feeds[client] = _Feed(self.open_link())
+        except OSError:  # the world has just ended. A refusal would end the relay, and this has it rejoin
+            return self._clients.drop(client)
         log("feeding a relay", name=client.name, address=client.connection.address)
 
     def close(self, client: Client) -> None:

@@ -12,6 +12,7 @@ from lanelife.server.access.buckets import MAX_WAITING, TOO_MANY_WAITING, Bucket
 from lanelife.server.access.operations import Operation, Operations, refusal_for
 from lanelife.server.background import Start
 from lanelife.server.gateway.clients import Client, Clients
+from lanelife.server.gateway.feeds import FEED
 from lanelife.server.gateway.streams import Streams
 from lanelife.server.gateway.upstream import Upstream
 from lanelife.server.link.messages import Answer, Join, Request
@@ -47,12 +48,12 @@ class Requests:
     def receive(self, client: Client, join: Join, request: Command | Query, now: float) -> None:
         if request.id in client.unanswered:
             return
+        # A relay that is refused its feed exits, and its spectators may have spent its allowance.
+        is_free = client.role == "admin" or (client.role, request.name) == ("relay", FEED)
         if isinstance(request, Command) and client.role == "relay":
             self._refuse(client, request, "role", "a relay can change nothing")
         # The world limits commands, since only it knows which of them are being sent again.
-        elif (
-            isinstance(request, Query) and client.role != "admin" and not self._allowances.take(join.key, now)
-        ):
+        elif isinstance(request, Query) and not is_free and not self._allowances.take(join.key, now):
             self._refuse(client, request, "rate", too_many(self._rate))
         elif len(client.inbox) >= MAX_WAITING:
             self._refuse(client, request, "rate", TOO_MANY_WAITING)

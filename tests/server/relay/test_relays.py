@@ -86,6 +86,12 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
         assert "Ada" in {each["name"] for each in ask(far, "observers")}
         assert ask(far, "agent", id=body)["id"] == body
         assert ask(far, "lane_traffic")["key"] == ask(direct, "lane_traffic")["key"] != []
+        greedy = [far.query("agent", {"id": body}) for _ in range(80)]
+        until(lambda: all(each.done for each in greedy), *everyone)
+        assert {each.refusal for each in greedy} == {
+            None,
+            "too many queries: a relay passes on 5 a second for each",
+        }
         ada.command("chat.say", {"text": "hello"})
         until(lambda: far.replica.game.chat, *everyone)
         status = ask(first_admin, "server")
@@ -128,6 +134,8 @@ def test_only_a_relays_invite_gets_a_feed_and_it_can_change_nothing(origin, admi
     with joined(token["invite"]) as client:
         assert client.replica.welcome.player is None
         assert refusal(client, "chat.say", text="hi") == "a relay can change nothing"
+        spent = [client.query("status") for _ in range(190)]
         assert "different releases" in refusal(client, "relay.feed", query=True, link="0")
+        assert any("too many" in (each.refusal or "") for each in spent)
         do(admin, "server.revoke", id=token["id"])
         until(lambda: client.link is Link.REFUSED, client)
