@@ -160,8 +160,10 @@ class ModRunner:
         self._dispatcher.deferred.prepare = start
 
     def wind_up(self) -> None:
-        """Drops the deferred calls, and runs those that wait behind them. Call it before the last step."""
+        """Delivers the last events, and drops the deferred calls. Call it before the last step."""
         with self._dispatcher.watchdog:
+            if self._listeners and self._has_started:
+                self._deliver_waiting()
             self._dispatcher.wind_up()
 
     def call(
@@ -278,13 +280,16 @@ class ModRunner:
                     continue
                 self._dispatcher.call(Call(script, listener, name, (event,), caller=_caller_of(event)))
 
+    def _deliver_waiting(self) -> None:
+        self._collect_events()
+        events: list[Heard] = [*self._presences, *self._undelivered, *self._dispatcher.emitted]
+        self._presences, self._undelivered, self._dispatcher.emitted = [], [], []
+        self._deliver(events)
+
     def _run_due(self, tick: int) -> None:
         dispatcher = self._dispatcher
         if self._listeners and tick % self._event_period == 0:
-            self._collect_events()
-            events: list[Heard] = [*self._presences, *self._undelivered, *dispatcher.emitted]
-            self._presences, self._undelivered, dispatcher.emitted = [], [], []
-            self._deliver(events)
+            self._deliver_waiting()
         elif not self._listeners:
             dispatcher.emitted.clear()
         for period, call in self._timers:

@@ -178,6 +178,18 @@ def test_winding_up_runs_the_waiting_calls_but_for_the_slow_ones(host):
     assert host.reports == ["mod x: the stop dropped 2 of its calls with slow commands"]
 
 
+def test_winding_up_delivers_the_events_that_a_restart_would_lose(tmp_path):
+    script = '@mod.on("remove")\ndef note(ctx, event):\n    ctx.state["gone"] = event.agent\n'
+    runner, _ = running(write_mod(tmp_path, "x", script=script))
+    runner.step(1)
+    runner.world.remove(car := int(runner.world.agents()["id"][0]))
+    runner.step(1)
+    assert state_of(runner) == {}
+    runner.wind_up()
+    runner.step(0)
+    assert state_of(runner) == {"gone": car}
+
+
 def test_past_the_limit_a_command_is_refused(host, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_WAITING_CALLS", 2)
     tickets = [host.runner.call(name) for name in ("x.build", "x.look", "x.look", "x.look", "x.look")]
