@@ -28,6 +28,7 @@ from lanelife.kernel.population.placing import nearest_stand, place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
 
 SPAWN_REACH, SPAWN_STEP, SPAWN_TRIES = 100.0, 4.0, 50
+LOOKS_ROUND, LOOK_STEP, COMPASS = 21, 15.0, ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))
 KEEP, CLEAR = -2, -1  # for what a steering command leaves alone, or takes back
 SPEED_BAND = 0.5  # a steered speed may rise within one of these before its agent thinks again
 
@@ -53,8 +54,15 @@ def spawn_at(
             slot = place(sim, type_index, lane, s + offset, speed, 1.0)
             if slot != NONE:
                 break
-        if slot == NONE and any_lane:
-            lane, s = nearest_stand(sim, type_index, x, z, dx, dz, SPAWN_REACH, True)
+        # An empty spot may lie in someone's claim, so it also looks from places all round.
+        for look in range(LOOKS_ROUND if any_lane else 0):
+            if slot != NONE:
+                break
+            away, (off_x, off_z) = (look + 3) // 4 * LOOK_STEP, COMPASS[look % 4]
+            from_x, from_z = x + off_x * away, z + off_z * away
+            lane, s = nearest_stand(sim, type_index, from_x, from_z, dx, dz, SPAWN_REACH - away, True)
+            if lane == NONE and look == 0:
+                break
             slot = NONE if lane == NONE else place(sim, type_index, lane, s, speed, 1.0)
     if slot != NONE:
         sim.agents[slot].flags |= PINNED

@@ -26,6 +26,7 @@ MAX_PROPS = 10_000
 ON_A_WAY = 5.0  # metres from a lane, within which a prop takes its height
 MOST_IN_THE_WAY = 256
 MAX_LENT, MAX_PARKED = 4, 3  # for each player
+MAX_PARKED_IN_ALL = 1000  # since players come and go, and their cars stay
 SLACK_SECONDS = 1.0  # of travel that a lent agent may save up, for reports that come in a burst
 SAME_LEVEL = 2.5
 
@@ -126,18 +127,16 @@ def _release(command: c.ReleaseBody, core: Core) -> str:
 
 
 def _let_go(core: Core, slot: int, parks: bool) -> str:
-    """Hands an agent back. If it stays standing, the oldest that its player has left may have to go."""
+    """Hands an agent back. If it stays standing, the oldest that was left so may have to go."""
     sim = core.sim
     if loose.let_go(sim, slot, parks):
         return "traffic"
     agents = sim.agents[: sim.clock["slots"][0]]
     left = np.flatnonzero(agents["kind"] == state.LOOSE)
-    left = left[
-        (agents["owner"][left] == agents["owner"][slot]) & (agents["flags"][left] & state.PARKED != 0)
-    ]
-    left = left[left != slot]
-    oldest = left[np.argsort(-agents["moved_tick"][left], kind="stable")][MAX_PARKED - 1 :]
-    remove_slots(sim, oldest, state.COMMANDED)
+    left = left[(agents["flags"][left] & state.PARKED != 0) & (left != slot)]
+    left = left[np.argsort(-agents["moved_tick"][left], kind="stable")]
+    oldest = left[agents["owner"][left] == agents["owner"][slot]][MAX_PARKED - 1 :]
+    remove_slots(sim, oldest if len(oldest) else left[MAX_PARKED_IN_ALL - 1 :], state.COMMANDED)
     return "parked"
 
 

@@ -239,6 +239,16 @@ def test_a_parked_car_is_cleared_unseen_if_it_is_in_the_way_and_a_player_leaves_
     assert [bool(world.agent(each)) for each in left] == [False, True, True, False]
 
 
+def test_players_who_come_and_go_leave_only_so_many_cars(monkeypatch):
+    monkeypatch.setattr("lanelife.kernel.world.street_handlers.MAX_PARKED_IN_ALL", 2)
+    world, left = empty_world([STREET]), []
+    for player in (1, 2, 3):
+        left.append(join(world, 10 * player, 20, player=player))
+        do(world, c.ReleaseBody(player))
+        world.step(5)
+    assert [bool(world.agent(each)) for each in left] == [False, True, True]
+
+
 def lend(world, x=10):
     car = put(world, "sedan", x, 1.5, EAST)
     return car, do(world, c.DetachAgent(1, car))

@@ -79,6 +79,14 @@ def test_a_kept_car_outlasts_the_rings_and_keeps_off_the_ways_out_of_the_map():
     assert until(world, "remove", 2, kept).reason == "out_of_range"
 
 
+def test_a_spawn_finds_room_in_busy_streets():
+    world, places = world_of(grid(4)), np.random.default_rng(0).uniform(-100, 100, (150, 2))
+    world.step(300)
+    for at in places:
+        world.remove(do(world, c.SpawnAgent("base.van", tuple(at), keep=True)))
+        world.step(3)
+
+
 def test_a_new_body_clears_the_traffic_under_it_but_not_what_is_kept():
     world = empty_world([road((0, 0), (300, 0)), path((0, 3), (300, 3))])
     fare, car = walker(world, 100, 3), put(world, "van", 100, 1.5, EAST)
