@@ -25,7 +25,7 @@ from lanelife.kernel.world import World
 from lanelife.server.hosting.spawn import server_process
 from lanelife.server.worlds import load_setup
 
-CHASERS, PROPS, CONES, BOTS = 200, 5000, 5, 530
+CHASERS, PROPS, CONES, BOTS = 200, 5000, 5, 480
 ASKERS, ASKING_SECONDS = 100, 20
 
 
@@ -96,38 +96,42 @@ def crossing() -> Figures:
     }
 
 
+def start_chases(world: World) -> None:
+    chance, sent = np.random.default_rng(0), 0
+    for target in chance.choice(world.agents(role="car"), 2 * CHASERS, replace=False):
+        places = world.road_places((target["x"], target["z"]), chance.uniform(30, 300))
+        if places and sent < CHASERS and (car := do(world, c.SpawnAgent("base.sedan", places[0].at))):
+            world.submit(c.MarkAgents(np.array([car, target["id"]]), keep=True))
+            world.submit(c.MarkAgents(np.array([car]), beacon=True, ignore_rules=True))
+            world.submit(c.Chase(np.array([car]), int(target["id"])))
+            sent += 1
+
+
+def place_props(world: World) -> None:
+    """Puts rows of cones in the lanes, where cars were."""
+    for car in np.random.default_rng(1).choice(world.agents(role="car"), PROPS // CONES, replace=False):
+        dx, dz = 3 * math.sin(car["heading"]), 3 * math.cos(car["heading"])
+        for step in range(CONES):
+            world.place("base.cone", (car["x"] + dx * step, car["z"] + dz * step))
+
+
 def tick() -> Figures:
-    """Two worlds with the same 100,000 agents take turns. In one, 200 police chase cars among 5,000 props."""
+    """Copies of a world of 100,000 agents take turns: as it is, with 200 chases, and with 5,000 props."""
     setup = setup_of(CITIES["porto"])
     plain = World(evolve(setup, policy=setup.policy.patched(DENSE)))
-    run(plain, Bots(plain, BOTS, False, 0.0), 20)
-    busy, chance = World(plain.setup), np.random.default_rng(0)
-    busy.restore(plain.keyframe())
-    cars, sent = plain.agents(role="car"), 0
-    for target in chance.choice(cars, 3 * CHASERS, replace=False):
-        places = busy.road_places((target["x"], target["z"]), chance.uniform(30, 300))
-        if places and (sent := sent + 1) <= CHASERS:
-            police = np.array([do(busy, c.SpawnAgent("base.sedan", places[0].at, keep=True))])
-            busy.submit(c.MarkAgents(np.array([target["id"]]), keep=True))
-            busy.submit(c.MarkAgents(police, beacon=True, ignore_rules=True))
-            busy.submit(c.Chase(police, int(target["id"])))
-    for car in chance.choice(cars, PROPS // CONES, replace=False):  # in rows along the lanes
-        for step in range(CONES):
-            x, z = (
-                car[axis] + 3 * step * along(car["heading"])
-                for axis, along in (("x", math.sin), ("z", math.cos))
-            )
-            busy.place("base.cone", (x, z))
-    busy.step(0)
-    seconds = np.array(
-        [[cpu_seconds(partial(each.step, 15)) for each in (plain, busy)] for _ in range(120)][20:]
-    )
+    run(plain, Bots(plain, BOTS, False, 0.0), 10)
+    worlds = [plain, World(plain.setup), World(plain.setup)]
+    for world, change in zip(worlds[1:], (start_chases, place_props), strict=True):
+        world.restore(plain.keyframe())
+        change(world)
+    seconds = np.array([[cpu_seconds(partial(each.step, 15)) for each in worlds] for _ in range(50)][10:])
+    cars, added = worlds[1].agents(role="car"), np.median(seconds / seconds[:, :1], axis=0) - 1
     return {
         "agents": sum(plain.stats()["agents"].values()),
-        "chasers": int((busy.agents(role="car")["reckless"] & busy.agents(role="car")["routed"]).sum()),
-        "props": len(busy.props()),
+        "chasers": int((cars["reckless"] & cars["routed"]).sum()),
+        "props": len(worlds[2].props()),
         "tick_ms": (seconds.mean(axis=0) / 15 * 1e3).round(2).tolist(),
-        "added": round(float(np.median(seconds[:, 1] / seconds[:, 0])) - 1, 3),
+        "added": {"chases": round(added[1].item(), 3), "props": round(added[2].item(), 3)},
     }
 
 

@@ -162,7 +162,7 @@ def _comes_near(sim: Sim, index: int, distance: float) -> bool:
         lane.first_point, lane.first_point + lane.point_count * (distance < lane.length + NEARLY)
     ):
         dx, dz = sim.points[row].x - search.x, sim.points[row].z - search.z
-        if dx * dx + dz * dz < (NEARLY / 2) * (NEARLY / 2):
+        if dx * dx + dz * dz < NEARLY * NEARLY:
             return True
     return False
 
