@@ -22,7 +22,7 @@ from lanelife.kernel.views import OBSERVER_POSE, RoadPlace, Show
 from lanelife.kernel.world import World
 from lanelife.server.worlds import load_setup
 
-CHASES, HEAD_START, CAUGHT = 40, 300, 10.0  # metres
+CHASES, HEAD_START, CAUGHT = 30, 300, 10.0  # metres
 SETTLING_SECONDS, LONGEST_CHASE, STEP_SECONDS = 20, 120, 0.2
 SIGHT, CLOSE_SIGHT, CONE_COS = 150.0, 60.0, 0.82
 PLAYER = 2  # the bot that tours

@@ -9,7 +9,6 @@ from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import RouteQuery
 from lanelife.server.access.buckets import Buckets
 from lanelife.server.access.operations import query
-from lanelife.server.background import in_background
 from lanelife.server.world_process.sessions import Session
 from lanelife.server.world_process.sources import Source
 
@@ -31,7 +30,10 @@ class RouteQueries:
                 raise InputError(f"{MOST_WAITING} routes are waiting already: ask again in a moment")
         async with self._turn:
             navigator = self._source.world.navigator()
-            found = await in_background(navigator.route, asked.start, asked.end, asked.heading, asked.type)
+            # Not a background thread, which a busy machine would keep waiting while it holds the GIL.
+            found = await trio.to_thread.run_sync(
+                navigator.route, asked.start, asked.end, asked.heading, asked.type
+            )
         if found is None:
             return None
         return {"points": found.points.round(2).tolist(), "length": found.length, "seconds": found.seconds}
