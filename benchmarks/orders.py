@@ -25,7 +25,7 @@ from lanelife.kernel.world import World
 from lanelife.server.hosting.spawn import server_process
 from lanelife.server.worlds import load_setup
 
-CHASERS, PROPS, CONES, BOTS = 200, 5000, 5, 480
+CHASERS, BOTS = 200, 480
 ASKERS, ASKING_SECONDS = 100, 20
 
 
@@ -107,31 +107,21 @@ def start_chases(world: World) -> None:
             sent += 1
 
 
-def place_props(world: World) -> None:
-    """Puts rows of cones in the lanes, where cars were."""
-    for car in np.random.default_rng(1).choice(world.agents(role="car"), PROPS // CONES, replace=False):
-        dx, dz = 3 * math.sin(car["heading"]), 3 * math.cos(car["heading"])
-        for step in range(CONES):
-            world.place("base.cone", (car["x"] + dx * step, car["z"] + dz * step))
-
-
 def tick() -> Figures:
-    """Copies of a world of 100,000 agents take turns: as it is, with 200 chases, and with 5,000 props."""
+    """Two copies of a world of 100,000 agents take turns. In one, 200 police chase cars."""
     setup = setup_of(CITIES["porto"])
     plain = World(evolve(setup, policy=setup.policy.patched(DENSE)))
     run(plain, Bots(plain, BOTS, False, 0.0), 10)
-    worlds = [plain, World(plain.setup), World(plain.setup)]
-    for world, change in zip(worlds[1:], (start_chases, place_props), strict=True):
-        world.restore(plain.keyframe())
-        change(world)
+    worlds = plain, chasing = plain, World(plain.setup)
+    chasing.restore(plain.keyframe())
+    start_chases(chasing)
     seconds = np.array([[cpu_seconds(partial(each.step, 15)) for each in worlds] for _ in range(50)][10:])
-    cars, added = worlds[1].agents(role="car"), np.median(seconds / seconds[:, :1], axis=0) - 1
+    cars = chasing.agents(role="car")
     return {
         "agents": sum(plain.stats()["agents"].values()),
         "chasers": int((cars["reckless"] & cars["routed"]).sum()),
-        "props": len(worlds[2].props()),
         "tick_ms": (seconds.mean(axis=0) / 15 * 1e3).round(2).tolist(),
-        "added": {"chases": round(added[1].item(), 3), "props": round(added[2].item(), 3)},
+        "added": round(float(np.median(seconds[:, 1] / seconds[:, 0])) - 1, 3),
     }
 
 

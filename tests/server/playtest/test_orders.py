@@ -8,7 +8,8 @@ from support.documents import write_mod
 SCRIPT = """
 @mod.command(role="player")
 def make(ctx):
-    ids = [ctx.spawn("base.van", (60, 120)), ctx.spawn("base.van", (60, 9000)), ctx.spawn("base.tram", (0, 60))]
+    ctx.despawn_all("train")
+    ids = [ctx.spawn("base.van", (60, z)) for z in (120, 9000)] + [ctx.spawn("base.tram", (0, 60))]
     vans = ctx.agents(ids=[*ids, 10**9], role="car")
     vans.set_speed(0)
     return {"ids": ids, "vans": vans.id, "z": vans.z, "luck": vans.luck()[0]}
@@ -54,7 +55,7 @@ def test_a_client_asks_for_routes_within_a_limit():
     assert route["length"] == pytest.approx(400, abs=2) and 20 < route["seconds"] < 60
     assert [route["points"][index][0] for index in (0, -1)] == [-200, 200]
     assert ada.query("route", {"start": [0, 0], "end": [0, 9000]}) is None
-    with pytest.raises(RefusedError, match="base.adult"):
+    with pytest.raises(RefusedError, match=r"base\.adult"):
         ada.query("route", {"start": [0, 0], "end": [0, 90], "type": "base.adlt"})
     with pytest.raises(RefusedError, match="too many routes"):
         for _ in range(10):
