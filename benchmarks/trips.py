@@ -23,8 +23,8 @@ from inputs import CITIES
 from measuring import Figures, run_named
 from peer_sumo import sumo_network
 
-from lanelife.kernel.documents.demand import Demand, Entry
 from lanelife.kernel.lowlevel import tables_of
+from lanelife.kernel.scenes import Demand, Entry
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import World
 from lanelife.server.worlds import load_setup
@@ -58,7 +58,6 @@ def _ours(setup: Setup, pairs: dict[Place, list[Place]], hourly: int) -> tuple[d
     world = World(evolve(setup, demand=Demand(entries=entries, max_per_lane_km=NO_CAP)))
     sim, starts = tables_of(world), [tuple(entry["at"]) for entry in world.demand()["entries"]]
     start_of = dict(zip(sim.entries["key"].tolist(), starts, strict=True))
-    exits = dict(zip(world.core.overlay.plan.pairs.goals, map(tuple, world.demand()["exits"]), strict=True))
     queues, trips, arrivals = defaultdict[Place, deque[int]](deque), dict[int, Trip](), {}
     offered, before, spent = np.zeros(len(starts), int), dict[int, Place](), 0.0
     for second in range(SECONDS):
@@ -71,8 +70,9 @@ def _ours(setup: Setup, pairs: dict[Place, list[Place]], hourly: int) -> tuple[d
         poses = np.sort(world.poses(), order="id")
         now = {car: (x, z) for car, x, z in poses[["id", "x", "z"]].tolist()}
         for agent in sim.agents[poses["slot"][[car not in trips for car in now]]]:
-            start, goal = start_of[agent["trip_entry"]], world.core.goals.places[agent["goal"]]
-            trips[agent["id"]] = Trip(queues[start].popleft(), start, exits[goal[:2]])
+            start, goal = start_of[agent["trip_entry"]], world.route(int(agent["id"]))[-1][::2]
+            end = min(pairs[start], key=partial(math.dist, goal))
+            trips[agent["id"]] = Trip(queues[start].popleft(), start, end)
         for car in before.keys() - now.keys():
             if math.dist(before[car], trips[car].end) < AT_THE_EXIT:
                 arrivals[car] = second
@@ -117,23 +117,18 @@ def _score(trips: dict[int, Trip], arrivals: dict[int, Any], cpu_seconds: float)
 
 def compare(city: str) -> Figures:
     setup = evolve(load_setup(CITIES[city]), tick_rate=TICK_RATE, observers=())
-    edge_of_map = World(evolve(setup, demand=Demand(rate=0.01))).demand()
+    world = World(evolve(setup, demand=Demand(rate=0.01)))
+    edge_of_map = world.demand()
     found = {}
     with tempfile.TemporaryDirectory() as folder:
         net = sumolib.net.readNet(str(network := sumo_network(CITIES[city], Path(folder))))
         starts = _sumo_edges(setup, net, [tuple(entry["at"]) for entry in edge_of_map["entries"]], False)
         ends = _sumo_edges(setup, net, list(map(tuple, edge_of_map["exits"])), True)
-        everywhere = tuple(Entry(start, 0.01, tuple(ends)) for start in starts)
-        cut_off = World(evolve(setup, demand=Demand(entries=everywhere))).core.overlay
-        barred = {
-            (cut_off.endpoints.entry_place(a), cut_off.endpoints.exit_place(b))
-            for a, b in cut_off.plan.unreachable
-        }
         pairs = {}
         for start, edge in starts.items():
             reached = net.getReachable(edge, "passenger")
             apart = [end for end in ends if math.dist(start, end) > 4 * AT_THE_EXIT]
-            if usable := [end for end in apart if ends[end] in reached and (start, end) not in barred]:
+            if usable := [end for end in apart if ends[end] in reached and world.route(start, end)]:
                 pairs[start] = usable
         for hourly in CARS_AN_HOUR[city]:
             trips, ours = _ours(setup, pairs, hourly)
