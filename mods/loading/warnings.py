@@ -13,7 +13,8 @@ OTHER_MODEL_SUFFIXES = (".gltf", ".obj", ".fbx", ".dae", ".stl", ".blend")
 # Those that the viewer has a shape for. A game may have others, so a near miss is not refused.
 VEHICLE_KINDS = (
     *("sedan", "suv", "compact", "pickup", "van", "ambulance", "bus", "tram", "train", "walker", "bicycle"),
-    *("airliner", "light-plane", "helicopter", "boat", "sailboat", "barge", "ferry", "cone", "barrier"),
+    *("airliner", "light-plane", "helicopter", "boat", "sailboat", "barge", "ferry"),
+    *("cone", "barrier", "prop"),
 )
 HANDLING_KEYS = ("topSpeed", "accel", "brake", "grip", "turnRadius")
 

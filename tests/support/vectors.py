@@ -380,6 +380,13 @@ def differences(expected, found, path="vectors"):
     """Where two plain values differ, with numbers compared within the tolerance."""
     if isinstance(expected, dict) and isinstance(found, dict) and expected.keys() == found.keys():
         return [it for key in expected for it in differences(expected[key], found[key], f"{path}.{key}")]
+    if (
+        path.endswith(".text")
+        and expected != found
+        and all(str(each)[:1] == "{" for each in (expected, found))
+    ):
+        # Versions of orjson spell an exponent differently.
+        return differences(json.loads(expected), json.loads(found), f"{path} as JSON")
     if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
         return [
             it for at in range(len(found)) for it in differences(expected[at], found[at], f"{path}[{at}]")

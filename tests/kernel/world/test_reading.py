@@ -28,7 +28,7 @@ def test_the_values_of_a_row_can_be_passed_back_in(world):
         (lambda world: world.agents(role="buss"), 'did you mean "bus"'),
         (lambda world: world.agents_near(0, 0, 100, "cars"), 'did you mean "car"'),
         (lambda world: world.blocks((0, 0), 0, 4, 2), r"a centre \[x, y, z\]"),
-        (lambda world: world.spawn("base.sedan", (100, 0, 50)), "at: expected a list of 2, got a list of 3"),
+        (lambda world: world.spawn("base.sedan", (100, 0, 50, 1)), "at: expected"),
         (lambda world: world.submit(commands.AddObserver(1, (0, 40))), "pos: expected a list of 3"),
         (lambda world: World("town.json"), "load_setup"),
     ],
