@@ -71,10 +71,12 @@ def test_a_body_is_placed_clear_of_anothers_and_cannot_be_moved_onto_it(server, 
         stands, mover = sorted((first, second), key=lambda each: abs(body_of(admin, each)["x"]))
         x = body_of(admin, mover)["x"]
         assert body_of(admin, stands)["x"] == 0 and 4.6 < abs(x) < 8
+        corrected = []
         for share in 0, 0.8, 0.6, 0.4, 0.2, 0:  # a jump, and then a creep
             mover.move_body((x * share, 0, 1200), EAST, 1)
-            snapshots(2, mover, stands)
-        assert corrections(mover) and abs(body_of(admin, mover)["x"]) > 2.2
+            corrected += corrections(mover, 2)
+            stands.poll()
+        assert corrected + corrections(mover) and abs(body_of(admin, mover)["x"]) > 2.2
 
 
 @pytest.mark.parametrize(("kind", "fair", "unfair"), [("base.adult", 8, 60), ("base.bus", 40, 130)])
