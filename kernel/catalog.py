@@ -7,8 +7,9 @@ from attrs import field, frozen
 from lanelife.kernel.documents.network import WayClass
 from lanelife.kernel.errors import InputError, unknown
 
-__all__ = ["PROP_ROLE", "AgentClass", "AgentType", "Catalog", "Driver", "Ring"]
+__all__ = ["PARKED_CLASS", "PROP_ROLE", "AgentClass", "AgentType", "Catalog", "Driver", "Ring"]
 
+PARKED_CLASS = "parked"  # what a car is called, to clients and in traces, while it is parked
 PROP_ROLE = "prop"  # of the types that are only ever placed
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
-from attrs import asdict, evolve, fields, frozen
+from attrs import asdict, evolve, field, fields, frozen
 
 from lanelife.kernel.catalog import Catalog, Driver, Ring
+from lanelife.kernel.city import PARTS, City
 from lanelife.kernel.commands import AddObserver, SetRing
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.schema import key_of, salvage, structure
@@ -15,6 +16,7 @@ from lanelife.kernel.errors import Problem, refuse, unknown
 
 __all__ = [
     "WORLD_KEYS",
+    "City",
     "ClassPatch",
     "DriverPatch",
     "Policy",
@@ -32,6 +34,8 @@ HOURS_PER_DAY = 24.0
 NEAR_SHARE = 0.2  # of a radius that is given alone
 MAX_DERIVED_NEAR = 60.0
 KEEP_FACTOR = 1.3
+CITY_SWITCH = "city"
+_NO_CITY = City().as_patch()
 RADIUS_CLASS = "car"  # the class that a bare `radius` is about
 CAPPED_FIELDS = ("enabled", "far", "keep", "per_lane_km", "max")  # those that a capped ring may lower
 DRIVER_KEYS = ("driver", "rail", "marine")
@@ -137,6 +141,7 @@ class Policy:
     deadlock_seconds: float = 20.0
     max_agents: int = 250_000
     time_of_day: DayCurve = DayCurve()
+    city: City = field(factory=City)
 
     @classmethod
     def default(cls, catalog: Catalog, network: Network | None = None) -> "Policy":
@@ -152,8 +157,13 @@ class Policy:
         )
 
     def patched(self, patch: Any, source: str = "policy") -> "Policy":
-        """Apply an `ambient.policy` payload, or raise a DocumentError. A tier goes under the other keys."""
+        """Apply an `ambient.policy` payload, or raise a DocumentError.
+
+        A tier, and the switch of the whole city, go under the other keys.
+        """
         general, by_class, problems = self._read(patch)
+        city, more = self._patched_city(patch if isinstance(patch, dict) else {})
+        problems += more
         policy = _overlaid(self, general, skip=("time_of_day", "tier", *DRIVER_KEYS))
         rings = _at_tier(self.rings, general.tier) if general.tier else dict(self.rings)
         drivers = {
@@ -166,7 +176,19 @@ class Policy:
             problems += [problem.under(name) for problem in ring_problems(rings[name])]
         refuse(problems, source)
         day = _overlaid(self.time_of_day, general.time_of_day)
-        return evolve(policy, rings=rings, drivers=drivers, time_of_day=day)
+        return evolve(policy, rings=rings, drivers=drivers, time_of_day=day, city=city)
+
+    @property
+    def city_keys(self) -> list[str]:
+        """The keys of a patch that are about the city. A mod's class of the same name comes first."""
+        return [key for key in (CITY_SWITCH, *PARTS) if key not in self.rings]
+
+    def _patched_city(self, patch: dict[str, Any]) -> tuple[City, list[Problem]]:
+        blocks = {key: patch[key] for key in self.city_keys if key in patch}
+        switch, problems = salvage({CITY_SWITCH: blocks.pop(CITY_SWITCH, None)}, dict[str, bool | None])
+        on = switch.get(CITY_SWITCH)
+        city, more = (self.city if on is None else self.city.switched(on)).patched(blocks)
+        return city, problems + more
 
     def _read(self, patch: Any) -> tuple[_WorldPatch, dict[str, ClassPatch], list[Problem]]:
         if not isinstance(patch, dict):
@@ -174,7 +196,7 @@ class Policy:
         general, problems = salvage({key: patch[key] for key in patch if key in WORLD_KEYS}, _WorldPatch)
         classes = {key: patch[key] for key in patch if key in self.rings}
         by_class, more = salvage(classes, dict[str, ClassPatch])
-        known = [*self.rings, *WORLD_KEYS]
+        known = [*self.rings, *WORLD_KEYS, *self.city_keys]
         strays = [key for key in patch if key not in known][: len(known)]
         return general, by_class, problems + more + [Problem((k,), unknown("key", k, known)) for k in strays]
 
@@ -182,9 +204,14 @@ class Policy:
         """A patch that turns any policy over the same classes into this one."""
         patch = {key: value for key, value in _as_keys(self).items() if key in WORLD_KEYS}
         patch["timeOfDay"] = _as_keys(self.time_of_day) | {"points": list(map(list, self.time_of_day.points))}
+        patch |= self.city.as_patch()
         for name, ring in self.rings.items():
             patch[name] = _as_keys(ring) | {"driver": _as_keys(self.drivers[name])}
         return patch
+
+    def as_stored(self) -> dict[str, Any]:
+        """The patch that a keyframe holds, which leaves out the parts of the city that nobody has touched."""
+        return {key: value for key, value in self.as_patch().items() if value != _NO_CITY.get(key)}
 
     def for_catalog(self, catalog: Catalog) -> "Policy":
         """This policy over another catalog's classes. New ones start at their defaults."""
@@ -217,7 +244,7 @@ def observer_rings(policy: Policy, observer: AddObserver | SetRing) -> dict[str,
     """One observer's rings, by class. Its `density` multiplier is not folded in."""
     if observer.radius is None and observer.despawn_radius is None and not observer.policy:
         return policy.rings
-    shared = [key for key in observer.policy if key in WORLD_KEYS and key != "tier"]
+    shared = [key for key in observer.policy if key in (*WORLD_KEYS, *policy.city_keys) and key != "tier"]
     shared += [name for name, own in observer.policy.items() if isinstance(own, dict) and "driver" in own]
     refuse((Problem((key,), "an observer can change only its own rings") for key in shared), "policy")
     radii = radius_patch(observer.radius, observer.despawn_radius)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, field, frozen
 
-from lanelife.kernel.catalog import Catalog
+from lanelife.kernel.catalog import PARKED_CLASS, Catalog
 from lanelife.kernel.commands import AddObserver, Position
 from lanelife.kernel.documents.demand import Demand
 from lanelife.kernel.documents.network import Network, Point
@@ -173,7 +173,7 @@ def scene_policy(ambient: Ambient, catalog: Catalog, base: Policy, also: Collect
     The classes in `also` run even if it does not list them.
     """
     problems = list(_unknown_classes(ambient, list(base.rings)))
-    patch: dict[str, Any] = {}
+    patch: dict[str, Any] = {PARKED_CLASS: {"enabled": True}} if PARKED_CLASS in ambient.classes else {}
     for each in catalog.classes:
         patch[each.name] = {"enabled": each.name in ambient.classes or each.name in also}
         if (density := ambient.density.get(each.name)) is not None:
@@ -190,7 +190,7 @@ def scene_policy(ambient: Ambient, catalog: Catalog, base: Policy, also: Collect
 
 def _unknown_classes(ambient: Ambient, known: list[str]) -> Iterator[Problem]:
     uses: list[tuple[tuple[str | int, ...], str]] = [
-        *((("classes", index), name) for index, name in enumerate(ambient.classes)),
+        *((("classes", index), name) for index, name in enumerate(ambient.classes) if name != PARKED_CLASS),
         *((("density", name), name) for name in ambient.density),
         *((("templates", name), name) for name in ambient.templates),
     ]

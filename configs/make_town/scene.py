@@ -32,6 +32,7 @@ def scene() -> Document:
     ambient = {
         "classes": ["car", "pedestrian", "train", "aircraft", "boat"],
         "policy": {
+            "city": True,
             "car": {"perLaneKm": 13, "max": 260},
             "pedestrian": {"perLaneKm": 26, "max": 140, "far": 180, "keep": 230},
             "train": {"perLaneKm": 1.0, "max": 4},

@@ -101,7 +101,7 @@ class Capture:
 
     def _settings(self) -> dict[str, Any]:
         requests = [unstructure(self._requests[each]) for each in sorted(self._requests)]
-        return {"policy": self._policy.as_patch(), "requests": requests} | self._plain
+        return {"policy": self._policy.as_stored(), "requests": requests} | self._plain
 
     def keyframe(self) -> dict[str, Any]:
         state = self._state.exported()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from lanelife.kernel.agents.state import FREE, LOOSE
 from lanelife.kernel.arrays import Array
@@ -23,7 +23,7 @@ from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.interventions.overlay import Overlay
-from lanelife.kernel.policy import Policy
+from lanelife.kernel.policy import City, Policy
 from lanelife.kernel.routing.goals import Goals
 from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
@@ -275,9 +275,9 @@ class Core:
             if frame["catalog"] is None
             else structure(frame["catalog"], Catalog, "keyframe")
         )
-        policy = self.setup.policy.for_catalog(catalog)
+        policy = evolve(self.setup.policy.for_catalog(catalog), city=City())
         known = policy.as_patch()
-        if frame["policy"] != known:
+        if frame["policy"] != policy.as_stored():
             patch = {key: value for key, value in frame["policy"].items() if key in known}
             policy = policy.patched(patch, "keyframe")
         road_network, design_vehicles = self.road_network, design_vehicles_for(catalog)

@@ -11,7 +11,7 @@ from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.documents.values import Color
 from lanelife.kernel.errors import DocumentError, Problem, refuse, shown, unknown
-from lanelife.kernel.policy import WORLD_KEYS, ClassPatch, Policy, patched_ring, ring_problems
+from lanelife.kernel.policy import WORLD_KEYS, City, ClassPatch, Policy, patched_ring, ring_problems
 from lanelife.kernel.scenes import AmbientRole, Components, EntityType, Size, lineage, merged, with_template
 from lanelife.mods.loading.definitions import Change, Definition, Definitions, edits
 from lanelife.mods.loading.manifest import ClassEntry, RoleEntry
@@ -39,9 +39,9 @@ class Content:
     notices: tuple[str, ...]
     allowed_scripts: tuple[str, ...] = ()  # as in a Setup
 
-    def policy_on(self, network: Network) -> Policy:
+    def policy_on(self, network: Network, *, city: bool = False) -> Policy:
         """The policy on a network, whose format decides the drivers that the mods' patches start from."""
-        policy = Policy.default(self.catalog, network)
+        policy = evolve(Policy.default(self.catalog, network), city=City().switched(city))
         for mod in self.mods:
             policy = policy.patched(mod.manifest.policy, mod.source)
         return policy

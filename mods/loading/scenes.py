@@ -50,7 +50,9 @@ def network_setup(network: Network, content: Content | None = None, name: str = 
     """Makes the Setup of a bare network, which runs every class of the content (`base` by default)."""
     content = content or load_content()
     setup = setup_from_network(network, content.catalog, name=name)
-    return _with_content(evolve(setup, policy=content.policy_on(network)), content)
+    return _with_content(
+        evolve(setup, policy=content.policy_on(network, city=not network.is_molens)), content
+    )
 
 
 def scene_setup(
