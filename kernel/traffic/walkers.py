@@ -2,7 +2,7 @@
 
 from lanelife.kernel.agents.legs import leg_at, nose_on
 from lanelife.kernel.agents.places import shift_at
-from lanelife.kernel.agents.state import Sim, jit
+from lanelife.kernel.agents.state import ASKEW, Sim, jit
 from lanelife.kernel.graph.records import LEFT_HAND, NONE, PATH
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.detours import sweep_detour
@@ -34,7 +34,8 @@ def _meets_traffic(sim: Sim, agent: Row) -> bool:
 @jit.inner
 def _step_round(sim: Sim, agent: Row) -> None:
     """Steps a walker to the nearer side of what blocks it, or to the other if that is in the road."""
-    half, now = sim.types[agent.type].width / 2 + BERTH, shift_at(agent, agent.odometer - agent.length / 2)
+    half = sim.types[agent.type].width / 2 + BERTH
+    now = (shift_at(agent, agent.odometer) + shift_at(agent, agent.odometer - agent.length)) / 2
     left, right = agent.block_left - half, agent.block_right + half
     before = agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end, agent.pivot_at
     room = max(agent.block_at + SIDESTEP_ROOM - agent.odometer, SHARPEST_SIDESTEP)
@@ -42,7 +43,11 @@ def _step_round(sim: Sim, agent: Row) -> None:
         begin_shift(agent, now, side, min(room, 2 * SIDESTEP * max(abs(side - now), 0.5)))
         agent.pivot_at = agent.block_end + agent.length
         if abs(side) <= ON_THE_PATH or (abs(side) <= FURTHEST_ASIDE and not _meets_traffic(sim, agent)):
-            agent.block_until = 0
+            if abs(side - now) <= room:
+                agent.block_until = 0
+            else:  # too sharp to walk, so it slides over, and is held until it is clear
+                begin_shift(agent, now, now, SHARPEST_SIDESTEP)
+                agent.slope, agent.reaction = side - now, agent.reaction | ASKEW
             return
     agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end, agent.pivot_at = before
 
@@ -51,9 +56,8 @@ def _step_round(sim: Sim, agent: Row) -> None:
 def step_aside(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
     is_near = is_held_by_obstacle(sim, agent) and agent.block_at < agent.odometer + SIDESTEP_REACH / 2
-    if is_near and (
-        agent.speed == 0 or agent.odometer >= max(agent.shift_end + agent.length, agent.pivot_at)
-    ):
+    is_free = agent.speed == 0 or agent.odometer >= max(agent.shift_end + agent.length, agent.pivot_at)
+    if is_near and is_free and agent.slope == 0:
         _step_round(sim, agent)
     if agent.odometer < agent.pivot_at:
         agent.wake_at = min(agent.wake_at, agent.pivot_at)

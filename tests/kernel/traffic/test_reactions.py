@@ -198,7 +198,7 @@ def test_a_rampage_makes_no_two_npcs_overlap(seed):
         watcher.run(1.5)
     assert len(heard(world, "contact")) > 30
     faults = {kind: [ids for ids in found if body not in ids] for kind, found in watcher.faults.items()}
-    assert not any(faults.get(kind) for kind in ("overlap", "hard_brake", "reversal")), watcher.faults
+    assert not any(faults.get(kind) for kind in ("overlap", "hard_brake", "jump", "reversal")), watcher.faults
 
 
 def test_a_released_body_drives_off_as_traffic_from_where_it_stood():
