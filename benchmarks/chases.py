@@ -25,6 +25,7 @@ from lanelife.server.worlds import load_setup
 CHASES, HEAD_START, CAUGHT = 30, 300, 10.0  # metres
 SETTLING_SECONDS, LONGEST_CHASE, STEP_SECONDS = 20, 120, 0.2
 SIGHT, CLOSE_SIGHT, CONE_COS = 150.0, 60.0, 0.82
+MARK = 0.05  # metres between the poses that are worked out ahead
 PLAYER = 2  # the bot that tours
 ACCEL, BRAKING, SIDEWAYS, LEG = 2.5, 5.0, 3.5, 200  # m/s², and metres
 
@@ -48,25 +49,29 @@ class Restless:
                 route := world.route(here, (place := places[chance.integers(len(places))]).pos, heading)
             ):
                 points, heading = [*points, route.points[1:]], place.heading
-        self._points = np.concatenate(points)
-        self._along = np.r_[0, np.linalg.norm(np.diff(self._points, axis=0), axis=1).cumsum()]
-        self.is_stranded = self._along[-1] < 8 * LEG
-
-    def _pose(self, s: float) -> tuple[np.ndarray, float]:
+        points = np.concatenate(points)
+        along = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+        self.is_stranded, marks = along[-1] < 8 * LEG, np.arange(0, along[-1] + 3 * LEG, MARK)
         back, front = (
-            np.array([np.interp(at, self._along, axis) for axis in self._points.T]) for at in (s - 2, s + 2)
+            np.column_stack([np.interp(marks + off, along, axis) for axis in points.T]) for off in (-2, 2)
         )
-        return (back + front) / 2, math.atan2(*(front - back)[::2])
+        self._places, self._headings = (
+            ((back + front) / 2).tolist(),
+            np.arctan2(*(front - back).T[::2]).tolist(),
+        )
+
+    def _pose(self, s: float) -> tuple[list[float], float]:
+        return self._places[round(s / MARK)], self._headings[round(s / MARK)]
 
     def report(self) -> None:
         world, speed, seconds = self._world, self._speed, self.period / self._world.tick_rate
         (pos, heading), ahead = self._pose(self._s), 4 + speed * speed / (2 * BRAKING) + speed / 2
         wanted = max((each.speed_limit for each in world.road_places(pos, 0.1, heading)[:1]), default=speed)
-        for metres in np.arange(3.0, ahead + 3, 4):
+        for metres in range(3, math.ceil(ahead + 3), 4):
             there, facing = self._pose(self._s + metres)
             turn = abs(math.remainder(self._pose(self._s + metres + 4)[1] - facing, math.tau)) + 1e-6
             wanted = min(wanted, math.sqrt(SIDEWAYS * 4 / turn + BRAKING * metres))
-            wanted *= not world.blocks(tuple(there), facing, 4, 1.6)
+            wanted = wanted and wanted * (not world.blocks(tuple(there), facing, 4, 1.6))
         self._speed = min(max(wanted, speed - BRAKING * seconds), speed + ACCEL * seconds)
         self._s += self._speed * seconds
         pos, heading = self._pose(self._s)
