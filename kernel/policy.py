@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
-from attrs import asdict, evolve, field, fields, frozen
+from attrs import Factory, asdict, evolve, field, fields, frozen
 
 from lanelife.kernel.catalog import Catalog, Driver, Ring
 from lanelife.kernel.city import PARTS, City
@@ -13,6 +13,7 @@ from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.schema import key_of, salvage, structure
 from lanelife.kernel.documents.values import Number, Whole, positive
 from lanelife.kernel.errors import Problem, refuse, unknown
+from lanelife.kernel.weather import WeatherPatch, WeatherPolicy
 
 __all__ = [
     "WORLD_KEYS",
@@ -30,7 +31,7 @@ T = TypeVar("T")
 MAX_RADIUS = 20_000.0
 MAX_AGENTS = 2_000_000
 MAX_SECONDS = 1e7
-HOURS_PER_DAY = 24.0
+HOURS_PER_DAY, NOON, REAL_DAY = 24.0, 12.0, 86_400.0
 NEAR_SHARE = 0.2  # of a radius that is given alone
 MAX_DERIVED_NEAR = 60.0
 KEEP_FACTOR = 1.3
@@ -62,11 +63,19 @@ TIERS: dict[Tier, tuple[tuple[int, int, int, int], float]] = {  # caps, and the 
 
 @frozen
 class DayCurve:
-    """A multiplier on density by hour. It is linear between `points`, and wraps round at midnight."""
+    """The world's clock, and a multiplier on density by hour.
 
-    start_hour: float = 12.0
-    day_seconds: float = 86_400.0
+    That is linear between `points`, and wraps round at midnight. With the clock off it is always noon.
+    """
+
+    start_hour: float = NOON
+    day_seconds: float = REAL_DAY
     points: tuple[tuple[float, float], ...] = ()
+    enabled: bool = Factory(lambda day: day.is_set, takes_self=True)  # a save from 0.1.0 lacks it
+
+    @property
+    def is_set(self) -> bool:
+        return (self.start_hour, self.day_seconds, self.points) != (NOON, REAL_DAY, ())
 
 
 @frozen
@@ -94,11 +103,15 @@ class ClassPatch:
 
 @frozen
 class _DayPatch:
+    enabled: bool | None = None
+    hour: Hour | None = None  # as the patch is applied
     start_hour: Hour | None = None
     day_seconds: Seconds | None = None
     points: tuple[tuple[Hour, Multiplier], ...] | None = None
 
     def problems(self) -> Iterator[Problem]:
+        if self.hour is not None and self.start_hour is not None:
+            yield Problem((), "expected one of hour and startHour")
         for index, (before, after) in enumerate(pairwise(self.points or ()), start=1):
             if before and after and after[0] <= before[0]:
                 yield Problem(("points", index), f"expected an hour after {before[0]:g}, got {after[0]:g}")
@@ -114,6 +127,7 @@ class _WorldPatch:
     deadlock_seconds: Seconds | None = None
     max_agents: Annotated[int, Whole(0, MAX_AGENTS)] | None = None
     time_of_day: _DayPatch | None = None
+    weather: WeatherPatch | None = None
     tier: Tier | None = None
     driver: DriverPatch | None = None
     rail: DriverPatch | None = None
@@ -141,6 +155,7 @@ class Policy:
     deadlock_seconds: float = 20.0
     max_agents: int = 250_000
     time_of_day: DayCurve = DayCurve()
+    weather: WeatherPolicy = field(factory=WeatherPolicy)
     city: City = field(factory=City)
 
     @classmethod
@@ -156,15 +171,15 @@ class Policy:
             driver_keys={each.name: each.driver_key for each in catalog.classes},
         )
 
-    def patched(self, patch: Any, source: str = "policy") -> "Policy":
-        """Apply an `ambient.policy` payload, or raise a DocumentError.
+    def patched(self, patch: Any, source: str = "policy", seconds: float = 0.0) -> "Policy":
+        """Apply an `ambient.policy` payload, `seconds` after the world began, or raise a DocumentError.
 
         A tier, and the switch of the whole city, go under the other keys.
         """
         general, by_class, problems = self._read(patch)
         city, more = self._patched_city(patch if isinstance(patch, dict) else {})
         problems += more
-        policy = _overlaid(self, general, skip=("time_of_day", "tier", *DRIVER_KEYS))
+        policy = _overlaid(self, general, skip=("time_of_day", "weather", "tier", *DRIVER_KEYS))
         rings = _at_tier(self.rings, general.tier) if general.tier else dict(self.rings)
         drivers = {
             name: _overlaid(driver, getattr(general, self.driver_keys[name]))
@@ -175,8 +190,11 @@ class Policy:
             drivers[name] = _overlaid(drivers[name], change.driver)
             problems += [problem.under(name) for problem in ring_problems(rings[name])]
         refuse(problems, source)
-        day = _overlaid(self.time_of_day, general.time_of_day)
-        return evolve(policy, rings=rings, drivers=drivers, time_of_day=day, city=city)
+        day, weather = self.time_of_day, _overlaid(self.weather, general.weather)
+        if CITY_SWITCH in self.city_keys and patch.get(CITY_SWITCH) is not None:
+            day = evolve(day, enabled=structure(patch[CITY_SWITCH], bool) or day.is_set)
+        day = _patched_day(day, general.time_of_day or _DayPatch(), seconds)
+        return evolve(policy, rings=rings, drivers=drivers, time_of_day=day, weather=weather, city=city)
 
     @property
     def city_keys(self) -> list[str]:
@@ -205,13 +223,21 @@ class Policy:
         patch = {key: value for key, value in _as_keys(self).items() if key in WORLD_KEYS}
         patch["timeOfDay"] = _as_keys(self.time_of_day) | {"points": list(map(list, self.time_of_day.points))}
         patch |= self.city.as_patch()
+        patch["weather"] = _as_keys(self.weather)
         for name, ring in self.rings.items():
             patch[name] = _as_keys(ring) | {"driver": _as_keys(self.drivers[name])}
         return patch
 
     def as_stored(self) -> dict[str, Any]:
         """The patch that a keyframe holds, which leaves out the parts of the city that nobody has touched."""
-        return {key: value for key, value in self.as_patch().items() if value != _NO_CITY.get(key)}
+        patch, untouched = self.as_patch(), _NO_CITY | {"weather": _as_keys(WeatherPolicy())}
+        if self.time_of_day.enabled == self.time_of_day.is_set:
+            del patch["timeOfDay"]["enabled"]
+        return {key: value for key, value in patch.items() if value != untouched.get(key)}
+
+    def without_city(self) -> "Policy":
+        """This policy with all that `as_stored` may leave out at its default."""
+        return evolve(self, city=City(), time_of_day=DayCurve(), weather=WeatherPolicy())
 
     def for_catalog(self, catalog: Catalog) -> "Policy":
         """This policy over another catalog's classes. New ones start at their defaults."""
@@ -225,12 +251,14 @@ class Policy:
 
     def hour_at(self, seconds: float) -> float:
         day = self.time_of_day
+        if not day.enabled:
+            return NOON
         return (day.start_hour + seconds / day.day_seconds * HOURS_PER_DAY) % HOURS_PER_DAY
 
     def density_at(self, seconds: float) -> float:
         """The multiplier on every ring's density, this long after the world began."""
         points = self.time_of_day.points
-        if not points:
+        if not (points and self.time_of_day.enabled):
             return 1.0
         hour = self.hour_at(seconds)
         yesterday = (points[-1][0] - HOURS_PER_DAY, points[-1][1])
@@ -238,6 +266,16 @@ class Policy:
         spans = pairwise((yesterday, *points, tomorrow))
         (start, low), (end, high) = next(span for span in spans if span[0][0] <= hour < span[1][0])
         return low + (high - low) * (hour - start) / (end - start)
+
+
+def _patched_day(day: DayCurve, patch: _DayPatch, seconds: float) -> DayCurve:
+    """Applies a patch to the clock. One that changes anything starts it, unless it says otherwise."""
+    patched = _overlaid(day, patch, skip=("hour",))
+    if patch.hour is not None:
+        start = (patch.hour - seconds / patched.day_seconds * HOURS_PER_DAY) % HOURS_PER_DAY
+        patched = evolve(patched, start_hour=start)
+    starts = patch.enabled is None and (patch.hour is not None or patched != day)
+    return evolve(patched, enabled=True) if starts else patched
 
 
 def observer_rings(policy: Policy, observer: AddObserver | SetRing) -> dict[str, Ring]:

@@ -38,6 +38,7 @@ __all__ = [
     "Show",
     "State",
     "StripKind",
+    "Weather",
     "ZoneEvent",
 ]
 
@@ -345,6 +346,14 @@ class RoadPlace:
 
 
 LEAST_SIGHT, MOST_SIGHT = 30, 10_000
+
+
+@frozen
+class Weather:
+    """The rain and the fog at one moment, each from 0 for none to 1 for the worst."""
+
+    rain: float = 0.0
+    fog: float = 0.0
 
 
 @frozen

@@ -35,6 +35,8 @@ namespace Lanelife
         public IReadOnlyDictionary<int, string> Players => players;
         /// <summary>What a game shows.</summary>
         public GameState Game { get; } = new GameState();
+        /// <summary>The clock and the weather.</summary>
+        public Sky Sky { get; private set; } = new Sky();
         /// <summary>The last snapshot's.</summary>
         public long Tick { get; private set; }
         /// <summary>The last snapshot's, and 0 until the first after a welcome.</summary>
@@ -70,6 +72,7 @@ namespace Lanelife
                     chunks.Clear();
                     players.Clear();
                     Game.Reset();
+                    Sky = new Sky();
                     MapRevision++;
                     break;
                 case "catalog":
@@ -80,7 +83,8 @@ namespace Lanelife
                     foreach (var player in message["left"].Items) players.Remove(player.Int);
                     break;
                 case "event":
-                    Game.Follow(message["name"].Text, message["data"]);
+                    if (message["name"].Text == "sky") Sky = new Sky(message["data"]);
+                    else Game.Follow(message["name"].Text, message["data"]);
                     break;
                 case "chunk":
                     chunks[Chunk.NameOf(message["key"])] = new Chunk(message);
@@ -95,6 +99,9 @@ namespace Lanelife
 
         /// <summary>The fractional tick that <see cref="Agents"/> shows.</summary>
         public double TickAt(double? now = null) => clock.Tick(now ?? Monotonic.Now);
+
+        /// <summary>The time of day that <see cref="Agents"/> shows, from 0 up to 24.</summary>
+        public double Hour(double? now = null) => Sky.HourAt(TickAt(now) / agents.TickRate);
 
         /// <summary>
         /// The agents to draw: corrections are blended in, and those that have left are fading out.

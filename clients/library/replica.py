@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lanelife.clients.library.agents import Agents
 from lanelife.clients.library.clock import TickClock
 from lanelife.clients.library.game import GameState
+from lanelife.clients.library.sky import Sky
 from lanelife.clients.protocol import codec, records
 from lanelife.clients.protocol.chunks import Chunk, ChunkKey
 from lanelife.clients.protocol.messages import Catalog, DropChunks, Event, Roster, Welcome
@@ -28,6 +29,7 @@ class Replica:
         self.map_revision = 0  # rises whenever `chunks` changes
         self.players: dict[int, str] = {}
         self.game = GameState()
+        self.sky = Sky()  # a new object whenever it changes
         self.tick = 0  # of the last snapshot
         self.pace = 1.0  # simulated seconds per real second; 0 while paused
         self.sequence = 0  # of the last snapshot
@@ -50,7 +52,7 @@ class Replica:
             case Welcome():
                 self.welcome, self.tick, self.sequence = message, message.tick, 0
                 self._agents.tick_rate = message.tick_rate
-                self.chunks, self.players = {}, {}
+                self.chunks, self.players, self.sky = {}, {}, Sky()
                 self.game.reset()
                 self.map_revision += 1
             case Catalog():
@@ -60,6 +62,8 @@ class Replica:
                 self.players.update(message.joined)
                 for player in message.left:
                     self.players.pop(player, None)
+            case Event(name="sky", data=sky):
+                self.sky = Sky(sky["start_hour"], sky["day_seconds"], sky["rain"], sky["fog"])
             case Event():
                 self.game.follow(message)
             case Chunk():
@@ -74,6 +78,10 @@ class Replica:
     def tick_at(self, now: float) -> float:
         """The fractional tick that `agents(now)` shows."""
         return self._clock.tick(now)
+
+    def hour(self, now: float) -> float:
+        """The time of day that `agents(now)` shows, from 0 up to 24."""
+        return self.sky.hour_at(self.tick_at(now) / self._agents.tick_rate)
 
     def agents(self, now: float) -> NDArray[np.void]:
         """Rows of AGENT to draw: corrections are blended in, and those that have left are fading out."""

@@ -348,6 +348,7 @@ export class Replica {
     /** @type {Map<number, string>} The players' names. */
     players: Map<number, string>;
     game: GameState;
+    sky: Sky;
     /** The last snapshot's. */
     tick: number;
     /** The last snapshot's, and 0 until the first after a welcome. */
@@ -363,6 +364,8 @@ export class Replica {
     feed(frame: string | ArrayBuffer, now: number): Message | null;
     /** The fractional tick that `agents(now)` shows. */
     tickAt(now?: number): number;
+    /** The time of day that `agents(now)` shows, from 0 up to 24. */
+    hour(now?: number): number;
     /**
      * The agents to draw: corrections are blended in, and those that have left are fading out.
      * Each call updates the same array and the same objects, and allocates nothing for them.
@@ -789,6 +792,27 @@ export type ChatLine = {
     player: number | null;
     name: string | null;
     text: string;
+};
+/**
+ * The clock and the weather that all of a world's clients share.
+ */
+export type Sky = {
+    /**
+     * The hour at tick 0.
+     */
+    start_hour: number;
+    /**
+     * How long a day takes, if the clock runs.
+     */
+    day_seconds: number | null;
+    /**
+     * From 0 to 1.
+     */
+    rain: number;
+    /**
+     * From 0 to 1.
+     */
+    fog: number;
 };
 export type Pending = {
     text: string;

@@ -300,6 +300,7 @@ CLOCK = np.dtype(
         *_fields("i8", "alive slots first_free free_leg legs_made legs_used free_wait waits_made waits_used"),
         *_fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
         *_fields("f8", "dt density cone_cos cone_reach"),
+        ("weather_factor", "f8"),  # on the speed that drivers wish for
         *_fields("i8", "census_slot owed evictions"),
         ("last_named", "i8"),  # the highest id that a command has chosen
         *_fields("i8", "notes encounters found"),  # rows written

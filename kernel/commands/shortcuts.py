@@ -36,6 +36,16 @@ class Shortcuts(Generic[Receipt]):
     def set_policy(self, patch: dict[str, Any]) -> Receipt:
         return self.submit(core.SetPolicy(patch))
 
+    def set_hour(self, hour: float, day_seconds: float | None = None) -> Receipt:
+        """Set the clock, and perhaps how long a day takes from now on."""
+        return self.set_policy({"timeOfDay": {"hour": hour, "daySeconds": day_seconds}})
+
+    def set_weather(self, rain: float = 0.0, fog: float = 0.0) -> Receipt:
+        """Set the rain and the fog, each from 0 to 1. They stay so, with no spells of other weather."""
+        return self.set_policy(
+            {"weather": {"enabled": True, "rain": rain, "fog": fog, "rainShare": 0, "fogShare": 0}}
+        )
+
     def spawn(
         self,
         type: str,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lanelife.kernel.documents.arrays import Polyline
 from lanelife.kernel.documents.files import collector_paused, read_document
 from lanelife.kernel.documents.schema import key_of, salvage, unstructure
-from lanelife.kernel.documents.values import Coordinate, Keyword, Number, Whole, positive
+from lanelife.kernel.documents.values import Color, Coordinate, Keyword, Number, Whole, positive
 from lanelife.kernel.errors import DocumentError, Problem, repeated, shown
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Network",
     "Point",
     "Restriction",
+    "Roof",
     "Signal",
     "Station",
     "Way",
@@ -53,6 +54,7 @@ Speed = Annotated[float, positive(MAX_SPEED)]
 LaneCount = Annotated[int, Whole(0, MAX_LANES)]
 WayClass = Literal["road", "rail", "path", "air", "water"]
 DrivingSide = Literal["right", "left"]
+Roof = Literal["flat", "gabled", "hipped", "mansard", "pyramidal", "dome"]
 Point = tuple[Coordinate, Coordinate]
 Points = Annotated[NDArray[np.float64], Polyline(fewest=2)]
 """One row per point: [x, z], or [x, y, z] where every point has a height."""
@@ -158,18 +160,23 @@ class Restriction:
 
 @frozen(eq=False)
 class Building:
-    """A building's outline and height, for viewers."""
+    """A building's outer outline, its height and its look. A viewer chooses what is None."""
 
     outline: Outline
-    height: Coordinate = 9.0
+    height: Coordinate = 9.0  # from its base to the top of its roof
     base: Coordinate = 0.0
+    courtyards: tuple[Outline, ...] = ()
+    color: Color | None = None
+    roof: Roof | None = None
+    roof_color: Color | None = None
+    roof_height: Annotated[float, Number(0, MAX_WIDTH)] | None = None
 
 
 @frozen(eq=False)
 class Area:
     """Scenery on the ground."""
 
-    kind: Literal["water", "green"]
+    kind: Literal["water", "green", "square", "parking"]
     outline: Outline
 
 
@@ -219,6 +226,7 @@ class Network:
         """Whether its lists and shapes cannot be changed, as in one that was read from a file."""
         shapes = [way.points for way in self.ways] + [each.outline for each in self.buildings]
         shapes += [each.outline for each in self.areas]
+        shapes += [yard for each in self.buildings for yard in each.courtyards]
         return (
             self.ground is None
             and not any(isinstance(value, list) for value in astuple(self, recurse=False))

@@ -1,7 +1,7 @@
 """Works out an agent's desired speed, and the next bend or lower limit that it must slow for."""
 
 from lanelife.kernel.agents.legs import leg_at
-from lanelife.kernel.agents.state import FAR, WALK, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, FAR, WALK, Sim, jit
 from lanelife.kernel.graph.records import CONNECTOR, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.motion import BEND_BRAKING
@@ -28,7 +28,8 @@ def desired_speed(sim: Sim, agent: Row, lane: Row, allowed: float) -> float:
         allowed = kind.cruise
     elif kind.cruise and not (kind.max_speed < FAR and allowed > OPEN_ROAD * kind.cruise):
         allowed = min(allowed, kind.cruise)
-    return min(allowed * agent.eagerness, kind.max_speed)
+    wish = min(allowed * agent.eagerness, kind.max_speed)
+    return wish * sim.clock.weather_factor if agent.kind == DRIVE and agent.eagerness <= LAWFUL else wish
 
 
 @jit.inner

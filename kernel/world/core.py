@@ -1,12 +1,13 @@
 """All of a world's state, and how it is saved and loaded."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from lanelife.kernel.agents.state import FREE, LOOSE
 from lanelife.kernel.arrays import Array
@@ -23,10 +24,11 @@ from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.interventions.overlay import Overlay
-from lanelife.kernel.policy import City, Policy
+from lanelife.kernel.policy import Policy
 from lanelife.kernel.routing.goals import Goals
 from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
+from lanelife.kernel.views import Weather
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState, warm_buffers
 from lanelife.kernel.world.fixtures import Fixtures
@@ -93,7 +95,10 @@ class Core:
         self._spare_buffers: list[Buffers] = []
         self._chart: tuple[int, MapSnapshot] | None = None
         self._displaced = _Displaced(0, 0, np.zeros(0, np.int64))
+        self.weather = Weather()
+        self.clock_due = math.inf  # the tick at which to call `follow_clock` again
         self._load_tables()
+        self.follow_clock()
         self.observers.set_rings(self.observers.rings_under(self.policy))
         self.overlay = Overlay(self.sim, self.goals, setup.demand, self.road_network.graph, self.catalog)
         # A baked map always has some features that find no lane, and its user can do nothing about them.
@@ -126,9 +131,20 @@ class Core:
         changed_drivers = policy.drivers != self.policy.drivers
         self.policy = policy
         tables.load_policy(self.sim, policy)
+        self.follow_clock()
         self.observers.set_rings(rings)
         if changed_drivers:
             refresh_driver_parameters(self.sim)
+
+    def follow_clock(self) -> None:
+        """Sets the density and the weather for the present second."""
+        clock, policy, rate = self.sim.clock, self.policy, self.setup.tick_rate
+        second = clock["tick"].item() // rate
+        self.weather = policy.weather.at(second, clock["seed"].item())
+        clock["density"] = policy.density_at(second)
+        clock["weather_factor"] = policy.weather.speed_factor(self.weather)
+        varies = policy.time_of_day.points or policy.weather.has_spells
+        self.clock_due = (second + 1) * rate if varies else math.inf
 
     def set_zones(self, zones: dict[str, list[float]]) -> None:
         self.zones, self.sim.zones = zones, [tuple(zone) for zone in zones.values()]
@@ -275,7 +291,7 @@ class Core:
             if frame["catalog"] is None
             else structure(frame["catalog"], Catalog, "keyframe")
         )
-        policy = evolve(self.setup.policy.for_catalog(catalog), city=City())
+        policy = self.setup.policy.for_catalog(catalog).without_city()
         known = policy.as_patch()
         if frame["policy"] != policy.as_stored():
             patch = {key: value for key, value in frame["policy"].items() if key in known}
@@ -300,6 +316,7 @@ class Core:
         import_state(
             self.sim, frame["state"], road_network.graph, catalog, frame.get("rules") == RULES_VERSION
         )
+        self.follow_clock()
         self.observers.set_rings(rings)
         with self.watching_controls():
             self.overlay.load(

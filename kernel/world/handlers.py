@@ -147,7 +147,8 @@ def _set_observer(command: c.SetObserver, core: Core) -> None:
 
 @apply.register
 def _set_policy(command: c.SetPolicy, core: Core) -> None:
-    core.set_policy(core.policy.patched(command.patch))
+    seconds = core.sim.clock["tick"].item() / core.setup.tick_rate
+    core.set_policy(core.policy.patched(command.patch, seconds=seconds))
 
 
 @apply.register

@@ -139,7 +139,7 @@ def load_policy(sim: Sim, policy: Policy) -> None:
         policy.stuck_seconds * rate,
         policy.deadlock_seconds * rate,
     )
-    clock["max_agents"], clock["density"] = policy.max_agents, 1.0
+    clock["max_agents"] = policy.max_agents
     for name in ("accel", "brake", "gap", "headway"):
         sim.classes[name] = [getattr(driver, name) for driver in policy.drivers.values()]
     reserve(sim, policy.max_agents + SPARE_SLOTS)

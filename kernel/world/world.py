@@ -21,7 +21,7 @@ from lanelife.kernel.interventions import reading as lab
 from lanelife.kernel.policy import Policy, observer_rings
 from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
-from lanelife.kernel.views import AnyEvent, Drawing, Player, RoadPlace, Route, Rules, Show
+from lanelife.kernel.views import AnyEvent, Drawing, Player, RoadPlace, Route, Rules, Show, Weather
 from lanelife.kernel.world import reading
 from lanelife.kernel.world.capture import Capture
 from lanelife.kernel.world.checks import checked, checked_ids
@@ -70,7 +70,6 @@ class World(Shortcuts[int]):
             apply(ApplyInterventions(setup.interventions), core)
         self.notices = (*core.notices, *core.overlay.notices())
         """What the world had to repair or leave out of its setup, for the user to read."""
-        self._set_density()
         advance(core.sim, 0)
 
     @property
@@ -131,6 +130,15 @@ class World(Shortcuts[int]):
         return self._core.setup.tick_rate
 
     @property
+    def hour(self) -> float:
+        """The time of day, from 0 up to 24."""
+        return self.policy.hour_at(self._tick / self.tick_rate)
+
+    @property
+    def weather(self) -> Weather:
+        return self._core.weather
+
+    @property
     def slots(self) -> int:
         return self._core.sim.clock["slots"].item()
 
@@ -181,13 +189,14 @@ class World(Shortcuts[int]):
         self.steps += 1
         if core.fixtures.is_stale:
             core.fixtures.link()
-        if ticks > 0 and not core.policy.time_of_day.points and not core.light_holds.held:
+        if ticks > 0 and self._tick + ticks < core.clock_due and not core.light_holds.held:
             self._advance(ticks)
             return outcomes
         while ticks > 0:
-            self._set_density()
             some = min(ticks, self.tick_rate - self.tick % self.tick_rate)
             self._advance(some := min(some, core.light_holds.next_end - self._tick))
+            if self._tick >= core.clock_due:
+                core.follow_clock()
             core.revision += core.light_holds.lapse()
             ticks -= some
         return outcomes
@@ -197,10 +206,8 @@ class World(Shortcuts[int]):
             self._tick = advance(self._core.sim, ticks)
         except BaseException:  # Ctrl-C is raised as the call returns
             self._tick = self._core.sim.clock["tick"].item()
+            self._core.follow_clock()
             raise
-
-    def _set_density(self) -> None:
-        self._core.sim.clock["density"] = self.policy.density_at(self.tick // self.tick_rate)
 
     def _apply(self, ticket: int, command: c.Command) -> c.Outcome:
         core = self._core

@@ -41,7 +41,10 @@ class Content:
 
     def policy_on(self, network: Network, *, city: bool = False) -> Policy:
         """The policy on a network, whose format decides the drivers that the mods' patches start from."""
-        policy = evolve(Policy.default(self.catalog, network), city=City().switched(city))
+        policy = Policy.default(self.catalog, network)
+        policy = evolve(
+            policy, city=City().switched(city), time_of_day=evolve(policy.time_of_day, enabled=city)
+        )
         for mod in self.mods:
             policy = policy.patched(mod.manifest.policy, mod.source)
         return policy

@@ -34,6 +34,7 @@ MAX_COMMANDS = 10_000  # from one call
 UNREAD = object()
 READABLE = (
     *("tick", "tick_rate", "catalog", "policy", "network", "stats", "observers", "poses"),
+    *("hour", "weather"),
     *("players", "player", "bodies", "shown", "rules", "route", "road_places", "props", "zones"),
     *("agent", "agents", "agents_near", "blocks", "inspect", "lane_at", "lane_sample", "lane_traffic"),
 )

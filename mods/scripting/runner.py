@@ -19,7 +19,7 @@ from lanelife.kernel.commands import (
 )
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.errors import CommandError, unknown
-from lanelife.kernel.policy import City
+from lanelife.kernel.policy import Policy
 from lanelife.kernel.selections import Selector
 from lanelife.kernel.views import AnyEvent, Chat, Event, ZoneEvent
 from lanelife.kernel.world import World
@@ -86,7 +86,8 @@ class ModRunner:
         self.mods = world.setup.mods
         self.assets = world.setup.assets
         self._report = report
-        self._mod_policy = City().as_patch() | world.setup.mod_policy  # an older save's has no city
+        # An older save's lacks some keys.
+        self._mod_policy = Policy.default(world.setup.catalog).patched(world.setup.mod_policy).as_patch()
         self._dispatcher = Dispatcher(world, report, on_call)
         self._event_period = max(1, round(EVENT_SECONDS * world.tick_rate))
         self._calls: deque[Call] = deque()

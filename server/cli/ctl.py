@@ -148,6 +148,25 @@ def policy(patch: Payload = None) -> _Request:
 
 
 @subcommand
+def hour(
+    hour: Annotated[float, typer.Argument(help="From 0 to 24, such as 21.5.")],
+    day_seconds: Annotated[float | None, typer.Option(help="How long a day takes from now on.")] = None,
+) -> _Request:
+    """Set the time of day."""
+    return _Request("ambient.policy", {"timeOfDay": {"hour": hour, "daySeconds": day_seconds}})
+
+
+@subcommand
+def weather(
+    rain: Annotated[float, typer.Option(help="From 0 to 1.")] = 0.0,
+    fog: Annotated[float, typer.Option(help="From 0 to 1.")] = 0.0,
+) -> _Request:
+    """Set the weather. With no option, it clears."""
+    steady = {"enabled": True, "rain": rain, "fog": fog, "rainShare": 0, "fogShare": 0}
+    return _Request("ambient.policy", {"weather": steady})
+
+
+@subcommand
 def pause() -> _Request:
     """Stop the clock. Commands are still applied."""
     return _Request("server.pause", {"paused": True})

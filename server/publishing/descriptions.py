@@ -1,9 +1,20 @@
 """What a client is told about a world when it joins."""
 
+from typing import Any
+
 from lanelife.clients.protocol import codec, messages
 from lanelife.clients.protocol.messages import Position
 from lanelife.kernel.world import World
 from lanelife.server.link.frames import SNAPSHOT_RATE, Description
+
+STILL_SKY = {"start_hour": 12.0, "day_seconds": None, "rain": 0.0, "fog": 0.0}
+
+
+def sky_of(world: World) -> dict[str, Any]:
+    """The data of the event `sky`, from which a client works out the hour at any tick."""
+    day, weather = world.policy.time_of_day, world.weather
+    clock = {"start_hour": day.start_hour, "day_seconds": day.day_seconds} if day.enabled else {}
+    return STILL_SKY | clock | {"rain": weather.rain, "fog": weather.fog}
 
 
 def describe(world: World, world_id: str, start: tuple[Position, float]) -> Description:

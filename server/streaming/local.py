@@ -6,9 +6,9 @@ from attrs import evolve
 
 from lanelife.clients.library import Replica, View
 from lanelife.clients.protocol import codec
-from lanelife.clients.protocol.messages import Position
+from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel.world import World
-from lanelife.server.publishing.descriptions import describe, start_pose
+from lanelife.server.publishing.descriptions import describe, sky_of, start_pose
 from lanelife.server.publishing.map_publisher import MapPublisher
 from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.chunk_map import ChunkMap
@@ -38,6 +38,7 @@ def replica_of(world: World, pos: Position | None = None, view: View | None = No
     for message in (
         codec.encode(welcome),
         description.catalog,
+        codec.encode(Event("sky", world.tick, sky_of(world))),
         *map(chunk_map.message, chunk_map.near(x, z, view.map_reach)),
         *(snapshot for _, snapshot in snapshots.write(pace=0)),
     ):

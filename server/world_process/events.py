@@ -9,6 +9,7 @@ from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel import views
 from lanelife.server.link.frames import AddressedEvent, LocalEvent
+from lanelife.server.publishing.descriptions import STILL_SKY, sky_of
 from lanelife.server.world_process.sources import Source
 
 EARSHOT = 200.0  # metres
@@ -21,7 +22,7 @@ class Events:
         self._addressed: list[AddressedEvent] = []
         self._local: list[LocalEvent] = []
         self.standing: dict[str, bytes] = {}  # the latest of each event that a newcomer needs too
-        self._standing_data = _standing_data([], views.Rules())  # which is what a client assumes
+        self._standing_data = _standing_data([], views.Rules(), STILL_SKY)  # which is what a client assumes
 
     def tell(
         self, to: int | Iterable[int] | None, name: str, data: dict[str, Any], tick: int | None = None
@@ -59,7 +60,8 @@ class Events:
     def take_standing(self, rules: views.Rules) -> dict[str, bytes]:
         """The standing events that have changed since the last call."""
         runner, before = self._source.runner, self._standing_data
-        self._standing_data = now = _standing_data(runner.keys if runner else [], rules)
+        keys = runner.keys if runner else []
+        self._standing_data = now = _standing_data(keys, rules, sky_of(self._source.world))
         changed = {
             name: self._encoded(name, data, None) for name, data in now.items() if data != before[name]
         }
@@ -70,5 +72,7 @@ class Events:
         return codec.encode(Event(name, tick or self._source.world.tick, data))
 
 
-def _standing_data(keys: list[dict[str, str]], rules: views.Rules) -> dict[str, dict[str, Any]]:
-    return {"keys": {"keys": keys}, "rules": {"sight": rules.sight, "teleports": rules.teleports}}
+def _standing_data(
+    keys: list[dict[str, str]], rules: views.Rules, sky: dict[str, Any]
+) -> dict[str, dict[str, Any]]:
+    return {"keys": {"keys": keys}, "rules": {"sight": rules.sight, "teleports": rules.teleports}, "sky": sky}

@@ -106,6 +106,7 @@ READINGS = {
         "chat": list(replica.game.chat),
         **{name: getattr(replica.game, name) for name in ("marked", "keys", "sight", "teleports")},
     },
+    "sky": lambda replica, now: [replica.hour(now), replica.sky.rain, replica.sky.fog],
     "chunks": lambda replica, now: {"{}_{}".format(*key): _chunk(it) for key, it in replica.chunks.items()},
     "signals": _signals,
     "top_speeds": lambda replica, now: [
@@ -323,9 +324,10 @@ def a_game(case):
     case.event("hide", key="fare")
     case.event("marked", agents=[])
     case.event("rules", sight=None, teleports=False)
-    case.check("game")
+    case.event("sky", start_hour=23.5, day_seconds=60.0, rain=0.25, fog=1.0)
+    case.check("game", "sky")
     case.welcome(body_speed=20.0)
-    case.check("players", "game", "top_speeds")
+    case.check("players", "game", "top_speeds", "sky")
 
 
 def a_later_server(case):

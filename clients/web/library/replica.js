@@ -6,6 +6,17 @@ import { GameState } from "./game.js";
 /** @import { Signal } from "./chunks.js" */
 /** @import { Catalog, Message, Welcome } from "./messages.js" */
 
+/**
+ * @typedef {object} Sky The clock and the weather that all of a world's clients share.
+ * @property {number} start_hour The hour at tick 0.
+ * @property {number | null} day_seconds How long a day takes, if the clock runs.
+ * @property {number} rain From 0 to 1.
+ * @property {number} fog From 0 to 1.
+ */
+
+/** @type {Sky} */
+const STILL_SKY = { start_hour: 12, day_seconds: null, rain: 0, fog: 0 };
+const HOURS_PER_DAY = 24;
 const SNAPSHOT = 1;
 // A server allows a body the greater of a sprint and a multiple of its type's `max`.
 const [SPRINT, OVER_TYPE, USUAL_BODY_SPEED, SPEED_MARGIN] = [10, 2, 70, 0.8];
@@ -23,6 +34,7 @@ export class Replica {
   /** @type {Map<number, string>} The players' names. */
   players = new Map();
   game = new GameState();
+  sky = STILL_SKY;
   /** The last snapshot's. */
   tick = 0;
   /** The last snapshot's, and 0 until the first after a welcome. */
@@ -53,6 +65,13 @@ export class Replica {
   /** The fractional tick that `agents(now)` shows. */
   tickAt(now = monotonic()) {
     return this.#clock.tick(now);
+  }
+
+  /** The time of day that `agents(now)` shows, from 0 up to 24. */
+  hour(now = monotonic()) {
+    const { start_hour, day_seconds } = this.sky;
+    const days = day_seconds ? this.tickAt(now) / this.#agents.tickRate / day_seconds : 0;
+    return (start_hour + days * HOURS_PER_DAY) % HOURS_PER_DAY;
   }
 
   /**
@@ -121,6 +140,7 @@ export class Replica {
         this.chunks.clear();
         this.players.clear();
         this.game.reset();
+        this.sky = STILL_SKY;
         this.mapRevision++;
         break;
       case "catalog":
@@ -132,7 +152,8 @@ export class Replica {
         for (const player of message.left) this.players.delete(player);
         break;
       case "event":
-        this.game.follow(message);
+        if (message.name === "sky") this.sky = /** @type {Sky} */ (message.data);
+        else this.game.follow(message);
         break;
       case "chunk":
         this.chunks.set(message.key.join("_"), new Chunk(message));

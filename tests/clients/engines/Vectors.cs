@@ -62,6 +62,7 @@ static class Vectors
             case "signals":
                 return replica.Signals(now).OrderBy(each => each.Place.X)
                     .Select(each => new[] { each.Place.X, each.Place.Y, each.Place.Z, (int)each.Light });
+            case "sky": return new[] { replica.Hour(now), replica.Sky.Rain, replica.Sky.Fog };
             case "game":
                 return new Payload
                 {

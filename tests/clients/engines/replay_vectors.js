@@ -28,6 +28,7 @@ const READINGS = {
   players: (replica) => Object.fromEntries(replica.players),
   game: ({ game }) =>
     structuredClone({ ...game, shown: [...game.shown], marked: Object.fromEntries(game.marked) }),
+  sky: (replica, now) => [replica.hour(now), replica.sky.rain, replica.sky.fog],
   chunks: (replica) => Object.fromEntries([...replica.chunks].map(([name, chunk]) => [name, tables(chunk)])),
   signals: (replica, now) => inOrder(replica.signals(now).map(({ x, y, z, light }) => [x, y, z, light])),
   top_speeds: (replica) => replica.catalog.types.map((_, type) => replica.topSpeed(type)),
