@@ -23,6 +23,7 @@ __all__ = [
     "Area",
     "Barrier",
     "Building",
+    "Door",
     "DrivingSide",
     "Ground",
     "Network",
@@ -31,6 +32,7 @@ __all__ = [
     "Roof",
     "Signal",
     "Station",
+    "TransitLine",
     "Way",
     "WayClass",
     "dump_network",
@@ -112,6 +114,33 @@ class Station:
     at: Point
     kind: Literal["rail", "bus", "ferry"]
     dwell: Annotated[float, positive(MAX_DWELL)] | None = None
+
+
+@frozen(eq=False)
+class TransitLine:
+    """One direction of a bus, tram or train line.
+
+    With no `points`, it takes the quickest way by its stops.
+    """
+
+    id: str
+    kind: Literal["bus", "tram", "train"]
+    ref: str = ""  # the number that its vehicles show
+    name: str | None = None
+    stops: tuple[Point, ...] = ()  # with none, it serves every station on its way
+    points: Points | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        if self.points is None and self.stops is not None and len(self.stops) <= 1:
+            yield Problem(("stops",), "expected at least 2 stops on a line that has no points")
+
+
+@frozen
+class Door:
+    """A way into a building, on its outline."""
+
+    at: Point
+    kind: Literal["entrance", "shop"] = "entrance"
 
 
 @frozen
@@ -212,6 +241,8 @@ class Network:
     barriers: tuple[Barrier, ...] = field(default=(), metadata=OURS)
     buildings: tuple[Building, ...] = field(default=(), metadata=OURS)
     areas: tuple[Area, ...] = field(default=(), metadata=OURS)
+    doors: tuple[Door, ...] = field(default=(), metadata=OURS)
+    lines: tuple[TransitLine, ...] = field(default=(), metadata=OURS)
     ground: Ground | None = field(default=None, metadata=OURS)
     projection: str | None = field(default=None, metadata=OURS)
     attribution: str | None = field(default=None, metadata=OURS)
@@ -227,6 +258,7 @@ class Network:
         shapes = [way.points for way in self.ways] + [each.outline for each in self.buildings]
         shapes += [each.outline for each in self.areas]
         shapes += [yard for each in self.buildings for yard in each.courtyards]
+        shapes += [each.points for each in self.lines if each.points is not None]
         return (
             self.ground is None
             and not any(isinstance(value, list) for value in astuple(self, recurse=False))
@@ -236,6 +268,7 @@ class Network:
     def problems(self) -> Iterator[Problem]:
         ids = [way.id for way in self.ways or ()]
         yield from repeated(ids, "ways")
+        yield from repeated([line.id for line in self.lines or ()], "lines")
         known = {None, *ids} if self.restrictions else ()
         for index, rule in enumerate(self.restrictions):
             named = [("from", rule.from_way), ("to", rule.to_way), *(("via", way) for way in rule.via)]

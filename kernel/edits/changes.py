@@ -15,7 +15,7 @@ from lanelife.kernel.edits.cells import union
 from lanelife.kernel.edits.parts import LANE_FEATURES, NetworkPart
 from lanelife.kernel.errors import CommandError
 
-_SCENERY = ("aerodromes", "buildings", "areas")
+_SCENERY = ("aerodromes", "buildings", "doors", "areas")
 
 
 @frozen(eq=False)

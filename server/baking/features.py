@@ -10,8 +10,10 @@ from lanelife.kernel.documents.network import Point
 from lanelife.server.baking.geometry.bounds import Box, Floats
 from lanelife.server.baking.geometry.projection import LocalFrame, frame_around
 from lanelife.server.baking.tags.controls import Direction
+from lanelife.server.baking.tags.doors import DoorKind, read_door
 from lanelife.server.baking.tags.places import Appearance, ParsedScenery, read_place
 from lanelife.server.baking.tags.restrictions import Rule
+from lanelife.server.baking.tags.transit import Service
 from lanelife.server.baking.tags.values import Tags
 from lanelife.server.baking.tags.ways import Style, read_way
 
@@ -52,6 +54,15 @@ class Turn(NamedTuple):
     via_point: Point | None
 
 
+class Route(NamedTuple):
+    """A route of public transport, before the ways that it names are looked up."""
+
+    id: str
+    service: Service
+    ways: list[tuple[str, int]]  # each with its direction, as `direction_of` gives it
+    stops: list[Point]
+
+
 class Shape(NamedTuple):
     """A building, or an area of water or green."""
 
@@ -66,6 +77,8 @@ class Features:
     lines: list[Line] = field(factory=list)
     places: list[Place] = field(factory=list)
     turns: list[Turn] = field(factory=list)
+    routes: list[Route] = field(factory=list)
+    doors: list[tuple[DoorKind, Point]] = field(factory=list)
     shapes: list[Shape] = field(factory=list)
     coast: list[Floats] = field(factory=list)  # with the sea on the right
     notes: Notes = field(factory=lambda: defaultdict(list))
@@ -95,6 +108,10 @@ class Features:
         parsed = read_place(tags)
         self._note(source_id, parsed.notes)
         self.places += [Place(source_id, kind, at, parsed.direction, is_node) for kind in parsed.kinds]
+
+    def add_door(self, tags: Tags, at: Point) -> None:
+        if kind := read_door(tags):
+            self.doors.append((kind, at))
 
     def credit(self, text: str) -> None:
         if text and text not in self.credits:

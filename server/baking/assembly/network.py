@@ -7,8 +7,10 @@ from attrs import evolve
 
 from lanelife.kernel.documents.network import Area, Building, DrivingSide, Network
 from lanelife.server.baking.assembly.controls import make_controls
+from lanelife.server.baking.assembly.doors import make_doors
 from lanelife.server.baking.assembly.places import make_aerodromes, make_stations
 from lanelife.server.baking.assembly.scenery import make_scenery, sea
+from lanelife.server.baking.assembly.transit import make_lines
 from lanelife.server.baking.assembly.ways import crop, cut_paths, make_restrictions, make_ways
 from lanelife.server.baking.driving_side import driving_side_at, sides_among
 from lanelife.server.baking.features import Features, Line
@@ -79,6 +81,7 @@ def assemble(features: Features, lines: list[Line], options: BakeOptions, frame:
     ]
     ways = make_ways(on_ground, projection, features.notes)
     reversed_ids = {line.id for line in lines if line.style.backwards}
+    transit, ways = make_lines(features.routes, ways, reversed_ids, projection, features.notes)
     signals, barriers = make_controls(
         places if "road" in options.classes else [], ways, reversed_ids, projection, features.notes
     )
@@ -101,6 +104,8 @@ def assemble(features: Features, lines: list[Line], options: BakeOptions, frame:
         barriers=barriers,
         buildings=buildings,
         areas=areas,
+        doors=make_doors(features.doors, buildings, ways, projection),
+        lines=transit,
         projection=projection.definition if frame.on_earth else None,
         attribution="; ".join(features.credits) or None,
     )

@@ -95,6 +95,7 @@ def _beyond_molen(network: Network) -> list[str]:
     found = {
         "turn restrictions": network.restrictions,
         "barriers": network.barriers,
+        "transit lines": network.lines,
         "bus lanes and roads": any(
             w.buses == "only" or w.bus_lanes_forward or w.bus_lanes_backward for w in network.ways
         ),

@@ -34,7 +34,7 @@ def summarise(network: Network, notes: Notes) -> dict[str, Any]:
     }
 
 
-_COUNTED = ("signals", "restrictions", "barriers", "stations", "aerodromes", "buildings")
+_COUNTED = ("signals", "restrictions", "barriers", "stations", "lines", "aerodromes", "buildings", "doors")
 
 
 def describe(summary: dict[str, Any]) -> str:

@@ -84,6 +84,7 @@ class _Reader:
         features, points = self._features, rings[0]
         if kind == "Point":
             features.add_place(source_id, tags, tuple(points[0]), self.has_osm_ids)
+            features.add_door(tags, tuple(points[0]))
         elif (
             self._scenery
             and _is_ring(points)

@@ -21,12 +21,14 @@ from osmium.filter import IdFilter, KeyFilter, TagFilter
 
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.errors import InputError
-from lanelife.server.baking.features import OSM_CREDIT, Features, Shape, Turn
+from lanelife.server.baking.features import OSM_CREDIT, Features, Route, Shape, Turn
 from lanelife.server.baking.geometry.bounds import Floats
 from lanelife.server.baking.geometry.polylines import RING_POINTS, from_geometries, to_geometries
 from lanelife.server.baking.sources.osm_dialects import is_dialect, rewrite
 from lanelife.server.baking.tags import restrictions
+from lanelife.server.baking.tags.doors import DOOR_KEYS
 from lanelife.server.baking.tags.places import PLACE_TAGS, SCENERY_KEYS, Appearance, read_scenery
+from lanelife.server.baking.tags.transit import Service, direction_of, read_service
 
 FORMATS = {".osm": "osm", ".xml": "osm", ".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}
 _WAY_KEYS = ("highway", "railway", "waterway", "route", "aeroway")
@@ -50,7 +52,7 @@ def read_osm(paths: Sequence[Path], features: Features, scenery: bool) -> None:
         files = [
             _OsmFile(_plain(path, cleanup), features, scenery, locations, locator, seen) for path in paths
         ]
-        for stage in (_OsmFile.read_nodes, _OsmFile.read_ways, _OsmFile.read_relations):
+        for stage in (_OsmFile.read_nodes, _OsmFile.read_ways, _OsmFile.read_relations, _OsmFile.read_doors):
             for path, file in zip(paths, files, strict=True):
                 with _errors_naming(path):
                     stage(file)
@@ -121,6 +123,7 @@ class _OsmFile:
         self._wkb = osmium.geom.WKBFactory()
         self._new_nodes: dict[int, Point] | None = None
         self._restrictions: list[tuple[str, dict[str, str], Members]] = []
+        self._routes: list[tuple[str, Service, Members]] = []
         self._multipolygons: list[tuple[str, Appearance, list[int]]] = []
 
     def read_nodes(self) -> None:
@@ -152,6 +155,8 @@ class _OsmFile:
     def read_relations(self) -> None:
         for restriction in self._restrictions:
             self._add_turns(*restriction)
+        for route in self._routes:
+            self._add_route(*route)
         wanted = {way for *_, ways in self._multipolygons for way in ways if way > 0}
         ways = self._scan(osmium.osm.WAY, IdFilter(wanted), self._locator, once=False) if wanted else ()
         edges = {way.id: self._pieces(way) for way in ways}
@@ -159,6 +164,12 @@ class _OsmFile:
             self._add_multipolygon(
                 relation_id, appearance, [piece for way in members for piece in edges.get(way, ())]
             )
+
+    def read_doors(self) -> None:
+        if self._scenery and self._features.shapes:
+            for node in self._scan(osmium.osm.NODE, KeyFilter(*DOOR_KEYS), once=False):
+                if node.location.valid():
+                    self._features.add_door(_tags(node), (node.lon, node.lat))
 
     def _scan(self, entities: Any, *handlers: Any, once: bool = True) -> Iterator[Any]:
         # An absolute path, as libosmium would hand a name that starts with "http:" to curl.
@@ -177,14 +188,17 @@ class _OsmFile:
                     yield item
 
     def _relation_types(self) -> list[tuple[str, str]]:
-        kinds = [*restrictions.TYPES, *(["multipolygon"] if self._scenery else [])]
+        kinds = [*restrictions.TYPES, "route", *(["multipolygon"] if self._scenery else [])]
         return [("type", kind) for kind in kinds]
 
     def _keep_relation(self, relation: Any) -> None:
         tags = _tags(relation)
-        members = [(member.type, member.ref, member.role) for member in relation.members]
-        if tags["type"] != "multipolygon":
-            self._restrictions.append((str(relation.id), tags, members))
+        members = ((member.type, member.ref, member.role) for member in relation.members)
+        if tags["type"] == "route":
+            if service := read_service(tags):
+                self._routes.append((str(relation.id), service, list(members)))
+        elif tags["type"] != "multipolygon":
+            self._restrictions.append((str(relation.id), tags, list(members)))
         elif appearance := self._features.appearance_for(f"r{relation.id}", read_scenery(tags)):
             self._multipolygons.append(
                 (f"r{relation.id}", appearance, [ref for kind, ref, _ in members if kind == "w"])
@@ -235,6 +249,8 @@ class _OsmFile:
                 if len(each) >= RING_POINTS and each[0].tobytes() == each[-1].tobytes()
             ]
             self._features.shapes += [Shape(appearance, [ring]) for ring in rings]
+            if rings and ("shop" in tags or "amenity" in tags):
+                self._features.add_door(tags, tuple(rings[0].mean(axis=0)))
             if not rings:
                 self._features.notes[_OPEN_OUTLINE].append(str(way.id))
 
@@ -244,6 +260,15 @@ class _OsmFile:
             self._features.shapes.append(Shape(appearance, from_geometries(shapely.get_rings(polygon))))
         if not len(polygons):
             self._features.notes[_OPEN_OUTLINE].append(relation_id)
+
+    def _add_route(self, relation_id: str, service: Service, members: Members) -> None:
+        ways = [
+            (str(ref), direction)
+            for kind, ref, role in members
+            if kind == "w" and (direction := direction_of(role)) is not None
+        ]
+        stops = [self._node(ref) for kind, ref, _ in members if kind == "n"]
+        self._features.routes.append(Route(relation_id, service, ways, list(filter(None, stops))))
 
     def _add_turns(self, relation_id: str, tags: dict[str, str], members: Members) -> None:
         def named(member_type: str, role: str) -> list[int]:

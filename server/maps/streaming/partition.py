@@ -18,7 +18,7 @@ from lanelife.server.baking.geometry.polylines import flatten, groups
 from lanelife.server.maps.streaming.source import PREFIX
 
 TILE_SIZE = 1000.0
-_PLACED = ("ways", "signals", "stations", "barriers", "buildings", "areas")
+_PLACED = ("ways", "signals", "stations", "barriers", "buildings", "doors", "areas")
 
 
 class NetworkTiles:
