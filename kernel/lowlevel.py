@@ -5,7 +5,7 @@ Only read the tables. Their shape changes from release to release.
 """
 
 from lanelife.kernel.agents.legs import leg_at
-from lanelife.kernel.agents.prefetching import fetch_for_place
+from lanelife.kernel.agents.prefetching import ID_LINE, fetch_poses
 from lanelife.kernel.agents.state import DRIVE, FALLEN, FREE, KERNEL_SOURCES, PROP, RIDING, SHAKEN, WALK, Sim
 from lanelife.kernel.engine.poses import BRAKE_LIGHTS, SIGNAL_AHEAD, STANDING, write_pose
 from lanelife.kernel.graph.lane_geometry import segment_at
@@ -16,6 +16,7 @@ __all__ = [
     "DRIVE",
     "FALLEN",
     "FREE",
+    "ID_LINE",
     "KERNEL_SOURCES",
     "PROP",
     "RIDING",
@@ -24,7 +25,7 @@ __all__ = [
     "STANDING",
     "WALK",
     "Sim",
-    "fetch_for_place",
+    "fetch_poses",
     "leg_at",
     "segment_at",
     "tables_of",

@@ -6,6 +6,8 @@ from lanelife.kernel.agents.state import Sim, jit
 from lanelife.kernel.graph.index import CELL, CELL_BIAS, CELL_BITS, LONGEST_SEGMENT
 from lanelife.kernel.jit import Row, prefetch_line
 
+HINT_SPREAD = 40_508  # rows from one column's hints to the next's
+
 
 @jit.inner
 def cell_of(metres: float) -> int:
@@ -46,22 +48,48 @@ def pieces_in_band(sim: Sim, way_class: int, row: int, west: float, east: float)
 @jit.inner
 def aim_band(band: Row, way_class: int, row: int, west: float, east: float) -> None:
     """Sets which cells a band covers, for `find_bands` to look up."""
-    band.west, band.east, band.first = _code(way_class, row, west), _code(way_class, row, east), 0
+    band.west, band.east = _code(way_class, row, west), _code(way_class, row, east)
+
+
+@jit.inner
+def _hint_row(sim: Sim, band: Row) -> int:
+    """A band's row of `sim.band_hints`. Those round one place are next to each other."""
+    way_class, row = band.west >> 2 * CELL_BITS, band.west >> CELL_BITS & 2 * CELL_BIAS - 1
+    return ((band.west & 2 * CELL_BIAS - 1) * HINT_SPREAD + row * 4 + way_class) & len(sim.band_hints) - 1
+
+
+@jit.inner
+def _starts_at(sim: Sim, code: int, cell: int) -> bool:
+    return (cell == 0 or sim.cells[cell - 1] < code) and (cell == len(sim.cells) or sim.cells[cell] >= code)
 
 
 @jit.inner
 def find_bands(sim: Sim, count: int) -> None:
     """Looks up the pieces of the first `count` of `sim.bands`.
 
-    The searches keep in step, so that their cache misses overlap.
+    Where each was last found is tried first. The other searches keep in step, so that their cache misses overlap.
     """
-    left = len(sim.cells)
+    for index in range(count):
+        band = sim.bands[index]
+        band.first = min(sim.band_hints[_hint_row(sim, band)], len(sim.cells))
+        prefetch_line(sim.cells, band.first, 0)
+        prefetch_line(sim.first_piece, band.first, 0)
+    left = 0
+    for index in range(count):
+        band = sim.bands[index]
+        band.is_sought = not _starts_at(sim, band.west, band.first)
+        if band.is_sought:
+            band.first, left = 0, len(sim.cells)
     while left:
         for index in range(count):
-            sim.bands[index].first = _narrowed(sim, sim.bands[index].first, left, sim.bands[index].west)
+            band = sim.bands[index]
+            if band.is_sought:
+                band.first = _narrowed(sim, band.first, left, band.west)
         left >>= 1
     for index in range(count):
-        prefetch_line(sim.first_piece, sim.bands[index].first, 0)
+        band = sim.bands[index]
+        sim.band_hints[_hint_row(sim, band)] = band.first
+        prefetch_line(sim.first_piece, band.first, 0)
     for index in range(count):
         band = sim.bands[index]
         band.first, band.end = _pieces(sim, band.first, band.east)

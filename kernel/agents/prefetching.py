@@ -7,10 +7,11 @@ over agents asks for each link of that chain a few agents ahead, so that the wai
 from typing import Any
 
 from lanelife.kernel.agents.state import AGENT, FLY, FREE, Sim, jit
-from lanelife.kernel.arrays import CACHE_LINE
+from lanelife.kernel.arrays import CACHE_LINE, Array
 from lanelife.kernel.graph.index import PIECE
+from lanelife.kernel.graph.lane_geometry import NEARBY, likely_segment
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.jit import Row, prefetch, prefetch_line
+from lanelife.kernel.jit import Row, prefetch, prefetch_line, touch
 
 FITS_IN_CACHE = 1500  # agents, with the lanes that they are on
 _FIELDS: Any = AGENT.fields
@@ -18,10 +19,12 @@ _FIELDS: Any = AGENT.fields
 DRIVER_LINE, STEERING_LINE, ID_LINE, SHIFT_LINE, PLACE_LINE = (
     _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "id", "shift_end", "x")
 )
+POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line != DRIVER_LINE)
 FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
 NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
-MOST_POINTS, PIECE_BYTES = 12, PIECE.itemsize
+AROUND = -NEARBY, NEARBY, NEARBY + 1  # a point on each line that `segment_at` reads first
+PIECE_BYTES = PIECE.itemsize
 
 
 @jit.inner
@@ -84,45 +87,95 @@ def fetch_run(sim: Sim) -> None:
         for index in range(sim.run.steps):
             step = sim.steps[index]
             lane = sim.lanes[step.lane]
-            _fetch_hindmost(sim, step.lane, link)
+            fetch_hindmost(sim, step.lane, link)
             for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
                 conflict = sim.conflicts[row]
                 if conflict.start > step.end:
                     break
                 if conflict.end >= step.start:
-                    _fetch_hindmost(sim, conflict.other, link)
+                    fetch_hindmost(sim, conflict.other, link)
 
 
 @jit.inner
-def _fetch_hindmost(sim: Sim, lane: int, link: int) -> None:
+def fetch_hindmost(sim: Sim, lane: int, link: int) -> None:
     """Prefetches one link of the chain from a lane's state, by way of a leg, to an agent."""
     if link == 0:
-        prefetch_line(sim.lane_states, lane, 0)
+        touch(sim.lane_states, lane, 0)
     elif link == 1:
-        prefetch_line(sim.legs, sim.lane_states[lane].last, 0)
+        touch(sim.legs, sim.lane_states[lane].last, 0)
     else:
         leg = sim.legs[max(sim.lane_states[lane].last, 0)]
-        prefetch_line(sim.agents, leg.agent, 0)
-        prefetch_line(sim.legs, leg.ahead, 0)
+        touch(sim.agents, leg.agent, 0)
+        touch(sim.legs, leg.ahead, 0)
 
 
 @jit.inner
 def fetch_for_place(sim: Sim, fourth: int, third: int, second: int, first: int) -> None:
     """Prefetches for the next four slots whose place is wanted. The last argument is the very next."""
-    for line in (0, PLACE_LINE):
+    for line in (0, STEERING_LINE, PLACE_LINE):
         prefetch_line(sim.agents, fourth, line)
     prefetch_line(sim.legs, sim.agents[third].first_leg, 0)
     if _is_on_lanes(sim.agents[second]):
         leg = sim.legs[sim.agents[second].first_leg]
         prefetch_line(sim.lanes, leg.lane, 0)
         prefetch_line(sim.legs, leg.later, 0)
-    if _is_on_lanes(sim.agents[first]):
-        leg = sim.legs[sim.agents[first].first_leg]
-        lane = sim.lanes[leg.lane]
-        for point in range(0, min(lane.point_count, MOST_POINTS) + 1, 2):
-            prefetch_line(sim.points, lane.first_point + point, 0)
-        if leg.later != NONE:
-            prefetch_line(sim.lanes, sim.legs[leg.later].lane, 0)
+    agent = sim.agents[first]
+    if _is_on_lanes(agent):
+        likely = _likely_point(sim, sim.legs[agent.first_leg], agent.odometer - agent.length / 2)
+        for offset in AROUND:
+            prefetch_line(sim.points, likely + offset, 0)
+
+
+@jit.inner
+def _likely_point(sim: Sim, leg: Row, odometer: float) -> int:
+    return likely_segment(sim.lanes[leg.lane], odometer - leg.origin)
+
+
+@jit.inner
+def fetch_poses(sim: Sim, slots: Array, first: int, end: int) -> None:
+    """Prefetches all that the poses of some slots need, one link of the chain at a time."""
+    for index in range(first, end):
+        for line in POSE_LINES:
+            touch(sim.agents, slots[index], line)
+    for index in range(first, end):
+        touch(sim.legs, sim.agents[slots[index]].first_leg, 0)
+    for link in range(3):
+        for index in range(first, end):
+            agent = sim.agents[slots[index]]
+            if _is_on_lanes(agent):
+                _fetch_link(sim, agent, link)
+
+
+@jit.inner
+def _fetch_link(sim: Sim, agent: Row, link: int) -> None:
+    leg = sim.legs[agent.first_leg]
+    if link == 0:
+        _fetch_beyond(sim, leg)
+        return
+    later = sim.legs[agent.first_leg if leg.later == NONE else leg.later]
+    has_crossed = leg.later != NONE and agent.odometer >= later.origin
+    if link == 1:
+        _fetch_segment(sim, leg, agent.odometer - agent.length / 2)
+        touch(sim.lanes, later.lane, 0)
+        if has_crossed:
+            touch(sim.legs, later.later, 0)
+    elif has_crossed:
+        _fetch_segment(sim, later, agent.odometer)
+        if later.later != NONE:
+            touch(sim.lanes, sim.legs[later.later].lane, 0)
+
+
+@jit.inner
+def _fetch_beyond(sim: Sim, leg: Row) -> None:
+    touch(sim.lanes, leg.lane, 0)
+    touch(sim.legs, leg.later, 0)
+
+
+@jit.inner
+def _fetch_segment(sim: Sim, leg: Row, odometer: float) -> None:
+    likely = _likely_point(sim, leg, odometer)
+    for offset in AROUND:
+        touch(sim.points, likely + offset, 0)
 
 
 @jit.inner
@@ -130,8 +183,8 @@ def fetch_pieces(sim: Sim, count: int) -> None:
     """Prefetches the points of every piece in the first `count` of `sim.bands`."""
     for index in range(count):
         for piece in range(sim.bands[index].first, sim.bands[index].end, CACHE_LINE // PIECE_BYTES):
-            prefetch_line(sim.pieces, piece, 0)
+            touch(sim.pieces, piece, 0)
     for index in range(count):
         for piece in range(sim.bands[index].first, sim.bands[index].end):
-            prefetch_line(sim.points, sim.pieces[piece].point, 0)
-            prefetch_line(sim.points, sim.pieces[piece].point + 1, 0)
+            touch(sim.points, sim.pieces[piece].point, 0)
+            touch(sim.points, sim.pieces[piece].point + 1, 0)

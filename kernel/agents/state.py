@@ -270,7 +270,8 @@ EVENT = np.dtype(
     [*_fields("i8", "tick agent other"), ("slot", "i4"), ("type", "u2"), *_fields("u1", "kind reason")],
     align=True,
 )
-BAND = np.dtype(_fields("i8", "west east first end"))  # the codes of its end cells, and its pieces
+# The codes of its end cells, and its pieces.
+BAND = np.dtype([*_fields("i8", "west east first end"), ("is_sought", "?")], align=True)
 
 INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])
 ENTRY = np.dtype(
@@ -402,6 +403,8 @@ class Sim(Tables):
     meetings = Table(MEETING)
     needs = Table(NEED)
     bands = Table(BAND)
+    near_pieces = Table("i8")
+    band_hints = Table("i4")
     batch = Table(BATCH, single=True)
     due = Table("i4")  # the slots that think at this tick
     shape = Table(CAPSULE, single=True)

@@ -23,7 +23,7 @@ from lanelife.kernel.arrays import Array
 from lanelife.kernel.engine.queries import nearest
 from lanelife.kernel.graph.records import BUS, NONE
 from lanelife.kernel.guidance.planning import let_claim
-from lanelife.kernel.jit import Row, prefetch_early
+from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.population.placing import nearest_stand, place
 from lanelife.kernel.population.sky import FLIGHT_LEVEL, cruise_of, launch
 
@@ -173,7 +173,7 @@ def steer(
     count = 0
     for index, row in enumerate(rows):
         for line in (0, DRIVER_LINE, STEERING_LINE, ID_LINE):
-            prefetch_early(sim.agents, slots[rows[min(index + FETCH_AHEAD, len(rows) - 1)]], line)
+            prefetch_line(sim.agents, slots[rows[min(index + FETCH_AHEAD, len(rows) - 1)]], line)
         if not 0 <= slots[row] < sim.clock.slots:
             continue
         agent, speed = sim.agents[slots[row]], speeds[index] if len(speeds) else speed_of_all

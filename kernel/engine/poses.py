@@ -70,7 +70,7 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
     if agent.kind > BODY:
         return 0
     if agent.kind == FLY:
-        return show | (_LEAVING if agent.flags & LANDING else 0) | (_HIDDEN if agent.orders & RIDING else 0)
+        return show | (_HIDDEN if agent.orders & RIDING else 0)
     nose, length = body_span(sim, own)
     middle = nose - length / 2
     leg = sim.legs[leg_at(sim, agent, middle)]
@@ -78,8 +78,6 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
     off_the_map = lane.flags & EXIT and middle - leg.origin > lane.length
     if off_the_map or sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
         show |= _HIDDEN
-    if sim.lanes[sim.legs[agent.last_leg].lane].flags & EXIT:
-        show |= _LEAVING
     if agent.kind == DRIVE:
         show |= _indicators(sim, agent, leg) | (
             _BRAKING if agent.accel < BRAKE_LIGHTS or agent.speed == 0 else 0
@@ -89,7 +87,7 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
 
 @jit.inner
 def write_pose(sim: Sim, slot: int, pose: Row) -> None:
-    """Fills one row of `views.POSE`."""
+    """Fills one row of `views.POSE`, but for `Show.LEAVING`, which is slow to find and is not streamed."""
     own = sim.agents[slot]
     agent = sim.agents[own.lead] if own.kind == CARRIAGE else own
     x, y, z, dx, dz, grade, turn = body_pose(sim, slot)
@@ -114,6 +112,17 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
         pose.state = _WAIT if abs(agent.speed) < STANDING else _MOVE
 
 
+@jit.inner
+def _write_whole_pose(sim: Sim, slot: int, pose: Row) -> None:
+    write_pose(sim, slot, pose)
+    own = sim.agents[slot]
+    agent = sim.agents[own.lead] if own.kind == CARRIAGE else own
+    if agent.kind == FLY:
+        pose.show |= _LEAVING if agent.flags & LANDING else 0
+    elif agent.kind < FLY and sim.lanes[sim.legs[agent.last_leg].lane].flags & EXIT:
+        pose.show |= _LEAVING
+
+
 @jit.entry
 def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius: float, out: Array) -> int:
     """Writes the poses of the wanted types within a radius, and counts them.
@@ -132,7 +141,7 @@ def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius:
         if slot + 4 < sim.clock.slots and is_large_world(sim):
             fetch_for_place(sim, slot + 4, slot + 3, slot + 2, slot + 1)
         pose = out[count]
-        write_pose(sim, slot, pose)
+        _write_whole_pose(sim, slot, pose)
         count += (pose.x - x) ** 2 + (pose.z - z) ** 2 <= radius * radius
     return count
 
@@ -140,7 +149,7 @@ def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius:
 @jit.entry
 def write_poses_of(sim: Sim, slots: Array, out: Array) -> None:
     for row, slot in enumerate(slots):
-        write_pose(sim, slot, out[row])
+        _write_whole_pose(sim, slot, out[row])
 
 
 @jit.entry

@@ -7,6 +7,7 @@ from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.jit import Row
 
 HEADROOM = 3.2  # bodies further apart in height than this pass over each other
+NEARBY = 1  # segments on each side of the likely one
 
 CAPSULE = np.dtype(
     [
@@ -20,9 +21,22 @@ CAPSULE = np.dtype(
 
 
 @jit.inner
+def likely_segment(lane: Row, s: float) -> int:
+    """The segment that a distance along a lane would fall on, if all were equally long."""
+    last = lane.point_count - 2
+    even = s * (last + 1) / lane.length
+    return lane.first_point + (int(even) if 0 < even < last else last if even > 0 else 0)
+
+
+@jit.inner
 def segment_at(lane: Row, points: Array, s: float) -> int:
     """The point that starts the segment of a lane at a distance along it."""
     low, high = lane.first_point, lane.first_point + lane.point_count - 2
+    # A bisection of the whole lane would read several cache lines. These are the ones that are prefetched.
+    likely = likely_segment(lane, s)
+    before, after = max(likely - NEARBY, low), min(likely + NEARBY, high)
+    low = before if points[before].s <= s else low
+    high = after if points[after + 1].s > s else high
     while low < high:
         middle = (low + high + 1) >> 1
         if points[middle].s <= s:

@@ -2,7 +2,7 @@
 
 from lanelife.kernel.jit.cache import fingerprint
 from lanelife.kernel.jit.decorators import Compiler, Row
-from lanelife.kernel.jit.prefetching import prefetch, prefetch_early, prefetch_line
+from lanelife.kernel.jit.prefetching import prefetch, prefetch_line, touch
 from lanelife.kernel.jit.tables import Table, Tables
 
-__all__ = ["Compiler", "Row", "Table", "Tables", "fingerprint", "prefetch", "prefetch_early", "prefetch_line"]
+__all__ = ["Compiler", "Row", "Table", "Tables", "fingerprint", "prefetch", "prefetch_line", "touch"]

@@ -20,7 +20,7 @@ from lanelife.kernel.agents.state import (
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.graph.records import NONE
-from lanelife.kernel.jit import Compiler, Row, Table, Tables, prefetch_early
+from lanelife.kernel.jit import Compiler, Row, Table, Tables, prefetch_line
 
 jit = Compiler(*KERNEL_SOURCES, __file__)
 
@@ -182,9 +182,9 @@ def _place_the_steady(sim: Sim, cache: QueryCache, slots: Array, xs: Array, zs: 
     strays = 0
     for row, slot in enumerate(slots):
         ahead = slots[min(row + FETCH_AHEAD, len(slots) - 1)]
-        prefetch_early(sim.agents, ahead, 0)
-        prefetch_early(sim.agents, ahead, SHIFT_LINE)
-        prefetch_early(cache.segments, ahead, 0)
+        prefetch_line(sim.agents, ahead, 0)
+        prefetch_line(sim.agents, ahead, SHIFT_LINE)
+        prefetch_line(cache.segments, ahead, 0)
         agent, segment = sim.agents[slot], cache.segments[slot]
         xs[row], zs[row] = _on_segment(agent, segment)
         is_known = (agent.kind == DRIVE) & (segment.id == agent.id) & (segment.shift_end == agent.shift_end)

@@ -10,7 +10,7 @@ from numpy import float32 as f4
 from lanelife.kernel.agents.following import crowding, idm_braking
 from lanelife.kernel.agents.prefetching import DRIVER_LINE, is_large_world
 from lanelife.kernel.agents.state import BATCH_SIZE, FLY, FREE, WALK, Sim, jit
-from lanelife.kernel.jit import Row, prefetch_early
+from lanelife.kernel.jit import Row, prefetch_line
 
 HARDEST_BRAKING = 8.0
 EASY_SHARE = 0.72  # of a driver's comfortable braking: how it slows for a line that it has seen coming
@@ -60,8 +60,8 @@ def _look_ahead(sim: Sim, first: int, count: int) -> None:
     batch, tick, last, fetches = sim.batch, sim.clock.tick, sim.clock.slots - 1, is_large_world(sim)
     for row in range(count):
         if fetches:
-            prefetch_early(sim.agents, first + row + 2 * FETCH_AHEAD, 0)
-            prefetch_early(sim.agents, sim.agents[min(first + row + FETCH_AHEAD, last)].leader, 0)
+            prefetch_line(sim.agents, first + row + 2 * FETCH_AHEAD, 0)
+            prefetch_line(sim.agents, sim.agents[min(first + row + FETCH_AHEAD, last)].leader, 0)
         agent = sim.agents[first + row]
         odometer, leader = agent.odometer, sim.agents[max(agent.leader, 0)]
         batch.distance[row] = leader.odometer + agent.leader_offset - odometer
@@ -130,7 +130,7 @@ def _take_steps(sim: Sim, first: int, count: int, due: int) -> int:
     batch, tick, fetches = sim.batch, sim.clock.tick, is_large_world(sim)
     for row in range(count):
         if fetches:  # here, so that memory is kept busy all the time
-            prefetch_early(sim.agents, first + row + FETCH_AHEAD, DRIVER_LINE)
+            prefetch_line(sim.agents, first + row + FETCH_AHEAD, DRIVER_LINE)
         agent = sim.agents[first + row]
         if FREE < agent.kind <= FLY:
             speed = batch.speed[row]

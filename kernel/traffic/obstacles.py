@@ -8,13 +8,13 @@ from lanelife.kernel.agents.itineraries import is_chasing
 from lanelife.kernel.agents.legs import FIRM_BRAKING, nose_on
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import body_pose
-from lanelife.kernel.agents.prefetching import fetch_pieces
+from lanelife.kernel.agents.prefetching import fetch_hindmost, fetch_pieces
 from lanelife.kernel.agents.state import ASKEW, DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
 from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH, WATER
-from lanelife.kernel.jit import Row, prefetch_line
+from lanelife.kernel.jit import Row, touch
 
 LOOKS_A_SECOND = 10
 HALF_WIDTHS = (1.25, 1.6, 0.9, 4.0)  # of the traffic, by class of way
@@ -267,11 +267,28 @@ def mark_body(sim: Sim, slot: int) -> None:
             aim_band(sim.bands[index], index % classes, row + index // classes, west, east)
         find_bands(sim, count)
         fetch_pieces(sim, count)
+        near = 0
         for index in range(count):
-            reach = kind.width / 2 + HALF_WIDTHS[index % classes]
+            reach = kind.width / 2 + HALF_WIDTHS[index % classes] + SWEEP
             for piece in range(sim.bands[index].first, sim.bands[index].end):
-                if _is_near_path(sim, sim.pieces[piece], own + ahead, reach + SWEEP):
-                    _meet_piece(sim, slot, sim.pieces[piece], y, speed, own, ahead)
+                sim.near_pieces[near] = piece
+                near += _is_near_path(sim, sim.pieces[piece], own + ahead, reach)
+                if near == len(sim.near_pieces):
+                    near = _meet_pieces(sim, slot, near, y, speed, own, ahead)
+        _meet_pieces(sim, slot, near, y, speed, own, ahead)
+
+
+@jit.inner
+def _meet_pieces(sim: Sim, slot: int, count: int, y: float, speed: float, own: float, ahead: float) -> int:
+    """Marks a body on the first `count` of `sim.near_pieces`, which leaves none."""
+    for link in range(3):
+        for index in range(count):
+            lane = sim.pieces[sim.near_pieces[index]].lane
+            touch(sim.lanes, lane, 0)
+            fetch_hindmost(sim, lane, link)
+    for index in range(count):
+        _meet_piece(sim, slot, sim.pieces[sim.near_pieces[index]], y, speed, own, ahead)
+    return 0
 
 
 @jit.inner
@@ -306,7 +323,6 @@ def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: fl
     a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
     span = b.s - a.s
     lane = sim.lanes[piece.lane]
-    prefetch_line(sim.lane_states, piece.lane, 0)
     if lane.way_class == PATH and speed > ALARMING_SPEED:
         _alarm_walkers(sim, slot, piece.lane, a.s, b.s)
     kind = sim.types[sim.agents[slot].type]

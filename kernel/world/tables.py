@@ -22,7 +22,7 @@ from lanelife.kernel.world.lane_access import usage_of
 from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mode_of
 
 LONGEST_RUN = 64  # lanes
-BANDS_AT_ONCE = 32
+BANDS_AT_ONCE, PIECES_AT_ONCE, BAND_HINTS = 32, 64, 1 << 18
 MOST_MEETINGS, MOST_NEEDS, MOST_SWEPT, MOST_SPANS = 512, 96, 96, 256
 EVENTS_KEPT = NOTES_KEPT = MOST_ENCOUNTERS = 1 << 16
 MOST_BODIES, BODY_BUCKETS = 1 << 15, 1 << 11  # with the cars that are parked or passing
@@ -50,6 +50,8 @@ def new_sim(setup: Setup) -> Sim:
         sweep=np.zeros(MOST_SWEPT, CAPSULE),
         spans=np.zeros(MOST_SPANS, state.SPAN),
         bands=np.zeros(BANDS_AT_ONCE, state.BAND),
+        near_pieces=np.zeros(PIECES_AT_ONCE, np.int64),
+        band_hints=np.zeros(BAND_HINTS, np.int32),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),
         notes=np.zeros(NOTES_KEPT, state.NOTE),

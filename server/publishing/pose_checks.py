@@ -9,12 +9,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from lanelife.kernel.jit import Row, prefetch
+from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.lowlevel import (
     BRAKE_LIGHTS,
     DRIVE,
     FALLEN,
     FREE,
+    ID_LINE,
     PROP,
     RIDING,
     SHAKEN,
@@ -22,7 +23,7 @@ from lanelife.kernel.lowlevel import (
     STANDING,
     WALK,
     Sim,
-    fetch_for_place,
+    fetch_poses,
     leg_at,
     segment_at,
     write_pose,
@@ -34,7 +35,7 @@ from lanelife.server.publishing.tracks import TOLERANCE, extrapolate, publish_so
 # Poses are worked out this often in any case, for a change of turn. Slots differ, to spread the work.
 REFRESH_SECONDS = (2.6, 2.9, 3.1, 3.4)
 SETTLE_SECONDS, SETTLING_SHARE = 2.0, 0.2  # more often for one that has just stopped, or is dwelling
-LEAD = 3  # agents between two links of the chain of rows that is fetched ahead
+GROUP, FETCH_AHEAD = 32, 48  # agents whose rows are fetched together, and slots
 SAFETY = 1.05  # covers a track's climb, and its series
 _WAIT, _DWELL = int(State.WAIT), int(State.DWELL)
 
@@ -56,8 +57,10 @@ def publish_slots(
     for start in range(first, end, len(due)):
         count = _list_due(sim, tables, cursor[0], start, min(start + len(due), end), due)
         for index in range(count):
-            _fetch_ahead(sim, due, index, count - 1)
             slot = due[index]
+            if index % GROUP == 0:
+                fetch_poses(sim, due, index, min(index + GROUP, count))
+            prefetch_line(tables.checks, due[min(index + 4, count - 1)], 0)
             write_pose(sim, slot, poses[index])
             seconds = _refresh_seconds(sim, tables, slot, poses[index])
             tables.checks[slot].refresh_tick = tables.now.tick + round(seconds * tables.now.tick_rate)
@@ -68,7 +71,8 @@ def publish_slots(
 @compiler.entry
 def write_poses(sim: Sim, slots: NDArray[np.int32], out: NDArray[np.void]) -> None:
     for index in range(len(slots)):
-        _fetch_ahead(sim, slots, index, len(slots) - 1)
+        if index % GROUP == 0:
+            fetch_poses(sim, slots, index, min(index + GROUP, len(slots)))
         write_pose(sim, slots[index], out[index])
 
 
@@ -79,6 +83,8 @@ def _list_due(
     """Lists the slots whose poses are needed, and those that have been vacated."""
     count, removals = 0, cursor.removals
     for slot in range(first, end):
+        for line in (0, ID_LINE):
+            prefetch_line(sim.agents, slot + FETCH_AHEAD, line)
         agent = sim.agents[slot]
         present = (agent.kind != FREE) & (agent.orders & RIDING == 0)
         tables.removals[removals], due[count] = slot, slot
@@ -93,14 +99,6 @@ def _refresh_seconds(sim: Sim, tables: TrackTables, slot: int, pose: Row) -> flo
     stood = (tables.now.tick - sim.agents[slot].moved_tick) / tables.now.tick_rate
     is_settling = pose.state == _DWELL or (pose.state == _WAIT and stood < SETTLE_SECONDS)
     return REFRESH_SECONDS[slot % len(REFRESH_SECONDS)] * (SETTLING_SHARE if is_settling else 1.0)
-
-
-@compiler.inner
-def _fetch_ahead(sim: Sim, slots: NDArray[np.int32], index: int, last: int) -> None:
-    furthest = slots[min(index + 4 * LEAD, last)]
-    prefetch(sim.agents, furthest)
-    third, second = slots[min(index + 3 * LEAD, last)], slots[min(index + 2 * LEAD, last)]
-    fetch_for_place(sim, furthest, third, second, slots[min(index + LEAD, last)])
 
 
 @compiler.inner
