@@ -14,6 +14,7 @@ from lanelife.clients.protocol import records
 from lanelife.clients.protocol.chunks import Chunk
 from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel.errors import InputError
+from lanelife.server.load.streams import ZmtpClient
 from lanelife.server.load.websockets import WebSocketClient
 
 SPEED = 10.0
@@ -47,10 +48,12 @@ class Shared:
         taken, self.tally, self.spectators_tally = (self.tally, self.spectators_tally), Tally(), Tally()
         return taken
 
-    def client(self, invite: Invite, **options: Any) -> Client:
+    def client(self, invite: Invite, *, by_libzmq: bool = False, **options: Any) -> Client:
         if self.web:
             return WebSocketClient(self.web, invite.token, **options)
-        return Client(invite, context=self.context, **options)
+        if by_libzmq or invite.key:
+            return Client(invite, context=self.context, **options)
+        return ZmtpClient(invite, **options)
 
 
 class Skimmer(Replica):
@@ -133,7 +136,9 @@ class Auditor(Skimmer):
 class Player:
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
         replica = Auditor(shared) if audits else Skimmer(shared)
-        self.client = shared.client(invite, name=f"Load {number}", pos=start, replica=replica)
+        self.client = shared.client(
+            invite, by_libzmq=audits, name=f"Load {number}", pos=start, replica=replica
+        )
         self.driving, self.audits = False, audits
         self.tour, self._number = Tour(shared.roads, start, number), number
         self._body: Pending | None = None

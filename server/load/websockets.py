@@ -1,9 +1,7 @@
 """A client that joins as a browser does: over WebSocket, with maps as JSON text."""
 
 import base64
-import socket
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,12 +14,12 @@ from wsproto.events import AcceptConnection, Request
 from wsproto.frame_protocol import FrameProtocol, Opcode
 from wsproto.handshake import H11Handshake
 
-from lanelife.clients.library import Client, Invite
+from lanelife.clients.library import Invite
 from lanelife.clients.protocol.chunks import Chunk
 from lanelife.clients.protocol.json_frames import JSON_SUBPROTOCOL
 from lanelife.clients.protocol.records import Kind
 from lanelife.kernel.errors import InputError
-from lanelife.server.transports.tcp import READ_BYTES
+from lanelife.server.load.streams import StreamClient
 
 _MAP = bytes([Kind.PACKED_MAP])
 _TABLES = [column.name for column in attrs.fields(Chunk) if "dtype" in column.metadata]
@@ -29,27 +27,20 @@ _END_OF_HEAD = b"\r\n\r\n"
 CACHED_TEXTS = 256  # chunks that neighbours are sent too
 
 
-class WebSocketClient(Client):
-    """A client of a web address on loopback. It never blocks, so it has no `wait`."""
+class WebSocketClient(StreamClient):
+    """A client of a web address."""
 
     def __init__(self, web: str, token: str | None, **options: Any) -> None:
         url = urlsplit(web)
         super().__init__(Invite(url.hostname or "", url.port or 0, token=token), **options)
 
     def _connect(self) -> None:
-        self._stream = socket.create_connection((self.invite.host, self.invite.port))
-        self._stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._handshake = H11Handshake(ConnectionType.CLIENT)
         request = Request(self.invite.address, "/ws", subprotocols=[JSON_SUBPROTOCOL])
-        self._stream.sendall(self._handshake.send(request))
-        self._stream.setblocking(False)
+        self._open(self._handshake.send(request))
         self._frames = FrameProtocol(client=True, extensions=[])
         self._head: bytes | None = b""  # of the server's answer, until all of it has come
         self._parts: list[Any] = []
-        self._unsent_bytes = bytearray()
-
-    def _disconnect(self, linger_ms: int = 0) -> None:
-        self._stream.close()
 
     def _arrivals(self) -> Iterator[bytes]:
         if not (data := self._read()):
@@ -64,15 +55,6 @@ class WebSocketClient(Client):
                     parts, self._parts = self._parts, []
                     yield b"".join(parts) if frame.opcode is Opcode.BINARY else _packed("".join(parts))
 
-    def _read(self) -> bytes:
-        """All that has come. A connection that has ended reads as silent, and so is made afresh."""
-        data = b""
-        with suppress(OSError):
-            while len(part := self._stream.recv(READ_BYTES)) == READ_BYTES:
-                data += part
-            data += part
-        return data
-
     def _finish_handshake(self, head: bytes) -> None:
         self._head = None if _END_OF_HEAD in head else head
         if self._head is None:
@@ -82,9 +64,7 @@ class WebSocketClient(Client):
             self._greet()
 
     def _send(self, data: bytes) -> None:
-        self._unsent_bytes += self._frames.send_data(_text(data) if data[:1] == _MAP else data)
-        with suppress(OSError):
-            del self._unsent_bytes[: self._stream.send(self._unsent_bytes)]
+        self._write(bytes(self._frames.send_data(_text(data) if data[:1] == _MAP else data)))
 
 
 def _text(message: bytes) -> str:

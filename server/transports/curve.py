@@ -16,7 +16,7 @@ from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
 from lanelife.server.transports.tcp import FramingError
-from lanelife.server.transports.zmtp import COMMAND, MORE, PROPERTIES, frame
+from lanelife.server.transports.zmtp import COMMAND, MORE, frame, properties
 
 _HELLO_BYTES, _COOKIE_BYTES, _NONCE_BYTES, _LONG_NONCE_BYTES = 200, 96, 8, 16
 _HELLO, _INITIATE, _MESSAGE = b"\x05HELLO\x01\x00", b"\x08INITIATE", b"\x07MESSAGE"
@@ -69,7 +69,7 @@ class Curve:
             raise FramingError
         self._open(b"CurveZMQINITIATE", initiate[len(head) :], self._shared_key)
         self.is_ready = True
-        return b"\x05READY" + self._seal(b"CurveZMQREADY---", PROPERTIES)
+        return b"\x05READY" + self._seal(b"CurveZMQREADY---", properties(b"ROUTER"))
 
     def _open(self, purpose: bytes, data: bytes, key: bytes) -> bytes:
         nonce = data[:_NONCE_BYTES]

@@ -17,10 +17,12 @@ from lanelife.server.transports.zmtp import (
     GREETING_BYTES,
     LONG,
     MORE,
-    PROPERTIES,
+    READY,
     frame,
+    frame_at,
     greeting,
     mechanism_of,
+    properties,
 )
 
 MAX_PARTS = 8  # a message of several frames is refused, and one of more than this breaks the connection
@@ -50,10 +52,10 @@ class Null:
     encode = staticmethod(frame)
 
     def shake_hands(self, command: bytes) -> bytes:
-        if not command.startswith(b"\x05READY"):
+        if not command.startswith(READY):
             raise FramingError
         self.is_ready = True
-        return b"\x05READY" + PROPERTIES
+        return READY + properties(b"ROUTER")
 
     def decode(self, flags: int, body: bytes) -> tuple[int, bytes]:
         return flags, body
@@ -102,22 +104,22 @@ class ZeromqConnection(TcpConnection):
         skipped = min(self._skipping, len(unread))
         del unread[:skipped]
         self._skipping -= skipped
-        if not unread or len(unread) < (start := 9 if unread[0] & LONG else 2):
+        if (found := frame_at(unread, 0)) is None:
             return False
-        flags, size = unread[0], int.from_bytes(unread[1:start])
-        content = size - mechanism.overhead
+        flags, (start, end) = unread[0], found
+        content = end - start - mechanism.overhead
         if content > (MAX_MESSAGE_BYTES if mechanism.is_ready else HANDSHAKE_BYTES):
             raise FramingError
         if mechanism.is_ready and content > self.message_bytes:
-            self._skipping = start + size
+            self._skipping = end
             if self._is_last_part(flags):
                 self._parts = 0
                 listener.skipped(self, content, too_large(content, self.message_bytes))
             return True
-        if len(unread) < start + size:
+        if len(unread) < end:
             return False
-        body = bytes(unread[start : start + size])
-        del unread[: start + size]
+        body = bytes(unread[start:end])
+        del unread[:end]
         if mechanism.is_ready:
             self._take(flags, body, listener)
         else:
