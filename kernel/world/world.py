@@ -335,10 +335,14 @@ class World(Shortcuts[int]):
         """The slots of the agents whose lanes may have moved under them since that `revision`."""
         return self._core.displaced_since(revision)
 
-    def events(self) -> list[AnyEvent]:
-        """The events since the last call, or the latest 65,536 of them."""
+    def events(self, *, of_agents: bool = True) -> list[AnyEvent]:
+        """The events since the last call, or the latest 65,536 of them.
+
+        Without `of_agents` it skips those of agents, such as `spawn`, of which a city has thousands a second.
+        """
         first, self._events_read = self._events_read, self._core.sim.clock["events"].item()
-        events: list[AnyEvent] = [*reading.events(self._core, first)] if first < self._events_read else []
+        is_wanted = of_agents and first < self._events_read
+        events: list[AnyEvent] = [*reading.events(self._core, first)] if is_wanted else []
         self._core.read_notes()
         if of_game := self._core.game.events:
             events = sorted([*of_game, *events], key=attrgetter("tick"))

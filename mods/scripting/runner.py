@@ -309,10 +309,13 @@ class ModRunner:
         ]
         return sorted(others + answered, key=attrgetter("ticket"))
 
-    def events(self) -> list[AnyEvent]:
-        """The world's events since the last call, or the latest of them as in `World.events`."""
+    def events(self, *, of_agents: bool = True) -> list[AnyEvent]:
+        """The world's events since the last call, as in `World.events`.
+
+        Those that mods hear are never skipped.
+        """
         if not self._listeners and not self._unread:
-            return self.world.events()
+            return self.world.events(of_agents=of_agents)
         self._collect_events()
         events = list(self._unread)
         self._unread.clear()

@@ -4,6 +4,7 @@ A beat takes the inputs, steps the world, records that, and publishes a frame if
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -50,6 +51,7 @@ class Loop:
     status: Status
     latest_status: dict[str, Any] = field(init=False, factory=dict)
     _frame_number: int = -1
+    _frame_phase: int = 0
     _chores_due: float = 0.0
     _status_due: float = 0.0
     _last_duration: float = 0.0
@@ -148,9 +150,13 @@ class Loop:
 
     def _publish(self, clock: TickClock) -> None:
         level = self.overload.level
-        if (
-            number := clock.number * (SNAPSHOT_RATE // level.snapshot_every) // clock.rate
-        ) != self._frame_number:
+        if self.pace.rate == 1:
+            # At 30 Hz every third beat has no frame. It is made the one whose tick looks at the players'
+            # bodies.
+            cycle = clock.rate // math.gcd(clock.rate, SNAPSHOT_RATE)
+            self._frame_phase = (self.source.world.tick + 1 - clock.number) % cycle
+        number = (clock.number + self._frame_phase) * (SNAPSHOT_RATE // level.snapshot_every) // clock.rate
+        if number != self._frame_number:
             self._frame_number = number
             self.framing.send(self.pace.rate, level.far_every, self.latest_status)
         self.gateways.flush()

@@ -43,7 +43,7 @@ class LiveSource:
                 then(outcome)
         while self.after_step:
             self.after_step.pop()()
-        return outcomes, self.runner.events()
+        return outcomes, self.runner.events(of_agents=False)
 
     def note(self, name: str, value: Any) -> None:
         if self.recorder is not None:
