@@ -67,7 +67,7 @@ def _starts_at(sim: Sim, code: int, cell: int) -> bool:
 def find_bands(sim: Sim, count: int) -> None:
     """Looks up the pieces of the first `count` of `sim.bands`.
 
-    Where each was last found is tried first. The other searches keep in step, so that their cache misses overlap.
+    Where each was last found is tried first. The other searches keep in step, so their cache misses overlap.
     """
     for index in range(count):
         band = sim.bands[index]

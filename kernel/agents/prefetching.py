@@ -9,7 +9,7 @@ from typing import Any
 from lanelife.kernel.agents.state import AGENT, FLY, FREE, Sim, jit
 from lanelife.kernel.arrays import CACHE_LINE, Array
 from lanelife.kernel.graph.index import PIECE
-from lanelife.kernel.graph.lane_geometry import NEARBY, likely_segment
+from lanelife.kernel.graph.lane_geometry import likely_segment
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row, prefetch, prefetch_line, touch
 
@@ -23,7 +23,7 @@ POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line 
 FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
 NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
-AROUND = -NEARBY, NEARBY, NEARBY + 1  # a point on each line that `segment_at` reads first
+AROUND = -1, 1, 3  # points from the likely one: a cache line each
 PIECE_BYTES = PIECE.itemsize
 
 
@@ -88,6 +88,7 @@ def fetch_run(sim: Sim) -> None:
             step = sim.steps[index]
             lane = sim.lanes[step.lane]
             fetch_hindmost(sim, step.lane, link)
+            prefetch_line(sim.speed_limits, lane.first_limit, 0)
             for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
                 conflict = sim.conflicts[row]
                 if conflict.start > step.end:

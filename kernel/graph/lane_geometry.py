@@ -7,7 +7,6 @@ from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.jit import Row
 
 HEADROOM = 3.2  # bodies further apart in height than this pass over each other
-NEARBY = 1  # segments on each side of the likely one
 
 CAPSULE = np.dtype(
     [
@@ -32,11 +31,16 @@ def likely_segment(lane: Row, s: float) -> int:
 def segment_at(lane: Row, points: Array, s: float) -> int:
     """The point that starts the segment of a lane at a distance along it."""
     low, high = lane.first_point, lane.first_point + lane.point_count - 2
-    # A bisection of the whole lane would read several cache lines. These are the ones that are prefetched.
-    likely = likely_segment(lane, s)
-    before, after = max(likely - NEARBY, low), min(likely + NEARBY, high)
-    low = before if points[before].s <= s else low
-    high = after if points[after + 1].s > s else high
+    # A bisection of the whole lane would read many cache lines, so it first strides out from a guess.
+    near, stride = likely_segment(lane, s), 1
+    if points[near].s <= s:
+        while near + stride <= high and points[near + stride].s <= s:
+            near, stride = near + stride, 2 * stride
+        low, high = near, min(near + stride - 1, high)
+    else:
+        while near - stride >= low and points[near - stride].s > s:
+            near, stride = near - stride, 2 * stride
+        low, high = max(near - stride, low), max(near - 1, low)
     while low < high:
         middle = (low + high + 1) >> 1
         if points[middle].s <= s:

@@ -53,7 +53,7 @@ def prefetch_line(_: Any, array: Any, index: Any, line: Any) -> Any:
 
 @intrinsic
 def touch(_: Any, array: Any, index: Any, line: Any) -> Any:
-    """Reads one byte of a line of `array[index]`, if there is such a row. The line must lie within the row."""
+    """Reads one byte of a cache line within `array[index]`, if there is such a row."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         rows = context.make_array(array)(context, builder, arguments[0])

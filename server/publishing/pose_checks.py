@@ -1,10 +1,8 @@
 """Finds the agents whose poses must be worked out for a frame.
 
-A pose costs several times what a tick does. But while an agent's nose and tail each stay on one straight
-piece of lane, its centre moves in a line, so its odometer alone bounds how far it is from its track.
+A pose costs many times what a tick does. So most agents are only checked by their odometers, against the
+bound that drift.py has left for each.
 """
-
-import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,24 +17,22 @@ from lanelife.kernel.lowlevel import (
     PROP,
     RIDING,
     SHAKEN,
-    SIGNAL_AHEAD,
     STANDING,
     WALK,
     Sim,
     fetch_poses,
-    leg_at,
-    segment_at,
     write_pose,
 )
 from lanelife.kernel.views import State
+from lanelife.server.publishing.drift import bound_drift, is_within_tolerance
 from lanelife.server.publishing.tables import TrackTables, compiler
-from lanelife.server.publishing.tracks import TOLERANCE, extrapolate, publish_some, track_seconds
+from lanelife.server.publishing.tracks import extrapolate, publish_agent, track_seconds
 
 # Poses are worked out this often in any case, for a change of turn. Slots differ, to spread the work.
 REFRESH_SECONDS = (2.6, 2.9, 3.1, 3.4)
 SETTLE_SECONDS, SETTLING_SHARE = 2.0, 0.2  # more often for one that has just stopped, or is dwelling
 GROUP, FETCH_AHEAD = 32, 48  # agents whose rows are fetched together, and slots
-SAFETY = 1.05  # covers a track's climb, and its series
+LEAD = 3
 _WAIT, _DWELL = int(State.WAIT), int(State.DWELL)
 
 
@@ -52,20 +48,30 @@ def publish_slots(
 ) -> None:
     """Publishes a range of slots, which threads may do for different ranges at once.
 
-    `due` and `poses` are scratch for one batch, whose rows stay in the cache from one stage to the next.
+    `due` is scratch for one batch, whose rows stay in the cache from one stage to the next, and `poses` for
+    one pose.
     """
     for start in range(first, end, len(due)):
         count = _list_due(sim, tables, cursor[0], start, min(start + len(due), end), due)
         for index in range(count):
-            slot = due[index]
+            slot, pose = due[index], poses[0]
             if index % GROUP == 0:
                 fetch_poses(sim, due, index, min(index + GROUP, count))
-            prefetch_line(tables.checks, due[min(index + 4, count - 1)], 0)
-            write_pose(sim, slot, poses[index])
-            seconds = _refresh_seconds(sim, tables, slot, poses[index])
-            tables.checks[slot].refresh_tick = tables.now.tick + round(seconds * tables.now.tick_rate)
-            _note_state(sim, sim.agents[slot], tables.checks[slot])
-        publish_some(tables, cursor[0], poses, count)
+            prefetch_line(tables.occupants, due[min(index + LEAD, count - 1)], 0)
+            write_pose(sim, slot, pose)
+            x, y, z, heading, tracked = publish_agent(tables, cursor[0], pose)
+            agent, check = sim.agents[slot], tables.checks[slot]
+            seconds = _refresh_seconds(sim, tables, slot, pose)
+            check.refresh_tick = tables.now.tick + round(seconds * tables.now.tick_rate)
+            check.id, check.odometer, check.tracked = agent.id, agent.odometer, tracked
+            check.signs, check.shift = _signs(agent), _shift(agent)
+            if _keeps_to_its_lane(agent):
+                bound_drift(
+                    sim, agent, check, tables.published[slot], heading, pose.x - x, pose.y - y, pose.z - z
+                )
+            else:
+                check.along = check.across = check.veer = 0.0
+                check.reach = 0.0 if agent.kind == PROP else -1.0
 
 
 @compiler.entry
@@ -123,41 +129,11 @@ def _is_on_track(tables: TrackTables, slot: int, agent: Row) -> bool:
     check, track = tables.checks[slot], tables.published[slot]
     same = (check.id == agent.id) & (check.signs == _signs(agent)) & (check.shift == _shift(agent))
     driven = agent.odometer - check.odometer
-    straight = (driven >= 0) & (driven <= check.straight) & (tables.now.tick < check.refresh_tick)
     tracked = extrapolate(track, track_seconds(track, tables.now))[5] - check.tracked
-    growth = abs(driven - tracked) + driven * check.skew + tracked * tracked * check.bend / 2
-    return same & straight & (check.miss + SAFETY * growth < TOLERANCE)
+    return same & (tables.now.tick < check.refresh_tick) & is_within_tolerance(check, driven, tracked)
 
 
 @compiler.inner
-def _note_state(sim: Sim, agent: Row, check: Row) -> None:
-    check.id, check.odometer, check.signs = agent.id, agent.odometer, _signs(agent)
-    check.shift, check.straight, check.skew = _shift(agent), -1.0, 0.0
-    if agent.kind == PROP:
-        check.straight = 0.0
-    if agent.kind not in (DRIVE, WALK) or agent.reaction & FALLEN:
-        return
-    tail = agent.odometer - agent.length
-    nose_room, nose_x, nose_y, nose_z = _straight_piece(sim, agent, agent.odometer)
-    tail_room, tail_x, tail_y, tail_z = _straight_piece(sim, agent, tail)
-    check.straight = max(0.0, min(nose_room, tail_room)) if tail >= agent.shift_end else 0.0
-    if agent.kind == DRIVE:
-        leg = sim.legs[leg_at(sim, agent, agent.odometer)]
-        until_indicating = leg.origin + sim.lanes[leg.lane].length - SIGNAL_AHEAD - agent.odometer
-        if 0 <= until_indicating < check.straight:
-            check.straight = until_indicating
-    check.dx, check.dy, check.dz = (nose_x + tail_x) / 2, (nose_y + tail_y) / 2, (nose_z + tail_z) / 2
-    # An offset from the lane swings round as the body turns.
-    turning = math.sqrt((nose_x - tail_x) ** 2 + (nose_z - tail_z) ** 2) / agent.length
-    check.skew = abs(agent.shift_to) * turning
-
-
-@compiler.inner
-def _straight_piece(sim: Sim, agent: Row, odometer: float) -> tuple[float, float, float, float]:
-    """The metres that are left of the straight piece of lane at an odometer reading, and its direction."""
-    leg = sim.legs[leg_at(sim, agent, odometer)]
-    segment = segment_at(sim.lanes[leg.lane], sim.points, odometer - leg.origin)
-    start, end = sim.points[segment], sim.points[segment + 1]
-    per_metre = 1 / (end.s - start.s)
-    room = end.s - (odometer - leg.origin)
-    return room, (end.x - start.x) * per_metre, (end.y - start.y) * per_metre, (end.z - start.z) * per_metre
+def _keeps_to_its_lane(agent: Row) -> bool:
+    is_steady = agent.odometer - agent.length >= agent.shift_end and not agent.reaction & FALLEN
+    return agent.kind in (DRIVE, WALK) and is_steady

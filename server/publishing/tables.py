@@ -23,15 +23,13 @@ CHECK = np.dtype(
         ("odometer", "f8"),
         ("refresh_tick", "i8"),
         ("tracked", "f4"),  # how far along its track it should have been
-        ("straight", "f4"),  # metres for which it moves in a line
-        ("dx", "f4"),  # that line, per metre
-        ("dy", "f4"),
-        ("dz", "f4"),
+        ("reach", "f4"),  # metres of its lane that have been compared with the track
+        # How far it was ahead of its track and to the side, and the most that those grow by in a metre.
+        *((name, "f4") for name in ("along", "across", "along_growth", "across_growth")),
+        ("veer", "f4"),  # how far the track leaves its level tangent in a metre, over a short way
         ("shift", "f4"),
-        ("miss", "f4"),
-        ("skew", "f4"),  # the most that the line and the track part, per metre
-        ("bend", "f4"),  # the size of the track's curvature
         ("signs", "i4"),
+        ("spare", "i4"),
     ]
 )
 

@@ -16,7 +16,7 @@ from lanelife.server.publishing.pose_checks import publish_slots, write_poses
 from lanelife.server.publishing.tables import BY_SLOT, CURSOR, TrackTables
 from lanelife.server.publishing.tracks import list_in_view, publish_poses
 
-RANGE, BATCH = 16_384, 2048  # slots that a thread takes at a time, and that it works through at a time
+RANGE, BATCH = 16_384, 1024  # slots that a thread takes at a time, and that it works through at a time
 
 
 class TrackPublisher:
@@ -42,7 +42,7 @@ class TrackPublisher:
         cursors = _cursors(firsts)
 
         def publish_range(index: int) -> None:
-            first, scratch = firsts[index], (np.empty(BATCH, np.int32), np.empty(BATCH, POSE))
+            first, scratch = firsts[index], (np.empty(BATCH, np.int32), np.empty(1, POSE))
             publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
 
         share_out(publish_range, len(firsts))

@@ -16,7 +16,7 @@ from lanelife.clients.protocol.records import (
     STATE_SHIFT,
     TICK_WRAP,
 )
-from lanelife.kernel.jit import Row, prefetch
+from lanelife.kernel.jit import Row
 from lanelife.kernel.views import Show
 from lanelife.server.publishing.tables import TrackTables, compiler
 
@@ -24,7 +24,6 @@ TOLERANCE = 0.249  # metres between a track and the truth
 RETRACK = 0.17  # a track this far out is replaced at once, so that its next check can wait
 HEADING_TOLERANCE = 0.15  # radians
 PITCH_TOLERANCE = 0.2
-LEAD = 6  # agents that are fetched ahead
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
 VIEW_MARGIN = 100.0  # metres that an agent and a camera may close on each other while a list is in use
 MAX_TRACK_AGE = TICK_WRAP // 2
@@ -36,30 +35,31 @@ extrapolate = compiler.inner(tracks.extrapolate)
 
 @compiler.entry
 def publish_poses(tables: TrackTables, cursor: NDArray[np.void], poses: NDArray[np.void]) -> None:
-    publish_some(tables, cursor[0], poses, len(poses))
+    for pose in poses:
+        publish_agent(tables, cursor[0], pose)
 
 
 @compiler.inner
-def publish_some(tables: TrackTables, cursor: Row, poses: NDArray[np.void], count: int) -> None:
-    for index in range(count):
-        coming = poses[min(index + LEAD, count - 1)].slot
-        prefetch(tables.checks, coming)
-        prefetch(tables.occupants, coming)
-        prefetch(tables.published, coming)
-        _publish_agent(tables, cursor, poses[index])
+def publish_agent(tables: TrackTables, cursor: Row, pose: Row) -> tuple[float, float, float, float, float]:
+    """Lists what has changed of one agent.
 
-
-@compiler.inner
-def _publish_agent(tables: TrackTables, cursor: Row, pose: Row) -> None:
+    Returns where its track now has it: x, y, z, heading and distance covered.
+    """
     track = tables.published[pose.slot]
-    is_new = _has_arrived(tables, cursor, pose) or _has_drifted(tables, pose)
+    seconds = track_seconds(track, tables.now)
+    x, y, z, heading, _, tracked = extrapolate(track, seconds)
+    is_new = _has_arrived(tables, cursor, pose) or seconds * tables.now.tick_rate > MAX_TRACK_AGE
+    is_new = is_new or _has_drifted(track, pose, x, y, z, heading)
     look = (pose.show & SHOW_MASK) | (pose.state << STATE_SHIFT)
     if is_new:
-        _retrack(tables, pose)
+        _set_track(track, pose, tables.now.tick)
+        x, y, z = track.x * PLACE_UNIT, track.y * PLACE_UNIT, track.z * PLACE_UNIT
+        heading, tracked = track.heading * ANGLE_UNIT, 0.0
     if is_new or look != track.look:
         track.look, track.handle = look, is_new
         tables.updated[cursor.updates], tables.updates[cursor.updates] = pose.slot, track
         cursor.updates += 1
+    return x, y, z, heading, tracked
 
 
 @compiler.inner
@@ -87,32 +87,12 @@ def track_seconds(track: Row, now: Row) -> float:
 
 
 @compiler.inner
-def _has_drifted(tables: TrackTables, pose: Row) -> bool:
-    track, now = tables.published[pose.slot], tables.now
-    seconds = track_seconds(track, now)
-    x, y, z, heading, _, tracked = extrapolate(track, seconds)
+def _has_drifted(track: Row, pose: Row, x: float, y: float, z: float, heading: float) -> bool:
     miss = math.sqrt((x - pose.x) ** 2 + (y - pose.y) ** 2 + (z - pose.z) ** 2)
     turns = (heading - pose.heading) / math.tau
     askew = abs(turns - math.floor(turns + 0.5)) * math.tau
     has_fallen = abs(track.pitch * ANGLE_UNIT - pose.pitch) > PITCH_TOLERANCE
-    if has_fallen or miss > RETRACK or askew > HEADING_TOLERANCE or seconds * now.tick_rate > MAX_TRACK_AGE:
-        return True
-    _note_fit(tables.checks[pose.slot], track, miss, tracked, heading)
-    return False
-
-
-@compiler.inner
-def _retrack(tables: TrackTables, pose: Row) -> None:
-    track = tables.published[pose.slot]
-    _set_track(track, pose, tables.now.tick)
-    _note_fit(tables.checks[pose.slot], track, PLACE_UNIT, 0.0, track.heading * ANGLE_UNIT)
-
-
-@compiler.inner
-def _note_fit(check: Row, track: Row, miss: float, tracked: float, heading: float) -> None:
-    check.miss, check.tracked, check.bend = miss, tracked, abs(track.curvature) * CURVATURE_UNIT
-    dx, dz = np.sin(np.float32(heading)) - check.dx, np.cos(np.float32(heading)) - check.dz
-    check.skew += math.sqrt(dx * dx + dz * dz + (track.pitch * ANGLE_UNIT - check.dy) ** 2)
+    return has_fallen or miss > RETRACK or askew > HEADING_TOLERANCE
 
 
 @compiler.inner

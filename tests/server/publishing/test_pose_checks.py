@@ -4,7 +4,10 @@ from attrs import evolve
 
 from lanelife.clients.library import View
 from lanelife.clients.protocol.records import SHOW_MASK
-from lanelife.kernel.commands import DespawnAll
+from lanelife.clients.protocol.tracks import extrapolate
+from lanelife.kernel.commands import AddObserver, DespawnAll
+from lanelife.kernel.documents.network import Network, Way
+from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import World
 from lanelife.server.hosting.config import bundled_town
 from lanelife.server.publishing import track_publisher
@@ -75,3 +78,28 @@ def test_a_late_gateway_catches_up_from_the_whole_and_follows_removals_and_a_jum
     world.submit(DespawnAll())
     world.step(0)
     assert watcher.check(publisher.publish(world)) == 0
+
+
+def test_agents_on_winding_hilly_roads_stay_within_the_tolerance_and_seldom_need_a_pose():
+    rng, along = np.random.default_rng(5), np.arange(0.0, 600.0, 3.0)
+    ways = []
+    for row, kind in enumerate(["road", "road", "road", "path"]):
+        heading = np.cumsum(np.sin(along / rng.uniform(15, 60)) * rng.uniform(0.02, 0.08))
+        points = np.cumsum(3 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
+        heights = 10.0 * row + 4 * np.sin(along / 30)
+        ways.append(Way(kind, np.insert(points - points.mean(axis=0), 1, heights, axis=1)))
+    setup = load_setup(bundled_town(), policy={"car": {"perLaneKm": 20}, "city": False})
+    world = World(Setup("hills", Network(tuple(ways), driving_side="right"), setup.catalog, setup.policy))
+    world.submit(AddObserver(1, (0.0, 0.0, 0.0)))
+    publisher, worked_out, present = TrackPublisher(), 0, 0
+    for _ in range(900):
+        world.step()
+        before = publisher._tables.checks["refresh_tick"].copy()
+        publisher.publish(world)
+        poses = world.poses()
+        tracks = publisher._tables.published[poses["slot"]]
+        x, y, z, *_ = extrapolate(tracks, (world.tick - tracks["tick"]) / world.tick_rate)
+        assert np.linalg.norm([x - poses["x"], y - poses["y"], z - poses["z"]], axis=0).max() <= 0.25
+        worked_out += np.count_nonzero(publisher._tables.checks["refresh_tick"][: len(before)] != before)
+        present += len(poses)
+    assert present > 900 * 20 and worked_out < 0.1 * present
