@@ -20,6 +20,7 @@ from lanelife.kernel.setup import Setup, starting_observer
 from lanelife.kernel.world import World
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.files import atomic_write
+from lanelife.server.publishing.descriptions import start_heading
 from lanelife.server.streaming.local import replica_of
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -43,7 +44,6 @@ def take_shot(
     setup: Setup, ticks: int, framing: Framing, advance: Callable[[int], None], notify: Callable[[str], None]
 ) -> Array:
     """Runs a world for some ticks, and returns a picture of it as RGB rows, top first."""
-    camera = _camera(setup, framing)
     try:
         window = open_window((1, 1), windowless=True)
     except NoGraphicsError as error:
@@ -51,6 +51,7 @@ def take_shot(
     from lanelife.clients.viewer.screenshot import take_screenshot  # only once there is a context
 
     world = World(setup)
+    camera = _camera(world, framing)
     for text in world.notices:
         notify(text)
     runner = ModRunner(world, report=notify)
@@ -69,9 +70,10 @@ def take_shot(
         return take_screenshot(replica, camera, framing.size, framing.tier, traffic, assets.get, notify)
 
 
-def _camera(setup: Setup, framing: Framing) -> Camera:
-    start = setup.observers[0] if setup.observers else starting_observer(setup.network)
-    camera = Camera.arriving(np.array(framing.target or start.pos, float), start.heading)
+def _camera(world: World, framing: Framing) -> Camera:
+    start = world.setup.observers[0] if world.setup.observers else starting_observer(world.setup.network)
+    heading = start_heading(world, start.pos, start.heading)
+    camera = Camera.arriving(np.array(framing.target or start.pos, float), heading)
     if framing.eye is None:
         return camera
     if np.array_equal(framing.eye, camera.target):

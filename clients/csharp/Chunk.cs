@@ -10,7 +10,10 @@ namespace Lanelife
     /// <summary>What is painted along one side of a strip.</summary>
     public enum LineKind { None, Dashed, Centre, Kerb }
     public enum MarkKind { Light, Stop, Yield, Crossing, LevelCrossing }
-    public enum ShapeKind { Building, Water, Green }
+    public enum ShapeKind { Building, Water, Green, Square, Parking }
+
+    /// <summary>The shape of a building's roof.</summary>
+    public enum Roof { Any, Flat, Gabled, Hipped, Mansard, Pyramidal, Dome }
     public enum StationKind { Rail, Bus, Ferry }
     public enum LightColor { Green, Amber, Red }
 
@@ -50,7 +53,22 @@ namespace Lanelife
         public LightColor Light;
     }
 
-    /// <summary>A building, water or a green. Its first corner's x is <c>Outlines[2 * First]</c>.</summary>
+    /// <summary>What the map says of the building with the same <c>First</c>. A colour of -1 is any.</summary>
+    public sealed class Look
+    {
+        public int First, Color, RoofColor;
+        public float RoofHeight;
+        public Roof Roof;
+    }
+
+    /// <summary>A place to write one of a chunk's <c>StreetNames</c>. A main road has the rank 0.</summary>
+    public sealed class Street
+    {
+        public float X, Z, Heading;
+        public int Name, Rank;
+    }
+
+    /// <summary>A building or an area. Its first corner's x is <c>Outlines[2 * First]</c>.</summary>
     public sealed class Shape
     {
         public int First, Count;
@@ -84,6 +102,9 @@ namespace Lanelife
         public readonly Shape[] Shapes;
         public readonly Runway[] Runways;
         public readonly Station[] Stations;
+        public readonly Look[] Looks;
+        public readonly Street[] Streets;
+        public readonly string[] StreetNames;
         public readonly float[] Points, Outlines;
         /// <summary>Heights on a grid, row by row. Empty on a flat map.</summary>
         public readonly float[] Ground;
@@ -98,9 +119,12 @@ namespace Lanelife
             Corner = new Point(fields["key"][0].Number * Size, 0, fields["key"][1].Number * Size);
             Strips = Table(fields["strips"], ReadStrip).Where(each => each.Kind <= StripKind.Water).ToArray();
             Marks = Table(fields["marks"], ReadMark).Where(each => each.Kind <= MarkKind.LevelCrossing).ToArray();
-            Shapes = Table(fields["shapes"], ReadShape).Where(each => each.Kind <= ShapeKind.Green).ToArray();
+            Shapes = Table(fields["shapes"], ReadShape).Where(each => each.Kind <= ShapeKind.Parking).ToArray();
             Stations = Table(fields["stations"], ReadStation).Where(each => each.Kind <= StationKind.Ferry).ToArray();
             Runways = Table(fields["runways"], ReadRunway).ToArray();
+            Looks = Table(fields["looks"], ReadLook).ToArray();
+            Streets = Table(fields["streets"], ReadStreet).ToArray();
+            StreetNames = fields["street_names"].Items.Select(each => each.Text).ToArray();
             Points = Floats(fields["points"]);
             Outlines = Floats(fields["outlines"]);
             Ground = Floats(fields["ground"]);
@@ -140,6 +164,18 @@ namespace Lanelife
         {
             First = data.ReadInt32(), Count = data.ReadInt32(), Base = data.ReadSingle(), Height = data.ReadSingle(),
             Kind = (ShapeKind)data.ReadByte(),
+        };
+
+        static Look ReadLook(BinaryReader data) => new Look
+        {
+            First = data.ReadInt32(), Color = data.ReadInt32(), RoofColor = data.ReadInt32(),
+            RoofHeight = data.ReadSingle(), Roof = (Roof)data.ReadByte(),
+        };
+
+        static Street ReadStreet(BinaryReader data) => new Street
+        {
+            X = data.ReadSingle(), Z = data.ReadSingle(), Heading = data.ReadSingle(),
+            Name = data.ReadInt32(), Rank = data.ReadByte(),
         };
 
         static Runway ReadRunway(BinaryReader data) => new Runway

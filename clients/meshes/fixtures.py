@@ -1,11 +1,13 @@
-"""The meshes that every world has: the sky, the plain, a level crossing's boom and a lamp's glow."""
+"""The meshes that every world has: the sky, the plain, a level crossing's boom, a glow and rain."""
+
+import numpy as np
 
 from lanelife.clients.meshes.agents.parts import WHITE, part
-from lanelife.clients.meshes.primitives import Array, box, faces, joined
+from lanelife.clients.meshes.primitives import Array, box, faces, joined, sprites
 from lanelife.clients.meshes.scenery.land import plain
 
 RED, STRIPES, STRIPE, THICKNESS = 0xC8281E, 5, 0.75, 0.06  # m
-_CORNERS = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
+RAINDROPS = 5000
 
 
 def sky() -> Array:
@@ -21,7 +23,12 @@ def boom() -> Array:
 
 
 def glow() -> Array:
-    return faces([[(x, y, 0) for x, y in _CORNERS]], 0, _CORNERS)
+    return sprites(np.zeros((1, 3)), 0)
 
 
-FIXTURES = {"sky": sky, "plain": plain, "boom": boom, "glow": glow}
+def rain() -> Array:
+    drops = np.random.default_rng(0).random((RAINDROPS, 4))
+    return sprites(drops[:, :3], 0, drops[:, None, 3:])
+
+
+FIXTURES = {"sky": sky, "plain": plain, "boom": boom, "glow": glow, "rain": rain}

@@ -17,6 +17,7 @@ UP = np.array([0.0, 1.0, 0.0])
 VERTEX = np.dtype(
     [("position", "f4", 3), ("normal", "i1", 4), ("color", "u1", 4), ("uv", "f4", 2), ("extra", "f4", 4)]
 )
+SQUARE = np.array([(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)])
 _QUAD_CORNERS = [0, 1, 2, 0, 2, 3]
 
 
@@ -59,6 +60,11 @@ def faces(
     return _bytes(vertices).take(_QUAD_CORNERS[: 3 * (points.shape[1] - 2)], axis=1).view(VERTEX).ravel()
 
 
+def sprites(middles: Array, color: ArrayLike, extra: ArrayLike = 0, layer: int = 0) -> Array:
+    """Quads with no size, which a shader spreads towards the camera by their uv."""
+    return faces(np.repeat(middles[:, None], len(SQUARE), axis=1), color, SQUARE, extra, layer)
+
+
 def _bytes(vertices: Array) -> Array:
     # NumPy copies records field by field, and opaque blocks ten times as fast.
     return vertices.view(f"V{VERTEX.itemsize}")
@@ -87,6 +93,11 @@ def loft(rings: ArrayLike) -> Array:
 
 def box(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> Array:
     return loft([[(x[0], y[0], at), (x[1], y[0], at), (x[1], y[1], at), (x[0], y[1], at)] for at in z])
+
+
+def column(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> Array:
+    """The four upright sides of a box."""
+    return box(x, y, z)[[1, 3, 4, 5]]
 
 
 def lathe(axis: int, centre: ArrayLike, profile: Iterable[tuple[float, float]], sides: int) -> Array:

@@ -51,6 +51,20 @@ class ShapeKind(IntEnum):
     BUILDING = 0
     WATER = 1
     GREEN = 2
+    SQUARE = 3
+    PARKING = 4
+
+
+class Roof(IntEnum):
+    """The shape of a building's roof."""
+
+    ANY = 0
+    FLAT = 1
+    GABLED = 2
+    HIPPED = 3
+    MANSARD = 4
+    PYRAMIDAL = 5
+    DOME = 6
 
 
 class StationKind(IntEnum):
@@ -108,6 +122,25 @@ SHAPE = np.dtype(
         ("kind", "u1"),
     ]
 )
+NO_COLOR = -1
+LOOK = np.dtype(
+    [
+        ("first", "<i4"),  # as in the shape of its building
+        ("color", "<i4"),  # 0xRRGGBB, or NO_COLOR
+        ("roof_color", "<i4"),
+        ("roof_height", "<f4"),  # above the walls, or 0 for any
+        ("roof", "u1"),
+    ]
+)
+STREET = np.dtype(
+    [
+        ("x", "<f4"),
+        ("z", "<f4"),
+        ("heading", "<f4"),
+        ("name", "<i4"),  # into `street_names`
+        ("rank", "u1"),  # 0 for a main road, 1 for a street and 2 for a service road
+    ]
+)
 RUNWAY = np.dtype([(name, "<f4") for name in ("x", "y", "z", "heading", "length")])  # about its midpoint
 STATION = np.dtype([("x", "<f4"), ("z", "<f4"), ("kind", "u1")])
 
@@ -134,6 +167,9 @@ class Chunk:
     ground_columns: int = 0
     ground_corner: tuple[float, float] = (0.0, 0.0)
     ground_spacing: float = 0.0
+    looks: NDArray[np.void] = _table(LOOK)  # of the buildings that the map says more about
+    streets: NDArray[np.void] = _table(STREET)  # places to write a street's name
+    street_names: tuple[str, ...] = ()
 
     @property
     def corner(self) -> tuple[float, float]:

@@ -6,15 +6,18 @@ from importlib.resources import files
 
 import numpy as np
 
-from lanelife.clients.meshes.agents.parts import Finish, Motion
+from lanelife.clients.meshes.agents.lights import Shine
+from lanelife.clients.meshes.agents.parts import Finish, Lamps, Motion
 from lanelife.clients.meshes.primitives import Array, rgb
-from lanelife.clients.meshes.scenery.buildings import TOWER
+from lanelife.clients.meshes.scenery.buildings import BAY
 from lanelife.clients.meshes.scenery.land import FEATHER
 from lanelife.clients.meshes.scenery.roads import GAUGE, RAIL_WIDTH, Style
+from lanelife.clients.meshes.scenery.roofs import TOWER
 from lanelife.clients.play import heat
 from lanelife.clients.protocol.chunks import Line
 from lanelife.clients.protocol.records import Show
-from lanelife.clients.shading.tuning import NOISE_SIDE, SUN
+from lanelife.clients.shading.font import GLYPHS
+from lanelife.clients.shading.tuning import NOISE_SIDE
 
 # The uniform block of common.glsl.
 FRAME = np.dtype(
@@ -28,9 +31,10 @@ FRAME = np.dtype(
         ("cover_corner", "f4", 2),
     ]
     + [(name, "f4") for name in ("cover_scale", "shadow_texel", "thermal", "spotlight", "screen_point")]
-    + [("tick", "i4"), ("plain", "f4"), ("padding", "f4", 3)]
+    + [("tick", "i4"), ("plain", "f4"), ("rain", "f4"), ("fog", "f4"), ("padding", "f4")]
+    + [("light", "f4", 24), ("beam_from", "f4", 4), ("beam_ahead", "f4", 4)]
 )
-_ENUMS: tuple[type[IntEnum] | type[IntFlag], ...] = (Line, Show, Finish, Motion, Style)
+_ENUMS: tuple[type[IntEnum] | type[IntFlag], ...] = (Line, Show, Finish, Motion, Style, Lamps, Shine)
 
 
 def _vec3(values: Array) -> str:
@@ -43,7 +47,8 @@ CONSTANTS = {
         for kind in _ENUMS
         for name, value in kind.__members__.items()
     },
-    "SUN": _vec3(SUN),
+    "FONT": f"int[]({', '.join(map(str, GLYPHS))})",
+    "BAY": BAY,
     "NOISE_SIDE": float(NOISE_SIDE),
     "HEAT_SCALE": f"vec3[]({', '.join(_vec3(color / 255) for color in rgb(heat.SCALE))})",
     "CRITICAL_HEAT": heat.CRITICAL,

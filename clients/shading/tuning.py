@@ -2,12 +2,14 @@
 
 import math
 
-import numpy as np
+from lanelife.clients.shading import daylight
 
-from lanelife.clients.meshes.primitives import unit
-
-SUN = unit(np.array([-0.3, 0.82, 0.6]))  # towards it: an afternoon in the south-west
-HAZE = 1 / 4500  # per metre
+DAYLIGHT, DAYLIGHT_STEPS = daylight.table(), daylight.STEPS_AN_HOUR
+LAMPS_AT, HEADLIGHTS_AT = daylight.LAMPS, daylight.HEADLIGHTS
+HAZE, RAIN_HAZE, FOG_HAZE = 1 / 4500, 1 / 800, 1 / 55  # per metre
+OVERCAST_AT = 0.4  # the rain or fog that hides the sun
+WEATHER_SECONDS = 4.0  # from none to the worst
+HEADLAMP_HEIGHT = 0.7  # m
 NOISE_SIDE = 128
 NOISE_PERIOD = NOISE_SIDE * 64.0  # m; every size of noise on the ground divides it
 CLOCK_PERIOD = math.tau * 1000  # s; a 32-bit float loses smooth motion after a few hours
@@ -35,8 +37,9 @@ COVER_TEXEL = 2.4  # m, at most
 COVER_SECONDS = 0.25  # between repaints while chunks are arriving
 ROOFTOPS, MARKER_LIFT = 40.0, 0.15  # m
 
-FINE_PIXELS = 22  # an agent that is smaller on the screen gets its coarse proxy
+SIGN_REACH = 150.0  # m within which a vehicle shows its line
 SHADOW_MARGIN = 6.0  # m outside the view from which a shadow may still fall into it
+BEAM_MARGIN = 26.0  # and from which a beam may
 GEAR_HEIGHT = 150.0  # m above the camera's ground
 WHEELBASE_SHARE = 0.6
 SEED_MIXER = 157

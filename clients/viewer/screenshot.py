@@ -12,6 +12,7 @@ from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.gpu import Target, read_pixels
 from lanelife.clients.viewer.panels import captions
 from lanelife.clients.viewer.panels.backend import Backend
+from lanelife.clients.viewer.panels.street_names import StreetNames
 from lanelife.clients.viewer.rendering.agent_batches import Assets
 from lanelife.clients.viewer.rendering.renderer import FrameSettings
 from lanelife.clients.viewer.rendering.scene import Scene
@@ -48,6 +49,7 @@ def take_screenshot(
             if settings.thermal:
                 captions.legend()
             if replica.welcome and frame:
+                StreetNames().show(scene.map_index, camera.frustum(size))
                 captions.credit(replica.welcome.attribution)
     backend.close()
     return read_pixels(size)

@@ -192,13 +192,13 @@ class Building:
     """A building's outer outline, its height and its look. A viewer chooses what is None."""
 
     outline: Outline
-    height: Coordinate = 9.0  # from its base to the top of its roof
+    height: Coordinate = 9.0  # of its walls
     base: Coordinate = 0.0
     courtyards: tuple[Outline, ...] = ()
     color: Color | None = None
     roof: Roof | None = None
     roof_color: Color | None = None
-    roof_height: Annotated[float, Number(0, MAX_WIDTH)] | None = None
+    roof_height: Annotated[float, Number(0, MAX_WIDTH)] | None = None  # above its walls
 
 
 @frozen(eq=False)

@@ -64,7 +64,7 @@ class Route(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A building, or an area of water or green."""
+    """A building, or an area such as water or a square."""
 
     appearance: Appearance
     rings: list[Floats]  # the outline, then any holes

@@ -115,6 +115,9 @@ class Scenery:
     outlines: NDArray[np.float64]
     runways: NDArray[np.void]
     stations: NDArray[np.void]
+    looks: NDArray[np.void]  # in the order of their shapes
+    streets: NDArray[np.void]
+    street_names: list[str]
     heights: NDArray[np.float32] | None = None
     corner: tuple[float, float] = (0.0, 0.0)  # of the heights
     spacing: float = 1.0

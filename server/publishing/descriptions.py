@@ -1,5 +1,6 @@
 """What a client is told about a world when it joins."""
 
+import math
 from typing import Any
 
 from lanelife.clients.protocol import codec, messages
@@ -45,10 +46,18 @@ def start_pose(world: World) -> tuple[Position, float]:
     standing = observers[observers["observer"] <= 0]
     if len(standing):
         first = standing[standing["observer"].argmax()]
-        return (float(first["x"]), float(first["y"]), float(first["z"])), float(first["heading"])
+        pos = float(first["x"]), float(first["y"]), float(first["z"])
+        return pos, start_heading(world, pos, float(first["heading"]))
     points = world.drawing().points
     x, _, z = ((points.min(axis=0) + points.max(axis=0)) / 2).tolist() if len(points) else (0.0, 0.0, 0.0)
     return (x, 0.0, z), 0.0
+
+
+def start_heading(world: World, pos: Position, heading: float) -> float:
+    """The way that a newcomer looks. On a map where nobody has chosen one, it is along the nearest road."""
+    if heading or not world.setup.network.projection or not (road := world.lane_at(pos[0], pos[2], "road")):
+        return heading
+    return math.atan2(*world.lane_sample(road["lane"], road["s"])["direction"])
 
 
 def _catalog(world: World) -> messages.Catalog:

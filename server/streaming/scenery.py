@@ -1,4 +1,4 @@
-"""Cuts buildings, areas, runways, stations and the ground into chunks."""
+"""Cuts buildings, areas, runways, stations, street names and the ground into chunks."""
 
 import math
 from typing import Any
@@ -48,16 +48,18 @@ class IndexedScenery:
 
     def __init__(self, scenery: Scenery) -> None:
         self.scenery = scenery
+        self._look_firsts = np.append(scenery.looks["first"], np.iinfo(np.int32).max)
         self.indexes = (
             ChunkIndex(*boxes(scenery.shapes, scenery.outlines)),
             index_spots(scenery.runways, scenery.runways["length"][:, None] / 2),
             index_spots(scenery.stations),
+            index_spots(scenery.streets),
             _ground_squares(scenery),
         )
 
     def within(self, code: int) -> list[NDArray[Any]]:
         """A chunk's shapes, their outlines' points in the same order, its runways and its stations."""
-        scenery, (found, runways, stations, _) = self.scenery, (index.within(code) for index in self.indexes)
+        scenery, (found, runways, stations, *_) = self.scenery, (index.within(code) for index in self.indexes)
         shapes = scenery.shapes[found]
         return [
             shapes,
@@ -66,17 +68,42 @@ class IndexedScenery:
             scenery.stations[stations],
         ]
 
+    def looks_of(self, firsts: NDArray[np.int32]) -> tuple[NDArray[np.bool_], NDArray[np.void]]:
+        """Which of some shapes have a look, and those looks."""
+        looks = self.scenery.looks
+        rows = self._look_firsts.searchsorted(firsts)
+        has_look = self._look_firsts[rows] == firsts
+        return has_look, looks[rows[has_look]]
+
+    def streets(self, code: int) -> tuple[NDArray[np.void], list[str]]:
+        """A chunk's places for names, and the name of each."""
+        streets = self.scenery.streets[self.indexes[3].within(code)]
+        return streets, [self.scenery.street_names[each] for each in streets["name"].tolist()]
+
+
+def _street_fields(parts: list[IndexedScenery], code: int, corner: NDArray[np.float64]) -> dict[str, Any]:
+    tables, names = zip(*(part.streets(code) for part in parts), strict=True)
+    streets, numbers = localised(joined_tables(*tables), chunks.STREET, corner.tolist()), dict[str, int]()
+    streets["name"] = [numbers.setdefault(name, len(numbers)) for some in names for name in some]
+    return {"streets": streets, "street_names": tuple(numbers)}
+
 
 def scenery_fields(parts: list[IndexedScenery], code: int, corner: NDArray[np.float64]) -> dict[str, Any]:
     if not parts:
         return {}
-    shapes, outlines, runways, stations = map(joined_tables, *(part.within(code) for part in parts))
+    tables = [part.within(code) for part in parts]
+    found = (part.looks_of(each[0]["first"]) for part, each in zip(parts, tables, strict=True))
+    has_look, looks = map(joined_tables, *found)
+    shapes, outlines, runways, stations = map(joined_tables, *tables)
     shapes["first"] = gather(shapes)[1]
+    looks["first"] = shapes["first"][has_look]
     grounds = (_ground_fields(part.scenery, corner) for part in parts)
     return {
         "shapes": shapes,
         "outlines": (outlines.reshape(-1, 2) - corner).astype("<f4"),
         "runways": localised(runways, chunks.RUNWAY, corner.tolist()),
         "stations": localised(stations, chunks.STATION, corner.tolist()),
+        "looks": looks,
+        **_street_fields(parts, code, corner),
         **max(grounds, key=lambda fields: len(fields.get("ground", ()))),
     }

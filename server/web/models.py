@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from attrs import asdict
 
+from lanelife.clients.meshes.agents.lights import lights, signs
 from lanelife.clients.meshes.agents.models import ModelError, read_model
 from lanelife.clients.meshes.agents.proxies import proxy
 from lanelife.clients.meshes.exporting.glb import Node, glb_parts
@@ -35,7 +36,14 @@ def agent(kind: TypeInfo, motion: str, model: bytes | None, is_raw: bool) -> byt
     """A type's proxy. Raw, it has each level of detail, and its model or the reason that that is missing."""
     if not is_raw:
         return b"".join(glb_parts([standard_agent(kind.name, proxy(kind, motion, fine=True))]))
-    nodes = [raw_node(name, proxy(kind, motion, fine=name == "fine")) for name in ("coarse", "fine")]
+    coarse = proxy(kind, motion, fine=False)
+    parts = {
+        "coarse": coarse,
+        "fine": proxy(kind, motion, fine=True),
+        "lights": lights(coarse),
+        "signs": signs(coarse),
+    }
+    nodes = [raw_node(name, vertices) for name, vertices in parts.items()]
     try:
         nodes += [raw_node("model", read_model(model, kind))] if model else []
     except ModelError as error:

@@ -23,7 +23,7 @@ COLUMNS = (
     *("id", "type", "agent_class", "color", "consist", "owner", "x", "y", "z", "heading", "pitch", "speed"),
     *("curvature", "odometer", "alpha", "state", "show", "beacon", "footing"),
 )
-TABLES = ("strips", "marks", "shapes", "runways", "stations")
+TABLES = ("strips", "marks", "shapes", "runways", "stations", "looks", "streets")
 WELCOME = {
     **{"version": 1, "world": "w", "name": "Vectors", "role": "player", "player": 7, "resumed": False},
     **{"tick": 0, "tick_rate": 30, "snapshot_rate": 20.0, "start": [0.0, 0.0, 0.0], "heading": 0.0},
@@ -74,7 +74,10 @@ def _rows(agents):
 
 def _chunk(chunk):
     found = {name: getattr(chunk, name).ravel().tolist() for name in ("points", "outlines", "ground")}
-    found |= {name: getattr(chunk, name) for name in ("ground_columns", "ground_corner", "ground_spacing")}
+    found |= {
+        name: getattr(chunk, name)
+        for name in ("ground_columns", "ground_corner", "ground_spacing", "street_names")
+    }
     for name in TABLES:
         table = getattr(chunk, name)
         found[name] = [
@@ -287,7 +290,7 @@ def the_map(case):
         np.arange(9, dtype="<f4").reshape(3, 3) / 4,
         packed(chunks.MARK, marks),
         packed(
-            chunks.SHAPE, [{"count": 3, "base": 2, "height": 12.5}, {"kind": 2, "first": 1}, {"kind": 99}]
+            chunks.SHAPE, [{"count": 3, "base": 2, "height": 12.5}, {"kind": 4, "first": 1}, {"kind": 99}]
         ),
         np.array([[0, 0], [300, 0], [0, -20]], "<f4"),
         packed(chunks.RUNWAY, [{"x": 1, "y": 2, "z": 3, "heading": -1, "length": 1800}]),
@@ -296,6 +299,9 @@ def the_map(case):
         3,
         (-1.5, 2.5),
         128.0,
+        packed(chunks.LOOK, [{"color": 0xA8493C, "roof_color": -1, "roof_height": 2.5, "roof": 6}]),
+        packed(chunks.STREET, [{"x": 5, "z": 6, "heading": 0.5, "name": 1, "rank": 2}]),
+        ("Quay", "Åsas <b>gata"),
     )
     case.snapshot(100)
     for each in chunk, chunks.Chunk((0, 0)):

@@ -24,6 +24,15 @@ class Finish(IntEnum):
     RIGHT = 6
     SKIN = 7  # these two vary from agent to agent
     CLOTH = 8
+    SALOON = 9  # glass that is lit from inside at night
+
+
+class Lamps(IntEnum):
+    """Which of an agent's lamps are on after dark."""
+
+    ALL = 0
+    TAIL = 1  # a trailer's, or those of a train's later cars
+    NONE = 2
 
 
 class Motion(IntEnum):
@@ -99,24 +108,29 @@ def contact_shadow(length: float, width: float) -> Array:
 
 
 def wheels(
-    axles: Sequence[float], offsets: Sequence[float], radius: float, half_width: float = 0.11
+    axles: Sequence[float],
+    offsets: Sequence[float],
+    radius: float,
+    half_width: float = 0.11,
+    *,
+    steers: bool = True,
 ) -> Parts:
     """A wheel at each offset on each axle. The first axle steers."""
     for z in axles:
         for x in offsets:
-            motion, hub = Motion.STEERED if z == axles[0] else Motion.WHEEL, (x, radius, z)
+            motion, hub = Motion.STEERED if steers and z == axles[0] else Motion.WHEEL, (x, radius, z)
             for color, size, proud, sides in ((TYRE, 1.0, 0.0, 10), (GREY, 0.62, 0.015, 5)):
                 profile = [(at, radius * size) for at in about(0, half_width + proud)]
                 yield part(lathe(0, hub, profile, sides), color, Finish.PLAIN, motion, (*hub, radius))
 
 
-def lamps(length: float, half_width: float, y: Span, *, fine: bool) -> Parts:
+def lamps(length: float, half_width: float, y: Span, *, fine: bool, head: bool = True) -> Parts:
     front, rear = about(length / 2 - 0.1, 0.1 + LAMP_DEPTH), about(0.1 - length / 2, 0.1 + LAMP_DEPTH)
     inner, corner = (half_width * 0.45, half_width * 0.82), (half_width * 0.82, half_width + 0.03)
     for span, color, finish, face in (
         (front, HEADLAMP, Finish.LAMP, -1),
         (rear, TAIL_LAMP, Finish.BRAKE, -2),
-    ):
+    )[not head :]:
         yield part(mirrored(box(inner, y, span) if fine else box(inner, y, span)[[face]]), color, finish)
         if fine:
             yield part(box(corner, y, span), INDICATOR, Finish.LEFT)

@@ -10,6 +10,7 @@ from lanelife.clients.meshes.agents.parts import (
     GREY,
     TRIM,
     WHITE,
+    WINDOW,
     Finish,
     Motion,
     Parts,
@@ -25,10 +26,11 @@ from lanelife.clients.meshes.agents.parts import (
     section,
     wheels,
 )
-from lanelife.clients.meshes.primitives import box, lathe, loft
+from lanelife.clients.meshes.primitives import box, column, lathe, loft
 
 SKIN, HAIR, TROUSERS = 0xF2C9A8, 0x4A3526, 0x4A5468
 BEACON, RED_STRIPE = 0x2060FF, 0xD82820
+DECK, CAB = 1.1, 2.2  # m: the height of a lorry's floor, and the length of its cab
 
 
 @frozen
@@ -102,7 +104,8 @@ def coach(
         [(-end, 0.75), (nose - end, 1), (end - nose, 1), (end, 0.75)] if nose else [(-end, 1), (end, 1)]
     )
     yield painted(loft([section(z, half * wide, (floor, sill), 0.0) for z, wide in stations]))
-    yield glazed(loft([section(z * 0.997, half * wide - 0.02, (sill, eaves), 0.0) for z, wide in stations]))
+    saloon = loft([section(z * 0.997, half * wide - 0.02, (sill, eaves), 0.0) for z, wide in stations])
+    yield part(saloon, WINDOW, Finish.SALOON)
     yield painted(loft([section(z, half * wide, (eaves, roof), 0.25) for z, wide in stations]))
     for z in (-length * 0.25, length * 0.2):
         yield part(box(about(0, half * 0.6), (roof, height), about(z, length * 0.12)), CREAM)
@@ -122,6 +125,45 @@ def coach(
         yield from wheels((length * 0.29, -length * 0.24), about(0, half - 0.12), height * 0.155, 0.15)
 
 
+def _chassis(length: float, width: float, axles: tuple[float, ...], fine: bool, *, head: bool) -> Parts:
+    yield contact_shadow(length, width)
+    yield part(box(about(0, width * 0.45), (0.55 if fine else 0.15, DECK), about(0, length / 2 - 0.02)), TRIM)
+    yield from lamps(length, width * 0.47, (0.66, 0.88), fine=fine, head=head)
+    if fine:
+        yield from wheels(axles, about(0, width / 2 - 0.17), 0.5, 0.16, steers=head)
+
+
+def _hold(z: Span, width: float, height: float, fine: bool) -> Parts:
+    """A closed box for goods, with a band in the vehicle's colour."""
+    height = max(height, DECK + 0.8)
+    yield part(box(about(0, width / 2 - 0.01), (DECK, height), z), CREAM)
+    band = box(about(0, width / 2 + 0.01), about(DECK * 0.55 + height * 0.45, 0.4), (z[0] + 0.3, z[1] - 0.3))
+    yield painted(band if fine else band[[1, 3]])
+
+
+def lorry(length: float, width: float, height: float, fine: bool, *, rigid: bool = True) -> Parts:
+    """A rigid lorry, or a tractor, which has only its cab."""
+    nose, half, top = length / 2, width / 2, max(min(height, 3.1) if rigid else height, DECK + 1)
+    back, sill, eaves = nose - min(CAB, length * 0.45), DECK * 0.5 + top * 0.4, top * 0.86
+    yield painted(box(about(0, half - 0.04), (0.9, sill), (back, nose)))
+    yield glazed(box(about(0, half - 0.06), (sill, eaves), (back + 0.8, nose - 0.05))[[1, 3, 5]])
+    yield painted(box(about(0, half - 0.04), (sill, eaves), (back, back + 0.8)))
+    yield painted(
+        loft([level(eaves, half - 0.04, (back, nose - 0.03)), level(top, half - 0.2, (back, nose - 0.6))])
+    )
+    yield from _chassis(length, width, (nose - 1.2, -length * 0.28), fine, head=True)
+    if rigid:
+        yield from _hold((-nose, back - 0.15), width, height, fine)
+    if fine:
+        yield part(box(about(0, half * 0.55), (1.0, sill - 0.2), about(nose, 0.02)), TRIM)
+
+
+def trailer(length: float, width: float, height: float, fine: bool) -> Parts:
+    axles = tuple(-length * 0.36 + 1.25 * axle for axle in range(1 + min(int(length / 5), 2)))
+    yield from _chassis(length, width, axles, fine, head=False)
+    yield from _hold(about(0, length / 2), width, height, fine)
+
+
 def walker(length: float, width: float, height: float, fine: bool) -> Parts:
     hip, shoulder, half, deep = height * 0.5, height * 0.82, width * 0.36, min(length * 0.3, 0.14)
     yield painted(
@@ -129,8 +171,11 @@ def walker(length: float, width: float, height: float, fine: bool) -> Parts:
     )
     yield from _head(shoulder, height, 0.0, fine)
     for side in (-1, 1):
-        leg = box(about(side * half * 0.45, half * 0.38), (0, hip), about(0, deep * 0.65))
-        yield part(leg if fine else leg[:4], TROUSERS, Finish.CLOTH, Motion.LIMB, (0, hip, 0, side * 0.45))
+        leg = (box if fine else column)(about(side * half * 0.45, half * 0.38), (0, hip), about(0, deep * 0.65))
+        yield part(leg, TROUSERS, Finish.CLOTH, Motion.LIMB, (0, hip, 0, side * 0.45))
+        if fine:
+            shoe = box(about(side * half * 0.45, half * 0.4), (-0.01, 0.08), (-deep * 0.7, deep * 1.3))
+            yield part(shoe, TRIM, Finish.PLAIN, Motion.LIMB, (0, hip, 0, side * 0.45))
         for y, color, finish in (
             (((hip + 0.06, shoulder), WHITE, Finish.PAINT), ((hip - 0.06, hip + 0.06), SKIN, Finish.SKIN))
             if fine
@@ -158,6 +203,8 @@ def _head(shoulder: float, top: float, z: float, fine: bool) -> Parts:
             HAIR,
             Finish.CLOTH,
         )
+        nape = [(size * 0.28, size * 0.26), (size * 0.45, size * 0.36), (size * 0.7, size * 0.38)]
+        yield part(lathe(1, (0, shoulder, z - size * 0.1), nape, 6)[:12], HAIR, Finish.CLOTH)
 
 
 def bicycle(length: float, width: float, height: float, fine: bool) -> Parts:

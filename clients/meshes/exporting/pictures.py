@@ -14,8 +14,9 @@ from lanelife.clients.protocol.chunks import CHUNK_SIZE, ShapeKind, StripKind
 
 TILE, LAND_SIDE = 32, 512  # texels
 GLASS = (84, 100, 122)  # times the wall's colour
-GRASS, PAVING, LAWN, WATER, CUTTING = range(5)
-LAND_COLORS = (0x7B9259, 0xA19E97, 0x6A8E4C, 0x386C86, 0x7B9259)
+GRASS, PAVING, LAWN, TARMAC, WATER, CUTTING = range(6)
+LAND_COLORS = (0x7B9259, 0xA19E97, 0x6A8E4C, 0x6A6B6E, 0x386C86, 0x7B9259)
+AREAS = {ShapeKind.SQUARE: PAVING, ShapeKind.GREEN: LAWN, ShapeKind.PARKING: TARMAC, ShapeKind.WATER: WATER}
 
 
 def _png(image: Image.Image, **options: int) -> bytes:
@@ -55,7 +56,7 @@ def land_cover(context: ChunkContext) -> tuple[bytes, bool]:
 def _outlines(context: ChunkContext) -> list[tuple[int, Array]]:
     geometry, lanes = context.geometry, context.geometry.lanes
     found = [(PAVING, shapely.get_coordinates(each)) for each in land.forecourts(geometry, land.FEATHER / 2)]
-    for kind, cover in (ShapeKind.GREEN, LAWN), (ShapeKind.WATER, WATER):
+    for kind, cover in AREAS.items():
         runs = geometry.shapes[geometry.shapes["kind"] == kind][["first", "count"]].tolist()
         found += [(cover, geometry.chunk.outlines[first : first + count]) for first, count in runs]
     river = lanes.of_kind(StripKind.WATER)

@@ -40,7 +40,7 @@ def standard_chunk(context: ChunkContext) -> Node:
 def standard_agent(name: str, vertices: Array) -> Node:
     """A proxy, whose material `paint` is white, so that an engine can give it the agent's colour."""
     finish = vertices["uv"][:, 0]
-    paint, glass = finish == Finish.PAINT, finish == Finish.GLASS
+    paint, glass = finish == Finish.PAINT, np.isin(finish, (Finish.GLASS, Finish.SALOON))
     groups = (paint, PAINT), (glass, GLASS), (~paint & ~glass, MATT)
     return Node(name, [_primitive(vertices[which], material) for which, material in groups])
 

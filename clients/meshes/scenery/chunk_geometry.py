@@ -1,16 +1,18 @@
 """Map chunks as geometry that can be searched, alone and with their neighbours."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 import numpy as np
 import shapely
-from attrs import frozen
+from attrs import field, frozen
 
 from lanelife.clients.meshes.primitives import Array, ranks
 from lanelife.clients.meshes.scenery.lines import Lanes
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, Chunk, ChunkKey, ShapeKind
 
+T = TypeVar("T")
 SAME_LEVEL, BUILT_UP, ROUNDING = 1.5, 16.0, 1e-6  # m
 
 
@@ -109,6 +111,7 @@ class ChunkContext:
 
     geometry: ChunkGeometry
     around: Mapping[ChunkKey, ChunkGeometry]
+    results: dict[object, Any] = field(factory=dict, init=False)  # see `once`
 
     @property
     def hilly(self) -> bool:
@@ -150,6 +153,18 @@ class ChunkContext:
         for geometry in self.around.values() if len(points) else ():
             found[geometry.inside(points + self.geometry.corner, kinds, margin)] = True
         return found
+
+
+def once(work: Callable[[ChunkContext], T]) -> Callable[[ChunkContext], T]:
+    """Keeps a function's result with its context, for the other parts of the chunk that need it."""
+
+    @wraps(work)
+    def remembered(context: ChunkContext) -> T:
+        if work not in context.results:
+            context.results[work] = work(context)
+        return context.results[work]
+
+    return remembered
 
 
 def triangulated(polygons: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Builds the terrain, its land cover (paving, parks and water) and its trees."""
+"""Builds the terrain, its land cover (paving, parks, water and lamplight) and its trees."""
 
 import math
 
@@ -16,7 +16,7 @@ from lanelife.clients.meshes.primitives import (
     scattered,
     unit,
 )
-from lanelife.clients.meshes.scenery.buildings import COTTAGE_AREA
+from lanelife.clients.meshes.scenery import street_lamps
 from lanelife.clients.meshes.scenery.chunk_geometry import (
     ChunkContext,
     ChunkGeometry,
@@ -25,9 +25,10 @@ from lanelife.clients.meshes.scenery.chunk_geometry import (
 )
 from lanelife.clients.meshes.scenery.lines import Lines
 from lanelife.clients.meshes.scenery.roads import Layer
+from lanelife.clients.meshes.scenery.roofs import COTTAGE_AREA
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, ShapeKind, StripKind
 
-PAVED, GREEN, WATER = 0xFF0000, 0x00FF00, 0x0000FF  # the cover map's channels
+PAVED, PARKING, GREEN, WATER = 0x800000, 0xFF0000, 0x00FF00, 0x0000FF  # in the cover map
 FEATHER = 4.0  # m over which cover fades out; its edge is drawn halfway
 FORECOURT_SHARE, FORECOURTS = 0.65, (6.0, 55.0)  # paving around a building: of its side; least and most m
 VERGE = 0.5  # m more paved beside a town's road
@@ -51,7 +52,9 @@ def cover(context: ChunkContext) -> Array:
     return joined(
         [
             lanes.ribbon(street, -reach - VERGE, reach + VERGE, PAVED, verge, 0),
-            _feathered(forecourts(geometry), PAVED),
+            _feathered(np.concatenate([forecourts(geometry), polygons[kind == ShapeKind.SQUARE]]), PAVED),
+            _feathered(polygons[kind == ShapeKind.PARKING], PARKING),
+            street_lamps.pools(context),
             _feathered(shapely.buffer(parks, -FEATHER / 2, join_style="mitre"), GREEN),
             _feathered(polygons[kind == ShapeKind.WATER], WATER),
             lanes.ribbon(lanes.of_kind(StripKind.WATER), -reach, reach, WATER, solid, 0),
@@ -125,7 +128,11 @@ def trees(context: ChunkContext) -> Array:
     dice = [position_hash(east, south, np.full(len(x), throw)) for throw in range(3)]
     at = np.c_[x + dice[0] * TREE_SPACING * 0.8, np.zeros(len(x)), z + dice[1] * TREE_SPACING * 0.8]
     kept = np.flatnonzero(context.in_shapes(at, [ShapeKind.GREEN]) & (dice[2] < 0.7))
-    kept = kept[~context.in_shapes(at[kept], [ShapeKind.BUILDING, ShapeKind.WATER], CROWN_CLEARANCE * 1.5)]
+    kept = kept[
+        ~context.in_shapes(
+            at[kept], [ShapeKind.BUILDING, ShapeKind.WATER, ShapeKind.PARKING], CROWN_CLEARANCE * 1.5
+        )
+    ]
     kept = kept[~context.on_lanes(at[kept], CROWN_CLEARANCE, ANY_HEIGHT)]
     geometry = context.geometry
     areas = shapely.area(geometry.polygons)

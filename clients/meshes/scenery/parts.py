@@ -16,6 +16,7 @@ BUILDERS: dict[str, Callable[[ChunkContext], Array]] = {
     "structures": structures.structures,
     "lenses": street_furniture.lenses,
     "street_furniture": street_furniture.street_furniture,
+    "glows": street_furniture.glows,
     "trees": land.trees,
 }
 # These need no rebuilding when a neighbour arrives.

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from lanelife.clients.meshes.primitives import Array, faces, forward, joined, places, quads, rightward
-from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, ChunkGeometry, upward
+from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, ChunkGeometry, once, upward
 from lanelife.clients.meshes.scenery.lines import Lanes
 from lanelife.clients.protocol.chunks import MarkKind, StripKind
 
@@ -43,6 +43,7 @@ TRAM_SPEED = 14.0  # m/s; slower track is set in paving, not on sleepers
 STOP_LINE, ZEBRA_LENGTH = 0.4, 3.0
 RUNWAY_WIDTH = 40.0
 NO_LANE = -1
+ROADWAYS = [StripKind.ROAD, StripKind.RAIL]
 
 
 def _extra(lanes: Lanes, style: Style, lane: Array | int = NO_LANE) -> Array:
@@ -145,9 +146,14 @@ def _track(context: ChunkContext) -> Array:
     )
 
 
-def _markings(context: ChunkContext) -> Array:
+@once
+def marks_in_the_open(context: ChunkContext) -> Array:
     marks = context.geometry.chunk.marks
-    marks = marks[context.on_lanes(places(marks), kinds=[StripKind.ROAD])]
+    return marks[context.on_lanes(places(marks), kinds=[StripKind.ROAD])]
+
+
+def _markings(context: ChunkContext) -> Array:
+    marks = marks_in_the_open(context)
     crossing, giving_way = marks["kind"] == MarkKind.CROSSING, marks["kind"] == MarkKind.YIELD
     return joined(
         [

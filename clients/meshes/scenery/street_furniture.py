@@ -1,4 +1,4 @@
-"""Builds traffic lights, signs, street lamps and stops."""
+"""Builds traffic lights, signs and stops."""
 
 from functools import cache
 
@@ -8,6 +8,7 @@ from lanelife.clients.meshes.primitives import (
     UP,
     Array,
     box,
+    column,
     faces,
     forward,
     joined,
@@ -15,8 +16,11 @@ from lanelife.clients.meshes.primitives import (
     places,
     rightward,
     scattered,
+    sprites,
 )
-from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext
+from lanelife.clients.meshes.scenery import street_lamps
+from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, once
+from lanelife.clients.meshes.scenery.roads import ROADWAYS, marks_in_the_open
 from lanelife.clients.protocol.chunks import Light, MarkKind, StationKind, StripKind
 
 METAL, HOUSING, WHITE, RED, CONCRETE, CANOPY = 0x666C72, 0x1C1E20, 0xF0F0EC, 0xC8281E, 0xC2BDB2, 0x3F6F78
@@ -27,17 +31,17 @@ LENSES = {
     Light.GREEN: (0x2CFF8E, 5.4),
 }
 ARM_HEIGHT = 6.7
+HEAD = faces(box((-0.27, 0.27), (5.1, ARM_HEIGHT), (-0.14, 0.14)), HOUSING)
+LOW_HEAD = (0.55, 0.5, 1.0)  # the scale of the head on the pole, which a driver at the line can see
 HINGE_HEIGHT, HINGE_AHEAD = 1.0, 0.25  # m from the foot of a level crossing's sign
 KERB_GAP = 0.55  # m from the lane's edge to a pole
-LAMP_SPACING = 34.0
 STATION_REACH = 25.0
 HEAVY_SPEED = 14.0  # m/s; faster track has long platforms
-ROADWAYS = [StripKind.ROAD, StripKind.RAIL]
 
 
 @cache
 def _pole(height: float, radius: float = 0.07) -> Array:
-    return faces(box((-radius, radius), (-0.5, height), (-radius, radius))[:4], METAL)
+    return faces(column((-radius, radius), (-0.5, height), (-radius, radius)), METAL)
 
 
 def _plate(sides: int, radius: float, color: int, front: float) -> Array:
@@ -64,8 +68,7 @@ def _signs() -> dict[MarkKind, Array]:
 
 
 def _visible_marks(context: ChunkContext, kind: MarkKind) -> Array:
-    marks = context.geometry.chunk.marks[context.geometry.chunk.marks["kind"] == kind]
-    return marks[context.on_lanes(places(marks), kinds=[StripKind.ROAD])]
+    return (marks := marks_in_the_open(context))[marks["kind"] == kind]
 
 
 def _kerbside(context: ChunkContext, marks: Array, side: int) -> tuple[Array, Array, Array]:
@@ -78,7 +81,7 @@ def _kerbside(context: ChunkContext, marks: Array, side: int) -> tuple[Array, Ar
 def street_furniture(context: ChunkContext) -> Array:
     parts = [
         _gantries(context),
-        _street_lamps(context),
+        street_lamps.posts(context),
         *(_stop(context, station) for station in context.geometry.chunk.stations),
     ]
     for kind, sign in _signs().items():
@@ -99,15 +102,17 @@ def booms(context: ChunkContext) -> Array:
     return np.concatenate(rows)
 
 
+@once
+def _signal_poles(context: ChunkContext) -> dict[int, tuple[Array, Array, Array]]:
+    return {side: _kerbside(context, _visible_marks(context, MarkKind.LIGHT), side) for side in (-1, 1)}
+
+
 def _gantries(context: ChunkContext) -> Array:
     """Traffic lights: a head over each lane, on an arm that runs out to a pole at the kerb."""
     marks = _visible_marks(context, MarkKind.LIGHT)
     middle, ahead = places(marks), forward(marks["heading"].astype(float))
-    parts = [
-        scattered(faces(box((-0.27, 0.27), (5.1, ARM_HEIGHT), (-0.14, 0.14)), HOUSING), middle, ahead).ravel()
-    ]
-    for side in (-1, 1):
-        at, _, free = _kerbside(context, marks, side)
+    parts = [_on_signals(context, HEAD)]
+    for side, (at, _, free) in _signal_poles(context).items():
         shared = (np.linalg.norm(at[:, None] - middle, axis=2) < marks["width"] / 2).any(axis=1)
         reach = np.c_[marks["width"] / 2 + KERB_GAP * free, np.ones((len(marks), 2))]
         arm, held = (
@@ -120,33 +125,34 @@ def _gantries(context: ChunkContext) -> Array:
 
 
 def lenses(context: ChunkContext) -> Array:
-    marks = _visible_marks(context, MarkKind.LIGHT)
     discs = (
         faces(lathe(2, (0, y, 0), [(-0.28, 0.13), (-0.14, 0.21)], 8), color, (light, 0))
         for light, (color, y) in LENSES.items()
     )
-    heads = scattered(joined(discs), places(marks), forward(marks["heading"].astype(float)))
-    cycle = np.maximum(marks["cycle"], 1)
-    heads["extra"] = np.c_[cycle, marks["offset"] % cycle, marks["green"], marks["amber"]][:, None]
-    return heads.ravel()
+    return _on_signals(context, joined(discs))
 
 
-def _street_lamps(context: ChunkContext) -> Array:
-    lanes = context.geometry.lanes
-    segment, middle = lanes.every(
-        lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] == 0), LAMP_SPACING
-    )
-    lamp = joined([_pole(7.5), faces(box((-0.12, 0.12), (7.4, 7.55), (0, 1.7)), METAL)])
+def glows(context: ChunkContext) -> Array:
+    """The sprites that shine at night. A signal's has its lens as its layer, and faces the traffic."""
+    halos = joined(sprites(np.array([[0, y, -0.3]]), color, 0, light) for light, (color, y) in LENSES.items())
+    halos["normal"][:, 2] = -127
+    return joined([street_lamps.glows(context), _on_signals(context, halos)])
+
+
+def _on_signals(context: ChunkContext, shape: Array) -> Array:
+    """A copy of a shape over each signalled lane, and a lower one on each pole, with that signal's plan."""
+    marks = _visible_marks(context, MarkKind.LIGHT)
+    if not len(marks):
+        return joined([])
+    ahead, cycle = forward(marks["heading"].astype(float)), np.maximum(marks["cycle"], 1)
+    plans = np.c_[cycle, marks["offset"] % cycle, marks["green"], marks["amber"]]
+    spots = [(places(marks), np.ones(len(marks), bool), (1.0, 1.0, 1.0))]
+    spots += [(at, free, LOW_HEAD) for at, _, free in _signal_poles(context).values()]
     parts = []
-    for side in (-1, 1):
-        outward = lanes.right[segment] * side
-        at = middle + outward * (lanes.half[segment, None] + KERB_GAP)
-        lit = np.flatnonzero(
-            ~context.on_lanes(at, kinds=ROADWAYS) & ~context.on_lanes(at + outward * 2, kinds=ROADWAYS)
-        )
-        lit = lit[context.is_built_up(at[lit]) | lanes.strip["bridge"][segment[lit]]]
-        parts.append(scattered(lamp, at[lit], -outward[lit]).ravel())
-    return joined(parts)
+    for at, which, scale in spots:
+        parts.append(heads := scattered(shape, at[which], ahead[which], scale))
+        heads["extra"] = plans[which, None]
+    return joined(each.ravel() for each in parts)
 
 
 @cache

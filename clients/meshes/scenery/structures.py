@@ -1,10 +1,11 @@
-"""Builds bridges, embankments, cuttings and tunnel mouths."""
+"""Builds bridges, embankments, cuttings, and the mouths of tunnels and passages."""
 
 import numpy as np
 
 from lanelife.clients.meshes.primitives import UP, Array, box, faces, joined, loft, quads, scattered
 from lanelife.clients.meshes.scenery.chunk_geometry import SAME_LEVEL, ChunkContext
 from lanelife.clients.meshes.scenery.lines import Lanes
+from lanelife.clients.meshes.scenery.passages import passages
 from lanelife.clients.meshes.scenery.roads import KERB_WIDTH, Layer
 from lanelife.clients.protocol.chunks import StripKind
 
@@ -44,6 +45,7 @@ def structures(context: ChunkContext) -> Array:
             *(_walls(context, np.flatnonzero(walled), side, (first, last)) for side in (-1, 1)),
             _piers(context, spans),
             _mouths(context),
+            passages(context),
         ]
     )
 

@@ -10,13 +10,11 @@ flat varying vec3 look;  // gloss, opacity, selected
 layout(location = 5) in vec4 place;   // x, y, z, heading
 layout(location = 6) in vec4 motion;  // pitch, speed, curvature, metres travelled
 layout(location = 7) in vec4 paint;   // blue, green, red, a seed
-layout(location = 8) in vec4 status;  // opacity, show flags, selected
+layout(location = 8) in vec4 status;  // opacity, show flags, selected, its Lamps
 
 const float STRIDE = 1.5;
 const float FREE_FLOW = 9.0;  // m/s at which a car is coolest
 const float SMALLEST_POINTS = 11.0;
-
-vec2 turned(vec2 v, float angle) { return v * cos(angle) + vec2(-v.y, v.x) * sin(angle); }
 
 // placement is the type's (length, wheelbase, height above which its gear is up, may grow).
 vec3 animated(vec3 v, int part) {
@@ -29,26 +27,23 @@ vec3 animated(vec3 v, int part) {
     return v;
 }
 
-vec3 posed(vec3 v) {
-    v.zy = turned(v.zy, motion.x);
-    v.zx = turned(v.zx, place.w);
-    return v;
-}
-
 void main() {
     int finish = int(uv.x), part = int(uv.y), show = int(status.y * 255.0 + 0.5);
     vec3 local = animated(position - extra.xyz, part) + extra.xyz;
     if (part == MOTION_GEAR && place.y + eye.y > placement.z) local = extra.xyz;
     // On the thermal map a far car grows, so that it stays easy to pick out.
     float grown = clamp(SMALLEST_POINTS * screen_point * length(place.xyz) / placement.x, 1.0, 2.2);
-    at = place.xyz + posed(local * mix(1.0, grown, thermal * placement.w));
-    facing = posed(animated(normal.xyz, part));
+    at = place.xyz + posed(local * mix(1.0, grown, thermal * placement.w), motion.x, place.w);
+    facing = posed(animated(normal.xyz, part), motion.x, place.w);
 
     bool blink = fract(time * 1.5 + paint.a) < 0.5;
     bool lit = finish == FINISH_BRAKE && (show & SHOW_BRAKING) != 0
         || blink && (finish == FINISH_LEFT && (show & SHOW_LEFT) != 0 || finish == FINISH_RIGHT && (show & SHOW_RIGHT) != 0);
     albedo = linear(color.rgb);
-    glow = lit ? albedo * 1.6 + 0.02 : finish == FINISH_LAMP ? albedo * 0.5 : vec3(0.0);
+    int own_lamps = int(status.w * 255.0 + 0.5);
+    float burning = finish == FINISH_LAMP ? float(own_lamps == LAMPS_ALL) * (0.5 + headlights) : finish == FINISH_BRAKE ? headlights * 0.45 : 0.0;
+    glow = finish == FINISH_SALOON ? vec3(0.34, 0.3, 0.2) * lamps : albedo * burning;
+    glow = lit ? albedo * 1.6 + 0.02 : glow * float(own_lamps != LAMPS_NONE);
     if (finish == FINISH_PAINT) albedo *= linear(paint.bgr);
     if (finish == FINISH_BRAKE || finish == FINISH_LEFT || finish == FINISH_RIGHT) albedo *= 0.18;
     if (finish == FINISH_SKIN) albedo *= mix(vec3(1.0), vec3(0.2, 0.15, 0.12), paint.a);
@@ -59,7 +54,7 @@ void main() {
     warm *= normal.y > 0.3 && position.y > 0.1 ? 1.0 : 0.04;
     glow = mix(glow, warm * mix(0.25, 1.0, placement.w), thermal);
     albedo *= 1.0 - thermal;
-    look = vec3((finish == FINISH_GLASS ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z);
+    look = vec3((finish == FINISH_GLASS || finish == FINISH_SALOON ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z);
     gl_Position = project(at, 0.0);
 }
 #else
@@ -77,8 +72,8 @@ void main() {
     fade();
     float glancing = pow(max(1.0 - abs(dot(mirrored, outward)), 0.0), 3.0);  // pow of a negative is undefined
     vec3 sheen = sky(mirrored) * smoothstep(-0.4, 0.1, mirrored.y) * (0.1 + 0.4 * glancing);
-    sheen += SUNLIGHT * pow(max(dot(mirrored, SUN), 0.0), 40.0) * sun * 0.6;
-    fragment = hazed(receded(albedo * daylight(outward, sun) + sheen * look.x + glow, look.z), at);
+    sheen += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 40.0) * sun * 0.6;
+    fragment = hazed(receded(albedo * lighting(at, outward, sun, 1.0) + sheen * look.x + glow, look.z), at);
 }
 #endif
 #endif

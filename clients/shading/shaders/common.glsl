@@ -17,21 +17,33 @@ layout(std140) uniform Frame {
     float screen_point;  // metres across a point of the screen, at a distance of one metre
     int tick;
     float plain;         // the height of the land beyond the map
+    float rain;          // 0 to 1, as is the fog
+    float fog;
+    // A row of the table of daylight. Light is added in linear space, taken as the square of a stored colour.
+    vec3 to_sun;         // or the moon
+    float lamps;
+    vec3 sunlight;
+    float lit_windows;   // their share
+    vec3 skylight;
+    float overcast;
+    vec3 bounce;
+    float headlights;
+    vec3 horizon;
+    float stars;
+    vec3 zenith;
+    vec4 beam_from;      // the headlights of the car that the camera follows
+    vec4 beam_ahead;     // zero if there is none
 };
 
 uniform vec4 placement;
 uniform sampler2DShadow shadow_map;
 uniform sampler2D noise_map;
+uniform sampler2D cover_map;
 uniform sampler2D lane_table;
 
-// Light is added in linear space, taken as the square of a stored colour.
-const vec3 SUNLIGHT = vec3(1.00, 0.90, 0.72) * 0.98;
-const vec3 SKYLIGHT = vec3(0.40, 0.47, 0.62);
-const vec3 BOUNCE = vec3(0.40, 0.36, 0.31);
-const vec3 HORIZON = vec3(0.66, 0.76, 0.86);
-const vec3 ZENITH = vec3(0.10, 0.27, 0.68);
+const vec3 LAMPLIGHT = vec3(1.0, 0.72, 0.42);
 const vec3 GRASS = vec3(0.205, 0.285, 0.105);
-const vec3 NIGHT = vec3(0.003, 0.004, 0.008);
+const vec3 DARK = vec3(0.003, 0.004, 0.008);
 const vec3 SELECTED = vec3(0.15, 0.85, 1.0);
 const vec3 LUMA = vec3(0.3, 0.55, 0.15);
 
@@ -49,6 +61,12 @@ vec3 heat_color(float heat) {
     vec3 color = stops[0];
     for (int i = 1; i < 5; i++) color = mix(color, stops[i], clamp(heat * 4.0 - float(i - 1), 0.0, 1.0));
     return linear(color);
+}
+
+// The share of the light from a place that gets through the air.
+float clearness(vec3 at) {
+    float depth = length(at.xz) * haze;
+    return exp(-depth * depth / (depth + 0.25));
 }
 
 // 0 within the loaded map, rising to 1 where it ends.
@@ -74,6 +92,28 @@ vec4 project(vec3 at, float layer) {
     vec4 clip = projection * vec4(at - vec3(0.0, layer * (0.008 + depth * 4e-5), 0.0), 1.0);
     clip.z += layer * 6e-7 * clip.w;
     return clip;
+}
+
+vec2 turned(vec2 v, float angle) { return v * cos(angle) + vec2(-v.y, v.x) * sin(angle); }
+
+vec3 posed(vec3 v, float pitch, float heading) {
+    v.zy = turned(v.zy, pitch);
+    v.zx = turned(v.zx, heading);
+    return v;
+}
+
+// This corner of a square that faces the camera, a little in front of its lamp, and at least so many points in radius.
+vec3 sprite(vec3 middle, float radius, float points) {
+    float distance = length(middle);
+    radius = max(radius, min(radius, 1.0) * points * screen_point * distance);
+    return middle * max(1.0 - 0.5 / distance, 0.0) + (normalize(to_ray[0].xyz) * uv.x + normalize(to_ray[1].xyz) * uv.y) * radius;
+}
+
+// 0 for green, 1 for amber and 2 for red, by a plan of (cycle, offset, green, amber) in ticks.
+int showing(vec4 ticks) {
+    ivec4 plan = ivec4(ticks);
+    int moment = (tick + plan.y) % max(plan.x, 1);
+    return moment < plan.z ? 0 : moment < plan.z + plan.w ? 1 : 2;
 }
 
 // Red is heat, green is whether anything is on the lane, and blue is whether it is selected.
@@ -120,17 +160,48 @@ float sunlit(vec3 at, vec3 facing) {
 }
 
 vec3 daylight(vec3 facing, float sun) {
-    return mix(BOUNCE, SKYLIGHT, facing.y * 0.35 + 0.65) + SUNLIGHT * max(dot(facing, SUN), 0.0) * sun;
+    return mix(bounce, skylight, facing.y * 0.35 + 0.65) + sunlight * max(dot(facing, to_sun), 0.0) * sun;
+}
+
+// Red is paving, green is parks, blue is water, and alpha is the street lamps' light.
+vec4 cover_at(vec3 at) { return texture(cover_map, (at.xz - cover_corner) * cover_scale); }
+
+// `exposed` is how much of the street lamps' light gets to this height.
+vec3 lamplight(vec3 at, vec3 facing, vec4 cover, float exposed) {
+#if NIGHT
+    vec3 away = at - beam_from.xyz, ray = normalize(away);
+    float cone = smoothstep(0.86, 0.99, dot(ray, beam_ahead.xyz)) * (1.0 - smoothstep(0.0, 0.14, ray.y - beam_ahead.y));
+    float beam = cone * (0.5 + max(-dot(ray, facing), 0.0)) * 1.8 / (1.0 + dot(away, away) / 350.0);
+    float pool = (cover.a * cover.a * 0.95 + min(cover.r, 0.5) * 0.13) * (0.7 + 0.3 * facing.y) * exposed;
+    return (LAMPLIGHT * pool + vec3(1.0, 0.95, 0.82) * beam) * lamps;
+#else
+    return vec3(0.0);
+#endif
+}
+
+// All the light on a surface, of which `sun` is from `sunlit`.
+vec3 lighting(vec3 at, vec3 facing, float sun, float exposed) {
+#if NIGHT
+    return daylight(facing, sun) + lamplight(at, facing, cover_at(at), exposed);
+#else
+    return daylight(facing, sun);
+#endif
+}
+
+// A lamp's halo, with a core that burns out to white.
+vec3 shining(vec3 light, vec2 spot) {
+    float falloff = max(1.0 - length(spot), 0.0);
+    return light * falloff * falloff * 1.3 + max(light.r, light.g) * smoothstep(0.68, 0.92, falloff) * 0.6;
 }
 
 vec3 sky(vec3 ray) {
     float height = max(ray.y, 0.0);
-    return mix(HORIZON, ZENITH, height * 1.3 / (height + 0.3));
+    return mix(horizon, zenith, height * 1.3 / (height + 0.3));
 }
 
 // On the thermal map, everything but traffic goes dark.
 vec3 dimmed(vec3 color) {
-    return mix(color, NIGHT + dot(color, LUMA) * vec3(0.035, 0.048, 0.075), thermal);
+    return mix(color, DARK + dot(color, LUMA) * vec3(0.035, 0.048, 0.075), thermal);
 }
 
 vec3 receded(vec3 color, float selected) {
@@ -144,9 +215,8 @@ vec3 edged(vec3 color, vec3 at) {
 }
 
 vec4 hazed(vec3 color, vec3 at) {
-    float depth = length(at.xz) * haze;
-    vec3 air = receded(mix(HORIZON, NIGHT, thermal), 0.0);
-    return vec4(sqrt(mix(air, max(color, 0.0), exp(-depth * depth / (depth + 0.25)))), 1.0);
+    vec3 air = receded(mix(horizon, DARK, thermal), 0.0);
+    return vec4(sqrt(mix(air, max(color, 0.0), clearness(at))), 1.0);
 }
 
 vec4 scenery(vec3 color, vec3 at) { return hazed(edged(receded(dimmed(color), 0.0), at), at); }

@@ -8,16 +8,11 @@ layout(location = 5) in vec4 place;  // x, y, z, radius
 layout(location = 6) in vec4 paint;  // red, green, blue, brightness
 
 const float SMALLEST_POINTS = 11.0;  // of radius, for a lamp that has a metre of it
-const float PROUD = 0.5;             // m towards the camera, so that its own car hides none of it
 
 void main() {
-    float distance = length(place.xyz);
-    float radius = place.w * max(1.0, SMALLEST_POINTS * screen_point * distance);
-    vec3 at = place.xyz * max(1.0 - PROUD / distance, 0.0);
-    at += (normalize(to_ray[0].xyz) * uv.x + normalize(to_ray[1].xyz) * uv.y) * radius;
     spot = uv;
     light = paint;
-    gl_Position = project(at, 0.0);
+    gl_Position = project(sprite(place.xyz, place.w, SMALLEST_POINTS), 0.0);
 }
 #else
 void main() {

@@ -1,6 +1,5 @@
 // The land and its water, coloured from the cover map. placement.w is -1 for the plain.
 
-uniform sampler2D cover_map;
 varying vec3 at;
 varying vec3 facing;
 
@@ -11,7 +10,8 @@ void main() {
     gl_Position = project(at, color.a * 255.0);
 }
 #else
-const vec3 PAVING = vec3(0.36, 0.345, 0.315);
+const vec3 PAVING = vec3(0.41, 0.385, 0.34);
+const vec3 TARMAC = vec3(0.145, 0.148, 0.155);
 const vec3 LAWN = vec3(0.15, 0.27, 0.08);
 const vec3 SHORE = vec3(0.42, 0.37, 0.25);
 const vec3 WATER = vec3(0.02, 0.115, 0.17);
@@ -30,13 +30,15 @@ float open_sea() {
 void main() {
     vec2 world = at.xz + eye.xz;
     float mapped = 1.0 - outside(at);
-    vec3 cover = texture(cover_map, (at.xz - cover_corner) * cover_scale).rgb;
+    vec4 cover = cover_at(at);
     vec4 broad = noise(world, 64.0), fine = noise(world + time * step(0.5, cover.b) * 0.4, 1.0);
-    vec3 crisp = clamp((cover - 0.5) / (fwidth(cover) + 0.03) + 0.5, 0.0, 1.0) * mapped;
+    vec4 edges = cover.rgbr - vec4(0.25, 0.5, 0.5, 0.8);
+    vec4 crisp = clamp(edges / (fwidth(edges) + 0.02) + 0.5, 0.0, 1.0) * mapped;
     if (mapped < 1.0) crisp.b = max(crisp.b, open_sea());
     vec3 land = mix(GRASS * (0.8 + 0.4 * broad.r) + (broad.g - 0.5) * vec3(0.06, 0.015, 0.0), PAVING, crisp.r);
-    land = mix(land, LAWN * (0.85 + 0.3 * broad.b), crisp.g) * (0.95 + 0.1 * fine.r);
-    land = mix(land, SHORE, smoothstep(0.0, 0.3, cover.b) * mapped);
+    land = mix(land, LAWN * (0.85 + 0.3 * broad.b), crisp.g);
+    land = mix(land, TARMAC, crisp.a) * (0.95 + 0.1 * fine.r) * (1.0 - 0.3 * rain);
+    land = mix(land, SHORE, smoothstep(0.0, 0.3, cover.b) * (1.0 - crisp.r) * mapped);
     vec3 up = normalize(mix(vec3(0, 1, 0), facing, mapped));
     float sun = sunlit(at, up);
 
@@ -44,9 +46,10 @@ void main() {
     vec3 mirrored = reflect(normalize(at), ripple);
     float glancing = pow(1.0 - clamp(mirrored.y, 0.0, 1.0), 4.0);
     vec3 water = mix(WATER * daylight(up, sun), sky(mirrored), 0.07 + 0.55 * glancing);
-    water += SUNLIGHT * pow(max(dot(mirrored, SUN), 0.0), 200.0) * sun * 0.5;
+    water += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 200.0) * sun * 0.5;
 
-    vec3 color = dimmed(mix(land * daylight(up, sun), water, crisp.b) * (1.0 - 0.8 * thermal)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
+    land *= daylight(up, sun) + lamplight(at, up, cover, mapped);
+    vec3 color = dimmed(mix(land, water, crisp.b) * (1.0 - 0.8 * thermal)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
     fragment = hazed(receded(color, 0.0), at);
 }
 #endif

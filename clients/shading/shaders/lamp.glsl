@@ -5,11 +5,8 @@ flat varying vec3 light;
 
 #ifdef VERTEX
 void main() {
-    ivec4 plan = ivec4(extra);
-    int moment = (tick + plan.y) % max(plan.x, 1);
-    int showing = moment < plan.z ? 0 : moment < plan.z + plan.w ? 1 : 2;
     at = placed(position);
-    light = linear(color.rgb) * (showing == int(uv.x) ? 1.0 : 0.015);
+    light = linear(color.rgb) * (showing(extra) == int(uv.x) ? 1.0 : 0.015 * (1.0 - 0.9 * lamps));
     gl_Position = project(at, 0.0);
 }
 #else

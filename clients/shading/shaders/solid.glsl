@@ -14,5 +14,5 @@ void main() {
 #elif DEPTH
 void main() { fragment = vec4(0.0); }
 #else
-void main() { fragment = scenery(albedo * daylight(facing, sunlit(at, facing)), at); }
+void main() { fragment = scenery(albedo * lighting(at, facing, sunlit(at, facing), 0.7), at); }
 #endif

@@ -32,7 +32,8 @@ void main() {
     float dash = stripes(spot.y / 8.0, 0.4), sleepers = stripes(spot.y / 0.7, 0.38);
     float zebra = stripes(spot.x, 0.5);
     float chevron = stripes((spot.y + abs(spot.x) * 1.3 - time * 7.0) / 18.0, 0.1);
-    vec3 color = albedo * (0.86 + 0.2 * noise(world, 8.0).r + 0.08 * noise(world, 0.125).g);
+    float patches = noise(world, 8.0).r;
+    vec3 color = albedo * (0.86 + 0.2 * patches + 0.08 * noise(world, 0.125).g);
     if (style == STYLE_LANE) {
         float tyres = 1.0 - smoothstep(0.0, 0.6, abs(abs(spot.x) - 0.8));
         float paint = line(lines / 4, half_width + spot.x, blur, dash) + line(lines % 4, half_width - spot.x, blur, dash);
@@ -47,7 +48,13 @@ void main() {
     float traffic = float(style == STYLE_LANE || style == STYLE_JUNCTION || style == STYLE_ZEBRA);
     vec3 flow = heat_color(state.r) * mix(0.3, 1.0, state.g);
     if (style == STYLE_LANE) flow += vec3(0.10, 0.17, 0.3) * chevron * (1.0 - 0.8 * state.g);
-    color = mix(dimmed(color * daylight(vec3(0, 1, 0), sunlit(at, vec3(0, 1, 0)))), flow, thermal * traffic);
+    color *= lighting(at, vec3(0, 1, 0), sunlit(at, vec3(0, 1, 0)), 1.25) * (1.0 - 0.35 * rain);
+#if FINE
+    float glancing = 1.0 - abs(normalize(at).y);
+    glancing *= glancing * glancing;
+    color = mix(color, horizon, rain * glancing * glancing * (0.12 + 0.3 * patches));
+#endif
+    color = mix(dimmed(color), flow, thermal * traffic);
     color = mix(color, SELECTED, state.b * mix(0.4, 0.15, thermal));
     fragment = hazed(edged(receded(color, state.b), at), at);
 }

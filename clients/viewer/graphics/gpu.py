@@ -103,9 +103,9 @@ class Mesh:
     def bind(self) -> None:
         gl.glBindVertexArray(self._array)
 
-    def draw(self) -> None:
+    def draw(self, share: float = 1.0) -> None:
         gl.glBindVertexArray(self._array)
-        gl.glDrawArrays(gl.GL_TRIANGLES, 0, self.count)
+        gl.glDrawArrays(gl.GL_TRIANGLES, 0, int(self.count * share))
 
     def draw_copies(self, copies: int) -> None:
         gl.glBindVertexArray(self._array)

@@ -14,6 +14,7 @@ from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.panels import captions, dashboard, game, inspector
 from lanelife.clients.viewer.panels.lab import Lab
 from lanelife.clients.viewer.panels.stats import Stats
+from lanelife.clients.viewer.panels.street_names import StreetNames
 from lanelife.clients.viewer.panels.style import (
     ACCENT,
     GLASS,
@@ -78,7 +79,7 @@ class Hud:
         self.marker_spots = np.zeros((0, 2))  # in points
         self._minimap: bool | None = None  # as the player has chosen
         self.tags: list[str] = []  # the names on the screen
-        self.lab = Lab(session)
+        self.lab, self.street_names = Lab(session), StreetNames()
         self.tour_panel: Callable[[float], None] | None = None  # a tour's captions
 
     @property
@@ -99,6 +100,7 @@ class Hud:
         if welcome := session.replica.welcome:
             captions.credit(welcome.attribution)
             if self.visible:
+                self.street_names.show(session.scene.map_index, session.frustum)
                 self._name_tags()
                 self._readings(welcome.name, welcome.role, welcome.tick_rate)
                 self._toolbar()
@@ -126,7 +128,9 @@ class Hud:
 
     def _readings(self, name: str, role: str, tick_rate: int) -> None:
         session, stats = self.session, self.stats
-        minutes, seconds = divmod(session.replica.tick // tick_rate, 60)
+        sky, seconds = session.replica.sky, session.replica.tick // tick_rate
+        # The time of day, or where that stands still, the world's age.
+        clock = "{}:{:02}".format(*divmod(int(sky.hour_at(seconds) * 60) if sky.day_seconds else seconds, 60))
         pace = (
             ""
             if session.replica.pace == 1
@@ -137,7 +141,7 @@ class Hud:
         with panel("readings", 0, 0):
             text(name, size=LARGE, wrap=SPARKLINE.x)
             text(
-                f"{role} · {len(session.replica.players)} playing · {minutes}:{seconds:02}{pace}",
+                f"{role} · {len(session.replica.players)} playing · {clock}{pace}",
                 MUTED,
                 SMALL,
             )

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from lanelife.clients.meshes.agents.lights import lights, signs
 from lanelife.clients.meshes.agents.models import ModelError, model_of, read_model
+from lanelife.clients.meshes.agents.parts import Lamps
 from lanelife.clients.meshes.agents.proxies import proxy
 from lanelife.clients.meshes.primitives import Array
 from lanelife.clients.play.camera import Frustum
 from lanelife.clients.protocol.messages import Catalog, TypeInfo
-from lanelife.clients.protocol.records import Show
+from lanelife.clients.protocol.records import Footing, Show
 from lanelife.clients.shading import tuning
 from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.gpu import Mesh, Program
@@ -21,14 +23,20 @@ Assets = Callable[[str], Path | None]
 
 INSTANCE = np.dtype([("place", "f4", 4), ("motion", "f4", 4), ("paint", "u1", 4), ("status", "u1", 4)])
 HIDDEN = int(Show.HIDDEN)  # a plain number keeps the test in bytes
+PROP, PARKED = int(Footing.PROP), int(Footing.PARKED)
 
 
 class Detail(IntEnum):
-    """The levels of detail at which an agent is drawn."""
+    """A type's meshes: the levels of detail at which an agent is drawn, and what may be added to any."""
 
     COARSE = 0
     FINE = 1
     MODEL = 2
+    LIGHTS = 3
+    SIGNS = 4
+
+
+EXTRAS = {Detail.LIGHTS: lights, Detail.SIGNS: signs}
 
 
 class AgentBatches:
@@ -49,13 +57,34 @@ class AgentBatches:
         )
         self._extents = self.sizes.max(axis=1).astype(np.float32)
         self._modelled = np.zeros(len(self.sizes), bool)
+        self._is_vehicle = np.array([self._motion(kind) in ("drive", "rail") for kind in catalog.types])
         self._awaited = {index: ref for index, ref in enumerate(map(model_of, catalog.types)) if ref}
 
     def drawn(self, detail: Detail | None = None) -> int:
-        return sum(count for key, count in self._batches if detail in (None, key % len(Detail)))
+        """How many agents this frame has, or how many copies of one kind of mesh."""
+        wanted = set(Detail) - set(EXTRAS) if detail is None else {detail}
+        return sum(count for key, count in self._batches if key % len(Detail) in wanted)
 
-    def fill(self, agents: Array, frustum: Frustum, tier: Tier, selected: int, *, underground: bool) -> None:
-        """Culls the agents and uploads their instances. `selected` is an agent's id, or a consist's."""
+    def nose(self, agent: Array) -> float:
+        """How far ahead of an agent's middle its headlights are, or 0 if it has none that are on."""
+        key = int(agent["type"]) * len(Detail) + Detail.LIGHTS
+        is_lit = key in self._meshes and self._meshes[key].count and _lamps(agent) == Lamps.ALL
+        return float(self.sizes[agent["type"], 0]) / 2 if is_lit else 0.0
+
+    def fill(
+        self,
+        agents: Array,
+        frustum: Frustum,
+        tier: Tier,
+        selected: int,
+        *,
+        underground: bool,
+        lit: bool = False,
+    ) -> None:
+        """Culls the agents and uploads their instances.
+
+        `selected` is an agent's id, or a consist's. With `lit`, vehicles have their lights on.
+        """
         self._load_models()
         self._batches = []
         if not self.catalog.types:
@@ -68,14 +97,24 @@ class AgentBatches:
         visible = (
             (agents["show"] & HIDDEN != 0) | (offsets[1] < 0) if underground else agents["show"] & HIDDEN == 0
         )
+        visible &= (agents["footing"] != PARKED) | (distance < tier.parked_reach)
         shown = np.flatnonzero(frustum.sees(offsets, extent + tuning.SHADOW_MARGIN) & visible)
-        fine = extent > distance * (frustum.pixel * tuning.FINE_PIXELS)
+        fine = extent > distance * (frustum.pixel * tier.fine_pixels)
         keys = (kinds * len(Detail) + fine).astype(np.uint16)  # 16 bits are sorted in linear time
         modelled = shown[(fine & self._modelled[kinds])[shown]]
         keys[modelled[np.argsort(distance[modelled])[: tier.models]]] += Detail.MODEL - Detail.FINE
         keys = keys[shown]
-        rows = _instances(agents, offsets, selected).view(f"V{INSTANCE.itemsize}")
-        instances = rows.take(shown[np.argsort(keys, kind="stable")])
+        rows = _instances(agents, offsets, selected)
+        self._upload(rows, shown, keys)
+        if lit:
+            has_lights = self._is_vehicle[kinds] & (rows["status"][:, 3] != int(Lamps.NONE)) & visible
+            near = np.flatnonzero(
+                has_lights & (distance < tier.light_reach) & frustum.sees(offsets, extent + tuning.BEAM_MARGIN)
+            )
+            self._upload(rows, near, kinds[near] * len(Detail) + Detail.LIGHTS)
+
+    def _upload(self, rows: Array, chosen: Array, keys: Array) -> None:
+        instances = rows.view(f"V{INSTANCE.itemsize}").take(chosen[np.argsort(keys, kind="stable")])
         counts, start = np.bincount(keys), 0
         for key in np.flatnonzero(counts).tolist():
             count = int(counts[key])
@@ -86,22 +125,28 @@ class AgentBatches:
     def draw(self, program: Program, ground: float) -> None:
         program.use()
         for key, count in self._batches:
-            kind = self.catalog.types[key // len(Detail)]
-            is_traffic = self._motion(kind) in ("drive", "rail")
+            if key % len(Detail) in EXTRAS:
+                continue
+            kind, is_traffic = self.catalog.types[key // len(Detail)], self._is_vehicle[key // len(Detail)]
             program.place(
                 kind.length, kind.length * tuning.WHEELBASE_SHARE, ground + tuning.GEAR_HEIGHT, is_traffic
             )
             self._meshes[key].draw_copies(count)
+
+    def draw_extras(self, program: Program, detail: Detail) -> None:
+        program.use()
+        for key, count in self._batches:
+            if key % len(Detail) == detail:
+                self._meshes[key].draw_copies(count)
 
     def _motion(self, kind: TypeInfo) -> str:
         return self.catalog.classes[kind.agent_class].motion
 
     def _mesh(self, key: int) -> Mesh:
         if key not in self._meshes:
-            kind = self.catalog.types[key // len(Detail)]
-            self._meshes[key] = Mesh(
-                proxy(kind, self._motion(kind), fine=key % len(Detail) == Detail.FINE), INSTANCE
-            )
+            kind, detail = self.catalog.types[key // len(Detail)], Detail(key % len(Detail))
+            vertices = proxy(kind, self._motion(kind), fine=detail == Detail.FINE)
+            self._meshes[key] = Mesh(EXTRAS[detail](vertices) if detail in EXTRAS else vertices, INSTANCE)
         return self._meshes[key]
 
     def _load_models(self) -> None:
@@ -117,6 +162,13 @@ class AgentBatches:
                     self._modelled[index] = True
 
 
+def _lamps(agents: Array) -> Array:
+    is_towed = (agents["consist"] != 0) & (agents["consist"] != agents["id"])
+    return np.where(
+        (agents["footing"] == PROP) | (agents["footing"] == PARKED), Lamps.NONE, is_towed * Lamps.TAIL
+    )
+
+
 def _instances(agents: Array, offsets: Array, selected: int) -> Array:
     rows = np.zeros(len(agents), INSTANCE)
     place, motion, status = rows["place"], rows["motion"], rows["status"]
@@ -124,7 +176,7 @@ def _instances(agents: Array, offsets: Array, selected: int) -> Array:
     for column, name in enumerate(("pitch", "speed", "curvature", "odometer")):
         motion[:, column] = agents[name]
     rows["paint"].view("<u4")[:, 0] = agents["color"] | agents["id"].astype("u4") * tuning.SEED_MIXER << 24
-    status[:, 0], status[:, 1] = agents["alpha"] * 255, agents["show"]
+    status[:, 0], status[:, 1], status[:, 3] = agents["alpha"] * 255, agents["show"], _lamps(agents)
     if selected:
         status[(agents["id"] == selected) | (agents["consist"] == selected), 2] = 255
     return rows

@@ -8,7 +8,7 @@ from attrs import define, field
 from pyglet import gl
 
 from lanelife.clients.meshes import fixtures
-from lanelife.clients.meshes.primitives import UP, Array, forward, joined
+from lanelife.clients.meshes.primitives import UP, Array, forward, joined, places
 from lanelife.clients.meshes.scenery import land
 from lanelife.clients.play.camera import Camera, Frustum, axes
 from lanelife.clients.play.heat import Heat
@@ -16,13 +16,13 @@ from lanelife.clients.shading import tuning
 from lanelife.clients.shading.sources import FRAME
 from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Target, Texture
-from lanelife.clients.viewer.rendering.agent_batches import AgentBatches
+from lanelife.clients.viewer.rendering.agent_batches import AgentBatches, Detail
 from lanelife.clients.viewer.rendering.barriers import Barriers
 from lanelife.clients.viewer.rendering.flashers import Flashers
+from lanelife.clients.viewer.rendering.lighting import Lighting
 from lanelife.clients.viewer.rendering.map_meshes import MapMeshes
 from lanelife.clients.viewer.rendering.programs import Programs
 
-SUN_AXES = axes(-tuning.SUN)
 Marker = tuple[Mesh, Array, float]  # with its place and heading
 
 
@@ -36,6 +36,7 @@ class FrameSettings:
     time: float = 0.0  # s, for what blinks, spins and ripples
     tick: int = 0
     underground: bool = False  # only ways and agents show, in the dark
+    followed: Array | None = None  # the agent that the camera follows, whose headlights light all before it
     markers: Sequence[Marker] = field(factory=list)
     plan_centre: Array | None = None  # where the minimap is, while it is shown
 
@@ -46,7 +47,7 @@ class Renderer:
     def __init__(
         self, map_meshes: MapMeshes, agent_batches: AgentBatches, barriers: Barriers, flashers: Flashers
     ) -> None:
-        self.programs, self._flashers = Programs(), flashers
+        self.programs, self.lighting, self._flashers = Programs(), Lighting(), flashers
         self._lane_table, self._halos, self._halo_origin = (
             Texture("lane_table"),
             Mesh(joined([])),
@@ -63,7 +64,7 @@ class Renderer:
         noise.make_mipmaps()
         self._shadow_map, self._cover_map = Texture("shadow_map"), Texture("cover_map")
         self._shadows, self._cover, self._scene, self._resolved = Target(), Target(), Target(), Target()
-        self._sky, self._plain = Mesh(fixtures.sky()), Mesh(land.plain())
+        self._sky, self._plain, self._rain = Mesh(fixtures.sky()), Mesh(land.plain()), Mesh(fixtures.rain())
         self._allocated: tuple[Tier, tuple[int, int]] | None = None
         self._painted = (np.zeros(3), -1, -math.inf)  # the cover's middle, revision and time
         # For each chunk, in this frame: its uniform, its turn, and whether it is near enough for details.
@@ -80,6 +81,7 @@ class Renderer:
     def draw(self, camera: Camera, frustum: Frustum, settings: FrameSettings, framebuffer: int) -> None:
         map_index, tier, focus = self._map_meshes.map_index, settings.tier, camera.focus
         self._allocate(tier, frustum.size)
+        self.programs.is_night = self.lighting.is_night
         self._describe(camera, frustum, settings)
         self._placements = np.column_stack(
             [map_index.corners - frustum.eye, self._map_meshes.first_lanes]
@@ -89,11 +91,12 @@ class Renderer:
         detailed = (distances < tier.detail_reach) & (settings.thermal < 1)
         signed = detailed & (np.hypot(distances, camera.height) < tuning.SIGNAL_REACH)
         self._within = dict.fromkeys(tuning.DETAILS, detailed) | dict.fromkeys(tuning.SIGNALS, signed)
+        self._within["glows"] = distances < tier.light_reach
         self._paint_cover(focus, frustum, settings)
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDepthFunc(gl.GL_LEQUAL)
         gl.glEnable(gl.GL_CULL_FACE)
-        if tier.shadow_side and settings.thermal < 1:
+        if tier.shadow_side and settings.thermal < 1 and not self.lighting.is_night:
             self._cast_shadows(camera, frustum, tier)
         self._upload(frustum.matrix)
         self._scene.bind()
@@ -103,6 +106,7 @@ class Renderer:
             self._draw_tunnels(camera, tier, shown)
         else:
             self._draw_scene(camera, frustum, tier, shown)
+            self._draw_lights_and_rain(tier, shown)
         self._draw_overlays(frustum, settings, from_above=camera.height > tuning.ROOFTOPS)
         self._present(frustum.size, framebuffer)
 
@@ -132,7 +136,13 @@ class Renderer:
             frustum.eye[2] % tuning.NOISE_PERIOD,
         )
         frame["focus"], frame["reach"] = (camera.focus - frustum.eye)[::2], settings.tier.reach
-        frame["haze"] = tuning.HAZE / (1 + camera.height * tuning.HAZE * 10)  # the air is thinner from above
+        lighting, frame["beam_from"], frame["beam_ahead"] = self.lighting, 0, 0
+        frame["haze"], frame["light"] = lighting.haze(camera.height), lighting.light
+        frame["rain"], frame["fog"] = lighting.rain, lighting.fog
+        if (car := settings.followed) is not None and (nose := self._agent_batches.nose(car)):
+            ahead = forward(float(car["heading"])) * math.cos(car["pitch"]) + UP * math.sin(car["pitch"])
+            frame["beam_from"][:3] = places(car) + ahead * nose + UP * tuning.HEADLAMP_HEIGHT - frustum.eye
+            frame["beam_ahead"][:3] = ahead
         frame["time"], frame["tick"] = settings.time % tuning.CLOCK_PERIOD, settings.tick % 2**30
         frame["screen_point"] = frustum.point
         frame["plain"] = self._map_meshes.map_index.floor - frustum.eye[1]
@@ -188,7 +198,7 @@ class Renderer:
         )
         wanted = min(max(seen, tier.shadow_side * tuning.FINEST_SHADOW), tuning.WIDEST_SHADOW)
         half = tuning.SHADOW_STEP ** math.ceil(math.log(wanted, tuning.SHADOW_STEP))
-        texel, light = 2 * half / tier.shadow_side, SUN_AXES
+        texel, light = 2 * half / tier.shadow_side, axes(-self.lighting.light[:3])
         middle = camera.focus + forward(camera.facing) * half * 0.4 * math.hypot(*frustum.ahead[::2])
         snapped = np.round(light @ middle / texel) * texel - light @ frustum.eye
         matrix = np.identity(4)
@@ -213,6 +223,8 @@ class Renderer:
     def _draw_scene(self, camera: Camera, frustum: Frustum, tier: Tier, shown: Array) -> None:
         use = self.programs.use
         self._draw_agents(use("agent", tier), camera)
+        if self._agent_batches.drawn(Detail.SIGNS):
+            self._agent_batches.draw_extras(use("sign", tier), Detail.SIGNS)
         for shader, part in tuning.SCENERY:
             self._draw_chunks(use(shader, tier), part, shown)
         gl.glColorMask(False, False, False, False)
@@ -224,6 +236,21 @@ class Renderer:
         self._plain.draw()
         use("sky", tier)
         self._sky.draw()
+
+    def _draw_lights_and_rain(self, tier: Tier, shown: Array) -> None:
+        use = self.programs.use
+        gl.glDisable(gl.GL_CULL_FACE)
+        gl.glDepthMask(False)
+        gl.glEnable(gl.GL_BLEND)
+        gl.glBlendFunc(gl.GL_ONE_MINUS_DST_COLOR, gl.GL_ONE)
+        if self.lighting.is_night:
+            self._draw_chunks(use("lantern", tier), "glows", shown)
+        if self._agent_batches.drawn(Detail.LIGHTS):
+            self._agent_batches.draw_extras(use("lights", tier), Detail.LIGHTS)
+        if self.lighting.rain:
+            gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
+            use("rain", tier)
+            self._rain.draw(tier.rain_share)
 
     def _draw_tunnels(self, camera: Camera, tier: Tier, shown: Array) -> None:
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)

@@ -69,8 +69,16 @@ class Scene:
         framebuffer: int,
     ) -> None:
         self._fill_lane_table(settings, selection)
+        lighting, sky, welcome = self.renderer.lighting, self.replica.sky, self.replica.welcome
+        hour = sky.hour_at(settings.tick / welcome.tick_rate if welcome else 0.0)
+        lighting.update(sky, hour, settings.time, 0.0 if settings.underground else 1 - settings.thermal)
         self.agent_batches.fill(
-            agents, frustum, settings.tier, selection.agent, underground=settings.underground
+            agents,
+            frustum,
+            settings.tier,
+            selection.agent,
+            underground=settings.underground,
+            lit=lighting.has_headlights,
         )
         self.barriers.fill(self.map_meshes.booms, agents, self.replica.catalog, frustum.eye, settings.time)
         sizes = self.agent_batches.sizes

@@ -184,6 +184,7 @@ class Session:
         controller = self.camera_controller
         followed = controller.find(controller.followed) if controller.followed else None
         settings.underground = followed is not None and self.scene.map_index.is_in_tunnel(places(followed))
+        settings.followed = followed
         settings.time += seconds
         if self.client.link is Link.CONNECTED:
             settings.tick = int(self.replica.tick_at(monotonic()))

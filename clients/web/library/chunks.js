@@ -7,7 +7,8 @@ export const StripKind = Object.freeze({ ROAD: 0, RAIL: 1, PATH: 2, WATER: 3 });
 /** What is painted along one side of a strip. */
 export const Line = Object.freeze({ NONE: 0, DASHED: 1, CENTRE: 2, KERB: 3 });
 export const MarkKind = Object.freeze({ LIGHT: 0, STOP: 1, YIELD: 2, CROSSING: 3, LEVEL_CROSSING: 4 });
-export const ShapeKind = Object.freeze({ BUILDING: 0, WATER: 1, GREEN: 2 });
+export const ShapeKind = Object.freeze({ BUILDING: 0, WATER: 1, GREEN: 2, SQUARE: 3, PARKING: 4 });
+export const Roof = Object.freeze({ ANY: 0, FLAT: 1, GABLED: 2, HIPPED: 3, MANSARD: 4, PYRAMIDAL: 5, DOME: 6 });
 export const StationKind = Object.freeze({ RAIL: 0, BUS: 1, FERRY: 2 });
 /** The colour that a signal shows. */
 export const Light = Object.freeze({ GREEN: 0, AMBER: 1, RED: 2 });
@@ -46,6 +47,16 @@ export const Light = Object.freeze({ GREEN: 0, AMBER: 1, RED: 2 });
 /** @typedef {{first: number, count: number, base: number, height: number, kind: number}} Shape */
 /** @typedef {{x: number, y: number, z: number, heading: number, length: number}} Runway */
 /** @typedef {{x: number, z: number, kind: number}} Station */
+/** @typedef {{x: number, z: number, heading: number, name: number, rank: number}} Street */
+
+/**
+ * @typedef {object} Look What the map says of a building.
+ * @property {number} first As in its shape.
+ * @property {number} color 0xRRGGBB, or -1 for any.
+ * @property {number} roofColor
+ * @property {number} roofHeight Above the walls, or 0 for any.
+ * @property {number} roof One of `Roof`.
+ */
 
 /** One square of the map. Every x and z in it is relative to its `corner`, and may lie outside the square. */
 export class Chunk {
@@ -87,7 +98,7 @@ export class Chunk {
       amber: next.int(),
       kind: next.byte(),
     }));
-    /** @type {Shape[]} Buildings, water and greens. */
+    /** @type {Shape[]} Buildings, water, greens, squares and car parks. */
     this.shapes = readTable(message.shapes, ShapeKind, (next) => ({
       first: next.int(),
       count: next.int(),
@@ -119,6 +130,24 @@ export class Chunk {
     this.groundCorner = message.ground_corner ?? [0, 0];
     /** @type {number} */
     this.groundSpacing = message.ground_spacing ?? 0;
+    /** @type {Look[]} */
+    this.looks = readTable(message.looks, null, (next) => ({
+      first: next.int(),
+      color: next.int(),
+      roofColor: next.int(),
+      roofHeight: next.float(),
+      roof: next.byte(),
+    }));
+    /** @type {Street[]} Places to write one of `streetNames`. A main road has the rank 0. */
+    this.streets = readTable(message.streets, null, (next) => ({
+      x: next.float(),
+      z: next.float(),
+      heading: next.float(),
+      name: next.int(),
+      rank: next.byte(),
+    }));
+    /** @type {string[]} */
+    this.streetNames = message.street_names ?? [];
   }
 }
 

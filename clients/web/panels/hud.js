@@ -56,8 +56,10 @@ export class Hud {
     if (!welcome) return;
     const { pending, loaded } = renderer.map.scenery;
     const watched = players.get(controller.watched ?? 0);
+    const minutes = Math.floor(client.hour() * 60);
     const parts = [
       players.get(welcome.player ?? 0) ?? "Spectator",
+      client.sky.day_seconds && `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}`,
       pace !== 1 && (pace ? `${+pace.toFixed(2)}×` : "paused"),
       watched && `watching ${watched}`,
     ];

@@ -1,10 +1,11 @@
-// What floats over places in the picture: a game's markers, players' names and the lab's interventions.
+// What floats over places in the picture: a game's markers, the names of players and streets, and the lab's interventions.
 
 /** @import { Vector } from "../play/vectors.js" */
 /** @import { Session } from "../session/session.js" */
 import { Show, monotonic } from "../lanelife.js";
 import { placed } from "../play/items.js";
 import { onScreen } from "../play/placement.js";
+import { streetNames } from "../play/street_names.js";
 import { UP, add, clamp, distance, levelDistance, placeOf } from "../play/vectors.js";
 import { element, make, setText, show } from "./dom.js";
 
@@ -26,6 +27,7 @@ export class Labels {
   #session;
   /** When each player's horn ends. @type {Map<number, number>} */
   #horns = new Map();
+  #namedView = "";
 
   /** @param {Session} session */
   constructor(session) {
@@ -35,8 +37,26 @@ export class Labels {
 
   /** @param {number[]} size In points. */
   draw(size) {
+    this.#drawStreets(size);
     this.#drawTags(size);
     this.#drawPins(size);
+  }
+
+  /** @param {number[]} size */
+  #drawStreets(size) {
+    const { map, frustum, renderer } = this.#session;
+    const view = [frustum.eye, frustum.ahead, size, renderer.map.revision].join();
+    if (view === this.#namedView) return;
+    this.#namedView = view;
+    pooled(
+      element("streets"),
+      streetNames(map, frustum, size),
+      () => make("span", ""),
+      (label, { text, x, y, angle }) => {
+        label.style.transform = `translate(${x.toFixed(1)}px, ${y.toFixed(1)}px) rotate(${angle.toFixed(3)}rad)`;
+        setText(label, text);
+      },
+    );
   }
 
   /** @param {number[]} size */

@@ -5,17 +5,29 @@
 /** @import { GL, Programs } from "./gpu.js" */
 /** @import { Shading, Tier } from "./shading.js" */
 import { download } from "../download.js";
-import { Show } from "../lanelife.js";
+import { Footing, Show } from "../lanelife.js";
 import { readParts } from "./glb.js";
 import { Instances } from "./instances.js";
 
 const DETAILS = ["coarse", "fine", "model"];
+const EXTRAS = ["lights", "signs"];
+const [ALL_LAMPS, TAIL_LAMPS, NO_LAMPS] = [0, 1, 2];
+
+/** Which of an agent's lamps are on after dark. @param {Agent} agent */
+function lampsOf({ footing, consist, id }) {
+  if (footing === Footing.PROP || footing === Footing.PARKED) return NO_LAMPS;
+  return consist && consist !== id ? TAIL_LAMPS : ALL_LAMPS;
+}
 
 /** A type's meshes, which are fetched when they are first needed. */
 class Batch {
   isFetched = false;
   /** By level of detail. @type {Instances[]} */
   details = [];
+  /** Those of EXTRAS that it has. @type {Record<string, Instances | undefined>} */
+  extras = {};
+  /** Its details and its extras. @type {Instances[]} */
+  all = [];
 
   /** @param {TypeInfo} type @param {string} motion */
   constructor(type, motion) {
@@ -58,7 +70,7 @@ export class AgentBatches {
       return old.get(batch.key) ?? batch;
     });
     for (const batch of old.values()) {
-      if (!this.#batches.includes(batch)) for (const each of batch.details) each.mesh.delete();
+      if (!this.#batches.includes(batch)) for (const each of batch.all) each.mesh.delete();
     }
   }
 
@@ -67,11 +79,12 @@ export class AgentBatches {
    * @param {readonly Agent[]} agents @param {Frustum} frustum @param {Tier} tier
    * @param {number} selected An agent's id, or a consist's.
    * @param {boolean} underground
+   * @param {boolean} lit Whether vehicles have their lights on.
    */
-  fill(agents, frustum, tier, selected, underground) {
-    const { SHADOW_MARGIN, FINE_PIXELS, SEED_MIXER } = this.#tuning;
+  fill(agents, frustum, tier, selected, underground, lit) {
+    const { SHADOW_MARGIN, BEAM_MARGIN, SEED_MIXER } = this.#tuning;
     const [eyeX, eyeY, eyeZ] = frustum.eye;
-    const finest = frustum.pixel * FINE_PIXELS;
+    const finest = frustum.pixel * tier.fine_pixels;
     /** @type {{agent: Agent, distance: number}[]} */
     const modelled = [];
     /** @param {Agent} agent @param {Instances} instances */
@@ -88,8 +101,8 @@ export class AgentBatches {
       floats[at + 7] = agent.odometer;
       words[at + 8] = agent.color | (Math.imul(agent.id, SEED_MIXER) << 24);
       const isSelected = selected && (agent.id === selected || agent.consist === selected);
-      words[at + 9] = (agent.alpha * 255) | (agent.show << 8) | (isSelected ? 0xff0000 : 0);
-      this.drawn++;
+      words[at + 9] = (agent.alpha * 255) | (agent.show << 8) | (isSelected ? 0xff0000 : 0) | (lampsOf(agent) << 24);
+      return at;
     };
     this.drawn = 0;
     for (const agent of agents) {
@@ -98,8 +111,12 @@ export class AgentBatches {
       const y = agent.y - eyeY;
       const z = agent.z - eyeZ;
       const isVisible = agent.show & Show.HIDDEN ? underground : !underground || y < 0;
-      if (!batch || !isVisible || !frustum.sees(x, y, z, batch.extent + SHADOW_MARGIN)) continue;
       const distance = Math.sqrt(x * x + y * y + z * z);
+      if (!batch || !isVisible || (agent.footing === Footing.PARKED && distance >= tier.parked_reach)) continue;
+      const lights = lit && distance < tier.light_reach && lampsOf(agent) !== NO_LAMPS && batch.extras.lights;
+      if (lights && frustum.sees(x, y, z, batch.extent + BEAM_MARGIN)) write(agent, lights);
+      if (!frustum.sees(x, y, z, batch.extent + SHADOW_MARGIN)) continue;
+      if (batch.details.length) this.drawn++;
       if (!batch.details.length) this.#fetch(batch);
       else if (batch.extent <= distance * finest) write(agent, batch.details[0]);
       else if (batch.details[2]) modelled.push({ agent, distance });
@@ -109,7 +126,7 @@ export class AgentBatches {
     modelled.forEach(({ agent }, rank) =>
       write(agent, this.#batches[agent.type].details[rank < tier.models ? 2 : 1]),
     );
-    for (const batch of this.#batches) for (const each of batch.details) each.upload();
+    for (const batch of this.#batches) for (const each of batch.all) each.upload();
   }
 
   /** Draws them with the current program. @param {Programs} programs @param {number} ground */
@@ -122,6 +139,19 @@ export class AgentBatches {
     }
   }
 
+  /** Draws one of EXTRAS, if any agent has it. @param {string} name @param {() => void} useProgram */
+  drawExtras(name, useProgram) {
+    const meshes = this.#batches.flatMap(({ extras }) => extras[name]?.mesh ?? []).filter((mesh) => mesh.copies);
+    if (meshes.length) useProgram();
+    for (const mesh of meshes) mesh.drawCopies();
+  }
+
+  /** How far ahead of an agent's middle its headlights are, or 0 if it has none that are on. @param {Agent} agent */
+  nose(agent) {
+    const batch = this.#batches[agent.type];
+    return batch?.extras.lights && lampsOf(agent) === ALL_LAMPS ? batch.type.length / 2 : 0;
+  }
+
   /** @param {Batch} batch */
   async #fetch(batch) {
     if (batch.isFetched) return;
@@ -132,6 +162,11 @@ export class AgentBatches {
     batch.details = DETAILS.flatMap((name) => parts[name]?.vertices ?? []).map(
       (each) => new Instances(this.#gl, each),
     );
+    batch.all = [...batch.details];
+    for (const name of EXTRAS) {
+      const { vertices } = parts[name];
+      if (vertices) batch.all.push((batch.extras[name] = new Instances(this.#gl, vertices)));
+    }
     if (parts.model?.extras) this.#notify(parts.model.extras.problem);
   }
 }

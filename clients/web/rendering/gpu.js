@@ -18,6 +18,7 @@ export class Programs {
   #compiled = new Map();
   /** @type {WebGLUniformLocation | null} */
   #placement = null;
+  isNight = false; // which has lamps in the place of shadows
 
   /** @param {GL} gl @param {Shading} shading */
   constructor(gl, shading) {
@@ -27,10 +28,10 @@ export class Programs {
 
   /** Makes a program current. With `depth`, it is a variant that writes no colour. @param {string} name @param {Tier} tier */
   use(name, tier, depth = false) {
-    const key = `${name} ${tier.fine} ${tier.shadow_side} ${depth}`;
+    const key = `${name} ${tier.fine} ${tier.shadow_side} ${depth} ${this.isNight}`;
     const found =
       this.#compiled.get(key) ??
-      this.#compile(name, { FINE: +tier.fine, SHADOWS: tier.shadow_side, DEPTH: +depth });
+      this.#compile(name, { FINE: +tier.fine, SHADOWS: this.isNight ? 0 : tier.shadow_side, DEPTH: +depth, NIGHT: +this.isNight });
     this.#compiled.set(key, found);
     this.#gl.useProgram(found.program);
     this.#placement = found.placement;
@@ -104,9 +105,9 @@ export class Mesh {
     if ((this.copies = copies)) this.#upload(1, data, this.#gl.STREAM_DRAW);
   }
 
-  draw() {
+  draw(share = 1) {
     this.#gl.bindVertexArray(this.#array);
-    this.#gl.drawArrays(this.#gl.TRIANGLES, 0, this.#count);
+    this.#gl.drawArrays(this.#gl.TRIANGLES, 0, Math.floor(this.#count * share));
   }
 
   drawCopies() {

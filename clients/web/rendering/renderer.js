@@ -1,6 +1,6 @@
 // Draws the passes of a frame: land cover, shadows, the scene, and overlays.
 
-/** @import { Agent, Catalog, Client } from "../lanelife.js" */
+/** @import { Agent, Catalog, Client, Sky } from "../lanelife.js" */
 /** @import { Camera, Frustum } from "../play/camera.js" */
 /** @import { Vector } from "../play/vectors.js" */
 /** @import { Part } from "./glb.js" */
@@ -10,11 +10,12 @@
 /** @import { PlanView } from "./plan.js" */
 /** @import { Shading, Tier } from "./shading.js" */
 import { axes } from "../play/camera.js";
-import { UP, add, clamp, distance, dot, forward, modulo, scaled, subtract } from "../play/vectors.js";
+import { UP, add, clamp, distance, dot, forward, modulo, placeOf, scaled, subtract } from "../play/vectors.js";
 import { AgentBatches } from "./agent_batches.js";
 import { Barriers } from "./barriers.js";
 import { Flashers } from "./flashers.js";
 import { Mesh, Programs, Target, Texture } from "./gpu.js";
+import { Lighting } from "./lighting.js";
 import { MapMeshes } from "./map_meshes.js";
 import { Markers } from "./markers.js";
 import { Plan } from "./plan.js";
@@ -32,6 +33,9 @@ import { Plan } from "./plan.js";
  * @property {number} spotlight
  * @property {number} time Seconds, for what blinks, spins and ripples.
  * @property {number} tick
+ * @property {Sky} sky
+ * @property {number} hour
+ * @property {Agent | undefined} followed Its headlights light all before it.
  * @property {boolean} underground Only ways and agents show, in the dark.
  * @property {Marker[]} markers
  * @property {Marker | null} glows
@@ -47,6 +51,7 @@ export class Renderer {
   #plan;
   #sky;
   #plain;
+  #rain;
   #textures;
   #targets;
   #uniforms;
@@ -61,7 +66,7 @@ export class Renderer {
    */
   constructor(gl, shading, fixtures, client, notify) {
     const { UNITS, NOISE_SIDE } = shading.tuning;
-    const [sky, plain, boom, glow] = ["sky", "plain", "boom", "glow"].flatMap(
+    const [sky, plain, boom, glow, rain] = ["sky", "plain", "boom", "glow", "rain"].flatMap(
       (name) => fixtures[name].vertices ?? [],
     );
     // Flat values are the same at every corner, and Apple's and Microsoft's drivers are much quicker with the first.
@@ -78,6 +83,8 @@ export class Renderer {
     this.#plan = new Plan(gl, shading, this.#programs, this.map);
     this.#sky = new Mesh(gl, sky);
     this.#plain = new Mesh(gl, plain);
+    this.#rain = new Mesh(gl, rain);
+    this.lighting = new Lighting(shading);
     this.#textures = {
       noise: new Texture(gl, UNITS.noise_map, gl.REPEAT),
       shadows: new Texture(gl, UNITS.shadow_map),
@@ -112,7 +119,9 @@ export class Renderer {
     const [gl, { camera, frustum, agents, catalog, tier, underground, time }] = [this.#gl, frame];
     this.#allocate(tier, frustum.size);
     this.agents.setCatalog(catalog);
-    this.agents.fill(agents, frustum, tier, frame.selected, underground);
+    this.lighting.update(frame.sky, frame.hour, time, underground ? 0 : 1 - frame.thermal);
+    this.#programs.isNight = this.lighting.isNight;
+    this.agents.fill(agents, frustum, tier, frame.selected, underground, this.lighting.hasHeadlights);
     this.#barriers.fill(this.map.booms, agents, catalog, frustum.eye, time);
     this.#flashers.fill(
       agents,
@@ -130,7 +139,7 @@ export class Renderer {
     gl.enable(gl.DEPTH_TEST);
     gl.depthFunc(gl.LEQUAL);
     gl.enable(gl.CULL_FACE);
-    if (tier.shadow_side && frame.thermal < 1) this.#castShadows(frame);
+    if (tier.shadow_side && frame.thermal < 1 && !this.lighting.isNight) this.#castShadows(frame);
     this.#upload(frustum.matrix);
     gl.bindFramebuffer(gl.FRAMEBUFFER, tier.samples ? this.#targets.scene.id : null);
     gl.viewport(0, 0, frustum.size[0], frustum.size[1]);
@@ -185,20 +194,31 @@ export class Renderer {
   }
 
   /** @param {Frame} frame */
-  #describe({ camera, frustum, tier, time, tick, thermal, spotlight }) {
-    const [{ NOISE_PERIOD, HAZE, CLOCK_PERIOD }, [x, y, z]] = [this.#shading.tuning, frustum.eye];
+  #describe({ camera, frustum, tier, time, tick, thermal, spotlight, followed }) {
+    const [{ NOISE_PERIOD, HEADLAMP_HEIGHT, CLOCK_PERIOD }, [x, y, z]] = [this.#shading.tuning, frustum.eye];
+    const { light, rain, fog } = this.lighting;
     this.#set({
       to_ray: frustum.rayAxes.flatMap((axis) => [...axis, 0]),
       eye: [modulo(x, NOISE_PERIOD), y, modulo(z, NOISE_PERIOD)],
       focus: [camera.target[0] - x, camera.target[2] - z],
       reach: tier.reach,
-      haze: HAZE / (1 + camera.height * HAZE * 10), // the air is thinner from above
+      haze: this.lighting.haze(camera.height),
+      light,
+      rain,
+      fog,
+      beam_ahead: [0, 0, 0],
       time: time % CLOCK_PERIOD,
       screen_point: frustum.point,
       plain: this.map.index.floor - y,
       thermal,
       spotlight,
     });
+    const nose = followed ? this.agents.nose(followed) : 0;
+    if (followed && nose) {
+      const ahead = add(scaled(forward(followed.heading), Math.cos(followed.pitch)), UP, Math.sin(followed.pitch));
+      const lamps = add(add(placeOf(followed), ahead, nose), UP, HEADLAMP_HEIGHT);
+      this.#set({ beam_from: subtract(lamps, frustum.eye), beam_ahead: ahead });
+    }
     new Int32Array(this.#uniforms.buffer)[this.#shading.frame.offsets.tick / 4] = tick % 2 ** 30;
   }
 
@@ -206,6 +226,7 @@ export class Renderer {
   #drawChunks({ camera, frustum: { eye }, tier, thermal }, part, chunks) {
     const { DETAILS, SIGNALS, SIGNAL_REACH } = this.#shading.tuning;
     let reach = DETAILS.includes(part) ? tier.detail_reach * +(thermal < 1) : Infinity;
+    if (part === "glows") reach = tier.light_reach;
     if (SIGNALS.includes(part))
       reach = Math.min(reach, Math.sqrt(Math.max(SIGNAL_REACH ** 2 - camera.height ** 2, 0)));
     for (const chunk of chunks) {
@@ -253,7 +274,6 @@ export class Renderer {
   #castShadows(frame) {
     const [gl, { camera, frustum, tier }] = [this.#gl, frame];
     const {
-      SUN,
       USUAL_SHADOW_SIDE,
       FINEST_SHADOW,
       WIDEST_SHADOW,
@@ -271,7 +291,7 @@ export class Renderer {
       forward(camera.facing),
       half * 0.4 * Math.hypot(frustum.ahead[0], frustum.ahead[2]),
     );
-    const rows = axes(scaled(SUN, -1)).map((axis, index) => {
+    const rows = axes(scaled(this.lighting.light.slice(0, 3), -1)).map((axis, index) => {
       const snapped = Math.round(dot(axis, middle) / texel) * texel - dot(axis, frustum.eye);
       return [...axis, -snapped].map((value) => value / (index < 2 ? half : -SHADOW_DEPTH));
     });
@@ -300,6 +320,7 @@ export class Renderer {
   #drawScene(frame, shown) {
     const [gl, programs, { tier, frustum }] = [this.#gl, this.#programs, frame];
     this.#drawAgents(frame, false);
+    this.agents.drawExtras("signs", () => programs.use("sign", tier));
     for (const [shader, part] of this.#shading.tuning.SCENERY) {
       programs.use(shader, tier);
       this.#drawChunks(frame, part, shown);
@@ -314,6 +335,25 @@ export class Renderer {
     this.#plain.draw();
     programs.use("sky", tier);
     this.#sky.draw();
+    this.#drawLightsAndRain(frame, shown);
+  }
+
+  /** @param {Frame} frame @param {ChunkMeshes[]} shown */
+  #drawLightsAndRain(frame, shown) {
+    const [gl, programs, { tier }] = [this.#gl, this.#programs, frame];
+    gl.disable(gl.CULL_FACE);
+    gl.depthMask(false);
+    gl.enable(gl.BLEND);
+    gl.blendFunc(gl.ONE_MINUS_DST_COLOR, gl.ONE);
+    if (this.lighting.isNight) {
+      programs.use("lantern", tier);
+      this.#drawChunks(frame, "glows", shown);
+    }
+    this.agents.drawExtras("lights", () => programs.use("lights", tier));
+    if (!this.lighting.rain) return;
+    gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
+    programs.use("rain", tier);
+    this.#rain.draw(tier.rain_share);
   }
 
   /** @param {Frame} frame @param {ChunkMeshes[]} shown */

@@ -12,6 +12,10 @@
  * @property {number} samples
  * @property {boolean} fine
  * @property {number | null} most_pixels
+ * @property {number} parked_reach
+ * @property {number} light_reach
+ * @property {number} fine_pixels
+ * @property {number} rain_share
  */
 
 /**

@@ -1,12 +1,14 @@
-"""Makes a network's buildings, water and green areas, as outlines without holes."""
+"""Makes a network's buildings and areas."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import shapely
 
 from lanelife.kernel.documents.network import Area, Building
+from lanelife.server.baking.assembly.skyline import heights_among_neighbours
 from lanelife.server.baking.features import Shape
 from lanelife.server.baking.geometry.bounds import Box, Floats
 from lanelife.server.baking.geometry.polylines import (
@@ -29,36 +31,48 @@ _STRAY_PROBES = 0.1
 def make_scenery(
     shapes: Sequence[Shape], area: Box, projection: Projection
 ) -> tuple[tuple[Building, ...], tuple[Area, ...]]:
-    appearances, rings = [], []
-    for shape in shapes:
-        for ring in _outlines(shape, area):
-            appearances.append(shape.appearance)
-            rings.append(ring)
-    degrees, owners = flatten(rings)
-    inside = np.bincount(owners, area.holds(degrees), len(rings)) > 0
-    placed = unflatten(*without_repeats(projection.place(degrees), owners), len(rings))
-    buildings, areas = [], []
-    for appearance, ring, is_inside in zip(appearances, placed, inside.tolist(), strict=True):
+    polygons = [(shape.appearance, rings) for shape in shapes for rings in _polygons(shape, area)]
+    degrees, owners = flatten([ring for _, rings in polygons for ring in rings])
+    count = sum(len(rings) for _, rings in polygons)
+    inside = (np.bincount(owners, area.holds(degrees), count) > 0).tolist()
+    placed = zip(unflatten(*without_repeats(projection.place(degrees), owners), count), inside, strict=True)
+    built, areas = [], []
+    for appearance, rings in polygons:
+        (ring, is_inside), *holes = islice(placed, len(rings))
         if len(ring) < RING_POINTS:
             continue
         if appearance.kind != "building":
             areas.append(Area(appearance.kind, ring[:-1]))
         elif is_inside:
-            buildings.append(Building(ring[:-1], appearance.height, appearance.base))
+            built.append(
+                (appearance, ring[:-1], tuple(hole[:-1] for hole, _ in holes if len(hole) >= RING_POINTS))
+            )
+    heights = heights_among_neighbours([each[0] for each in built], [each[1] for each in built])
+    buildings = (
+        Building(outline, height, appearance.base, courtyards, *appearance.look)
+        for (appearance, outline, courtyards), height in zip(built, heights, strict=True)
+    )
     return tuple(buildings), tuple(areas)
 
 
-def _outlines(shape: Shape, area: Box) -> list[Floats]:
+def _polygons(shape: Shape, area: Box) -> list[list[Floats]]:
+    """The rings of each of a shape's parts. Only a building's have holes."""
     if shape.appearance.kind == "building" and len(shape.rings) == 1:
-        return shape.rings
+        return [shape.rings]
     polygon = shapely.make_valid(shapely.Polygon(shape.rings[0], shape.rings[1:]), method="structure")
-    if shape.appearance.kind != "building":
-        polygon = shapely.intersection(polygon, shapely.box(*area))
-    return from_geometries([piece.exterior for piece in _without_holes(polygon)])
+    if shape.appearance.kind == "building":
+        parts = [
+            part
+            for part in shapely.get_parts(polygon)
+            if isinstance(part, shapely.Polygon) and not part.is_empty
+        ]
+        return [from_geometries(shapely.get_rings(part)) for part in parts]
+    pieces = _without_holes(shapely.intersection(polygon, shapely.box(*area)))
+    return [[ring] for ring in from_geometries([piece.exterior for piece in pieces])]
 
 
 def _without_holes(geometry: Any) -> Iterator[Any]:
-    """Cuts polygons through their holes until none is left, so that islands and courtyards stay open."""
+    """Cuts polygons through their holes until none is left, so that islands stay open."""
     for part in shapely.get_parts(geometry):
         if not isinstance(part, shapely.Polygon) or part.is_empty:
             continue

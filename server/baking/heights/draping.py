@@ -89,6 +89,6 @@ def _standing(buildings: Sequence[Building], ground: Ground) -> tuple[Building, 
     bases = np.minimum.reduceat(heights, firsts)
     extra = np.bincount(owners, heights) / np.bincount(owners) - bases
     return tuple(
-        Building(building.outline, round(building.height + more, 2), round(building.base + base, 2))
+        evolve(building, height=round(building.height + more, 2), base=round(building.base + base, 2))
         for building, base, more in zip(buildings, bases.tolist(), extra.tolist(), strict=True)
     )

@@ -42,7 +42,10 @@ _PLACES = {
     "aerodrome": AIRFIELD,
 }
 PLACE_WORDS = frozenset(_PLACES)
-_GREEN = frozenset(value for (_, value), kind in AREA_TAGS.items() if kind == "green")
+_LAND: dict[str, Any] = {value: kind for (_, value), kind in AREA_TAGS.items() if kind != "water"} | {
+    "pedestrian": "square"
+}
+_NO_HEIGHT = "5"  # what OpenMapTiles gives a building that has none
 _SMALL_WATER = frozenset({"swimming_pool", "fountain"})
 
 
@@ -103,8 +106,10 @@ def scenery(layer: str, attributes: Mapping[str, Any]) -> ParsedScenery:
         unseen = kind in _SMALL_WATER or given.word("brunnel") == "tunnel"
         return ParsedScenery(None if unseen else Appearance("water"))
     if not layer.startswith("building"):
-        return ParsedScenery(Appearance("green") if kind in _GREEN else None)
+        return ParsedScenery(Appearance(_LAND[kind]) if kind in _LAND else None)
     if kind == "building_part":
         return ParsedScenery(None)
     heights = {key: given.first_word(key, f"render_{key}") for key in ("height", "min_height")}
-    return read_scenery({"building": "yes", "layer": given.word("layer"), **heights})
+    return read_scenery(
+        {"building": "yes", "layer": given.word("layer"), "colour": given.word("colour"), **heights}
+    )

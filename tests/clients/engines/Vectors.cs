@@ -94,6 +94,6 @@ static class Vectors
     static object Plain(object value)
     {
         if (value is Enum) return Convert.ToInt32(value);
-        return value is object[] ? ((IEnumerable)value).Cast<object>().Select(Fields) : value;
+        return value is object[] && !(value is string[]) ? ((IEnumerable)value).Cast<object>().Select(Fields) : value;
     }
 }

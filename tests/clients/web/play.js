@@ -10,6 +10,7 @@ import { Heat } from "../../../clients/web/play/heat.js";
 import { MapIndex } from "../../../clients/web/play/map_index.js";
 import { pick } from "../../../clients/web/play/picking.js";
 import { onMinimap, onScreen } from "../../../clients/web/play/placement.js";
+import { streetNames } from "../../../clients/web/play/street_names.js";
 import { findTow } from "../../../clients/web/play/towing.js";
 
 const { name, messages, agents, cases } = JSON.parse(readFileSync(0, "utf8"));
@@ -48,6 +49,10 @@ const subjects = {
       ...flat(onScreen(frustum, point, size, [30, 90])),
       ...flat(onMinimap(point, camera.target, camera.facing, 440, 200, 8)),
     ];
+  },
+  streets({ target, distance, heading }) {
+    const frustum = Object.assign(new Camera(), { target, distance, heading, tilt: 1.4 }).frustum([800, 600]);
+    return streetNames(map, frustum, [800, 600]).flatMap(({ text, x, y, angle }) => [text.length, x, y, angle]);
   },
   chase(rows) {
     const camera = new Camera();

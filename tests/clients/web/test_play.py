@@ -21,6 +21,7 @@ from lanelife.clients.play.handling import handling_of
 from lanelife.clients.play.heat import Heat
 from lanelife.clients.play.picking import pick
 from lanelife.clients.play.placement import on_minimap, on_screen
+from lanelife.clients.play.street_names import street_names
 from lanelife.clients.play.towing import find_tow
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.json_frames import to_json
@@ -211,3 +212,14 @@ def test_level_crossings(town, random):
     expected = closed(hinges, town.agents, town.catalog)
     assert expected.any()
     town.agrees("crossings", hinges.tolist(), expected[:, None])
+
+
+def test_street_names(town):
+    cases, expected = [], []
+    for index, distance in enumerate((90, 250, 600, 1100, 2000)):
+        target, heading = places(town.agents[index]), index + 0.3
+        names = street_names(town.map, Camera(target, heading, 1.4, distance).frustum((800, 600)), (800, 600))
+        cases.append({"target": target, "distance": distance, "heading": heading})
+        expected.append([value for text, *place in names for value in (len(text), *place)])
+    assert sum(map(len, expected)) > 80
+    town.agrees("streets", cases, expected)

@@ -1,0 +1,48 @@
+"""Gives a building with no height that of the buildings around it."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from lanelife.server.baking.geometry.bounds import Floats
+from lanelife.server.baking.geometry.polylines import flatten
+from lanelife.server.baking.tags.places import Appearance
+
+_CELLS = (120.0, 40.0)  # m. Neighbours are in the nine cells around, and the finest grid that has any decides
+_SMALL = 10.0  # m across. Such a building, like a kiosk or a spire, says nothing of a street's height
+_LOWEST = 4.0  # m, as a shed's
+_ROW_SPAN = 1 << 32
+
+
+def heights_among_neighbours(appearances: Sequence[Appearance], outlines: Sequence[Floats]) -> list[float]:
+    """Each building's height. The mean is geometric, so that one tower does not raise a whole block."""
+    heights = np.array([each.height + each.base for each in appearances])
+    is_guess, is_mapped = (
+        np.array([each.height_from == source for each in appearances], bool) for source in ("default", "map")
+    )
+    if is_guess.any() and is_mapped.any():
+        points, owners = flatten(outlines)
+        firsts = np.searchsorted(owners, np.arange(len(outlines)))
+        low, high = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
+        is_large = np.hypot(*(high - low).T) > _SMALL
+        takes, gives = np.flatnonzero(is_guess & is_large), is_mapped & is_large & (heights > _LOWEST)
+        for cell in _CELLS if gives.any() else ():
+            codes = ((low + high) / 2 // cell).astype(np.int64) @ np.array([_ROW_SPAN, 1])
+            total, count = _sums_around(codes[takes], codes[gives], np.log(heights[gives]))
+            heights[takes[count > 0]] = np.exp(total[count > 0] / count[count > 0]).round(1)
+    return [
+        height if each.height_from == "default" else each.height
+        for each, height in zip(appearances, heights.tolist(), strict=True)
+    ]
+
+
+def _sums_around(wanted: np.ndarray, codes: np.ndarray, values: Floats) -> Floats:
+    """The sum and the number of the values in the nine cells around each wanted cell."""
+    cells, cell = np.unique(codes, return_inverse=True)
+    sums, found = np.array([np.bincount(cell, values), np.bincount(cell)]), np.zeros((2, len(wanted)))
+    for east, south in product((-1, 0, 1), repeat=2):
+        code = wanted + east * _ROW_SPAN + south
+        at = cells.searchsorted(code).clip(max=len(cells) - 1)
+        found += sums[:, at] * (cells[at] == code)
+    return found
