@@ -29,16 +29,22 @@ def street_names(map_index: MapIndex, frustum: Frustum, size: tuple[float, float
     names: list[Name] = []
     taken: set[tuple[int, int]] = set()
     for name in _candidates(map_index, frustum, size):
-        if any(each.text == name.text and math.hypot(each.x - name.x, each.y - name.y) < REPEAT for each in names):
+        if any(
+            each.text == name.text and math.hypot(each.x - name.x, each.y - name.y) < REPEAT for each in names
+        ):
             continue
-        steps = math.ceil(sum(1 + (ord(letter) >= WIDE_LETTERS_FROM) for letter in name.text) * LETTER / CELL / 2)
+        steps = math.ceil(
+            sum(1 + (ord(letter) >= WIDE_LETTERS_FROM) for letter in name.text) * LETTER / CELL / 2
+        )
         cos, sin = math.cos(name.angle), math.sin(name.angle)
         cells = [
             (math.floor(name.x / CELL + cos * step), math.floor(name.y / CELL + sin * step))
             for step in range(-steps, steps + 1)
         ]
         if taken.isdisjoint(cells) and len(names) < MOST_NAMES:
-            taken.update((x + right, y + down) for x, y in cells for right in (-1, 0, 1) for down in (-1, 0, 1))
+            taken.update(
+                (x + right, y + down) for x, y in cells for right in (-1, 0, 1) for down in (-1, 0, 1)
+            )
             names.append(name)
     return names
 
@@ -55,10 +61,13 @@ def _candidates(map_index: MapIndex, frustum: Frustum, size: tuple[float, float]
     points, heading = np.insert(flat, 1, 0, axis=1), streets["heading"].astype(float)
     points[:, 1] = map_index.ground(points)
     (spots, depth), (ahead, _) = (
-        frustum.to_screen(points + np.c_[np.sin(heading), heading * 0, np.cos(heading)] * step) for step in (0, 1)
+        frustum.to_screen(points + np.c_[np.sin(heading), heading * 0, np.cos(heading)] * step)
+        for step in (0, 1)
     )
     reach = np.take(METRES_A_POINT, streets["rank"], mode="clip")
-    shown = np.flatnonzero((depth > 0) & (abs(spots - 0.5) < 0.5).all(axis=1) & (depth * frustum.point < reach))
+    shown = np.flatnonzero(
+        (depth > 0) & (abs(spots - 0.5) < 0.5).all(axis=1) & (depth * frustum.point < reach)
+    )
     across, down = ((ahead - spots) * size).T
     angles = (np.arctan2(down, across) + np.pi / 2) % np.pi - np.pi / 2
     shown = shown[np.argsort(streets["rank"][shown], kind="stable")][:MOST_TRIED]

@@ -230,6 +230,17 @@ export const ShapeKind: Readonly<{
     BUILDING: 0;
     WATER: 1;
     GREEN: 2;
+    SQUARE: 3;
+    PARKING: 4;
+}>;
+export const Roof: Readonly<{
+    ANY: 0;
+    FLAT: 1;
+    GABLED: 2;
+    HIPPED: 3;
+    MANSARD: 4;
+    PYRAMIDAL: 5;
+    DOME: 6;
 }>;
 export const StationKind: Readonly<{
     RAIL: 0;
@@ -274,6 +285,15 @@ export const Light: Readonly<{
 /** @typedef {{first: number, count: number, base: number, height: number, kind: number}} Shape */
 /** @typedef {{x: number, y: number, z: number, heading: number, length: number}} Runway */
 /** @typedef {{x: number, z: number, kind: number}} Station */
+/** @typedef {{x: number, z: number, heading: number, name: number, rank: number}} Street */
+/**
+ * @typedef {object} Look What the map says of a building.
+ * @property {number} first As in its shape.
+ * @property {number} color 0xRRGGBB, or -1 for any.
+ * @property {number} roofColor
+ * @property {number} roofHeight Above the walls, or 0 for any.
+ * @property {number} roof One of `Roof`.
+ */
 /** One square of the map. Every x and z in it is relative to its `corner`, and may lie outside the square. */
 export class Chunk {
     /** @param {Message} message */
@@ -290,7 +310,7 @@ export class Chunk {
     points: Float32Array<ArrayBuffer>;
     /** @type {Mark[]} */
     marks: Mark[];
-    /** @type {Shape[]} Buildings, water and greens. */
+    /** @type {Shape[]} Buildings, water, greens, squares and car parks. */
     shapes: Shape[];
     /** The shapes' corners: x and z of each. */
     outlines: Float32Array<ArrayBuffer>;
@@ -306,6 +326,12 @@ export class Chunk {
     groundCorner: [number, number];
     /** @type {number} */
     groundSpacing: number;
+    /** @type {Look[]} */
+    looks: Look[];
+    /** @type {Street[]} Places to write one of `streetNames`. A main road has the rank 0. */
+    streets: Street[];
+    /** @type {string[]} */
+    streetNames: string[];
 }
 /**
  * @typedef {object} Item A line on the screen, a marker or a route. A place is [x, y, z], or [x, z] on the ground.
@@ -762,6 +788,35 @@ export type Station = {
     x: number;
     z: number;
     kind: number;
+};
+export type Street = {
+    x: number;
+    z: number;
+    heading: number;
+    name: number;
+    rank: number;
+};
+/**
+ * What the map says of a building.
+ */
+export type Look = {
+    /**
+     * As in its shape.
+     */
+    first: number;
+    /**
+     * 0xRRGGBB, or -1 for any.
+     */
+    color: number;
+    roofColor: number;
+    /**
+     * Above the walls, or 0 for any.
+     */
+    roofHeight: number;
+    /**
+     * One of `Roof`.
+     */
+    roof: number;
 };
 /**
  * A line on the screen, a marker or a route. A place is [x, y, z], or [x, z] on the ground.

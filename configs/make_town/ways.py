@@ -28,6 +28,11 @@ from lanelife.configs.make_town.plan import (
     rounded,
 )
 
+STREET_NAMES = {
+    "ns": ("Wood Lane", "Tunnel Road", "Mill Street", "Station Street", "Market Street", "River Street"),
+    "ew": ("Railway Street", "Orchard Street", "Park Street", "Ferry Road", "South Street"),
+}
+
 
 def way(way_id: str, way_class: str, subclass: str, points: Sequence[Point], **fields: Any) -> Document:
     return {"id": way_id, "class": way_class, "subclass": subclass, "points": rounded(points), **fields}
@@ -83,7 +88,14 @@ def streets() -> Iterator[Document]:
             subclass = "tertiary" if at == ring_at else "residential"
             for part, span in zip("ab", spans, strict=False):
                 points: list[Point] = [(at, along) if axis == "ns" else (along, at) for along in span]
-                yield way(f"{axis}{number}{part}", "road", subclass, points, width=7)
+                yield way(
+                    f"{axis}{number}{part}",
+                    "road",
+                    subclass,
+                    points,
+                    width=7,
+                    name=STREET_NAMES[axis][number - 1],
+                )
     for quarter in range(4):
         points = arc(ROUNDABOUT, ROUNDABOUT_RADIUS, 90 * quarter, 90 * quarter + 90, 6)
         yield way(

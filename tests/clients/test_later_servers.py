@@ -61,7 +61,7 @@ def test_unknown_kinds_in_a_chunk_are_left_out():
     marks, stations = np.zeros(2, MARK), np.zeros(1, STATION)
     marks["kind"], stations["kind"] = (99, MarkKind.STOP), 3
     strips = [strip(line, kind=4), strip(line, left_line=4, right_line=Line.KERB)]
-    later = chunk(strips, [(square, 3, 9), (square, ShapeKind.GREEN, 0)], marks=marks, stations=stations)
+    later = chunk(strips, [(square, 99, 9), (square, ShapeKind.GREEN, 0)], marks=marks, stations=stations)
     known = Replica().feed(codec.encode(later), 0)
     assert known.strips[["key", "first", "left_line", "right_line"]].tolist() == [
         (2, 2, Line.NONE, Line.KERB)

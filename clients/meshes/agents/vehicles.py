@@ -171,7 +171,9 @@ def walker(length: float, width: float, height: float, fine: bool) -> Parts:
     )
     yield from _head(shoulder, height, 0.0, fine)
     for side in (-1, 1):
-        leg = (box if fine else column)(about(side * half * 0.45, half * 0.38), (0, hip), about(0, deep * 0.65))
+        leg = (box if fine else column)(
+            about(side * half * 0.45, half * 0.38), (0, hip), about(0, deep * 0.65)
+        )
         yield part(leg, TROUSERS, Finish.CLOTH, Motion.LIMB, (0, hip, 0, side * 0.45))
         if fine:
             shoe = box(about(side * half * 0.45, half * 0.4), (-0.01, 0.08), (-deep * 0.7, deep * 1.3))

@@ -24,7 +24,10 @@ def passages(context: ChunkContext) -> Array:
     points, ring = shapely.get_coordinates(rings, return_index=True)
     edge = np.flatnonzero(ring[1:] == ring[:-1])
     walls = np.stack([points[edge], points[edge + 1]], axis=1)
-    shapes, index = geometry.shapes[built[source[part[ring[edge]]]]], shapely.STRtree(shapely.linestrings(walls))
+    shapes, index = (
+        geometry.shapes[built[source[part[ring[edge]]]]],
+        shapely.STRtree(shapely.linestrings(walls)),
+    )
     found = [_crossings(geometry, other.lanes, walls, index) for other in context.around.values()]
     wall, at, half, height = map(np.concatenate, zip(*found, strict=True))
     base, top = shapes["base"][wall], (shapes["base"] + shapes["height"])[wall]
@@ -38,7 +41,9 @@ def passages(context: ChunkContext) -> Array:
     return faces(quads(left, right, right + up, left + up)[kept], SHADE)
 
 
-def _crossings(geometry: ChunkGeometry, lanes: Lanes, walls: Array, index: shapely.STRtree) -> tuple[Array, ...]:
+def _crossings(
+    geometry: ChunkGeometry, lanes: Lanes, walls: Array, index: shapely.STRtree
+) -> tuple[Array, ...]:
     """Where some lanes cross walls: the wall, the place, and the opening's half width and height."""
     start, end = (each + lanes.corner - geometry.corner for each in (lanes.start, lanes.end))
     low, high = np.minimum(start, end)[:, ::2], np.maximum(start, end)[:, ::2]

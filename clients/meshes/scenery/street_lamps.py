@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from lanelife.clients.meshes.primitives import SQUARE, UP, Array, box, column, faces, joined, scattered, sprites
+from lanelife.clients.meshes.primitives import (
+    SQUARE,
+    UP,
+    Array,
+    box,
+    column,
+    faces,
+    joined,
+    scattered,
+    sprites,
+)
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, once
 from lanelife.clients.meshes.scenery.roads import ROADWAYS
 from lanelife.clients.protocol.chunks import ShapeKind, StripKind
@@ -28,7 +38,9 @@ def _places(context: ChunkContext) -> tuple[Array, Array]:
     strip, half = lanes.strip[np.tile(segment, 2)], np.tile(lanes.half[segment], 2)
     at = np.tile(middle, (2, 1)) + outward * (half[:, None] + KERB_GAP)
     on_road = context.on_lanes(np.concatenate([at, at + outward * 2]), kinds=ROADWAYS).reshape(2, -1)
-    is_spare = (np.arange(len(at)) < len(segment)) & (strip["left_line"] == strip["right_line"])  # one lane, one side
+    is_spare = (np.arange(len(at)) < len(segment)) & (
+        strip["left_line"] == strip["right_line"]
+    )  # one lane, one side
     lit = np.flatnonzero(~on_road.any(axis=0) & ~is_spare)
     in_town = (strip["speed"][lit] > TOWN_SPEEDS[0]) & (strip["speed"][lit] < TOWN_SPEEDS[1])
     lit = lit[in_town | context.is_built_up(at[lit]) | strip["bridge"][lit]]

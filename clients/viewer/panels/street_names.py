@@ -20,7 +20,13 @@ class StreetNames:
 
     def show(self, map_index: MapIndex, frustum: Frustum) -> None:
         size = imgui.get_io().display_size
-        view = frustum.eye.tolist(), frustum.ahead.tolist(), size.x, size.y, list(map_index.geometries.values())
+        view = (
+            frustum.eye.tolist(),
+            frustum.ahead.tolist(),
+            size.x,
+            size.y,
+            list(map_index.geometries.values()),
+        )
         if view != self._view:
             self._view, self.shown = view, street_names(map_index, frustum, (size.x, size.y))
         if self.shown:
@@ -40,6 +46,6 @@ def _write(names: list[Name], x: float, y: float) -> None:
         ends.append(canvas.vtx_buffer.size())
     imgui.pop_font()
     memory = (ctypes.c_char * (ends[-1] * imgui.VERTEX_SIZE)).from_address(canvas.vtx_buffer.data_address())
-    spots = np.ndarray(ends[-1], np.complex64, memory, strides=(imgui.VERTEX_SIZE,))[ends[0] :]
+    spots = np.ndarray(ends[-1], np.complex64, memoryview(memory), strides=(imgui.VERTEX_SIZE,))[ends[0] :]
     across, down, angle = np.repeat([name[1:] for name in names], np.diff(ends), axis=0).T
     spots[:] = (spots - complex(x, y)) * np.exp(1j * angle) + across + 1j * down

@@ -109,7 +109,9 @@ class AgentBatches:
         if lit:
             has_lights = self._is_vehicle[kinds] & (rows["status"][:, 3] != int(Lamps.NONE)) & visible
             near = np.flatnonzero(
-                has_lights & (distance < tier.light_reach) & frustum.sees(offsets, extent + tuning.BEAM_MARGIN)
+                has_lights
+                & (distance < tier.light_reach)
+                & frustum.sees(offsets, extent + tuning.BEAM_MARGIN)
             )
             self._upload(rows, near, kinds[near] * len(Detail) + Detail.LIGHTS)
 

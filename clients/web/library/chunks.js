@@ -8,7 +8,15 @@ export const StripKind = Object.freeze({ ROAD: 0, RAIL: 1, PATH: 2, WATER: 3 });
 export const Line = Object.freeze({ NONE: 0, DASHED: 1, CENTRE: 2, KERB: 3 });
 export const MarkKind = Object.freeze({ LIGHT: 0, STOP: 1, YIELD: 2, CROSSING: 3, LEVEL_CROSSING: 4 });
 export const ShapeKind = Object.freeze({ BUILDING: 0, WATER: 1, GREEN: 2, SQUARE: 3, PARKING: 4 });
-export const Roof = Object.freeze({ ANY: 0, FLAT: 1, GABLED: 2, HIPPED: 3, MANSARD: 4, PYRAMIDAL: 5, DOME: 6 });
+export const Roof = Object.freeze({
+  ANY: 0,
+  FLAT: 1,
+  GABLED: 2,
+  HIPPED: 3,
+  MANSARD: 4,
+  PYRAMIDAL: 5,
+  DOME: 6,
+});
 export const StationKind = Object.freeze({ RAIL: 0, BUS: 1, FERRY: 2 });
 /** The colour that a signal shows. */
 export const Light = Object.freeze({ GREEN: 0, AMBER: 1, RED: 2 });

@@ -24,7 +24,10 @@ export function streetNames(map, frustum, size) {
   for (const name of frustum.ahead[1] > FROM_ABOVE ? [] : candidates(map, frustum, size)) {
     const { text, x, y, angle } = name;
     if (names.some((each) => each.text === text && Math.hypot(each.x - x, each.y - y) < REPEAT)) continue;
-    const letters = [...text].reduce((sum, each) => sum + 1 + +((each.codePointAt(0) ?? 0) >= WIDE_LETTERS_FROM), 0);
+    const letters = [...text].reduce(
+      (sum, each) => sum + 1 + +((each.codePointAt(0) ?? 0) >= WIDE_LETTERS_FROM),
+      0,
+    );
     const steps = Math.ceil((letters * LETTER) / CELL / 2);
     const cells = Array.from({ length: 2 * steps + 1 }, (_, index) => [
       Math.floor(x / CELL + Math.cos(angle) * (index - steps)),
@@ -32,7 +35,8 @@ export function streetNames(map, frustum, size) {
     ]);
     if (cells.some((cell) => taken.has(cell.join())) || names.length >= MOST_NAMES) continue;
     for (const [column, row] of cells)
-      for (const right of [-1, 0, 1]) for (const down of [-1, 0, 1]) taken.add(`${column + right},${row + down}`);
+      for (const right of [-1, 0, 1])
+        for (const down of [-1, 0, 1]) taken.add(`${column + right},${row + down}`);
     names.push(name);
   }
   return names;
@@ -45,7 +49,9 @@ export function streetNames(map, frustum, size) {
 function candidates(map, frustum, size) {
   const chunks = map.geometries.filter(({ box }) => frustum.seesBox(box)).map(({ chunk }) => chunk);
   const found = [];
-  for (const { streets, streetNames, corner } of chunks.sort((a, b) => a.key[0] - b.key[0] || a.key[1] - b.key[1])) {
+  for (const { streets, streetNames, corner } of chunks.sort(
+    (a, b) => a.key[0] - b.key[0] || a.key[1] - b.key[1],
+  )) {
     for (const street of streets) {
       const point = [corner[0] + street.x, 0, corner[1] + street.z];
       point[1] = map.ground(point);
@@ -54,7 +60,10 @@ function candidates(map, frustum, size) {
       if (Math.max(Math.abs(across), Math.abs(up)) >= depth || depth * frustum.point >= reach) continue;
       const [x, y] = onScreen(frustum, point, size, [0, 0]).spot;
       const ahead = frustum.toClip(add(point, forward(street.heading)));
-      const turn = Math.atan2((up / depth - ahead[1] / ahead[2]) * size[1], (ahead[0] / ahead[2] - across / depth) * size[0]);
+      const turn = Math.atan2(
+        (up / depth - ahead[1] / ahead[2]) * size[1],
+        (ahead[0] / ahead[2] - across / depth) * size[0],
+      );
       const angle = modulo(turn + Math.PI / 2, Math.PI) - Math.PI / 2;
       found.push({ text: streetNames[street.name], x, y, angle, rank: street.rank });
     }

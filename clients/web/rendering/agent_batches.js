@@ -101,7 +101,8 @@ export class AgentBatches {
       floats[at + 7] = agent.odometer;
       words[at + 8] = agent.color | (Math.imul(agent.id, SEED_MIXER) << 24);
       const isSelected = selected && (agent.id === selected || agent.consist === selected);
-      words[at + 9] = (agent.alpha * 255) | (agent.show << 8) | (isSelected ? 0xff0000 : 0) | (lampsOf(agent) << 24);
+      words[at + 9] =
+        (agent.alpha * 255) | (agent.show << 8) | (isSelected ? 0xff0000 : 0) | (lampsOf(agent) << 24);
       return at;
     };
     this.drawn = 0;
@@ -112,7 +113,8 @@ export class AgentBatches {
       const z = agent.z - eyeZ;
       const isVisible = agent.show & Show.HIDDEN ? underground : !underground || y < 0;
       const distance = Math.sqrt(x * x + y * y + z * z);
-      if (!batch || !isVisible || (agent.footing === Footing.PARKED && distance >= tier.parked_reach)) continue;
+      if (!batch || !isVisible || (agent.footing === Footing.PARKED && distance >= tier.parked_reach))
+        continue;
       const lights = lit && distance < tier.light_reach && lampsOf(agent) !== NO_LAMPS && batch.extras.lights;
       if (lights && frustum.sees(x, y, z, batch.extent + BEAM_MARGIN)) write(agent, lights);
       if (!frustum.sees(x, y, z, batch.extent + SHADOW_MARGIN)) continue;
@@ -141,7 +143,9 @@ export class AgentBatches {
 
   /** Draws one of EXTRAS, if any agent has it. @param {string} name @param {() => void} useProgram */
   drawExtras(name, useProgram) {
-    const meshes = this.#batches.flatMap(({ extras }) => extras[name]?.mesh ?? []).filter((mesh) => mesh.copies);
+    const meshes = this.#batches
+      .flatMap(({ extras }) => extras[name]?.mesh ?? [])
+      .filter((mesh) => mesh.copies);
     if (meshes.length) useProgram();
     for (const mesh of meshes) mesh.drawCopies();
   }

@@ -31,7 +31,12 @@ export class Programs {
     const key = `${name} ${tier.fine} ${tier.shadow_side} ${depth} ${this.isNight}`;
     const found =
       this.#compiled.get(key) ??
-      this.#compile(name, { FINE: +tier.fine, SHADOWS: this.isNight ? 0 : tier.shadow_side, DEPTH: +depth, NIGHT: +this.isNight });
+      this.#compile(name, {
+        FINE: +tier.fine,
+        SHADOWS: this.isNight ? 0 : tier.shadow_side,
+        DEPTH: +depth,
+        NIGHT: +this.isNight,
+      });
     this.#compiled.set(key, found);
     this.#gl.useProgram(found.program);
     this.#placement = found.placement;

@@ -10,7 +10,18 @@
 /** @import { PlanView } from "./plan.js" */
 /** @import { Shading, Tier } from "./shading.js" */
 import { axes } from "../play/camera.js";
-import { UP, add, clamp, distance, dot, forward, modulo, placeOf, scaled, subtract } from "../play/vectors.js";
+import {
+  UP,
+  add,
+  clamp,
+  distance,
+  dot,
+  forward,
+  modulo,
+  placeOf,
+  scaled,
+  subtract,
+} from "../play/vectors.js";
 import { AgentBatches } from "./agent_batches.js";
 import { Barriers } from "./barriers.js";
 import { Flashers } from "./flashers.js";
@@ -215,7 +226,11 @@ export class Renderer {
     });
     const nose = followed ? this.agents.nose(followed) : 0;
     if (followed && nose) {
-      const ahead = add(scaled(forward(followed.heading), Math.cos(followed.pitch)), UP, Math.sin(followed.pitch));
+      const ahead = add(
+        scaled(forward(followed.heading), Math.cos(followed.pitch)),
+        UP,
+        Math.sin(followed.pitch),
+      );
       const lamps = add(add(placeOf(followed), ahead, nose), UP, HEADLAMP_HEIGHT);
       this.#set({ beam_from: subtract(lamps, frustum.eye), beam_ahead: ahead });
     }
@@ -273,14 +288,8 @@ export class Renderer {
   /** @param {Frame} frame */
   #castShadows(frame) {
     const [gl, { camera, frustum, tier }] = [this.#gl, frame];
-    const {
-      USUAL_SHADOW_SIDE,
-      FINEST_SHADOW,
-      WIDEST_SHADOW,
-      SHADOW_STEP,
-      SHADOW_DEPTH,
-      SHADOW_CASTERS,
-    } = this.#shading.tuning;
+    const { USUAL_SHADOW_SIDE, FINEST_SHADOW, WIDEST_SHADOW, SHADOW_STEP, SHADOW_DEPTH, SHADOW_CASTERS } =
+      this.#shading.tuning;
     const seen =
       ((camera.height * 2 + distance(camera.target, frustum.eye)) * tier.shadow_side) / USUAL_SHADOW_SIDE;
     const wanted = clamp(seen, tier.shadow_side * FINEST_SHADOW, WIDEST_SHADOW);

@@ -110,6 +110,8 @@ def scenery(layer: str, attributes: Mapping[str, Any]) -> ParsedScenery:
     if kind == "building_part":
         return ParsedScenery(None)
     heights = {key: given.first_word(key, f"render_{key}") for key in ("height", "min_height")}
+    if given.word("render_height") == _NO_HEIGHT:
+        del heights["height"]
     return read_scenery(
         {"building": "yes", "layer": given.word("layer"), "colour": given.word("colour"), **heights}
     )

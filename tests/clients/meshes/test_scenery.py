@@ -4,12 +4,13 @@ import shapely
 
 from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, structures
 from lanelife.clients.meshes.scenery.chunk_geometry import ground_heights
-from lanelife.clients.protocol.chunks import MARK, STATION, ShapeKind, StripKind
+from lanelife.clients.protocol.chunks import LOOK, MARK, STATION, ShapeKind, StripKind
 from support.chunks import chunk, context_of, strip
 
 BUILDERS = (
     roads.surfaces, roads.tunnels, structures.structures, structures.cutting_masks, buildings.buildings,
     land.cover, land.terrain, land.trees, street_furniture.street_furniture, street_furniture.lenses,
+    street_furniture.glows,
 )  # fmt: skip
 
 
@@ -33,7 +34,7 @@ def random_chunk(seed):
         for _ in range(rng.integers(12))
     ]  # fmt: skip
     shapes = [
-        (rng.integers(0, 5, (rng.integers(3, 8), 2)) * 15, rng.integers(3), 12)
+        (rng.integers(0, 5, (rng.integers(3, 8), 2)) * 15, rng.choice([0, 0, *ShapeKind]), 12)
         for _ in range(rng.integers(8))
     ]
     marks = [
@@ -41,8 +42,15 @@ def random_chunk(seed):
     ]
     hills = {"ground": rng.uniform(0, 9, 25).astype("f4"), "ground_columns": 5, "ground_spacing": 64.0}
     stations = np.array([(20, 20, kind) for kind in range(3)], STATION)
+    firsts = np.cumsum([0, *(len(outline) for outline, *_ in shapes)])
+    looks = np.array([(first, -1, 0xFF, rng.integers(3), rng.integers(9)) for first in firsts], LOOK)
     return chunk(
-        strips, shapes, marks=np.array(marks, MARK), stations=stations, **(hills if seed % 3 == 1 else {})
+        strips,
+        shapes,
+        marks=np.array(marks, MARK),
+        stations=stations,
+        looks=looks,
+        **(hills if seed % 3 == 1 else {}),
     )
 
 
@@ -171,3 +179,14 @@ def test_ground_is_continuous_where_the_grid_and_the_chunks_disagree():
     x = np.linspace(1, 500, 50)
     geometries = context_of(patch((0, 0), 0), patch((1, 0), 300)).around
     assert ground_heights(geometries, np.c_[x, x * 0, x * 0 + 50]) == pytest.approx(x / 10)
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_pole_is_as_thick_from_every_side(axis):
+    marks = np.array([(1, 0, 0, 10, 0, 3.3, 0, 0, 0, 0, 0)], MARK)
+    corners = triangles(
+        street_furniture.street_furniture(context_of(chunk([strip([(0, 0, 0), (0, 0, 12)])], marks=marks)))
+    )
+    low = corners[(corners[..., 1].min(axis=1) < 0) & (corners[..., 0] > 0).all(axis=1)]
+    outline = shapely.union_all(shapely.make_valid(shapely.polygons(low[..., [axis, 1]])))
+    assert outline.area > 0.15 * street_furniture.ARM_HEIGHT

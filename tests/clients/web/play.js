@@ -50,7 +50,8 @@ const subjects = {
       ...flat(onMinimap(point, camera.target, camera.facing, 440, 200, 8)),
     ];
   },
-  streets({ target, distance, heading }) {
+  streets: (views) => views.flatMap(subjects.streetsInView),
+  streetsInView({ target, distance, heading }) {
     const frustum = Object.assign(new Camera(), { target, distance, heading, tilt: 1.4 }).frustum([800, 600]);
     return streetNames(map, frustum, [800, 600]).flatMap(({ text, x, y, angle }) => [text.length, x, y, angle]);
   },

@@ -137,6 +137,13 @@ def test_at_a_desk(browser, server):
         keys.press("Escape")
         tab.until("session.client.view.mapReach === 800")
         tab.until("session.renderer.agents.drawn && session.renderer.map.chunks.length")
+        with admin_of(server) as admin:
+            tab.others.append(admin)
+            do(admin, "ambient.policy", timeOfDay={"hour": 23.5}, weather={"rain": 1})
+            tab.shows("#readings", "23:30")
+            tab.until(lambda: tab.picture()[:40, 150:350].mean() < 60)  # the sky
+            do(admin, "ambient.policy", timeOfDay={"hour": 12}, weather={"rain": 0})
+            tab.others.clear()
         tab.complaints = [each for each in tab.complaints if "CONTEXT_LOST_WEBGL" not in each]
 
 
@@ -157,6 +164,8 @@ def test_on_a_phone(browser, server):
         tab.touch("Start", tab.middle_of("#handbrake"), tab.middle_of("[data-action=map]"))
         tab.touch("End")
         tab.until("session.camera.mode === 'map'")  # by a second finger
+        tab.read("session.camera.distance = 400")
+        tab.shows("#streets", "Grand Avenue")
         check_layout(tab)
         tab.page.set_viewport_size({"width": 740, "height": 340})
         check_layout(tab)

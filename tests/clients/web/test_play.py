@@ -222,4 +222,4 @@ def test_street_names(town):
         cases.append({"target": target, "distance": distance, "heading": heading})
         expected.append([value for text, *place in names for value in (len(text), *place)])
     assert sum(map(len, expected)) > 80
-    town.agrees("streets", cases, expected)
+    town.agrees("streets", [cases], [np.concatenate(expected)])

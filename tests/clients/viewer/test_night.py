@@ -1,0 +1,106 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+from attrs import evolve
+
+from lanelife.clients.library.sky import Sky
+from lanelife.clients.meshes.primitives import UP, places
+from lanelife.clients.play.camera import Camera
+from lanelife.clients.play.picking import Selection
+from lanelife.clients.protocol.records import Footing
+from lanelife.clients.shading.tiers import TIERS
+from lanelife.clients.viewer.graphics.context import open_window
+from lanelife.kernel.documents.network import Building
+from lanelife.kernel.world import World
+from lanelife.server.streaming.local import replica_of
+from support.display import need_display
+from support.worlds import EAST, put, road, setup_of
+
+SIZE = (320, 200)
+STREET = Camera.looking(np.array([45.0, 4, 0]), np.array([0.0, 4, 0]))
+
+
+class Street:
+    """One car that comes towards the camera, under lamps and beside a block of flats."""
+
+    def __init__(self):
+        from lanelife.clients.viewer.rendering.scene import Scene
+
+        setup = setup_of([road((-200, 0), (200, 0))], density={"car": 0})
+        block = Building(np.array([[-60.0, -30], [20, -30], [20, -9], [-60, -9]]), 20)
+        world = World(evolve(setup, network=evolve(setup.network, buildings=(block,))))
+        put(world, "sedan", 15, 1.5, EAST, 0)
+        self.scene = Scene(replica_of(world), {}.get, print)
+        self.scene.update(np.zeros(3), np.inf)
+        self.agents, self.time = self.scene.replica.agents_at(world.tick), 0
+
+    def picture(self, sky, camera=STREET, agents=None, tier="minimum", **settings):
+        from lanelife.clients.viewer.graphics.gpu import read_pixels
+        from lanelife.clients.viewer.rendering.renderer import FrameSettings
+
+        self.scene.replica.sky, self.time = sky, self.time + 10
+        frame = FrameSettings(TIERS[tier], time=self.time, **settings)
+        agents = self.agents if agents is None else agents
+        self.scene.draw(camera, camera.frustum(SIZE), frame, agents, Selection(), framebuffer=0)
+        return read_pixels(SIZE).astype(int)
+
+    def parked(self):
+        agents = self.agents.copy()
+        agents["footing"] = Footing.PARKED
+        return agents
+
+
+@pytest.fixture(scope="module")
+def street():
+    need_display()
+    with closing(open_window(SIZE, windowless=False)):
+        yield Street()
+
+
+def at(pixels, point, camera=STREET):
+    x, y = (camera.frustum(SIZE).to_screen(np.array([point], float))[0][0] * SIZE).astype(int)
+    return pixels[y, x]
+
+
+def test_night_is_dark_but_for_lamps_and_windows(street):
+    noon, night = street.picture(Sky()), street.picture(Sky(22))
+    assert night[:20, :100].mean() < 40 < 150 < noon[:20, :100].mean()
+    assert at(night, (17, 0, -2)).sum() > 1.5 * at(night, (-10, 0, 28)).sum()  # under a lamp, and in the field
+    lit_windows = (night[..., 0] > noon[..., 0] + 40)[:90, 200:].mean()
+    assert 0.02 < lit_windows < 0.3
+    assert (street.picture(Sky(22), thermal=1) == street.picture(Sky(), thermal=1)).mean() > 0.95
+
+
+def test_a_car_has_headlights_at_night_unless_it_is_parked(street):
+    lamp, road_ahead = np.add(places(street.agents[0]), (2.3, 0.6, 0.5)), (25, 0, 1.5)
+    driven, parked = (street.picture(Sky(23), agents=each) for each in (None, street.parked()))
+    followed = street.picture(Sky(23), followed=street.agents[0])
+    assert at(driven, lamp).min() > 200 > at(parked, lamp).max()
+    assert at(followed, road_ahead).sum() > at(driven, road_ahead).sum() > at(parked, road_ahead).sum() + 30
+
+
+def test_fog_hides_what_is_far_and_rain_falls(street):
+    clear, fog = street.picture(Sky()), street.picture(Sky(fog=1))
+    assert fog[90:104, :150].std() < 5 < clear[90:104, :150].std()
+    first, second = (street.picture(Sky(rain=1)) for _ in range(2))
+    assert 0.002 < (abs(first - second).max(axis=2) > 5).mean() < 0.2
+
+
+def test_the_sun_crosses_the_sky_from_east_to_west(street):
+    above = Camera.looking(UP * 300, np.array([0.0, 0, -1]))
+    shade = [
+        [at(pixels, (x, 0, -25), above)[1] for x in (-70, 30)]
+        for pixels in (street.picture(Sky(hour), above, tier="medium") for hour in (7, 16))
+    ]
+    (west_early, east_early), (west_late, east_late) = shade
+    assert west_early < east_early - 10
+    assert east_late < west_late - 10
+
+
+def test_a_lower_tier_draws_less(street):
+    far, drawn = Camera.looking(np.array([200.0, 30, 0]), np.zeros(3)), []
+    for tier in ("minimum", "medium"):
+        street.picture(Sky(), far, street.parked(), tier)
+        drawn.append(street.scene.agent_batches.drawn())
+    assert drawn == [0, 1]
