@@ -26,6 +26,15 @@ SOFTWARE = ["--disable-gpu", "--enable-unsafe-swiftshader"]
 SLOW_SCREEN = """{
   const request = requestAnimationFrame;
   window.requestAnimationFrame = (draw) => setTimeout(() => request(draw), 100);
+  // Draws to the screen are still checked, but have no triangles unless a picture is being taken.
+  const gl = WebGL2RenderingContext.prototype;
+  for (const name of ["drawArrays", "drawArraysInstanced"]) {
+    const draw = gl[name];
+    gl[name] = function (mode, first, count, ...rest) {
+      const isWanted = window.isWatched || this.getParameter(this.DRAW_FRAMEBUFFER_BINDING);
+      draw.call(this, mode, first, isWanted ? count : 0, ...rest);
+    };
+  }
 }"""
 
 
@@ -82,7 +91,10 @@ class Tab:
         self.until("!session.renderer.map.scenery.pending")
 
     def picture(self, path=None):
-        return np.array(Image.open(io.BytesIO(self.page.screenshot(path=path))).convert("RGB"), int)
+        self.page.evaluate("window.isWatched = true, new Promise(requestAnimationFrame)")
+        file = self.page.screenshot(path=path)
+        self.page.evaluate("window.isWatched = false")
+        return np.array(Image.open(io.BytesIO(file)).convert("RGB"), int)
 
     def middle_of(self, selector, across=0.5):
         box = self.page.locator(selector).bounding_box()

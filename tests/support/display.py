@@ -19,7 +19,7 @@ from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
 
 SIZE = (720, 450)
-PATIENCE = 20
+PATIENCE, PAUSE = 20, 0.02
 PROBE = "from lanelife.clients.viewer.graphics.context import open_window; open_window((9, 9), windowless={})"
 
 
@@ -76,12 +76,18 @@ class Desk:
         self.viewer.window.flip()
         return pixels
 
+    def _unseen_frame(self):
+        """A frame without the scenery's triangles, which are most of its cost in software."""
+        with patch.object(self.session.scene.renderer, "_draw_scene"):
+            self.frame()
+
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
-        self.frame()
+        self._unseen_frame()
         while not condition():
             assert time.monotonic() < deadline, f"it never held; notices: {list(self.session.notices)}"
-            self.frame()
+            time.sleep(PAUSE * self.session.scene.map_meshes.complete)
+            self._unseen_frame()
         return self.frame()
 
     def settle(self):
@@ -100,8 +106,8 @@ class Desk:
 
     def point_at(self, x, y):
         self.xdotool("mousemove", "--window", self.viewer.window._window, round(x), round(y))
-        self.frame()
-        self.frame()
+        self._unseen_frame()
+        self._unseen_frame()
 
     def click(self, x, y):
         self.point_at(x, y)
@@ -125,8 +131,8 @@ class Desk:
         with patch.multiple(imgui, button=spying(imgui.button), checkbox=spying(imgui.checkbox)):
             self.until(lambda: len(found) > 2)  # a new panel finds its place in its second frame
         self.click(*found[-1] * self.viewer.window.scale)
-        self.frame()
-        self.frame()
+        self._unseen_frame()
+        self._unseen_frame()
 
     def look_down_on(self, point, distance=40):
         self.session.camera_controller.camera = Camera(

@@ -66,7 +66,9 @@ def at(pixels, point, camera=STREET):
 def test_night_is_dark_but_for_lamps_and_windows(street):
     noon, night = street.picture(Sky()), street.picture(Sky(22))
     assert night[:20, :100].mean() < 40 < 150 < noon[:20, :100].mean()
-    assert at(night, (17, 0, -2)).sum() > 1.5 * at(night, (-10, 0, 28)).sum()  # under a lamp, and in the field
+    assert (
+        at(night, (17, 0, -2)).sum() > 1.5 * at(night, (-10, 0, 28)).sum()
+    )  # under a lamp, and in the field
     lit_windows = (night[..., 0] > noon[..., 0] + 40)[:90, 200:].mean()
     assert 0.02 < lit_windows < 0.3
     assert (street.picture(Sky(22), thermal=1) == street.picture(Sky(), thermal=1)).mean() > 0.95
@@ -82,7 +84,11 @@ def test_a_car_has_headlights_at_night_unless_it_is_parked(street):
 
 def test_fog_hides_what_is_far_and_rain_falls(street):
     clear, fog = street.picture(Sky()), street.picture(Sky(fog=1))
-    assert fog[90:104, :150].std() < 5 < clear[90:104, :150].std()
+    far, near = (
+        [abs(at(each, (x, 0, z)) - each[0, 0]).max() for each in (clear, fog)]
+        for x, z in ((-170, 90), (28, -1))
+    )
+    assert far[1] < 12 < 30 < min(far[0], *near)
     first, second = (street.picture(Sky(rain=1)) for _ in range(2))
     assert 0.002 < (abs(first - second).max(axis=2) > 5).mean() < 0.2
 

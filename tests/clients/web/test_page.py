@@ -19,6 +19,12 @@ window.sounded = [];
 const { start } = AudioBufferSourceNode.prototype;
 AudioBufferSourceNode.prototype.start = function () { sounded.push(this.buffer.duration); start.call(this); };
 """
+EVERY_SHADER = """import("./rendering/gpu.js").then(({ Programs }) => {
+    const programs = new Programs(picture.getContext("webgl2"), session.shading);
+    programs.isNight = true;
+    const names = Object.keys(session.shading.shaders).filter((name) => name !== "common");
+    return names.map((name) => programs.use(name, session.shading.tiers.at(-1))).length;
+})"""
 CONTROLS = """[...document.querySelectorAll("#hud :is(button, input, canvas), #steering, #speed, #title")]
     .filter((each) => each.checkVisibility()).map((each) => each.getBoundingClientRect().toJSON())"""
 
@@ -132,11 +138,6 @@ def test_at_a_desk(browser, server):
         tab.shows("#status", "graphics")
         tab.read("loser.restoreContext()")
         tab.until(lambda: page.is_hidden("#status"))
-        keys.press("h")
-        page.select_option("#quality", "medium")  # which has shadows, samples and the fine shaders
-        keys.press("Escape")
-        tab.until("session.client.view.mapReach === 800")
-        tab.until("session.renderer.agents.drawn && session.renderer.map.chunks.length")
         with admin_of(server) as admin:
             tab.others.append(admin)
             do(admin, "ambient.policy", timeOfDay={"hour": 23.5}, weather={"rain": 1})
@@ -144,6 +145,13 @@ def test_at_a_desk(browser, server):
             tab.until(lambda: tab.picture()[:40, 150:350].mean() < 60)  # the sky
             do(admin, "ambient.policy", timeOfDay={"hour": 12}, weather={"rain": 0})
             tab.others.clear()
+        assert tab.read(EVERY_SHADER) > 15
+        keys.press("h")
+        tab.read("session.camera.distance = 30, session.controller.setMode('map')")  # less to draw
+        page.select_option("#quality", "medium")  # which has shadows, samples and the fine shaders
+        keys.press("Escape")
+        tab.until("session.client.view.mapReach === 800")
+        tab.until("session.renderer.agents.drawn && session.renderer.map.chunks.length")
         tab.complaints = [each for each in tab.complaints if "CONTEXT_LOST_WEBGL" not in each]
 
 
