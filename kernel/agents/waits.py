@@ -63,7 +63,10 @@ def release_waiters(sim: Sim, agent: Row) -> None:
         wait = sim.waits[index]
         current, index = index, wait.next_of_holder
         if agent.odometer >= wait.clear_at:
+            waiter = sim.agents[wait.waiter]
             end_wait(sim, current)
+            if waiter.first_wait == NONE:  # or the next to ask would take it for stalled, and go first too
+                waiter.moved_tick = sim.clock.tick
         else:
             agent.wake_at = min(agent.wake_at, wait.clear_at)
 
