@@ -19,9 +19,6 @@ NICENESS = 10
 # How long a loop waits to get the GIL back from such a thread. Python's 5 ms would make ticks late.
 SWITCH_SECONDS = 0.0001
 
-_THREADS = min(os.cpu_count() or 1, 4)  # beyond this the memory is the limit
-_helpers = ThreadPoolExecutor(_THREADS, "helper")
-
 Result = TypeVar("Result")
 Start = Callable[..., None]
 """Starts an async function, with its arguments, beside a loop."""
@@ -58,24 +55,6 @@ def starter(nursery: trio.Nursery) -> Start:
             log_fault("task failed")
 
     return lambda task, *arguments: nursery.start_soon(guarded, task, *arguments)
-
-
-def share_out(work: Callable[[int], None], parts: int) -> None:
-    """Calls `work`, which releases the GIL, for each part, on whichever cores are free.
-
-    Each thread takes the next part, so the caller does them all if no other gets a core in time.
-    """
-    left = iter(range(parts))
-
-    def take_parts() -> None:
-        for part in left:
-            work(part)
-
-    helping = [_helpers.submit(take_parts) for _ in range(min(_THREADS, parts // 2) - 1)]
-    take_parts()
-    for each in helping:
-        if not each.cancel():
-            each.result()
 
 
 @contextmanager

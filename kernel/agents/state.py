@@ -323,6 +323,7 @@ RUN = np.dtype(
         ("obstructed", "?"),  # it was refused for a standing obstacle
         ("cuts_in", "?"),  # it has gone ahead of somebody who claimed earlier
         ("turn", "u1"),
+        ("is_paused", "?"),  # the tick is, while the host's threads move the agents
     ],
     align=True,
 )
@@ -341,11 +342,15 @@ NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=Tru
 # The agents that are being moved, by column, so that the processor can work on several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
 _DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
-_AHEAD = "distance speed_ahead accel_ahead blocked bend_budget authority wait"
+_AHEAD = "distance speed_ahead blocked bend_budget authority wait"
 BATCH = np.dtype(
     [(name, "f4", BATCH_SIZE) for name in f"{_DRIVER} {_AHEAD} accel step".split()]
     + [("leader", "i4", BATCH_SIZE)]
+    # How many of the two passes its part has had, and how many of the part are then due to think.
+    + [("passes", "i8"), ("due", "i8"), ("spare", "i8", 6)]
 )
+PART_SLOTS = 4096  # that one thread moves at a time
+MOTION = np.dtype([("odometer", "f8"), ("speed", "f4")])
 
 
 class Sim(Tables):
@@ -405,7 +410,8 @@ class Sim(Tables):
     bands = Table(BAND)
     near_pieces = Table("i8")
     band_hints = Table("i4")
-    batch = Table(BATCH, single=True)
+    batches = Table(BATCH)  # one for each part of the slots
+    motions = Table(MOTION)  # by slot, as this tick began
     due = Table("i4")  # the slots that think at this tick
     shape = Table(CAPSULE, single=True)
     sweep = Table(CAPSULE)

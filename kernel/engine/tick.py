@@ -7,25 +7,23 @@ from lanelife.kernel.guidance.guides import guide_all
 from lanelife.kernel.population.arrivals import serve_demand
 from lanelife.kernel.population.rings import keep_rings
 from lanelife.kernel.traffic.incidents import mark_incidents
-from lanelife.kernel.traffic.motion import move_all
+from lanelife.kernel.traffic.motion import move_all, pass_over
 from lanelife.kernel.traffic.thinking import think_all
 
 
 @jit.entry
-def advance(sim: Sim, ticks: int) -> int:
+def advance(sim: Sim, ticks: int, pauses: bool) -> int:
     """Runs some ticks, and returns the tick that it reached.
 
-    With none, it only fills the rings of observers who have just joined.
+    With none, it only fills the rings of observers who have just joined. If it `pauses`, it stops before the
+    agents move, so that threads can call `do_part`. The next call goes on from there.
     """
     clock = sim.clock
     for _ in range(max(ticks, 1)):
-        keep_rings(sim, ticks > 0)
-        if ticks:
-            mark_incidents(sim)
-            if len(sim.entries) or sim.tally.offered:
-                serve_demand(sim)
-            if len(sim.guides):
-                guide_all(sim)
+        if not sim.run.is_paused:
+            _begin(sim, ticks > 0)
+        sim.run.is_paused = pauses
+        if ticks and not pauses:
             due = move_all(sim)
             clock.agent_steps += clock.alive
             clock.tick += 1
@@ -34,3 +32,19 @@ def advance(sim: Sim, ticks: int) -> int:
                 settle_encounters(sim)
             watch_players(sim)
     return clock.tick
+
+
+@jit.inner
+def _begin(sim: Sim, is_ticking: bool) -> None:
+    keep_rings(sim, is_ticking)
+    if is_ticking:
+        mark_incidents(sim)
+        if len(sim.entries) or sim.tally.offered:
+            serve_demand(sim)
+        if len(sim.guides):
+            guide_all(sim)
+
+
+@jit.entry
+def do_part(sim: Sim, part: int) -> None:
+    pass_over(sim, part)

@@ -9,7 +9,7 @@ from numpy import float32 as f4
 
 from lanelife.kernel.agents.following import crowding, idm_braking
 from lanelife.kernel.agents.prefetching import DRIVER_LINE, is_large_world
-from lanelife.kernel.agents.state import BATCH_SIZE, FLY, FREE, WALK, Sim, jit
+from lanelife.kernel.agents.state import BATCH_SIZE, FLY, FREE, PART_SLOTS, WALK, Sim, jit
 from lanelife.kernel.jit import Row, prefetch_line
 
 HARDEST_BRAKING = 8.0
@@ -44,32 +44,59 @@ def least_seconds(agent: Row, distance: float) -> float:
 
 @jit.inner
 def move_all(sim: Sim) -> int:
-    """Moves all the agents in one pass. It lists those who are then due to think, and counts them."""
-    due = 0
-    for first in range(0, sim.clock.slots, BATCH_SIZE):
-        count = min(sim.clock.slots - first, BATCH_SIZE)
-        _look_ahead(sim, first, count)
-        _follow(sim.batch, first, sim.clock.dt, sim.clock.idm_plus)
-        _drive(sim.batch, sim.clock.dt)
-        due = _take_steps(sim, first, count, due)
+    """Moves all the agents that `pass_over` has not. It lists those who are due to think, and counts them."""
+    parts, due = (sim.clock.slots + PART_SLOTS - 1) // PART_SLOTS, 0
+    for passes in range(2):
+        for part in range(parts):
+            if sim.batches[part].passes == passes:
+                pass_over(sim, part)
+    for part in range(parts):
+        batch = sim.batches[part]
+        for row in range(batch.due):
+            sim.due[due + row] = sim.due[part * PART_SLOTS + row]
+        due, batch.passes = due + batch.due, 0
     return due
 
 
 @jit.inner
-def _look_ahead(sim: Sim, first: int, count: int) -> None:
-    batch, tick, last, fetches = sim.batch, sim.clock.tick, sim.clock.slots - 1, is_large_world(sim)
+def pass_over(sim: Sim, part: int) -> None:
+    """Makes the next pass over a part of the slots. Threads may do that for different parts at once.
+
+    The first pass notes how its agents move. The second, once every part has had that, moves them. So all
+    react to the old state, and find their leaders in a table that is small enough to stay in the cache.
+    """
+    batch, start = sim.batches[part], part * PART_SLOTS
+    end, due = min(start + PART_SLOTS, sim.clock.slots), start
+    if batch.passes == 0:
+        _note_motions(sim, start, end)
+    else:
+        for first in range(start, end, BATCH_SIZE):
+            count = min(end - first, BATCH_SIZE)
+            _look_ahead(sim, batch, first, count)
+            _follow(batch, sim.clock.idm_plus)
+            _drive(batch, sim.clock.dt)
+            due = _take_steps(sim, batch, first, count, due)
+    batch.passes, batch.due = batch.passes + 1, due - start
+
+
+@jit.inner
+def _note_motions(sim: Sim, first: int, end: int) -> None:
+    for slot in range(first, end):
+        agent, motion = sim.agents[slot], sim.motions[slot]
+        motion.odometer, motion.speed = agent.odometer, agent.speed
+
+
+@jit.inner
+def _look_ahead(sim: Sim, batch: Row, first: int, count: int) -> None:
+    tick, last, fetches = sim.clock.tick, sim.clock.slots - 1, is_large_world(sim)
     for row in range(count):
         if fetches:
             prefetch_line(sim.agents, first + row + 2 * FETCH_AHEAD, 0)
-            prefetch_line(sim.agents, sim.agents[min(first + row + FETCH_AHEAD, last)].leader, 0)
+            prefetch_line(sim.motions, sim.agents[min(first + row + FETCH_AHEAD, last)].leader, 0)
         agent = sim.agents[first + row]
-        odometer, leader = agent.odometer, sim.agents[max(agent.leader, 0)]
+        odometer, leader = agent.odometer, sim.motions[max(agent.leader, 0)]
         batch.distance[row] = leader.odometer + agent.leader_offset - odometer
-        batch.speed_ahead[row], batch.accel_ahead[row], batch.leader[row] = (
-            leader.speed,
-            leader.accel,
-            agent.leader,
-        )
+        batch.speed_ahead[row], batch.leader[row] = leader.speed, agent.leader
         batch.blocked[row] = 0
         if agent.block_until > tick:
             batch.blocked[row] = idm_braking(agent, agent.block_at - odometer, agent.block_speed)
@@ -82,18 +109,15 @@ def _look_ahead(sim: Sim, first: int, count: int) -> None:
 
 
 @jit.inner
-def _follow(batch: Row, first: int, seconds: float, idm_plus: bool) -> None:
+def _follow(batch: Row, idm_plus: bool) -> None:
     """Works out the acceleration that each of a batch would choose with no line to stop at.
 
     The plain model holds back both for its speed and for its leader, and IDM+ only for the greater.
     """
-    dt, spared = f4(seconds), f4(idm_plus)
+    spared = f4(idm_plus)
     for row in range(BATCH_SIZE):
         speed, max_accel, leader = batch.speed[row], batch.max_accel[row], batch.leader[row]
-        # Everyone reacts to the old state, so the step of a leader that has moved already is taken back.
-        undone = dt if leader < np.int32(first) else f4(0)
-        speed_ahead = batch.speed_ahead[row] - batch.accel_ahead[row] * undone
-        gap = batch.distance[row] - (batch.speed_ahead[row] + speed_ahead) * f4(0.5) * undone
+        gap, speed_ahead = batch.distance[row], batch.speed_ahead[row]
         crowded = crowding(speed, gap, speed_ahead, batch.gap[row], batch.headway[row], batch.closing[row])
         pressed = max(max_accel * crowded if leader >= 0 else f4(0), batch.blocked[row])
         allowed = min(batch.wish_squared[row], max(batch.bend_budget[row], batch.bend_squared[row]))
@@ -126,8 +150,8 @@ def _drive(batch: Row, seconds: float) -> None:
 
 
 @jit.inner
-def _take_steps(sim: Sim, first: int, count: int, due: int) -> int:
-    batch, tick, fetches = sim.batch, sim.clock.tick, is_large_world(sim)
+def _take_steps(sim: Sim, batch: Row, first: int, count: int, due: int) -> int:
+    tick, fetches = sim.clock.tick, is_large_world(sim)
     for row in range(count):
         if fetches:  # here, so that memory is kept busy all the time
             prefetch_line(sim.agents, first + row + FETCH_AHEAD, DRIVER_LINE)

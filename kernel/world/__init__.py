@@ -5,6 +5,16 @@ from lanelife.kernel.world.capture import Capture
 from lanelife.kernel.world.hud import Items
 from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.rules import RULES_VERSION
+from lanelife.kernel.world.stepping import ShareOut, one_by_one
 from lanelife.kernel.world.world import World
 
-__all__ = ["RULES_VERSION", "Capture", "Items", "MapSnapshot", "RouteQuery", "World"]
+__all__ = [
+    "RULES_VERSION",
+    "Capture",
+    "Items",
+    "MapSnapshot",
+    "RouteQuery",
+    "ShareOut",
+    "World",
+    "one_by_one",
+]

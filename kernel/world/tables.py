@@ -155,3 +155,5 @@ def reserve(sim: Sim, slots: int) -> None:
         waits, made = aligned_zeros(slots * WAITS_PER_SLOT, state.WAIT), sim.clock["waits_made"][0]
         waits[:made], sim.waits = sim.waits[:made], waits
         sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)
+        sim.motions = aligned_zeros(slots, state.MOTION)
+        sim.batches = aligned_zeros(slots // state.PART_SLOTS + 1, state.BATCH)

@@ -15,7 +15,6 @@ from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import ApplyInterventions, Intervention, Shortcuts, parts_of
 from lanelife.kernel.demand.metrics import live_metrics
 from lanelife.kernel.documents.network import Network
-from lanelife.kernel.engine.tick import advance
 from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.interventions import reading as lab
 from lanelife.kernel.policy import Policy, observer_rings
@@ -31,6 +30,7 @@ from lanelife.kernel.world.handlers import apply
 from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.mod_states import ModStates
 from lanelife.kernel.world.steering import Steering, steer
+from lanelife.kernel.world.stepping import ShareOut, compile_parts, one_by_one, run_ticks
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 
@@ -70,7 +70,13 @@ class World(Shortcuts[int]):
             apply(ApplyInterventions(setup.interventions), core)
         self.notices = (*core.notices, *core.overlay.notices())
         """What the world had to repair or leave out of its setup, for the user to read."""
-        advance(core.sim, 0)
+        self._share_out: ShareOut = one_by_one
+        run_ticks(core.sim, 0, one_by_one)
+
+    def lend_cores(self, share_out: ShareOut) -> None:
+        """Lets a large world move its agents on several threads. That never changes a result."""
+        compile_parts(self._core.sim)
+        self._share_out = share_out
 
     @property
     def core(self) -> Core:
@@ -203,7 +209,7 @@ class World(Shortcuts[int]):
 
     def _advance(self, ticks: int) -> None:
         try:
-            self._tick = advance(self._core.sim, ticks)
+            self._tick = run_ticks(self._core.sim, ticks, self._share_out)
         except BaseException:  # Ctrl-C is raised as the call returns
             self._tick = self._core.sim.clock["tick"].item()
             self._core.follow_clock()

@@ -17,6 +17,7 @@ from lanelife.kernel.world import World
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.trace import Trace
 from lanelife.server.files import atomic_write
+from lanelife.server.threads import Threads
 
 PROGRESS_SECONDS = 5  # of simulated time
 
@@ -33,6 +34,7 @@ class Batch:
     trace_hz: float = 5.0
     report_delay: float = 0.0  # seconds that the bots' reports are late
     save: Path | None = None
+    threads: int = 1
     source: Path = Path()  # the world's file, which a save knows it by
 
 
@@ -51,6 +53,8 @@ def run_batch(
             from lanelife.server.saves.opening import new_save  # which imports trio, and is seldom wanted
 
             world, recorder = stack.enter_context(new_save(batch.save, setup, batch.source))
+        if batch.threads > 1:
+            world.lend_cores(Threads(batch.threads))
         for text in world.notices:
             notify(text)
         runner = ModRunner(world, notify)

@@ -11,6 +11,7 @@ from lanelife.kernel.errors import InputError
 from lanelife.server import terminal
 from lanelife.server.cli.options import AsJson, Mods, Policy, Seed, WorldFile, option, output
 from lanelife.server.cli.signals import terminated_as_interrupted
+from lanelife.server.threads import MOST_THREADS
 
 MAX_BOTS = 5000
 MAX_SECONDS = 1e9
@@ -30,6 +31,10 @@ def run(
     save: Annotated[Path | None, option("--save", "FILE", "Record a new save, to replay or serve.")] = None,
     trace: Annotated[Path | None, output("--trace", "F.csv", "Write every agent's track.")] = None,
     trace_hz: Annotated[float, option("--trace-hz", "HZ", "Samples a second; 5 by default.")] = 5.0,
+    threads: Annotated[
+        int,
+        option("--threads", "N", "Cores for a large world. The result is the same.", min=1, max=MOST_THREADS),
+    ] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Run a world with no sockets, as fast as it can."""
@@ -67,7 +72,7 @@ def run(
     with terminated_as_interrupted(), terminal.compile_notice(), bar as advance:
         result = run_batch(
             setup,
-            Batch(length, bots, bodies, timed, trace, trace_hz, save=save, source=world),
+            Batch(length, bots, bodies, timed, trace, trace_hz, save=save, threads=threads, source=world),
             advance,
             terminal.notice,
         )

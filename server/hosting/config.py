@@ -14,6 +14,7 @@ from lanelife.kernel.views import LEAST_SIGHT, MOST_SIGHT
 from lanelife.server.hosting.endpoints import LOOPBACK, Address, read_address
 from lanelife.server.hosting.web import Web
 from lanelife.server.maps.streaming.settings import Streaming
+from lanelife.server.threads import MOST_THREADS
 
 MAX_SPEED = 200  # the kernel takes no faster body
 DAY = 86_400
@@ -81,6 +82,7 @@ class Config:
     advertise: Annotated[Address, read_address] | None = None
     encrypt: bool = False  # on loopback too; beyond it there is no choice
     guests: Literal["none", "spectator", "player"] | None = None  # the role of a client with no token
+    threads: Annotated[int, Whole(1, MOST_THREADS)] | None = None
     thin_when_overloaded: bool = True
     rest: Rest = Rest()
     save: Saving = Saving()

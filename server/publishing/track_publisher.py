@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from lanelife.kernel.arrays import joined_tables
 from lanelife.kernel.lowlevel import tables_of
 from lanelife.kernel.views import POSE
-from lanelife.kernel.world import World
-from lanelife.server.background import share_out
+from lanelife.kernel.world import ShareOut, World, one_by_one
 from lanelife.server.link.frames import BODY_RADIUS, HYSTERESIS, SNAPSHOT_RATE, TRUTH, Tracks
 from lanelife.server.publishing.pose_checks import publish_slots, write_poses
 from lanelife.server.publishing.tables import BY_SLOT, CURSOR, TrackTables
@@ -20,7 +19,8 @@ RANGE, BATCH = 16_384, 1024  # slots that a thread takes at a time, and that it 
 
 
 class TrackPublisher:
-    def __init__(self) -> None:
+    def __init__(self, share_out: ShareOut = one_by_one) -> None:
+        self._share_out = share_out
         self._tables = TrackTables()
         self._now = self._tables.now[0]
         self._slots = self._revision = 0
@@ -45,7 +45,7 @@ class TrackPublisher:
             first, scratch = firsts[index], (np.empty(BATCH, np.int32), np.empty(1, POSE))
             publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
 
-        share_out(publish_range, len(firsts))
+        self._share_out(publish_range, len(firsts))
         beyond = slots + np.flatnonzero(tables.occupied[slots : self._slots])
         return self._finish(firsts, cursors, beyond)
 

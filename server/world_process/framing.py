@@ -8,6 +8,7 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from lanelife.kernel.arrays import distinct
+from lanelife.kernel.world import ShareOut, one_by_one
 from lanelife.server.link import codec as link_codec
 from lanelife.server.link.frames import FOR_ADMINS, Description, Eyes, Frame, Tracks
 from lanelife.server.publishing.descriptions import describe, start_pose
@@ -26,12 +27,18 @@ class Framing:
     """Builds frames from the world, the roster and the waiting events."""
 
     def __init__(
-        self, source: Source, gateways: Gateways, events: Events, poses: Poses, sight: Sight
+        self,
+        source: Source,
+        gateways: Gateways,
+        events: Events,
+        poses: Poses,
+        sight: Sight,
+        share_out: ShareOut = one_by_one,
     ) -> None:
         self._source, self._gateways, self._events = source, gateways, events
         self._poses, self._sight, self._game = poses, sight, GamePublisher()
         self.start = start_pose(source.world)
-        self._tracks = TrackPublisher()
+        self._tracks = TrackPublisher(share_out)
         self._tracks.publish(source.world)  # which loads its compiled code
         self._described: tuple[object, object] = (None, None)
         self._description: Description | None = None

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from lanelife.server.access.operations import Operations
 from lanelife.server.background import Start
 from lanelife.server.hosting.config import Config
+from lanelife.server.threads import USUAL_THREADS, Threads
 from lanelife.server.world_process.editor import Editor
 from lanelife.server.world_process.framing import Framing
 from lanelife.server.world_process.gateways import Gateways
@@ -27,6 +28,7 @@ from lanelife.server.world_process.tiles import stream_tiles
 def build_loop(source: Source, config: Config, start: Start, stop: Callable[[], None]) -> Loop:
     """Builds the loop. `start` runs a task beside it, and `stop` is told of an admin's `server.stop`."""
     limits, pace, editor = config.limits, Pace(source.world.tick_rate), Editor(source, start)
+    source.world.lend_cores(threads := Threads(config.threads or USUAL_THREADS))
     players, gateways = Players(source, editor, limits, time.perf_counter), Gateways(source, start)
     sessions, joins, poses, refusals = players.sessions, players.joins, players.poses, players.refusals
     operations = Operations(
@@ -39,7 +41,7 @@ def build_loop(source: Source, config: Config, start: Start, stop: Callable[[], 
     overload = Overload(source, pace, enabled=config.thin_when_overloaded)
     status, framing = (
         Status(source, sessions, pace, overload, refusals),
-        Framing(source, gateways, players.events, poses, players.sight),
+        Framing(source, gateways, players.events, poses, players.sight, threads),
     )
     if isinstance(source, LiveSource):
         start(stream_tiles, source, editor, joins.arrivals)

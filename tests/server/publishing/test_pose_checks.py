@@ -14,6 +14,7 @@ from lanelife.server.publishing import track_publisher
 from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.local import replica_of
 from lanelife.server.streaming.snapshots import Snapshots
+from lanelife.server.threads import Threads
 from lanelife.server.worlds import load_setup
 
 VIEW = View(range=8, map_reach=0)
@@ -54,7 +55,7 @@ def test_every_agent_of_the_town_stays_within_the_tolerance_though_few_poses_are
     monkeypatch.setattr(track_publisher, "RANGE", 100)  # so that several threads share the work
     monkeypatch.setattr(track_publisher, "BATCH", 32)
     world = World(evolve(load_setup(bundled_town()), tick_rate=tick_rate))
-    publisher, watcher, worked_out, present = TrackPublisher(), Watcher(world), 0, 0
+    publisher, watcher, worked_out, present = TrackPublisher(Threads(2)), Watcher(world), 0, 0
     for _ in range(600):
         world.step()
         before = publisher._tables.checks["refresh_tick"].copy()

@@ -1,0 +1,53 @@
+import pytest
+
+from lanelife.server.threads import Threads
+from support.worlds import road, world_of
+
+CROWDED = {"car": {"near": 0, "far": 2900, "keep": 3000, "perLaneKm": 40, "max": 20_000}}
+
+
+@pytest.fixture(scope="module")
+def large():
+    ways = [road((-2000, z), (2000, z), lanes=8) for z in range(-1000, 1000, 60)]
+    world = world_of([*ways, road((0, -1100), (0, 1100))], watch=(0, 0), policy=CROWDED)
+    world.step(30)
+    assert world.slots > 16_384
+    keyframe = world.keyframe()
+    world.step(40)
+    return world, keyframe, world.hash()
+
+
+def backwards(work, parts):
+    for part in reversed(range(parts)):
+        work(part)
+
+
+@pytest.mark.parametrize("share_out", [Threads(2), Threads(7), backwards])
+def test_lent_cores_never_change_the_hash(large, share_out):
+    world, keyframe, expected = large
+    shared = []
+    world.restore(keyframe)
+    world.lend_cores(lambda work, parts: (shared.append(parts), share_out(work, parts)))
+    world.step(40)
+    assert world.hash() == expected and len(shared) == 80 and min(shared) > 4
+
+
+@pytest.mark.parametrize("passes", [0, 1])
+def test_an_interrupt_among_the_threads_leaves_no_tick_half_done(large, passes):
+    world, keyframe, expected = large
+    world.restore(keyframe)
+    calls = []
+
+    def interrupted(work, parts):
+        calls.append(parts)
+        if len(calls) == passes + 1:
+            work(2)
+            raise KeyboardInterrupt
+        backwards(work, parts)
+
+    world.lend_cores(interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        world.step(40)
+    assert world.tick == 31
+    world.step(39)
+    assert world.hash() == expected
