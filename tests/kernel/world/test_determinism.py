@@ -28,6 +28,7 @@ PINS = {
     5: ("b2deba7371f65f35b6f717503b0ebc9b", "31f43588a6fb2c520c9a3c35f0d192bf"),
     6: ("b262db41f702c824ddbf71dcbec56e6f", "e297db6bc4c5e813977261bcb9d9da74"),
     7: ("b262db41f702c824ddbf71dcbec56e6f", "8ce4e670f507d953573858d63a0a6dea"),
+    8: ("b7886c6214b258b30a7bb4a19a2fdf37", "bd5d2973fcd4f39fedfcfd2fd2221261"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 
