@@ -19,6 +19,7 @@ PARTS = (
     "load crowd sizing sizing-curve one-spot websocket",
     "libraries",
     "streaming",
+    "parking",
     "answers",
     "smoothness",
     "games",

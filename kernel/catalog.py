@@ -1,5 +1,6 @@
 """What a world can spawn: classes, each with a ring of its own, and the types in their pools."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -7,9 +8,20 @@ from attrs import field, frozen
 from lanelife.kernel.documents.network import WayClass
 from lanelife.kernel.errors import InputError, unknown
 
-__all__ = ["PARKED_CLASS", "PROP_ROLE", "AgentClass", "AgentType", "Catalog", "Driver", "Ring"]
+__all__ = [
+    "PARKED_CLASS",
+    "PROP_ROLE",
+    "TRAILER_ROLE",
+    "AgentClass",
+    "AgentType",
+    "Catalog",
+    "Driver",
+    "Ring",
+]
 
 PARKED_CLASS = "parked"  # what a car is called, to clients and in traces, while it is parked
+CAR_SIZE = (5.6, 2.1)  # the length and width of the largest car; anything bigger is large
+TRAILER_ROLE = "towed"  # of the types that never drive by themselves
 PROP_ROLE = "prop"  # of the types that are only ever placed
 
 
@@ -69,6 +81,10 @@ class AgentType:
     subclasses: tuple[str, ...] = ()  # narrows its class's ways
     colors: tuple[int, ...] = (0xB0B4BA,)  # 0xRRGGBB
     components: dict[str, Any] = field(factory=dict, hash=False)  # merged with its template, for clients
+    parked: float | None = None  # its weight among parked cars; with None, a car's own weight
+    freight: float = 0.0  # weight that it gains in a city with freight
+    trailer: str | None = None  # the type that it tows
+    hitch: float | None = None  # metres from its nose to the trailer's; with None, a drawbar behind it
 
 
 @frozen
@@ -77,6 +93,35 @@ class Catalog:
 
     classes: tuple[AgentClass, ...]
     types: tuple[AgentType, ...]
+
+    def drives_on_roads(self, kind: AgentType) -> bool:
+        return any(
+            (each.name, each.motion, each.ways) == (kind.agent_class, "drive", "road")
+            for each in self.classes
+        )
+
+    def parked_weight(self, kind: AgentType) -> float:
+        """A type's weight among parked cars. It is zero for one that no bay could hold."""
+        weight = kind.weight * (kind.role == "car") if kind.parked is None else kind.parked
+        fits = kind.length <= CAR_SIZE[0] and kind.width <= CAR_SIZE[1] and kind.trailer is None
+        return weight if weight and fits and self.drives_on_roads(kind) else 0.0
+
+    def road_problems(self, kind: AgentType) -> Iterator[tuple[str, str]]:
+        """What is wrong with a type's `parked` and `trailer`, as pairs of that key and a message."""
+        if kind.parked and not self.parked_weight(kind):
+            size = "{:g} by {:g} m".format(*CAR_SIZE)
+            yield "parked", f"only a type that drives on roads, of up to {size} and with no trailer, can park"
+        if kind.trailer is not None:
+            towed = {
+                each.name for each in self.types if each.agent_class == kind.agent_class and not each.trailer
+            }
+            if not self.drives_on_roads(kind):
+                yield "trailer", "only a type that drives on roads can tow"
+            elif kind.trailer not in towed:
+                yield (
+                    "trailer",
+                    unknown("type of its class with no trailer of its own", kind.trailer, sorted(towed)),
+                )
 
     def wanted(self, role: str | None, agent_class: str | None, type: str | None) -> list[bool]:
         """For each type, whether it matches. A name that nothing has is a mistake, not an empty selection."""

@@ -1,10 +1,11 @@
 """The parts of the city, each with its block of the policy."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from attrs import evolve, fields, frozen
 
 from lanelife.kernel.documents.schema import key_of, salvage, unstructure
+from lanelife.kernel.documents.values import Number
 from lanelife.kernel.errors import Problem
 
 
@@ -13,6 +14,10 @@ class Parked:
     """Cars that stand at kerbs and in car parks."""
 
     enabled: bool = False
+    occupancy: Annotated[float, Number(0, 1)] = 0.7  # of the bays
+    far: Annotated[float, Number(20, 1000)] = 200.0  # metres from a client within which they are sent
+    turnover: Annotated[float, Number(0, 600)] = 6.0  # cars that may pull in or out, per observer and minute
+    tow_seconds: Annotated[float, Number(0, 1e7)] = 600.0  # that a player's car may be left in a lane
 
 
 @frozen
@@ -34,6 +39,7 @@ class Freight:
     """Lorries and their trailers."""
 
     enabled: bool = False
+    share: Annotated[float, Number(0, 100)] = 1.0  # as times the usual
 
 
 @frozen

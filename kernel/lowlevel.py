@@ -6,7 +6,18 @@ Only read the tables. Their shape changes from release to release.
 
 from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.prefetching import ID_LINE, fetch_poses
-from lanelife.kernel.agents.state import DRIVE, FALLEN, FREE, KERNEL_SOURCES, PROP, RIDING, SHAKEN, WALK, Sim
+from lanelife.kernel.agents.state import (
+    DRIVE,
+    FALLEN,
+    FREE,
+    KERNEL_SOURCES,
+    LARGE,
+    PROP,
+    RIDING,
+    SHAKEN,
+    WALK,
+    Sim,
+)
 from lanelife.kernel.engine.poses import BRAKE_LIGHTS, SIGNAL_AHEAD, STANDING, write_pose
 from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.world import World
@@ -18,6 +29,7 @@ __all__ = [
     "FREE",
     "ID_LINE",
     "KERNEL_SOURCES",
+    "LARGE",
     "PROP",
     "RIDING",
     "SHAKEN",

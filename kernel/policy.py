@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from attrs import Factory, asdict, evolve, field, fields, frozen
 
-from lanelife.kernel.catalog import Catalog, Driver, Ring
+from lanelife.kernel.catalog import PARKED_CLASS, Catalog, Driver, Ring
 from lanelife.kernel.city import PARTS, City
 from lanelife.kernel.commands import AddObserver, SetRing
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.documents.schema import key_of, salvage, structure
 from lanelife.kernel.documents.values import Number, Whole, positive
 from lanelife.kernel.errors import Problem, refuse, unknown
+from lanelife.kernel.road_classes import DENSITY_BY_HOUR, FREIGHT_BY_HOUR, Curve
 from lanelife.kernel.weather import WeatherPatch, WeatherPolicy
 
 __all__ = [
@@ -255,17 +256,34 @@ class Policy:
             return NOON
         return (day.start_hour + seconds / day.day_seconds * HOURS_PER_DAY) % HOURS_PER_DAY
 
+    @property
+    def has_parked_cars(self) -> bool:
+        return self.city.parked.enabled and PARKED_CLASS not in self.rings
+
+    @property
+    def density_curve(self) -> Curve:
+        """The points that density follows through the day: the policy's own, or else a city's."""
+        usual = DENSITY_BY_HOUR if self.city.road_classes.enabled else ()
+        return (self.time_of_day.points or usual) if self.time_of_day.enabled else ()
+
     def density_at(self, seconds: float) -> float:
         """The multiplier on every ring's density, this long after the world began."""
-        points = self.time_of_day.points
-        if not (points and self.time_of_day.enabled):
-            return 1.0
-        hour = self.hour_at(seconds)
-        yesterday = (points[-1][0] - HOURS_PER_DAY, points[-1][1])
-        tomorrow = (points[0][0] + HOURS_PER_DAY, points[0][1])
-        spans = pairwise((yesterday, *points, tomorrow))
-        (start, low), (end, high) = next(span for span in spans if span[0][0] <= hour < span[1][0])
-        return low + (high - low) * (hour - start) / (end - start)
+        return _at_hour(self.density_curve, self.hour_at(seconds))
+
+    def freight_at(self, seconds: float) -> float:
+        """The multiplier on the weights of freight."""
+        curve = FREIGHT_BY_HOUR if self.city.road_classes.enabled else ()
+        return self.city.freight.enabled * self.city.freight.share * _at_hour(curve, self.hour_at(seconds))
+
+
+def _at_hour(points: Curve, hour: float) -> float:
+    if not points:
+        return 1.0
+    yesterday = (points[-1][0] - HOURS_PER_DAY, points[-1][1])
+    tomorrow = (points[0][0] + HOURS_PER_DAY, points[0][1])
+    spans = pairwise((yesterday, *points, tomorrow))
+    (start, low), (end, high) = next(span for span in spans if span[0][0] <= hour < span[1][0])
+    return low + (high - low) * (hour - start) / (end - start)
 
 
 def _patched_day(day: DayCurve, patch: _DayPatch, seconds: float) -> DayCurve:

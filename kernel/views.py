@@ -44,12 +44,13 @@ __all__ = [
 
 
 class State(IntEnum):
-    """What an agent is doing: moving, waiting in traffic, dwelling at a stop, or parked."""
+    """What an agent is doing: moving, waiting in traffic, dwelling at a stop, parked, or parking."""
 
     MOVE = 0
     WAIT = 1
     DWELL = 2
     IDLE = 3
+    PARKING = 4  # on its way into a bay
 
 
 class Show(IntFlag):
@@ -70,14 +71,14 @@ class Footing(IntEnum):
 
     TRAFFIC = 0
     PROP = 1
-    PARKED = 2  # by a player
+    PARKED = 2  # in a bay, or by a player
     LENT = 3  # to a client's own physics
 
 
 POSE = np.dtype(
     [
         ("id", "i8"),  # above zero, never reused
-        ("consist", "i8"),  # the lead's id on every car of a train, else 0
+        ("consist", "i8"),  # the lead's id on every car of a train, and on a trailer and its tractor; else 0
         ("owner", "i8"),  # the observer whose body this is, where `show` has PLAYER, or to whom it is lent
         ("x", "f8"),  # the centre of the footprint
         ("y", "f8"),

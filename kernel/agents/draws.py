@@ -8,6 +8,7 @@ import numpy as np
 from lanelife.kernel.agents.state import jit
 
 TURN, WISH, TEMPER, COLOR, DWELL, PAUSE, STANDOFF, SPOT, KIND, FLIGHT, IDENTITY, QUEUE = range(12)
+BAY = 32
 
 
 @jit.inner

@@ -4,7 +4,7 @@ import numpy as np
 
 from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.slots import COUPLING
-from lanelife.kernel.agents.state import BODY, CARRIAGE, FLIPPED, FLY, RAIL, Sim, jit
+from lanelife.kernel.agents.state import BODY, CARRIAGE, FLIPPED, FLY, LARGE, RAIL, Sim, jit
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
@@ -45,8 +45,11 @@ def flight_point(agent: Row) -> tuple[float, float, float]:
 def body_span(sim: Sim, own: Row) -> tuple[float, float]:
     """The odometer reading at the leading end of one body, which may be a train's car, and its length."""
     if own.kind != RAIL and own.kind != CARRIAGE:
-        return own.odometer, float(own.length)
+        tows = own.flags & LARGE and own.next_carriage != NONE
+        return own.odometer, sim.types[own.type].length if tows else float(own.length)
     train, kind = sim.agents[own.lead] if own.kind == CARRIAGE else own, sim.types[own.type]
+    if train.kind != RAIL:  # a trailer
+        return train.odometer - train.length + kind.length, kind.length
     place = kind.cars - 1 - (own.id - train.id) if train.flags & FLIPPED else own.id - train.id
     return train.odometer - place * (kind.length + COUPLING), kind.length
 

@@ -71,11 +71,11 @@ def has_slots(sim: Sim, type_index: int) -> bool:
 
 @jit.inner
 def full_length(sim: Sim, type_index: int) -> float:
-    """The length of lane that an agent of a type takes up, with all of a train's cars."""
+    """The length of lane that an agent of a type takes up, with all of a train's cars or its trailer."""
     kind = sim.types[type_index]
     if sim.classes[kind.agent_class].motion == WALK:
         return max(kind.length, WALKERS_REACH)
-    return kind.cars * (kind.length + COUPLING) - COUPLING
+    return kind.with_trailer if kind.trailer != NONE else kind.cars * (kind.length + COUPLING) - COUPLING
 
 
 @jit.inner
@@ -98,15 +98,26 @@ def set_driver_parameters(sim: Sim, agent: Row) -> None:
 
 
 @jit.inner
+def seed_of(sim: Sim, agent: int) -> np.uint64:
+    return mixed(sim.clock.seed, agent << 8 | draws.IDENTITY)
+
+
+@jit.inner
+def color_of(sim: Sim, type_index: int, seed: np.uint64) -> int:
+    kind = sim.types[type_index]
+    return sim.colors[kind.first_color + int(draw(seed, draws.COLOR, 0) * kind.color_count)]
+
+
+@jit.inner
 def new_agent(sim: Sim, type_index: int) -> int:
     """Fills a slot with a new agent. It does not count until `register_agent`; `free_slot` undoes this."""
     slot = _take_slot(sim)
     agent, kind, clock = sim.agents[slot], sim.types[type_index], sim.clock
-    agent.id, agent.seed = clock.next_id, mixed(clock.seed, clock.next_id << 8 | draws.IDENTITY)
+    agent.id, agent.seed = clock.next_id, seed_of(sim, clock.next_id)
     agent.type, agent.agent_class = type_index, kind.agent_class
     agent.kind, agent.flags = sim.classes[kind.agent_class].motion, LARGE if kind.large else 0
     agent.length = full_length(sim, type_index)
-    agent.color = sim.colors[kind.first_color + int(draw(agent.seed, draws.COLOR, 0) * kind.color_count)]
+    agent.color = color_of(sim, type_index, agent.seed)
     agent.leader = agent.first_leg = agent.last_leg = agent.first_shadow = agent.next_carriage = NONE
     agent.wish = agent.wish_link = agent.goal = agent.steered_speed = NONE
     agent.first_wait = agent.first_waiter = NONE
@@ -121,7 +132,7 @@ def new_agent(sim: Sim, type_index: int) -> int:
 def register_agent(sim: Sim, slot: int) -> None:
     """Makes a new agent count: it gets its carriages, uses up its ids, and raises a spawn event."""
     agent, clock = sim.agents[slot], sim.clock
-    cars, ahead = sim.types[agent.type].cars if agent.kind == RAIL else 1, agent
+    cars, ahead = sim.types[agent.type].cars if agent.kind in (DRIVE, RAIL) else 1, agent
     for place in range(1, cars):
         ahead.next_carriage = _take_slot(sim)
         ahead = sim.agents[ahead.next_carriage]
@@ -134,6 +145,9 @@ def register_agent(sim: Sim, slot: int) -> None:
         )
         ahead.first_leg = ahead.last_leg = ahead.first_shadow = ahead.leader = ahead.goal = NONE
         ahead.first_wait = ahead.first_waiter = NONE
+        if agent.kind == DRIVE:
+            ahead.type = sim.types[agent.type].trailer
+            ahead.color = color_of(sim, ahead.type, seed_of(sim, ahead.id))
     clock.next_id += cars
     if agent.kind < BODY:
         clock.alive += 1

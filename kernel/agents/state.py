@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from lanelife.kernel.agents import guidance_records as guidance
+from lanelife.kernel.agents import parking_records
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.lane_geometry import CAPSULE
@@ -17,8 +18,9 @@ from lanelife.kernel.jit import Compiler, Table, Tables
 
 _KERNEL = Path(__file__).parents[1]
 KERNEL_SOURCES = (
-    *(_KERNEL / folder for folder in ("agents", "traffic", "population", "guidance", "engine")),
+    *(_KERNEL / folder for folder in ("agents", "parking", "traffic", "population", "guidance", "engine")),
     *(_KERNEL / "graph" / f"{name}.py" for name in ("records", "index", "lane_geometry")),
+    _KERNEL / "catalog.py",
     _KERNEL / "views.py",
 )
 jit = Compiler(*KERNEL_SOURCES)
@@ -46,6 +48,7 @@ SIREN = 1024
 STRANDED = 2048  # can go no further
 LANDING = 4096
 MERGING = 8192  # still dropping behind the one that it is to follow from a merge
+TO_BAY = 16384  # it is pulling in to a bay, where it will leave the traffic
 
 # An agent's standing orders from a game.
 KEPT = 1  # nothing but a command, or the map's edge, removes it
@@ -67,8 +70,19 @@ UNSEEN = 128  # one near a fixture, as the census last found it
 # Why an agent is held, in the order of views.HOLDS.
 UNHELD, QUEUE, RED_LIGHT, SIGN, CROSS_TRAFFIC, NO_ROOM, NO_WAY = range(7)
 
-REMOVALS = ("out_of_range", "exit", "stuck", "dead_end", "over_cap", "command", "road_removed", "wrecked")
+REMOVALS: tuple[str, ...] = (
+    "out_of_range",
+    "exit",
+    "stuck",
+    "dead_end",
+    "over_cap",
+    "command",
+    "road_removed",
+    "wrecked",
+)
 OUT_OF_RANGE, EXITED, STUCK, DEAD_END, OVER_CAP, COMMANDED, ROAD_REMOVED, WRECKED = range(len(REMOVALS))
+PULLED_IN = len(REMOVALS)
+REMOVALS += ("parked",)
 SPAWNED, REMOVED = range(2)
 NOTES = ("contact", "ran_red", "speeding", "wrong_way", "zone_enter", "zone_leave", "returned")
 CONTACT, RAN_RED, SPEEDING, WRONG_WAY, ZONE_ENTER, ZONE_LEAVE, RETURNED = range(len(NOTES))
@@ -215,7 +229,9 @@ CLASS = np.dtype(
 TYPE = np.dtype(
     [
         *_fields("f8", "length width weight cruise max_speed"),
-        *_fields("i4", "cars first_color color_count"),
+        *_fields("f8", "parked freight"),  # its weights among parked cars, and in a city with freight
+        ("with_trailer", "f8"),  # its length from end to end
+        *_fields("i4", "cars first_color color_count trailer"),
         *_fields("u1", "agent_class stops mode"),
         *_fields("?", "large light heavy"),
     ],
@@ -301,6 +317,9 @@ CLOCK = np.dtype(
         *_fields("i8", "alive slots first_free free_leg legs_made legs_used free_wait waits_made waits_used"),
         *_fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
         *_fields("f8", "dt density cone_cos cone_reach"),
+        *_fields("f8", "freight contrast"),  # on freight's weights, and on how road classes differ in density
+        ("densest", "f8"),  # of the classes of road, as times the mean
+        ("classed", "i8"),  # the class of agent that follows the classes of road, or NONE
         ("weather_factor", "f8"),  # on the speed that drivers wish for
         *_fields("i8", "census_slot owed evictions"),
         ("last_named", "i8"),  # the highest id that a command has chosen
@@ -383,6 +402,13 @@ class Sim(Tables):
     guides = Table(guidance.GUIDE)
     itineraries = Table(guidance.ITINERARY_LINK)  # by guide, then link
     waypoints = Table(guidance.WAYPOINT)
+    parking = Table(parking_records.PARKING, single=True)
+    bay_changes = Table(parking_records.BAY_CHANGE)
+    bay_buckets = Table("i4")  # a hash of those by key
+    bay_log = Table("i8")  # a circular buffer of the keys of the latest changes
+    plots = Table(parking_records.PLOT)
+    plot_corners = Table(parking_records.CORNER)
+    plot_entries = Table(parking_records.PLOT_ENTRY)
 
     classes = Table(CLASS)
     types = Table(TYPE)
@@ -398,6 +424,7 @@ class Sim(Tables):
     speed_limits = Table(records.SPEED_LIMIT)
     stops = Table(records.STOP)
     minor = Table("?")  # by subclass: whether a long route keeps off it
+    road_classes = Table(parking_records.ROAD_CLASS)  # by subclass
     cells = Table("i8")
     first_piece = Table("i8")
     pieces = Table(PIECE)
@@ -421,6 +448,8 @@ class Sim(Tables):
     body_spots = Table(SPOT)
     found = Table(FIXTURE)
     spare_agent = Table(AGENT)
+    bays = Table(parking_records.BAY)
+    bay_axis = Table(CAPSULE, single=True)
     ring_cell_buckets = Table("i4")
     ring_cells = Table(RING_CELL)
     search = Table(guidance.SEARCH, single=True)

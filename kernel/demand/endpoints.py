@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from lanelife.kernel.arrays import Array, group_any, group_argmin
+from lanelife.kernel.catalog import CAR_SIZE
 from lanelife.kernel.documents.demand import MAX_DESTINATIONS
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.errors import CommandError, shown_place
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.connectivity import components, strong_components
-from lanelife.kernel.graph.design_vehicles import CAR_SIZE
 from lanelife.kernel.graph.records import lane_steps
 from lanelife.kernel.graph.vectors import norm
 from lanelife.kernel.routing.streets import Streets, as_place

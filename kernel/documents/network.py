@@ -19,6 +19,7 @@ from lanelife.kernel.errors import DocumentError, Problem, repeated, shown
 __all__ = [
     "MAX_LANES",
     "MAX_RUNWAY",
+    "PARKED_STREETS",
     "Aerodrome",
     "Area",
     "Barrier",
@@ -50,6 +51,7 @@ MAX_DWELL = 86_400.0
 MAX_HEADING = 1000.0
 MAX_RUNWAY = 20_000.0
 MAX_SIGNAL_REACH = 100.0
+PARKED_STREETS = frozenset({"residential", "unclassified"})  # the subclasses on which parking is inferred
 OURS = {"ours": True}  # marks a field that only lanelife/network@1 has
 
 Speed = Annotated[float, positive(MAX_SPEED)]
@@ -57,6 +59,7 @@ LaneCount = Annotated[int, Whole(0, MAX_LANES)]
 WayClass = Literal["road", "rail", "path", "air", "water"]
 DrivingSide = Literal["right", "left"]
 Roof = Literal["flat", "gabled", "hipped", "mansard", "pyramidal", "dome"]
+KerbParking = Literal["no", "parallel", "diagonal", "perpendicular"]
 Point = tuple[Coordinate, Coordinate]
 Points = Annotated[NDArray[np.float64], Polyline(fewest=2)]
 """One row per point: [x, z], or [x, y, z] where every point has a height."""
@@ -95,6 +98,9 @@ class Way:
     bus_lanes_backward: tuple[bool, ...] = field(default=(), metadata=OURS)
     # The sides, looking along the points, that may get an inferred sidewalk. None leaves it to the subclass.
     sidewalk: Literal["both", "left", "right", "no"] | None = field(default=None, metadata=OURS)
+    # How cars park along each side, looking along the points. None leaves it to the subclass.
+    parking_left: KerbParking | None = field(default=None, metadata=OURS)
+    parking_right: KerbParking | None = field(default=None, metadata=OURS)
 
     @property
     def car_directions(self) -> tuple[bool, bool]:
@@ -237,6 +243,8 @@ class Network:
     levels: Literal["layers", "clearance"] = field(default="layers", metadata=OURS)
     # Whether four arms with a major road get lights that the document does not list.
     infer_lights: bool = field(default=True, metadata=OURS)
+    # Whether parking lanes are paved, and inferred sidewalks go round them. Parked cars turn it on.
+    parking_lanes: bool = field(default=False, metadata=OURS)
     restrictions: tuple[Restriction, ...] = field(default=(), metadata=OURS)
     barriers: tuple[Barrier, ...] = field(default=(), metadata=OURS)
     buildings: tuple[Building, ...] = field(default=(), metadata=OURS)

@@ -81,7 +81,7 @@ class EditedNetwork:
         if self._removed:
             kept = (way for part in parts[:-1] for way in part["ways"] if way.id not in self._removed)
             merged["ways"] = (*kept, *parts[-1]["ways"])
-        return evolve(self.parts[0].network, **merged)
+        return evolve(self.parts[0].network, parking_lanes=self.base.network.parking_lanes, **merged)
 
     @cached_property
     def outline(self) -> Array:

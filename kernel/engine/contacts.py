@@ -3,7 +3,8 @@
 import numpy as np
 
 from lanelife.kernel.agents.notes import new_note
-from lanelife.kernel.agents.places import body_pose
+from lanelife.kernel.agents.places import body_pose, overlaps
+from lanelife.kernel.agents.slots import free_slot, has_slots
 from lanelife.kernel.agents.state import (
     BODY,
     CONTACT,
@@ -19,11 +20,16 @@ from lanelife.kernel.agents.state import (
     jit,
 )
 from lanelife.kernel.arrays import Array
+from lanelife.kernel.catalog import CAR_SIZE
 from lanelife.kernel.engine.dodging import dodge, get_out_of_the_way
 from lanelife.kernel.engine.loose import tend_loose
 from lanelife.kernel.engine.spots import bucket_of, clear_spots, file_spot, size_of, spot_cell
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.parking.bays import list_bays
+from lanelife.kernel.parking.clearance import has_clearance
+from lanelife.kernel.parking.occupants import agent_for, has_car
+from lanelife.kernel.traffic.bays import IN_THE_BAY
 from lanelife.kernel.traffic.obstacles import LATE_REPORT
 from lanelife.kernel.traffic.reactions import knock_down, shove
 
@@ -43,8 +49,11 @@ def _is_driven(agent: Row) -> bool:
 
 
 @jit.inner
-def settle_encounters(sim: Sim) -> None:
-    """Tests the pairs that this tick's marking of obstacles has listed, and those that no lane lists."""
+def settle_encounters(sim: Sim) -> int:
+    """Tests the pairs that this tick's marking of obstacles has listed, and those that no lane lists.
+
+    Returns how many it has filed in `sim.body_spots`.
+    """
     count, filed, largest = sim.clock.encounters, 0, 0.0
     clear_spots(sim.body_buckets)
     for row in range(count):
@@ -65,10 +74,35 @@ def settle_encounters(sim: Sim) -> None:
             _meet_spots(sim, source, sim.body_buckets, sim.body_spots, largest)
             if len(sim.prop_spots):
                 _meet_spots(sim, source, sim.prop_buckets, sim.prop_spots, sim.clock.longest_prop)
+            if sim.parking.enabled:
+                _meet_parked(sim, source)
     for row in range(filed):
         if sim.agents[sim.body_spots[row].slot].kind == LOOSE:
             tend_loose(sim, sim.body_spots[row].slot)
     sim.clock.encounters = 0
+    return filed
+
+
+@jit.inner
+def _meet_parked(sim: Sim, source: int) -> None:
+    """Tests a moving body against the cars in the bays round it.
+
+    Each has a slot for as long as that takes.
+    """
+    body = sim.agents[source]
+    if body.speed == 0 and body.kerb_until <= sim.clock.tick:
+        return
+    reach = size_of(sim, source) / 2 + CAR_SIZE[0] / 2 + IMPACT_SKIN
+    length, width = CAR_SIZE[0] + 2 * IN_THE_BAY, CAR_SIZE[1] + 2 * IMPACT_SKIN
+    for row in range(list_bays(sim, (body.x - reach, body.z - reach, body.x + reach, body.z + reach))):
+        bay = sim.bays[row]
+        is_near = overlaps(sim, source, bay.x, bay.y, bay.z, bay.dx, bay.dz, length, width)
+        if is_near and has_car(sim, bay) and has_clearance(sim, bay) and has_slots(sim, bay.type):
+            slot = agent_for(sim, bay)
+            sim.agents[slot].kind, sim.agents[slot].touched_until = LOOSE, body.touched_until
+            _touch(sim, source, slot, slot)
+            body.touched_until = sim.agents[slot].touched_until  # since a bay remembers nothing
+            free_slot(sim, slot)
 
 
 @jit.inner
@@ -118,7 +152,7 @@ def _touch(sim: Sim, source: int, slot: int, car: int) -> bool:
     The normal is the axis along which they met last, since by now another may overlap less.
     """
     body, agent, tick = sim.agents[source], sim.agents[slot], sim.clock.tick
-    own, kind = sim.types[body.type], sim.types[agent.type]
+    own, kind = sim.types[body.type], sim.types[sim.agents[car].type]
     x, y, z, dx, dz, _, _ = body_pose(sim, car)
     if abs(y - body.y) >= SAME_LEVEL:
         return False

@@ -91,7 +91,10 @@ def tend_loose(sim: Sim, slot: int) -> None:
     if is_seen(sim, agent.agent_class, agent.x, agent.y, agent.z, agent.length):
         return
     way_class = sim.classes[agent.agent_class].way_class
-    if not _is_in_range(sim, agent):
+    is_kept = sim.parking.enabled and sim.classes[agent.agent_class].motion == DRIVE
+    if is_kept and clock.tick - agent.moved_tick < sim.parking.tow_ticks:
+        return
+    if not is_kept and not _is_in_range(sim, agent):
         remove(sim, slot, OUT_OF_RANGE)
     elif (
         way_class == PATH or nearest(sim, way_class, NONE, agent.x, agent.z, 0.0, 0.0, IN_THE_WAY)[0] != NONE
@@ -118,6 +121,8 @@ def _rejoin(sim: Sim, slot: int) -> bool:
     driver, length = sim.classes[agent.agent_class], full_length(sim, agent.type)
     is_full = clock.alive >= clock.max_agents or clock.legs_used + SPARE_LEGS > len(sim.legs)
     if driver.motion not in (DRIVE, WALK) or is_full or not has_slots(sim, agent.type):
+        return False
+    if sim.types[agent.type].trailer != NONE:  # a player's has none
         return False
     index, s, _ = nearest(sim, driver.way_class, agent.type, agent.x, agent.z, agent.dx, agent.dz, IN_THE_WAY)
     if index == NONE:

@@ -27,6 +27,7 @@ from lanelife.kernel.agents.state import (
     RIDING,
     SHAKEN,
     SIREN,
+    TO_BAY,
     Sim,
     jit,
 )
@@ -42,7 +43,7 @@ BRAKE_LIGHTS = -0.6
 SIGNAL_AHEAD = 35.0
 LYING_HEIGHT = 0.15  # of a fallen walker's middle
 _TRAFFIC, _PROP, _PARKED, _LENT = map(int, Footing)
-_MOVE, _WAIT, _DWELL, _IDLE = map(int, State)
+_MOVE, _WAIT, _DWELL, _IDLE, _PARKING = map(int, State)
 _HIDDEN, _BRAKING, _LEFT, _RIGHT, _PLAYER, _ENTERED, _LEAVING, _BEACON = map(int, Show)
 
 
@@ -93,6 +94,8 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     x, y, z, dx, dz, grade, turn = body_pose(sim, slot)
     pose.id, pose.slot, pose.type, pose.agent_class = own.id, slot, own.type, own.agent_class
     pose.consist, pose.owner, pose.color = agent.id if agent.kind == RAIL else 0, agent.owner, agent.color
+    if agent.kind == DRIVE and agent.next_carriage != NONE:
+        pose.consist, pose.color = agent.id, own.color
     pose.x, pose.y, pose.z, pose.heading = x, y, z, np.arctan2(np.float32(dx), np.float32(dz))
     pose.pitch = np.arctan(grade) if grade else 0.0
     if agent.reaction & FALLEN:
@@ -106,6 +109,8 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     pose.show = _show(sim, agent, own) | (_BEACON if agent.flags & SIREN or agent.orders & BEACON else 0)
     if agent.flags & PARKED or agent.kind == PROP:
         pose.state = _IDLE
+    elif agent.flags & TO_BAY and agent.odometer > agent.shift_start:
+        pose.state = _PARKING
     elif sim.clock.tick <= agent.dwell_until and agent.dwell_until:
         pose.state = _DWELL
     else:

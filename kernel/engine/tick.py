@@ -6,6 +6,7 @@ from lanelife.kernel.engine.contacts import settle_encounters
 from lanelife.kernel.guidance.guides import guide_all
 from lanelife.kernel.population.arrivals import serve_demand
 from lanelife.kernel.population.rings import keep_rings
+from lanelife.kernel.population.turnover import turn_over
 from lanelife.kernel.traffic.incidents import mark_incidents
 from lanelife.kernel.traffic.motion import move_all, pass_over
 from lanelife.kernel.traffic.thinking import think_all
@@ -28,8 +29,9 @@ def advance(sim: Sim, ticks: int, pauses: bool) -> int:
             clock.agent_steps += clock.alive
             clock.tick += 1
             think_all(sim, due)
-            if clock.encounters:
-                settle_encounters(sim)
+            bodies = settle_encounters(sim) if clock.encounters else 0
+            if sim.parking.turnover_looks:
+                turn_over(sim, bodies)
             watch_players(sim)
     return clock.tick
 

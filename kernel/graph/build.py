@@ -112,7 +112,7 @@ def _build(
     junctions = find_junctions(edges, network.joins == "shared-points", beyond.outline)
     restrictions = TurnRestrictions(ways, edges, junctions.inside, network.restrictions)
     driven = driven_lanes(restrictions, ways, edges, junctions, budget)
-    walks = walking_lanes(ways, paths, edges, junctions, network.sidewalks, budget)
+    walks = walking_lanes(ways, paths, edges, junctions, network, budget)
     budget.check_point_pairs(check_points(MAX_LANE_POINTS, driven.lines, walks[0].lines))
     lanes, points, speed_limits, following = assemble(ways, driven, *walks)
     roads, lines = lanes[: len(driven.table)], driven.lines  # with rails and waterways

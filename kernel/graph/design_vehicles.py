@@ -4,7 +4,6 @@ from attrs import frozen
 
 Size = tuple[float, float]  # length, width
 
-CAR_SIZE: Size = (5.6, 2.1)  # anything bigger is large
 LARGEST_BUS: Size = (18.75, 2.6)  # the law's limits; anything bigger is oversize
 WALKERS_WIDTH = 1.8  # two abreast each way
 

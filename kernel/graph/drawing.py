@@ -6,11 +6,12 @@ from lanelife.kernel.arrays import Array, joined_tables, run_starts, starts
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.shaping import shifted
 from lanelife.kernel.graph.records import rows_of
 from lanelife.kernel.graph.vectors import xyz_of
 from lanelife.kernel.views import MARK, STRIP, Drawing, Line, MarkKind
 
-SAME_MARK = 4.0
+SAME_MARK, SHORTEST_BAY = 4.0, 6.0
 _LANES_AT_ONCE = 1 << 13  # so that no call holds the GIL for long
 
 
@@ -21,11 +22,17 @@ def lane_lines(graph: LaneGraph, lanes: Array) -> Lines:
     return Lines(xyz, points["flags"], starts(lanes["point_count"]))
 
 
-def draw_lanes(graph: LaneGraph, chosen: Array, stretches: Array, tick_rate: int) -> Drawing:
-    """Draws the chosen lanes. `stretches` are the world's own, with its lights as they are now."""
+def draw_lanes(
+    graph: LaneGraph, chosen: Array, stretches: Array, tick_rate: int, parking: bool = False
+) -> Drawing:
+    """Draws the chosen lanes, and with `parking` the parking lanes beside them.
+
+    `stretches` are the world's own, with its lights as they are now.
+    """
     chosen = chosen[(graph.lanes["way_class"][chosen] != r.PATH) | _is_walked(graph.lanes, chosen)]
     points = np.empty((graph.lanes["point_count"][chosen].sum(), 3))
     strips, marks, done = [np.zeros(0, STRIP)], [np.zeros(0, MARK)], 0
+    beside: list[tuple[Array, Array]] = []
     for first in range(0, len(chosen), _LANES_AT_ONCE):
         lanes = graph.lanes.take(chosen[first : first + _LANES_AT_ONCE])
         lines = lane_lines(graph, lanes)
@@ -34,7 +41,37 @@ def draw_lanes(graph: LaneGraph, chosen: Array, stretches: Array, tick_rate: int
         marks += [_controls(lanes, lines, stretches, tick_rate), _crossings(graph, lanes, lines)]
         points[done : done + len(lines.xyz)] = lines.xyz
         done += len(lines.xyz)
+        beside += [_parking_lanes(lanes, lines, side) for side in (-1, 1) if parking]
+    for some, their_points in beside:
+        some["first"] += done
+        strips.append(some)
+        done += len(their_points)
+    points = np.concatenate([points, *(each for _, each in beside)]) if beside else points
     return Drawing(joined_tables(*strips), points, joined_tables(*marks))
+
+
+def _parking_lanes(lanes: Array, lines: Lines, side: int) -> tuple[Array, Array]:
+    """The strips and points of the parking lanes on the right of some lanes, or with -1 on their left."""
+    is_kerb_side = (lanes["flags"] & r.LEFT_HAND != 0) == (side < 0)
+    is_outermost = (
+        np.where(is_kerb_side, lanes["outer"], np.maximum(lanes["inner"], lanes["oncoming"])) == r.NONE
+    )
+    is_open = (lanes["way_class"] == r.ROAD) & (lanes["flags"] & (r.CONNECTOR | r.CLOSED) == 0)
+    styles = lines.way >> (r.PARKING_RIGHT_SHIFT if side > 0 else r.PARKING_LEFT_SHIFT) & r.PARKING_MASK
+    styles *= (is_outermost & is_open)[lines.owner]
+    styles[lines.last] = r.NO_PARKING
+    changes = np.flatnonzero(run_starts(styles))
+    first, last = (each[styles[changes[:-1]] != r.NO_PARKING] for each in (changes[:-1], changes[1:]))
+    lane = lines.owner[first]
+    start = np.maximum(lines.s[first], r.PARKING_SETBACK)
+    end = np.minimum(lines.s[last], lines.length[lane] - r.PARKING_SETBACK)
+    first, lane, start, end = (column[end - start > SHORTEST_BAY] for column in (first, lane, start, end))
+    depth = np.array(r.PARKING_DEPTHS)[styles[first]]
+    middles = shifted(lines.cut(lane, start, end), side * (lanes["width"][lane] + depth) / 2)
+    strips = np.zeros(len(lane), STRIP)
+    strips["first"], strips["count"] = middles.first[:-1], middles.counts
+    strips["key"], strips["width"], strips["kind"] = ~lanes["key"][lane], depth, r.PATH
+    return strips, middles.xyz
 
 
 def _is_first_way_round(lanes: Array, key: Array, twin: Array) -> Array:
@@ -50,7 +87,7 @@ def _is_walked(lanes: Array, chosen: Array) -> Array:
 def _strips(graph: LaneGraph, lanes: Array, lines: Lines) -> Array:
     once = _is_first_way_round(graph.lanes, lanes["key"], lanes["twin"])
     segment = lines.segments[once[lines.owner[lines.segments]]]
-    fresh = np.flatnonzero(run_starts(lines.owner[segment], lines.way[segment]))
+    fresh = np.flatnonzero(run_starts(lines.owner[segment], lines.way[segment] & (r.BRIDGE | r.TUNNEL)))
     first = segment[fresh]
     lane = lanes.take(lines.owner[first])
     strips = np.zeros(len(first), STRIP)

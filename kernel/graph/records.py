@@ -35,6 +35,13 @@ ALL_BUT_BUSES = CAR | LORRY | OVERSIZE
 
 # Flags of a point, for the segment that starts there.
 BRIDGE, TUNNEL = 1, 2
+# Two bits for each side of the way, as the lane's traffic sees it, say how cars park there.
+PARKING_RIGHT_SHIFT, PARKING_LEFT_SHIFT, PARKING_MASK = 2, 4, 3
+
+PARKING_STYLES = ("no", "parallel", "diagonal", "perpendicular")
+NO_PARKING, PARALLEL, DIAGONAL, PERPENDICULAR = range(len(PARKING_STYLES))
+PARKING_DEPTHS = (0.0, 2.3, 5.5, 5.7)  # metres beyond the lane's side, by style
+PARKING_SETBACK = 5.0  # from a lane's ends
 
 # Kinds of conflict.
 CROSSES = 0

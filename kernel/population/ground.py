@@ -7,6 +7,7 @@ from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.fixtures import is_walled
 from lanelife.kernel.agents.legs import nose_on
+from lanelife.kernel.agents.road_classes import density_share, weight_on
 from lanelife.kernel.agents.slots import full_length
 from lanelife.kernel.agents.state import DRIVE, ENTERED, FAR, Sim, jit
 from lanelife.kernel.graph.index import CELL
@@ -30,6 +31,7 @@ MOST_LANES_AHEAD, LEAST_SEEN = 16, 30.0
 FULLEST = 0.075  # cars a metre, which is half of a jam's: a closed loop that is fuller might lock
 QUEUE_SPEED, QUEUE = 0.5, 2
 LOCAL_REACH = 80.0
+PLACES_DRAWN = 6
 NEAR_LOOK, FAR_LOOK, NEARLY_FULL = 100.0, 300.0, 0.9
 
 
@@ -83,12 +85,13 @@ def pick_type(sim: Sim, agent_class: int, lane: int, share: float) -> int:
     for counting in (True, False):
         for index in range(len(sim.types)):
             kind = sim.types[index]
+            weight = weight_on(sim, kind, lane)
             if (
                 kind.agent_class == agent_class
-                and kind.weight > 0
+                and weight > 0
                 and (lane == NONE or suits(sim, index, sim.lanes[lane], True))
             ):
-                chosen, total = index, total + (kind.weight * share if counting else -kind.weight)
+                chosen, total = index, total + (weight * share if counting else -weight)
                 if total < 0:
                     break
     return chosen
@@ -115,13 +118,13 @@ def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bo
 
 
 @jit.inner
-def _feeds_a_jam(sim: Sim, ring: Row, index: int, s: float) -> bool:
+def _feeds_a_jam(sim: Sim, ring: Row, share: float, index: int, s: float) -> bool:
     """Whether the likeliest way from a place is too full, or has a queue and more than the wanted density.
 
     Spawning there would make up a ring's count where cars stay longest. A ring that is short is less choosy.
     """
     reach = FAR_LOOK if ring.within > NEARLY_FULL * min(ring.target, ring.max) else NEAR_LOOK
-    wanted, metres, count, standing = min(ring.per_metre * sim.clock.density, FULLEST), -s, 0, 0
+    wanted, metres, count, standing = min(ring.per_metre * sim.clock.density * share, FULLEST), -s, 0, 0
     for _ in range(MOST_LANES_AHEAD):
         lane, at = sim.lanes[index], sim.lane_states[index].last
         while at != NONE:
@@ -141,12 +144,12 @@ def _feeds_a_jam(sim: Sim, ring: Row, index: int, s: float) -> bool:
 
 
 @jit.inner
-def _is_full_around(sim: Sim, ring: Row, index: int, s: float) -> bool:
+def _is_full_around(sim: Sim, ring: Row, share: float, index: int, s: float) -> bool:
     """Whether a lane has the wanted density about a place.
 
     A fast road carries its cars downstream, so even spawning would leave it empty where it comes in.
     """
-    wanted = ring.per_metre * sim.clock.density
+    wanted = ring.per_metre * sim.clock.density * share
     reach, at, count = max(LOCAL_REACH, 1 / wanted), sim.lane_states[index].last, 0
     while at != NONE:
         count, at = count + (abs(nose_on(sim, sim.legs[at]) - s) < reach), sim.legs[at].ahead
@@ -168,9 +171,27 @@ def _middle_of_gap(sim: Sim, index: int, s: float) -> float:
 
 
 @jit.inner
+def _draw_place(sim: Sim, observer: Row, ring: Row, agent_class: int, seed: np.uint64) -> tuple[float, int]:
+    """Draws a place on a ring's lanes, as `scan_ring` gives it. A busy class of road is likelier."""
+    densest = sim.clock.densest if agent_class == sim.clock.classed else 1.0
+    along, found = 0.0, NONE
+    for again in range(0, 4 * PLACES_DRAWN, 4):
+        along, found = scan_ring(
+            sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, again) * ring.metres
+        )
+        if found == NONE or densest == 1:
+            break
+        if draw(seed, draws.SPOT, again + 2) * densest < density_share(
+            sim, agent_class, sim.lanes[sim.pieces[found].lane]
+        ):
+            break
+    return along, found
+
+
+@jit.inner
 def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
     observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
-    along, found = scan_ring(sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, 0) * ring.metres)
+    along, found = _draw_place(sim, observer, ring, agent_class, seed)
     if found == NONE:
         return NONE
     piece = sim.pieces[found]
@@ -188,9 +209,10 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
     is_entry = lane.flags & ENTRY and not observer.fresh
     if not (is_entry or (is_open and has_room(sim, type_index, piece.lane, s, spacing))):
         return NONE
-    if motion == DRIVE and _feeds_a_jam(sim, ring, piece.lane, s):
+    share = max(density_share(sim, agent_class, lane), 1.0)
+    if motion == DRIVE and _feeds_a_jam(sim, ring, share, piece.lane, s):
         return NONE
-    is_open = is_open and not (is_fast and _is_full_around(sim, ring, piece.lane, s))
+    is_open = is_open and not (is_fast and _is_full_around(sim, ring, share, piece.lane, s))
     # Traffic comes in over the map's edge, where it may be seen to. A whole train at once may not.
     if is_entry:
         x, y, z, _, _ = lane_point(lane, sim.points, length / 2)

@@ -104,6 +104,10 @@ class AmbientRole:
     visual: Visual | None = None
     track: Literal["light", "heavy"] | None = None
     consist: Consist | None = None
+    parked: Weight | None = None
+    freight: Weight | None = None
+    trailer: str | None = None
+    hitch: Size | None = None
 
     def problems(self) -> Iterator[Problem]:
         if self.colors == ():

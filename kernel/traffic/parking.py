@@ -2,7 +2,7 @@
 
 from lanelife.kernel.agents.legs import alert_follower, delist, enlist, give_back, nose_on
 from lanelife.kernel.agents.places import stretch_around
-from lanelife.kernel.agents.state import DRIVE, KERB, PARKED, PASSING, PULLING_IN, SIREN, Sim, jit
+from lanelife.kernel.agents.state import DRIVE, KERB, PARKED, PASSING, PULLING_IN, SIREN, TO_BAY, Sim, jit
 from lanelife.kernel.graph.records import LEFT_HAND, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift
@@ -22,20 +22,28 @@ def is_steady(agent: Row) -> bool:
 
 
 @jit.inner
+def _mark_whole(sim: Sim, slot: int) -> None:
+    while slot != NONE:
+        mark_body(sim, slot)
+        slot = sim.agents[slot].next_carriage
+
+
+@jit.inner
 def heed_kerb(sim: Sim, slot: int) -> None:
     agent, clock = sim.agents[slot], sim.clock
     wanted = bool(agent.flags & KERB) or agent.kerb_until > clock.tick
     leg = sim.legs[agent.first_leg]
     if agent.flags & PARKED:
         if wanted or not _rejoin(sim, agent):
-            mark_body(sim, slot)
+            _mark_whole(sim, slot)
             agent.wake_tick = next_look(sim)
     elif agent.flags & PULLING_IN:
         agent.wake_tick = next_look(sim)
-        if agent.speed == 0 and (agent.authority - agent.odometer < 1 or not wanted):
+        is_there = agent.speed == 0 and (agent.authority - agent.odometer < 1 or not wanted)
+        if is_there and not agent.flags & TO_BAY:
             agent.flags ^= PULLING_IN | PARKED
             agent.authority, agent.leader = agent.odometer, NONE
-            mark_body(sim, slot)
+            _mark_whole(sim, slot)
             delist(sim, leg)
     elif wanted and is_steady(agent) and agent.shift_to == 0 and agent.first_shadow == NONE:
         lane, s = sim.lanes[leg.lane], agent.odometer - leg.origin

@@ -26,6 +26,7 @@ from lanelife.kernel.agents.state import (
     RAIL,
     RECKLESS,
     SIREN,
+    TO_BAY,
     TURNING_BACK,
     WALK,
     Sim,
@@ -35,6 +36,7 @@ from lanelife.kernel.agents.trips import cost_to_goal, reach_goal
 from lanelife.kernel.agents.waits import release_waiters
 from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.bays import has_parked
 from lanelife.kernel.traffic.claims import extend_authority
 from lanelife.kernel.traffic.desired_speed import set_desired_speed
 from lanelife.kernel.traffic.lane_changes import consider_lane_change, is_held_by_obstacle
@@ -87,7 +89,7 @@ def think_all(sim: Sim, due: int) -> None:
                 heed_runway(sim, slot)
         elif reviews and _leave_lanes_behind(sim, agent):
             remove(sim, slot, EXITED)
-        else:
+        elif not (agent.flags & TO_BAY and has_parked(sim, slot)):
             if reviews and agent.orders & (HURRIED | HASTY):
                 renew_haste(sim, agent)
             authority, last_leg, sim.run.obstructed = agent.authority, agent.last_leg, False

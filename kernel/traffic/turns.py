@@ -3,6 +3,7 @@
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.fixtures import is_walled
+from lanelife.kernel.agents.road_classes import density_share
 from lanelife.kernel.agents.state import DRIVE, FAR, KEPT, LARGE, Sim, jit
 from lanelife.kernel.agents.trips import cost_to_goal
 from lanelife.kernel.graph import records
@@ -55,7 +56,8 @@ def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited
     if is_barred or (agent.orders & KEPT and sim.lanes[onto].flags & EXIT):
         return LAST_RESORT * LAST_RESORT
     suits = uses(sim, agent.type, option) or agent.attempt > CHOOSY_ATTEMPTS
-    return option.weight * (1.0 if index != lane.twin and suits else LAST_RESORT)
+    weight = option.weight * density_share(sim, agent.agent_class, option)
+    return weight * (1.0 if index != lane.twin and suits else LAST_RESORT)
 
 
 @jit.inner

@@ -4,6 +4,7 @@ from lanelife.kernel.routing.navigator import RouteQuery
 from lanelife.kernel.world.capture import Capture
 from lanelife.kernel.world.hud import Items
 from lanelife.kernel.world.map_snapshot import MapSnapshot
+from lanelife.kernel.world.parked import ParkedWatch
 from lanelife.kernel.world.rules import RULES_VERSION
 from lanelife.kernel.world.stepping import ShareOut, one_by_one
 from lanelife.kernel.world.world import World
@@ -13,6 +14,7 @@ __all__ = [
     "Capture",
     "Items",
     "MapSnapshot",
+    "ParkedWatch",
     "RouteQuery",
     "ShareOut",
     "World",

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from lanelife.kernel.agents.parking_records import BAY_CHANGE
 from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.catalog import Catalog
@@ -19,6 +20,7 @@ from lanelife.kernel.commands import AddObserver
 from lanelife.kernel.documents.schema import unstructure
 from lanelife.kernel.policy import Policy
 from lanelife.kernel.setup import Setup
+from lanelife.kernel.world.bay_changes import changes_of
 from lanelife.kernel.world.game import GameCapture
 from lanelife.kernel.world.keyframes import export_state, marked_lanes
 from lanelife.kernel.world.road_network import RoadNetwork
@@ -75,6 +77,10 @@ class HeldState:
             used = table[: sim.clock[count][0]].view(np.uint8)
             copy = _buffer(self._buffers, name, table)[: len(used)]
             copy[:], copies[name] = used, copy.view(table.dtype)
+        copies |= {
+            "parking": sim.parking.copy(),
+            "bay_changes": changes_of(sim).view(np.uint8).copy().view(BAY_CHANGE),
+        }
         return Sim(**sim.arrays() | copies)
 
     def exported(self) -> dict[str, Any]:

@@ -152,3 +152,5 @@ def _catalog(command: c.SetCatalog) -> None:
             raise CommandError(
                 f"catalog.set: {each.name}: expected a known class, a colour, and sizes above zero"
             )
+        for key, message in command.catalog.road_problems(each):
+            raise CommandError(f"catalog.set: {each.name}: {key}: {message}")

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from lanelife.kernel.agents.state import FREE, LOOSE
 from lanelife.kernel.arrays import Array
@@ -30,6 +30,7 @@ from lanelife.kernel.routing.navigator import Navigator
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.views import Weather
 from lanelife.kernel.world import tables
+from lanelife.kernel.world.bay_changes import load_parking
 from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState, warm_buffers
 from lanelife.kernel.world.fixtures import Fixtures
 from lanelife.kernel.world.game import Game
@@ -42,6 +43,7 @@ from lanelife.kernel.world.mod_states import ModStates
 from lanelife.kernel.world.notes import events_of
 from lanelife.kernel.world.notices import edit_notices
 from lanelife.kernel.world.observers import Observers
+from lanelife.kernel.world.plots import plots_of
 from lanelife.kernel.world.road_network import RoadNetwork, design_vehicles_for
 from lanelife.kernel.world.rules import RULES_VERSION
 from lanelife.kernel.world.zones import Zones
@@ -72,8 +74,9 @@ class Core:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.catalog, self.policy = setup, setup.catalog, setup.policy
+        network = evolve(setup.network, parking_lanes=True) if setup.policy.has_parked_cars else setup.network
         self.road_network = RoadNetwork.whole(
-            EditedNetwork(NetworkPart(setup.network)), design_vehicles_for(setup.catalog)
+            EditedNetwork(NetworkPart(network)), design_vehicles_for(setup.catalog)
         )
         self.revision = 0
         self.installs = 0  # of a state or a catalog, after which nothing that was read from the old one holds
@@ -111,6 +114,7 @@ class Core:
         )
         tables.load_catalog(self.sim, self.catalog, self.road_network.graph)
         tables.load_policy(self.sim, self.policy)
+        load_parking(self.sim, self.policy, self.road_network)
 
     def slots_of(self, ids: Array) -> Array:
         """The slot of each agent id, or NONE for one that is not in the world."""
@@ -131,6 +135,7 @@ class Core:
         changed_drivers = policy.drivers != self.policy.drivers
         self.policy = policy
         tables.load_policy(self.sim, policy)
+        load_parking(self.sim, policy, self.road_network)
         self.follow_clock()
         self.observers.set_rings(rings)
         if changed_drivers:
@@ -141,9 +146,9 @@ class Core:
         clock, policy, rate = self.sim.clock, self.policy, self.setup.tick_rate
         second = clock["tick"].item() // rate
         self.weather = policy.weather.at(second, clock["seed"].item())
-        clock["density"] = policy.density_at(second)
+        tables.load_hour(self.sim, policy, second)
         clock["weather_factor"] = policy.weather.speed_factor(self.weather)
-        varies = policy.time_of_day.points or policy.weather.has_spells
+        varies = policy.density_curve or policy.weather.has_spells
         self.clock_due = (second + 1) * rate if varies else math.inf
 
     def set_zones(self, zones: dict[str, list[float]]) -> None:
@@ -177,6 +182,8 @@ class Core:
             raise CommandError(str(error)) from None
         lanes = None if road_network is before else LaneRemap.between(before, road_network, catalog)
         usage_of(catalog, road_network.graph)
+        if self.policy.has_parked_cars:
+            plots_of(road_network, before)
         load_compiled_code()
         empty_sim = partial(tables.empty_sim, self.setup, road_network, catalog)
         overlay = self.overlay.precomputed(empty_sim, road_network.graph, catalog) if lanes else None
@@ -200,6 +207,8 @@ class Core:
             self.road_network, self._chart = prepared.road_network, None
             self.revision += 1
             self._displaced = _Displaced(self._displaced.at, self.revision, displaced[0])
+        load_parking(sim, self.policy, self.road_network)
+        self.follow_clock()
         with self.watching_controls():
             self.overlay.load(staged, self.goals.places, graph, self.catalog, prepared.overlay)
         if self.fixtures.props or len(sim.game_zones):

@@ -7,6 +7,7 @@ import numpy as np
 
 from lanelife.kernel import commands as c
 from lanelife.kernel.agents import state
+from lanelife.kernel.agents.parking_records import FIRST_BAY_KEY
 from lanelife.kernel.commands import (
     ApplyInterventions,
     Intervention,
@@ -23,6 +24,7 @@ from lanelife.kernel.views import Event
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.game_handlers import play
 from lanelife.kernel.world.order_handlers import naming, obey
+from lanelife.kernel.world.parked import take_from_bay
 from lanelife.kernel.world.reading import checked_type, heading_of, touching
 from lanelife.kernel.world.steering import Steering, steer
 from lanelife.kernel.world.street_handlers import act, end_loans
@@ -40,8 +42,9 @@ def apply(command: c.Command, core: Core) -> Any:
 
 
 def _slot(core: Core, agent: int) -> int:
+    """The slot of an agent that a command is to act on. A parked car gets one."""
     slot = int(core.slots_of(np.array([agent]))[0])
-    if slot == NONE:
+    if slot == NONE and (slot := take_from_bay(core, agent)) == NONE:
         raise CommandError(f"there is no agent {agent}")
     row = core.sim.agents[slot]
     if row["kind"] == state.BODY:
@@ -54,6 +57,14 @@ def _drop_body(core: Core, row: int) -> None:
     if observer["body"] != NONE:
         orders.remove_slots(core.sim, np.array([observer["body"]], np.int64), state.COMMANDED)
         observer["body"] = NONE
+
+
+def _leave_body(core: Core, row: int) -> None:
+    """Takes an observer's body away. A car that came from a bay stays where it is."""
+    observer = core.sim.observers[row]
+    if observer["body"] != NONE and core.sim.agents["id"][observer["body"]] >= FIRST_BAY_KEY:
+        act(c.ReleaseBody(int(observer["id"]), park=True), core)
+    _drop_body(core, row)
 
 
 @apply.register
@@ -73,7 +84,7 @@ def _rest_rings(command: c.RestRings, core: Core) -> None:
 
 @apply.register
 def _remove_observer(command: c.RemoveObserver, core: Core) -> None:
-    _drop_body(core, core.observers.row(command.observer))
+    _leave_body(core, core.observers.row(command.observer))
     end_loans(core, command.observer)
     core.observers.remove(command.observer)
     core.game.forget(command.observer)
@@ -88,9 +99,10 @@ def _move_observers(command: c.MoveObservers, core: Core) -> None:
 def _set_body(command: c.SetBody, core: Core) -> int | None:
     sim, row = core.sim, core.observers.row(command.observer)
     kind = NONE if command.type is None else checked_type(core.catalog, command)
-    _drop_body(core, row)
     if command.type is None:
+        _leave_body(core, row)
         return None
+    _drop_body(core, row)
     slot = give_body(sim, row, kind, NONE)
     if slot == NONE:
         raise CommandError("the world is full")
@@ -118,7 +130,11 @@ def _take_over(command: c.TakeOver, core: Core) -> int:
     is_parked = agent["kind"] == state.LOOSE and agent["flags"] & state.PARKED
     if agent["kind"] not in (state.DRIVE, state.WALK) and not is_parked:
         raise CommandError(f"agent {command.agent} is not one that a player can drive or walk")
-    _drop_body(core, row)
+    if agent["next_carriage"] != NONE:
+        raise CommandError(f"agent {command.agent} has a trailer, which a player cannot tow")
+    if is_parked:
+        agent["flags"] = 0  # or it might be the oldest, and make way for the body that is left
+    _leave_body(core, row)
     give_body(core.sim, row, int(agent["type"]), slot)
     agent["pivot_at"], agent["slope"] = heading_of(agent["dx"], agent["dz"]), 0.0
     return command.agent

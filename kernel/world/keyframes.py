@@ -19,6 +19,7 @@ from lanelife.kernel.engine.orders import remove_slots
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.connectivity import follow_chains
 from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.world.bay_changes import export_changes, import_changes, retype_changes
 from lanelife.kernel.world.guides import export_guides, import_guides
 from lanelife.kernel.world.tables import SPARE_SLOTS, book_runways, reserve
 
@@ -78,28 +79,37 @@ def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
     ends, noses = np.zeros((len(on_lanes), 4)), np.zeros((clock["slots"], 4))
     find_ends(sim, on_lanes, ends, False)
     noses[on_lanes] = ends
-    return export_guides(sim, agents.pop("orders")) | {
-        "clock": {name: clock[name].item() for name in _COUNTERS},
-        "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
-        "types": type_marks(sim, catalog),
-        "agents": {name: agents[name] for name in agents if name not in _LEG_LINKS + _WAIT_LINKS}
-        | {"nose": noses},
-        "waits": waits,
-        "legs": _export_legs(sim, heads.ravel()),
-        "lanes": marked,
-        "observers": _columns(sim.observers),
-        "conducts": _columns(sim.conducts),
-        "rings": {name: sim.rings[name].copy() for name in state.RING_COUNTS},
-        "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
-    }
+    return (
+        export_guides(sim, agents.pop("orders"))
+        | export_changes(sim)
+        | {
+            "clock": {name: clock[name].item() for name in _COUNTERS},
+            "removed": dict(zip(state.REMOVALS, sim.removed.tolist(), strict=True)),
+            "types": type_marks(sim, catalog),
+            "agents": {name: agents[name] for name in agents if name not in _LEG_LINKS + _WAIT_LINKS}
+            | {"nose": noses},
+            "waits": waits,
+            "legs": _export_legs(sim, heads.ravel()),
+            "lanes": marked,
+            "observers": _columns(sim.observers),
+            "conducts": _columns(sim.conducts),
+            "rings": {name: sim.rings[name].copy() for name in state.RING_COUNTS},
+            "runways": _columns(sim.runways[["x", "z", "free_tick"]]),
+        }
+    )
 
 
 def type_marks(sim: Sim, catalog: Catalog) -> list[str]:
     """For each type, a text of all that must stay the same for an agent to carry on as that type."""
     motions = {each.name: f"{each.motion} {each.ways}" for each in catalog.classes}
     rows = zip(catalog.types, sim.types.tolist(), strict=True)
+    marks = {
+        each.name: f"{each.name} {motions[each.agent_class]} {row[0]:g}x{row[1]:g}x{each.cars}"
+        for each, row in rows
+    }
     return [
-        f"{each.name} {motions[each.agent_class]} {row[0]:g}x{row[1]:g}x{each.cars}" for each, row in rows
+        marks[each.name] + (f" tows {marks[each.trailer]} at {each.hitch}" if each.trailer else "")
+        for each in catalog.types
     ]
 
 
@@ -153,7 +163,9 @@ def retype(sim: Sim, marks: list[str], catalog: Catalog) -> Array:
     """
     agents, known = sim.agents[: sim.clock["slots"][0]], type_marks(sim, catalog)
     numbers, exists = {mark: index for index, mark in enumerate(known)}, agents["kind"] != state.FREE
-    types = np.array([numbers.get(mark, NONE) for mark in marks])[agents["type"] * exists]
+    renumbered = np.array([numbers.get(mark, NONE) for mark in marks])
+    retype_changes(sim, renumbered)
+    types = renumbered[agents["type"] * exists]
     lost, kept = (types == NONE) & exists, np.maximum(types, 0) * exists
     agents["type"] = np.where(lost, agents["type"], kept)
     agents["agent_class"] = sim.types["agent_class"][kept] * exists
@@ -197,6 +209,7 @@ def import_state(
     book_runways(sim, saved["runways"])
     mark_lanes(sim, saved["lanes"], graph)
 
+    import_changes(sim, saved.get("bays"))
     lost = retype(sim, saved["types"], catalog)
     homeless = _import_legs(sim, agents, saved["legs"], graph, lost)
     agents["merge_at"][homeless] = state.FAR

@@ -55,4 +55,5 @@ class MapSnapshot:
         return own["lane"][np.any([own[name] != plain[name] for name in _SHOWN_OF_A_STRETCH], axis=0)]
 
     def _draw(self, lanes: Array) -> Drawing:
-        return draw_lanes(self._road_network.graph, lanes, self._stretches, self._tick_rate)
+        parking = self._road_network.edited.base.network.parking_lanes
+        return draw_lanes(self._road_network.graph, lanes, self._stretches, self._tick_rate, parking)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lanelife.kernel.agents import state
 from lanelife.kernel.arrays import Array
-from lanelife.kernel.catalog import PROP_ROLE, Catalog
+from lanelife.kernel.catalog import PARKED_CLASS, PROP_ROLE, TRAILER_ROLE, Catalog
 from lanelife.kernel.commands import PlaceProp, Position, SetBody, SpawnAgent
 from lanelife.kernel.demand.metrics import has_demand
 from lanelife.kernel.documents.values import MAX_COORDINATE, MAX_INTEGER
@@ -21,6 +21,7 @@ from lanelife.kernel.policy import MAX_RADIUS
 from lanelife.kernel.setup import HEADING_DIGITS
 from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, Event, Footing, Player, Show, State
 from lanelife.kernel.world.core import Core
+from lanelife.kernel.world.parked import parked_pose
 
 Disc = tuple[float, float, float]  # x, z and radius
 
@@ -61,6 +62,8 @@ def checked_type(catalog: Catalog, command: SpawnAgent | PlaceProp | SetBody) ->
     kind = catalog.types[index := names.index(command.type)]
     if isinstance(command, SpawnAgent) and kind.role == PROP_ROLE:
         raise CommandError(f"{kind.name} is a prop, which is placed and not spawned")
+    if isinstance(command, SpawnAgent | SetBody) and kind.role == TRAILER_ROLE:
+        raise CommandError(f"{kind.name} is a trailer, which comes with the type that tows it")
     if isinstance(command, PlaceProp) and any(
         each.name == kind.agent_class and each.motion == "fly" for each in catalog.classes
     ):
@@ -126,6 +129,19 @@ def describe_agent(core: Core, row: Any) -> dict[str, Any]:
     }
 
 
+def describe_parked(core: Core, car: int) -> dict[str, Any] | None:
+    """The fields of a car that stands in a bay, or None if none with that id does."""
+    if not len(pose := parked_pose(core, car)):
+        return None
+    rows, kind = np.zeros(1, AGENT_VIEW), core.catalog.types[pose["type"][0]]
+    rows.view(_AS_POSE)["pose"], rows["length"], rows["width"] = (
+        pose.view(_AS_POSE["pose"]),
+        kind.length,
+        kind.width,
+    )
+    return describe_agent(core, rows[0]) | {"class": PARKED_CLASS}
+
+
 def players(core: Core, rows: slice = slice(None)) -> list[Player]:
     slots, found = core.sim.observers["body"][rows], []
     bodies = np.where(slots == r.NONE, 0, core.sim.agents["id"][slots]).tolist()
@@ -183,7 +199,7 @@ def lane_sample(core: Core, key: int, s: float) -> dict[str, Any]:
 def lane_traffic(core: Core, around: Disc | None = None) -> Array:
     drives = core.sim.classes["motion"][core.sim.types["agent_class"]] == state.DRIVE
     cars = agents(core, drives, around)
-    cars = cars[cars["lane"] != 0]
+    cars = cars[(cars["lane"] != 0) & ((cars["consist"] == 0) | (cars["consist"] == cars["id"]))]
     keys, lane, counts = np.unique(cars["lane"], return_inverse=True, return_counts=True)
     traffic = np.zeros(len(keys), LANE_TRAFFIC)
     traffic["key"], traffic["cars"] = keys, counts

@@ -16,7 +16,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from lanelife.kernel.arrays import Array
-from lanelife.kernel.catalog import AgentType, Catalog
+from lanelife.kernel.catalog import CAR_SIZE, AgentType, Catalog
 from lanelife.kernel.commands import BASE_TILE
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.edits.cells import union
@@ -26,7 +26,7 @@ from lanelife.kernel.edits.patches import enclosed_ends, find_patch
 from lanelife.kernel.edits.splicing import splice
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph, build_graph
-from lanelife.kernel.graph.design_vehicles import CAR_SIZE, LARGEST_BUS, DesignVehicles, Size
+from lanelife.kernel.graph.design_vehicles import LARGEST_BUS, DesignVehicles, Size
 
 BUILDS_OF_CREDIT = 2
 COPY_COST = 0.01  # of a whole build: the tables that every splice copies

@@ -20,6 +20,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.views import Event
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.order_handlers import naming
+from lanelife.kernel.world.parked import take_from_bay
 from lanelife.kernel.world.reading import checked_type, heading_of, slot_of
 
 MAX_PROPS = 10_000
@@ -169,7 +170,11 @@ def _lent_slot(core: Core, command: c.MoveAgent | c.AttachAgent) -> int:
 @act.register
 def _detach(command: c.DetachAgent, core: Core) -> dict[str, Any]:
     core.observers.row(command.observer)
-    if (slot := slot_of(core, command.agent)) == r.NONE:
+    if len(_loans(core, command.observer)) >= MAX_LENT:
+        raise CommandError(f"a player can have at most {MAX_LENT} agents detached at once")
+    if (slot := slot_of(core, command.agent)) == r.NONE and (
+        slot := take_from_bay(core, command.agent)
+    ) == r.NONE:
         raise CommandError(f"there is no agent {command.agent}")
     agent = core.sim.agents[slot]
     if agent["kind"] == state.BODY:
@@ -180,8 +185,8 @@ def _detach(command: c.DetachAgent, core: Core) -> dict[str, Any]:
         raise CommandError(f"agent {command.agent} is kept by the game")
     if agent["kind"] not in (state.DRIVE, state.WALK, state.LOOSE):
         raise CommandError(f"agent {command.agent} is not one that drives or walks")
-    if len(_loans(core, command.observer)) >= MAX_LENT:
-        raise CommandError(f"a player can have at most {MAX_LENT} agents detached at once")
+    if agent["next_carriage"] != r.NONE:
+        raise CommandError(f"agent {command.agent} has a trailer, which cannot be lent")
     loose.lend(core.sim, slot, command.observer)
     core.lent[command.agent] = slot
     agent["pivot_at"], agent["served_at"] = heading_of(agent["dx"], agent["dz"]), 0.0

@@ -7,6 +7,8 @@ import numpy as np
 
 from lanelife.kernel.agents import state
 from lanelife.kernel.agents.guidance_records import MINOR_ROADS
+from lanelife.kernel.agents.parking_records import BAY, BAY_CHANGE, CHANGES_LOGGED, MOST_BAYS
+from lanelife.kernel.agents.slots import COUPLING
 from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.arrays import Array, aligned_zeros, starts
 from lanelife.kernel.catalog import Catalog
@@ -15,7 +17,8 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.growable import copied, growable
 from lanelife.kernel.graph.lane_geometry import CAPSULE
-from lanelife.kernel.policy import Policy
+from lanelife.kernel.policy import RADIUS_CLASS, Policy
+from lanelife.kernel.road_classes import DENSEST, contrast_at, road_class
 from lanelife.kernel.routing.navigator import make_scratch
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world.lane_access import usage_of
@@ -59,6 +62,9 @@ def new_sim(setup: Setup) -> Sim:
         body_spots=np.zeros(MOST_BODIES, state.SPOT),
         body_buckets=np.zeros(BODY_BUCKETS),
         spare_agent=np.zeros(1, state.AGENT),
+        bays=np.empty(MOST_BAYS, BAY),
+        bay_changes=np.zeros(1, BAY_CHANGE),
+        bay_log=np.zeros(CHANGES_LOGGED, np.int64),
     )
     digest = hashlib.blake2b(
         f"{setup.seed}\n{setup.seed_salt}".encode(errors="replace"), digest_size=8
@@ -66,6 +72,7 @@ def new_sim(setup: Setup) -> Sim:
     clock = sim.clock
     clock["seed"], clock["rate"], clock["dt"] = int.from_bytes(digest), setup.tick_rate, 1 / setup.tick_rate
     clock["next_id"], clock["free_leg"], clock["free_wait"] = 1, r.NONE, r.NONE
+    clock["classed"] = r.NONE
     clock["idm_plus"] = not setup.network.is_molens
     return sim
 
@@ -89,6 +96,7 @@ def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -
         setattr(sim, name, getattr(road_network.graph, name))
     make_scratch(sim)
     sim.minor = [name in MINOR_ROADS for name in road_network.graph.subclasses]
+    sim.road_classes = [road_class(name) for name in road_network.graph.subclasses]
     sim.lane_states, booked, marked = lane_states, sim.runways, sim.marked[: len(lane_states)]
     sim.marked = copied(marked, len(lane_states) - len(marked))
     fields = [field for part in road_network.edited.parts for field in part.network.aerodromes]
@@ -113,6 +121,8 @@ def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
         row["large"] = own.ways == "road" and is_large_vehicle(each.length, each.width)
         row["mode"] = mode_of(each) if own.ways == "road" else 0
         row["light"], row["heavy"] = each.track == "light", each.track == "heavy"
+        row["parked"], row["freight"], row["trailer"] = catalog.parked_weight(each), each.freight, r.NONE
+    _hitch_trailers(types, catalog)
     types["first_color"] = starts(types["color_count"])[:-1]
     sim.types, sim.colors = types, [color for each in catalog.types for color in each.colors]
 
@@ -121,6 +131,20 @@ def load_catalog(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
     classes["way_class"] = [r.WAY_CLASSES.get(each.ways, len(r.WAY_CLASSES)) for each in catalog.classes]
     sim.classes = classes
     load_graph_uses(sim, catalog, graph)
+
+
+def _hitch_trailers(types: Array, catalog: Catalog) -> None:
+    """A tractor and its trailer go where both may.
+
+    Each rests on the lane by itself, so neither sweeps wider.
+    """
+    numbers = {each.name: index for index, each in enumerate(catalog.types)}
+    for row, each in zip(types, catalog.types, strict=True):
+        if each.trailer is not None:
+            towed = catalog.types[numbers[each.trailer]]
+            row["trailer"], row["cars"], row["large"] = numbers[each.trailer], 2, True
+            row["with_trailer"] = max((each.hitch or each.length + COUPLING) + towed.length, each.length)
+            row["mode"] = max(mode_of(each), mode_of(towed), r.LORRY)
 
 
 def load_graph_uses(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
@@ -145,6 +169,16 @@ def load_policy(sim: Sim, policy: Policy) -> None:
     for name in ("accel", "brake", "gap", "headway"):
         sim.classes[name] = [getattr(driver, name) for driver in policy.drivers.values()]
     reserve(sim, policy.max_agents + SPARE_SLOTS)
+
+
+def load_hour(sim: Sim, policy: Policy, second: int) -> None:
+    """Sets how dense traffic is at a second, and how it is shared out among roads and types."""
+    clock, density = sim.clock, policy.density_at(second)
+    clock["density"], clock["freight"], clock["classed"] = density, policy.freight_at(second), r.NONE
+    if policy.city.road_classes.enabled and RADIUS_CLASS in policy.rings:
+        contrast = contrast_at(policy.rings[RADIUS_CLASS].per_lane_km * density)
+        clock["classed"], clock["contrast"] = list(policy.rings).index(RADIUS_CLASS), contrast
+        clock["densest"] = 1 + (DENSEST - 1) * contrast
 
 
 def reserve(sim: Sim, slots: int) -> None:

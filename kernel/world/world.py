@@ -29,6 +29,7 @@ from lanelife.kernel.world.game import Game
 from lanelife.kernel.world.handlers import apply
 from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.mod_states import ModStates
+from lanelife.kernel.world.parked import ParkedWatch, parked_poses
 from lanelife.kernel.world.steering import Steering, steer
 from lanelife.kernel.world.stepping import ShareOut, compile_parts, one_by_one, run_ticks
 
@@ -292,6 +293,14 @@ class World(Shortcuts[int]):
         counts = reading.is_traffic(rows) if ids is None else rows["show"] & int(Show.PLAYER) == 0
         return rows if counts.all() else rows[counts]
 
+    def parked(self, around: tuple[float, float, float] | None = None) -> Array:
+        """A row of views.POSE for each car in a bay: near the observers, or around x, z, radius."""
+        return parked_poses(self._core, None if around is None else reading.check_place(*around))
+
+    def parked_changes(self, watch: ParkedWatch) -> tuple[Array, Array]:
+        """How `parked()` has changed since a watch last asked: the ids that went, and the rows that came."""
+        return watch.update(self._core)
+
     def props(self) -> list[int]:
         """The ids of the props, in order."""
         return sorted(self._core.fixtures.props)
@@ -304,7 +313,7 @@ class World(Shortcuts[int]):
         core = self._core
         slot = reading.slot_of(core, agent)
         if slot < 0:
-            return None
+            return reading.describe_parked(core, agent)
         return reading.describe_agent(core, reading.agents(core, slots=range(slot, slot + 1))[0])
 
     def agents_near(self, x: float, z: float, radius: float, agent_class: str | None = None) -> list[int]:

@@ -76,6 +76,11 @@ def build_content(mods: list[LoadedMod]) -> Content:
     refuse(problems)
     catalog = Catalog(tuple(classes.values()), tuple(each for each in built.values() if each))
     _check_size(catalog, mods[-1])
+    refuse(
+        with_role[each.name].problem(message, "components", "ambientRole", key)
+        for each in catalog.types
+        for key, message in catalog.road_problems(each)
+    )
     catalog, policy, changes = _apply_settings(catalog, mods)
     parents = {entry.extends for entry in entries.values()}
     skipped = [with_role[name] for name, each in built.items() if not each and name not in parents]
@@ -160,11 +165,15 @@ def _agent_type(name: str, components: Components, roles: Mapping[str, RoleEntry
         weight=next(weight for weight in (own.weight, role.weight, 1.0) if weight is not None),
         cruise=own.cruise,
         max_speed=own.max,
-        cars=own.cars or consist or role.cars or 1,
+        cars=2 if own.trailer else own.cars or consist or role.cars or 1,
         track=own.track,
         stops=role.stops,
         subclasses=role.subclasses or (),
         components=components,
+        parked=own.parked,
+        freight=own.freight or 0.0,
+        trailer=own.trailer,
+        hitch=own.hitch,
     )
     return evolve(agent_type, colors=tuple(int(color[1:], 16) for color in colors)) if colors else agent_type
 

@@ -1,16 +1,18 @@
 """Writes a run's trace: a CSV row for every agent, train car and observer at each sample."""
 
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array
-from lanelife.kernel.views import AnyEvent, Event, Footing, Show, State
-from lanelife.kernel.world import World
+from lanelife.kernel.arrays import Array, joined_tables
+from lanelife.kernel.views import POSE, AnyEvent, Event, Footing, Show, State
+from lanelife.kernel.world import ParkedWatch, World
 
 HEADER = "time,id,class,type,state,x,y,z,heading,speed,length,width,hidden,consist\n"
 _STATES = np.array([*(state.name.lower() for state in State), "enter", "exit"], object)
 _ENTER, _EXIT = len(State), len(State) + 1
+_NO_TIME = "\0"  # which no name has
 _ROW = "%d,%s,%s,%.2f,%.2f,%.2f,%.3f,%.2f,%s,%d,%s\n"
 
 
@@ -20,13 +22,38 @@ def _cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',"\r\n') else text
 
 
+class _ParkedRows:
+    """The rows of the cars that are parked near observers. Each is written out once, but for its time."""
+
+    def __init__(self, world: World, write: Callable[[str, Array], str]) -> None:
+        self._world, self._write, self._watch = world, write, ParkedWatch()
+        self._poses, self._rows = np.zeros(0, POSE), np.zeros(0, object)
+
+    def rows(self) -> str:
+        world = self._world
+        gone, come = world.parked_changes(self._watch)
+        if len(gone) or len(come):
+            kept, rows = ~np.isin(self._poses["id"], gone), self._write(_NO_TIME, come).split(_NO_TIME)[1:]
+            self._poses = joined_tables(self._poses[kept], come)
+            self._rows = np.concatenate(
+                [self._rows[kept], np.array([_NO_TIME + row for row in rows], object)]
+            )
+        if not len(self._poses):
+            return ""
+        near, x, z = np.zeros(len(self._poses), bool), self._poses["x"].copy(), self._poses["z"].copy()
+        for at_x, at_z in world.observers()[["x", "z"]].tolist():
+            near |= (x - at_x) ** 2 + (z - at_z) ** 2 <= world.policy.city.parked.far**2
+        return "".join(self._rows[near].tolist())
+
+
 class Trace:
     """Writes samples of a world. Each is held back until the next, which shows whose last row it was."""
 
     def __init__(self, out: BinaryIO, world: World) -> None:
         self._out, self._world = out, world
         self._held: tuple[str, Array, Array] | None = None
-        self._newest = -1
+        self._parked = _ParkedRows(world, self._agent_rows)
+        self._held_parked = ""
         self._exited: list[int] = []
         out.write(HEADER.encode())
 
@@ -35,11 +62,12 @@ class Trace:
 
     def sample(self) -> None:
         poses = self._world.poses()
+        before = self._held[1]["id"] if self._held else poses["id"]
         self.flush(poses)
         # A player's body comes and goes with its player, as if over the map's edge.
-        entered = (poses["show"] & (Show.ENTERED | Show.PLAYER) != 0) & (poses["id"] > self._newest)
-        poses["state"][entered & (self._newest >= 0)] = _ENTER
-        self._newest = max(self._newest, int(poses["id"].max(initial=0)))
+        entered = (poses["show"] & (Show.ENTERED | Show.PLAYER) != 0) & ~np.isin(poses["id"], before)
+        poses["state"][entered] = _ENTER
+        self._held_parked = self._parked.rows()
         self._held = f"{self._world.tick / self._world.tick_rate:.4f}", poses, self._world.observers()
 
     def flush(self, following: Array | None = None) -> None:
@@ -54,7 +82,9 @@ class Trace:
             f"{time},observer:{observer},observer,,,{x:.2f},{y:.2f},{z:.2f},{heading:.3f},0,0,0,0,\n"
             for observer, x, y, z, heading, *_ in observers.tolist()
         )
-        self._out.write((rows + self._agent_rows(time, poses)).encode())
+        self._out.write(
+            (rows + self._agent_rows(time, poses) + self._held_parked.replace(_NO_TIME, time)).encode()
+        )
 
     def _agent_rows(self, time: str, poses: Array) -> str:
         types = self._world.catalog.types

@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
+from attrs import evolve
+
 from lanelife.clients.protocol import codec, messages
 from lanelife.clients.protocol.messages import Position
+from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.kernel.world import World
-from lanelife.server.link.frames import SNAPSHOT_RATE, Description
+from lanelife.server.link.frames import HYSTERESIS, SNAPSHOT_RATE, Description
 
 STILL_SKY = {"start_hour": 12.0, "day_seconds": None, "rain": 0.0, "fog": 0.0}
 
@@ -36,8 +39,20 @@ def describe(world: World, world_id: str, start: tuple[Position, float]) -> Desc
         driving_side=world.setup.network.driving_side or "right",
         attribution=world.setup.network.attribution,
     )
+    return Description(codec.encode(welcome), codec.encode(_catalog(world)), radii_of(world))
+
+
+def radii_of(world: World) -> dict[str, float]:
+    """How far each of the classes that clients know is sent."""
     radii = {name: ring.far for name, ring in world.policy.rings.items()}
-    return Description(codec.encode(welcome), codec.encode(_catalog(world)), radii)
+    return radii | ({PARKED_CLASS: world.policy.city.parked.far} if world.policy.has_parked_cars else {})
+
+
+def parked_twins(world: World) -> list[int]:
+    """The types that clients know a second time, after all the others and in the class `parked`."""
+    catalog = world.catalog
+    twins = [index for index, each in enumerate(catalog.types) if catalog.parked_weight(each)]
+    return twins if world.policy.has_parked_cars else []
 
 
 def start_pose(world: World) -> tuple[Position, float]:
@@ -71,4 +86,8 @@ def _catalog(world: World) -> messages.Catalog:
         messages.TypeInfo(t.name, index_of[t.agent_class], t.role, t.length, t.width, t.height, t.components)
         for t in world.catalog.types
     ]
+    types += [evolve(types[index], agent_class=len(classes)) for index in parked_twins(world)]
+    if world.policy.has_parked_cars:
+        far = world.policy.city.parked.far
+        classes.append(messages.ClassInfo(PARKED_CLASS, "drive", 0.0, far, far * HYSTERESIS))
     return messages.Catalog(tuple(classes), tuple(types))

@@ -14,6 +14,7 @@ from lanelife.kernel.lowlevel import (
     FALLEN,
     FREE,
     ID_LINE,
+    LARGE,
     PROP,
     RIDING,
     SHAKEN,
@@ -136,4 +137,5 @@ def _is_on_track(tables: TrackTables, slot: int, agent: Row) -> bool:
 @compiler.inner
 def _keeps_to_its_lane(agent: Row) -> bool:
     is_steady = agent.odometer - agent.length >= agent.shift_end and not agent.reaction & FALLEN
-    return agent.kind in (DRIVE, WALK) and is_steady
+    tows = agent.flags & LARGE and agent.next_carriage >= 0
+    return agent.kind in (DRIVE, WALK) and is_steady and not tows

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanelife.clients.protocol.records import PLACE_UNIT
 from lanelife.kernel.arrays import joined_tables
+from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.kernel.lowlevel import tables_of
 from lanelife.kernel.views import POSE
 from lanelife.kernel.world import ShareOut, World, one_by_one
 from lanelife.server.link.frames import BODY_RADIUS, HYSTERESIS, SNAPSHOT_RATE, TRUTH, Tracks
+from lanelife.server.publishing.descriptions import radii_of
+from lanelife.server.publishing.parked_publisher import ParkedClass, ParkedSlots
 from lanelife.server.publishing.pose_checks import publish_slots, write_poses
 from lanelife.server.publishing.tables import BY_SLOT, CURSOR, TrackTables
 from lanelife.server.publishing.tracks import list_in_view, publish_poses
@@ -26,14 +30,25 @@ class TrackPublisher:
         self._slots = self._revision = 0
         self._world: World | None = None
         self._catalog: object = None
+        self._agent_slots, self._has_parked = 0, False  # the most that there have been
+        self._parked, self._parked_class = ParkedSlots(), ParkedClass()
 
     def publish(self, world: World) -> Tracks:
         """What has changed since the last call."""
         tables, elapsed = self._tables, world.tick - self._now["tick"]
         is_same = world is self._world and world.catalog is self._catalog
+        is_same, self._has_parked = (
+            is_same and self._has_parked == world.policy.has_parked_cars,
+            world.policy.has_parked_cars,
+        )
+        parts = []
         if not is_same or not 0 <= elapsed < world.tick_rate * SNAPSHOT_RATE:  # types or time have jumped
             tables.occupants["id"] = tables.checks["id"] = 0
-        self._begin(world.slots, world.tick, world.tick_rate, len(world.catalog.classes))
+            parts.append(self._start_parked_anew(world))
+        self._agent_slots = max(self._agent_slots, world.slots)
+        self._begin(world.slots, world.tick, world.tick_rate, len(world.catalog.classes) + self._has_parked)
+        if self._has_parked:
+            parts += self._publish_parked(world)
         if is_same and world.revision != self._revision:  # lanes may have moved under their agents
             tables.checks["id"][world.displaced_since(self._revision)] = 0
         self._world, self._catalog, self._revision = world, world.catalog, world.revision
@@ -46,8 +61,32 @@ class TrackPublisher:
             publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
 
         self._share_out(publish_range, len(firsts))
-        beyond = slots + np.flatnonzero(tables.occupied[slots : self._slots])
-        return self._finish(firsts, cursors, beyond)
+        beyond = slots + np.flatnonzero(tables.occupied[slots : self._agent_slots])
+        tracks = _joined([*parts, self._finish(firsts, cursors, beyond)])
+        self._parked_class.applied_to(tracks.arrivals)
+        return tracks
+
+    def _start_parked_anew(self, world: World) -> Tracks:
+        base, end = self._parked.base, self._parked.end
+        self._parked, self._parked_class = ParkedSlots(), ParkedClass(world)
+        return self._finish([], _cursors([]), base + np.flatnonzero(self._tables.occupied[base:end]))
+
+    def _publish_parked(self, world: World) -> list[Tracks]:
+        tables, now = self._tables, self._now.item()
+        vacated, taken = self._parked.make_way(self._agent_slots, tables.occupants["id"])
+        if len(vacated):  # and other changes wait for the next frame
+            self._begin(self._parked.end, *now)
+            for table in (tables.occupied, tables.occupants, tables.published):
+                table[taken] = table[vacated]
+            tables.occupants["slot"][taken] = taken
+            return [self._finish([], _cursors([]), vacated), self._arrivals_in(taken)]
+        vacated, come = self._parked.follow(world, self._agent_slots)
+        parts = [self._finish([], _cursors([]), vacated)] if len(vacated) else []
+        if len(come):
+            self._begin(self._parked.end, *now)
+            publish_poses(tables, cursors := _cursors([0]), come)
+            parts.append(self._finish([0], cursors, vacated[:0]))
+        return parts
 
     def publish_poses(self, poses: NDArray[np.void], tick: int, tick_rate: int, classes: int) -> Tracks:
         """Like `publish`, from every agent's pose. It needs less code compiled, and more time."""
@@ -57,22 +96,31 @@ class TrackPublisher:
 
     def whole(self) -> Tracks:
         """Every agent as of the last publication, for a gateway that knows none."""
+        tracks = self._arrivals_in(np.flatnonzero(self._tables.occupied).astype(np.int32))
+        self._parked_class.applied_to(tracks.arrivals)
+        return tracks
+
+    def _arrivals_in(self, slots: NDArray[np.int32]) -> Tracks:
         tables = self._tables
-        slots = np.flatnonzero(tables.occupied).astype(np.int32)
         updates = tables.published.take(slots)
         updates["handle"] = True
         return Tracks(self._slots, slots[:0], tables.occupants.take(slots), slots, updates)
 
     def in_view(self, world: World, views: NDArray[np.float64]) -> NDArray[np.int32]:
         """The slots of all that is in view, or nearly, from any row of x, z and range."""
-        radii = np.array([*(ring.far for ring in world.policy.rings.values()), BODY_RADIUS]) * HYSTERESIS
+        by_class = radii_of(world)  # a parked car is filed here under the class that it would drive in
+        radii = np.maximum([*by_class.values(), BODY_RADIUS], by_class.get(PARKED_CLASS, 0)) * HYSTERESIS
         found = np.empty(self._slots, np.int32)
         return found[: list_in_view(self._tables, views, radii, found)].copy()
 
     def truth(self, world: World, slots: NDArray[np.int32]) -> NDArray[np.void]:
         """The kernel's own poses of the agents in some slots. Call it right after `publish`."""
         slots = slots[self._tables.occupied[slots]]
-        write_poses(tables_of(world), slots, poses := np.empty(len(slots), POSE))
+        own, poses = slots < self._agent_slots, np.zeros(len(slots), POSE)
+        write_poses(tables_of(world), slots[own], of_agents := np.empty(own.sum(), POSE))
+        poses[own], poses["slot"] = of_agents, slots
+        for axis in "xyz":  # a parked car stays where it was published
+            poses[axis][~own] = self._tables.published[axis][slots[~own]] * PLACE_UNIT
         return poses[list(TRUTH.names or ())].astype(TRUTH)
 
     def _begin(self, slots: int, tick: int, tick_rate: int, classes: int) -> None:
@@ -81,7 +129,7 @@ class TrackPublisher:
             self._tables.grow(BY_SLOT, 1 << slots.bit_length())
         self._tables.now[0] = (tick, tick_rate, classes)
 
-    def _finish(self, firsts: Sequence[int], cursors: NDArray[np.void], removed: NDArray[np.intp]) -> Tracks:
+    def _finish(self, firsts: Sequence[int], cursors: NDArray[np.void], removed: NDArray[Any]) -> Tracks:
         def written(name: str, kind: str) -> NDArray[Any]:
             table, ends = getattr(tables, name), cursors[kind].tolist()
             return joined_tables(
@@ -95,6 +143,16 @@ class TrackPublisher:
         tables.occupied[removals] = tables.occupants["id"][removals] = 0
         updates = written("updated", "updates"), written("updates", "updates")
         return Tracks(self._slots, removals, written("arrivals", "arrivals"), *updates)
+
+
+def _joined(parts: list[Tracks]) -> Tracks:
+    """Several sets of changes as one. No slot may be vacated after it has been filled."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = zip(
+        *((each.removals, each.arrivals, each.updated, each.updates) for each in parts), strict=True
+    )
+    return Tracks(parts[-1].slots, *(joined_tables(*column) for column in columns))
 
 
 def _cursors(firsts: Sequence[int]) -> NDArray[np.void]:

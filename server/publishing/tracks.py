@@ -13,6 +13,7 @@ from lanelife.clients.protocol.records import (
     PLACE_UNIT,
     SHOW_MASK,
     SPEED_UNIT,
+    STATE_MASK,
     STATE_SHIFT,
     TICK_WRAP,
 )
@@ -50,7 +51,8 @@ def publish_agent(tables: TrackTables, cursor: Row, pose: Row) -> tuple[float, f
     x, y, z, heading, _, tracked = extrapolate(track, seconds)
     is_new = _has_arrived(tables, cursor, pose) or seconds * tables.now.tick_rate > MAX_TRACK_AGE
     is_new = is_new or _has_drifted(track, pose, x, y, z, heading)
-    look = (pose.show & SHOW_MASK) | (pose.state << STATE_SHIFT)
+    state = pose.state & STATE_MASK  # so that one that is parking is moving, to a client
+    look = (pose.show & SHOW_MASK) | (state << STATE_SHIFT)
     if is_new:
         _set_track(track, pose, tables.now.tick)
         x, y, z = track.x * PLACE_UNIT, track.y * PLACE_UNIT, track.z * PLACE_UNIT

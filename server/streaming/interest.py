@@ -100,9 +100,9 @@ def _review_known(tables: InterestTables, row: int, far_too: bool) -> None:
             replaced = spot.generation != known.generation
             if replaced or distance > tables.layers[spot.layer].leave or known.put_off > MAX_PUT_OFF:
                 # One that a player takes over, or whose extras change, leaves and enters in one snapshot.
-                viewpoint.behind |= (
-                    replaced and spot.layer != VACANT and distance <= tables.layers[spot.layer].leave
-                )
+                # So does one that parks or pulls out, which also changes its slot.
+                reach = NEAR * NEAR if spot.layer == VACANT else tables.layers[spot.layer].leave
+                viewpoint.behind |= replaced and distance <= reach
                 _emit_leave(tables, viewpoint, known, handle)
             else:
                 tables.marks[known.slot] = now.stamp

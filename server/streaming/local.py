@@ -2,19 +2,22 @@
 
 import sys
 
+import numpy as np
 from attrs import evolve
 
 from lanelife.clients.library import Replica, View
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event, Position
+from lanelife.kernel.arrays import joined_tables
 from lanelife.kernel.world import World
 from lanelife.server.publishing.descriptions import describe, sky_of, start_pose
 from lanelife.server.publishing.map_publisher import MapPublisher
+from lanelife.server.publishing.parked_publisher import ParkedClass
 from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.chunk_map import ChunkMap
 from lanelife.server.streaming.snapshots import Snapshots
 
-MOST_HANDLES = 65535
+MOST_HANDLES, FURTHEST_PARKED = 65535, 2000.0
 
 
 def replica_of(world: World, pos: Position | None = None, view: View | None = None) -> Replica:
@@ -25,9 +28,11 @@ def replica_of(world: World, pos: Position | None = None, view: View | None = No
         codec.decode(description.welcome, codec.FROM_SERVER), tick=world.tick, bounds=chunk_map.bounds
     )
     x, _, z = pos or welcome.start
-    tracks = TrackPublisher().publish_poses(
-        world.poses(), world.tick, world.tick_rate, len(description.radii)
-    )
+    parked = world.parked((x, z, min(world.policy.city.parked.far * view.range, FURTHEST_PARKED)))
+    parked["slot"] = world.slots + np.arange(len(parked))
+    poses = joined_tables(world.poses(), parked)
+    tracks = TrackPublisher().publish_poses(poses, world.tick, world.tick_rate, len(description.radii))
+    ParkedClass(world).applied_to(tracks.arrivals)
     snapshots = Snapshots(rows=1, max_visible=MOST_HANDLES)
     snapshots.describe(description.radii, world.tick_rate)
     snapshots.apply(tracks, world.tick)

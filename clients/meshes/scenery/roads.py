@@ -36,6 +36,7 @@ class Layer(IntEnum):
 
 
 ASPHALT, KERBSTONE, FOOTWAY, PAINT = 0x55575C, 0xC4C0B6, 0xB0A99C, 0xDADAD4
+PARKING_LANE = 0x626469
 BALLAST, TRAM_BED, STEEL = 0x827A70, 0x8E8D86, 0x3C3A3A
 KERB_WIDTH, GAUGE, RAIL_WIDTH = 0.3, 1.435, 0.11
 PAVED_STEP = 2.0  # m between looks for paving over a track
@@ -109,7 +110,11 @@ def _junction_middles(lanes: Lanes, linking: Array) -> Array:
 
 def _paths(lanes: Lanes) -> Array:
     path, plain = lanes.of_kind(StripKind.PATH), _extra(lanes, Style.PLAIN)
-    parts = [lanes.ribbon(path, -lanes.half, lanes.half, FOOTWAY, plain, Layer.PATH)]
+    path, parking = path & (lanes.strip["speed"] > 0), path & (lanes.strip["speed"] == 0)
+    parts = [
+        lanes.ribbon(path, -lanes.half, lanes.half, FOOTWAY, plain, Layer.PATH),
+        lanes.ribbon(parking, -lanes.half, lanes.half, PARKING_LANE, plain, Layer.TRACK_BED),
+    ]
     for ends, tip, sign in ((path & lanes.opens, lanes.start, -1), (path & lanes.closes, lanes.end, 1)):
         at, side, out = (
             tip[ends],

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.arrays import Array, hash_rows, ranges, starts
+from lanelife.kernel.documents.network import Network
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.shaping import densified
@@ -18,13 +19,13 @@ from lanelife.kernel.graph.ways.table import Ways
 
 
 def walking_lanes(
-    ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions, sidewalks: bool, budget: Budget
+    ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions, network: Network, budget: Budget
 ) -> tuple[Lanes, Array]:
     """The walking lanes, and the lanes that follow each of them in turn."""
     paths = paths_off_roads(edges, paths)
-    if sidewalks:
+    if network.sidewalks:
         mapped = len(paths.segments)
-        paths = Lines.joined(paths, infer_sidewalks(ways, paths, edges, junctions))
+        paths = Lines.joined(paths, infer_sidewalks(ways, paths, edges, junctions, network.parking_lanes))
         paths = join_crossings(
             paths, ways.profiles, paths.segments[:mapped], paths.segments[mapped:], budget, by_height=True
         )

@@ -86,6 +86,10 @@ def lay_points(lanes: Array, profiles: Array, *parts: Lines) -> tuple[Array, Arr
     plan.ways = np.zeros(len(profiles), plan.ways.dtype)
     plan.ways["speed"] = profiles["speed"]
     plan.ways["flags"] = profiles["bridge"] * r.BRIDGE + profiles["tunnel"] * r.TUNNEL
+    parking = profiles["parking"].copy()
+    plan.ways["flags"] |= (
+        parking << r.PARKING_RIGHT_SHIFT | parking[profiles["reverse"]] << r.PARKING_LEFT_SHIFT
+    )
     for part in parts:
         _lay(plan, part.xyz, part.way, part.first)
     return plan.points, plan.speed_limits[: plan.used["speed_limits"][0]].copy()

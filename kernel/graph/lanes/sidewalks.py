@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array, group_any, ranks, run_starts
+from lanelife.kernel.arrays import Array, group_any, group_max, ranks, run_starts, starts
 from lanelife.kernel.graph.geometry.curves import curves, handles
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.projections import project_points
 from lanelife.kernel.graph.geometry.shaping import shifted
 from lanelife.kernel.graph.lanes.alongside import beside
+from lanelife.kernel.graph.records import PARKING_DEPTHS, PARKING_SETBACK
 from lanelife.kernel.graph.vectors import dot, norm, right_of, xyz_of
 from lanelife.kernel.graph.ways.edges import DirectedEdges
 from lanelife.kernel.graph.ways.junctions import Junctions
@@ -19,10 +20,13 @@ MAPPED_REACH, MEDIAN_REACH = 4.0, 3.5
 LONGEST_CORNER, TAPER = 45.0, 18.0
 MEDIAN_CLEARANCE = MEDIAN_REACH * 0.9
 PROBES, PROBES_THAT_COUNT, BESIDE_COS = (0.25, 0.5, 0.75), 2, 0.7  # where a mapped path is looked for
+SHORTEST_PARKING = 2 * PARKING_SETBACK + 8.0  # a shorter street has no room for a car
 OUTSIDE_SIN, OUTSIDE_PIECES = -0.2, 4
 
 
-def infer_sidewalks(ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions) -> Lines:
+def infer_sidewalks(
+    ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions, parking: bool
+) -> Lines:
     profile = edges.profile
     has_sidewalk = ways.profiles["sidewalk"]
     street = edges.lines.passes(has_sidewalk)
@@ -31,12 +35,14 @@ def infer_sidewalks(ways: Ways, paths: Lines, edges: DirectedEdges, junctions: J
     centre = edges.lines.cut(
         edge, junctions.trim[edge], edges.lines.length[edge] - junctions.trim[edges.twin[edge]]
     )
-    walks = shifted(
-        centre, profile["width"][edge] / 2 + np.where(profile["large"][edge], BEYOND_BUS_KERB, BEYOND_KERB)
+    offset = profile["width"][edge] / 2 + np.where(profile["large"][edge], BEYOND_BUS_KERB, BEYOND_KERB)
+    along_kerbs = shifted(centre, offset)
+    walks, allowed = _as_sidewalks(ways, along_kerbs)
+    laid, may_be_laid = (
+        _as_sidewalks(ways, _round_parking(ways, centre, offset, along_kerbs))
+        if parking
+        else (walks, allowed)
     )
-    allowed = has_sidewalk.take(walks.way)
-    allowed[walks.last] = allowed[walks.last - 1]
-    walks = Lines(walks.xyz, ways.inferred(SIDEWALK, ways.profiles["bridge"].take(walks.way)), walks.first)
     wanted = _is_wanted(edges, edge, walks) & ~_has_path_beside(walks, paths)
     # Every edge's sidewalk is on its right, so an arm has its own going out and its twin's coming in.
     walk_of = np.cumsum(street) - 1
@@ -54,9 +60,39 @@ def infer_sidewalks(ways: Ways, paths: Lines, edges: DirectedEdges, junctions: J
     crossed &= has_back | (corner & has_out)[ranks(following)]
     corner &= (has_out | crossed) & (has_back | crossed)[following]
     return Lines.joined(
-        _parts(walks, allowed & wanted[walks.owner]),
+        _parts(laid, may_be_laid & wanted[laid.owner]),
         _crossings(ways, walks, back[crossed], out[crossed]),
         _corners(walks, back[following][corner], out[corner]),
+    )
+
+
+def _as_sidewalks(ways: Ways, lines: Lines) -> tuple[Lines, Array]:
+    """Lines beside streets as sidewalks, and for each point whether its street may have one."""
+    allowed = ways.profiles["sidewalk"].take(lines.way)
+    allowed[lines.last] = allowed[lines.last - 1]
+    return Lines(
+        lines.xyz, ways.inferred(SIDEWALK, ways.profiles["bridge"].take(lines.way)), lines.first
+    ), allowed
+
+
+def _round_parking(ways: Ways, centre: Lines, offset: Array, walks: Lines) -> Lines:
+    """Swings sidewalks out round their parking lanes. Their ends stay put, so no junction changes."""
+    depths = np.array(PARKING_DEPTHS)[ways.profiles["parking"].take(centre.way[centre.segments])]
+    depth = group_max(centre.owner[centre.segments], depths, len(centre))
+    swings = (depth > 0) & (centre.length > SHORTEST_PARKING)
+    some = np.flatnonzero(swings)
+    middles = centre.cut(some, np.full(len(some), PARKING_SETBACK), centre.length[some] - PARKING_SETBACK)
+    middles = shifted(middles, (offset + depth)[some])
+    swung, inner = (
+        Lines.blank(starts(middles.counts + 2)),
+        np.arange(len(middles.xyz)) + 2 * middles.owner + 1,
+    )
+    swung.xyz[inner], swung.way[inner] = middles.xyz, middles.way
+    for own, source in ((swung.first[:-1], walks.first[some]), (swung.last, walks.last[some])):
+        swung.xyz[own], swung.way[own] = walks.point(source), walks.way[source]
+    swung.way[swung.last - 1] = walks.way[walks.last[some] - 1]
+    return Lines.joined(walks, swung).take(
+        np.where(swings, len(walks) + np.cumsum(swings) - 1, np.arange(len(walks)))
     )
 
 

@@ -6,9 +6,10 @@ A body is drawn with its nose and tail on the lane, so in a bend its middle cuts
 import numpy as np
 
 from lanelife.kernel.arrays import Array
+from lanelife.kernel.catalog import CAR_SIZE
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.compiled import jit
-from lanelife.kernel.graph.design_vehicles import CAR_SIZE, WALKERS_WIDTH, DesignVehicles
+from lanelife.kernel.graph.design_vehicles import WALKERS_WIDTH, DesignVehicles
 from lanelife.kernel.graph.geometry.nearby import BOX, enclose
 from lanelife.kernel.graph.lane_geometry import CAPSULE, point_on
 from lanelife.kernel.graph.records import CLOSED, CONNECTOR, LARGE, LIGHT_RAIL, NONE, OVERSIZE, PATH, ROAD

@@ -6,8 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanelife.kernel.documents.network import Network, Way
-from lanelife.kernel.graph.records import FAR_TURN, NEAR_TURN, NONE, PATH, RAIL, ROAD, STRAIGHT, WAY_CLASSES
+from lanelife.kernel.documents.network import PARKED_STREETS, Network, Way
+from lanelife.kernel.graph.records import (
+    FAR_TURN,
+    NEAR_TURN,
+    NO_PARKING,
+    NONE,
+    PARALLEL,
+    PARKING_STYLES,
+    PATH,
+    RAIL,
+    ROAD,
+    STRAIGHT,
+    WAY_CLASSES,
+)
 
 
 class _Road(NamedTuple):
@@ -62,6 +74,7 @@ PROFILE = np.dtype(
         ("bus_lanes", "u4"),  # a bit for each lane, from the kerb inwards
         ("bus_lane_count", "i2"),
         ("sidewalk", "?"),  # may be inferred on the right
+        ("parking", "u1"),  # its style on the right
         ("reverse", "i4"),  # the row for the other direction
     ]
 )
@@ -70,14 +83,21 @@ PROFILE = np.dtype(
 shaping_fields = attrgetter(
     *("way_class", "subclass", "oneway", "lanes", "lanes_forward", "lanes_backward", "width", "speed"),
     *("layer", "bridge", "tunnel", "roundabout", "driving_side", "speed_forward", "speed_backward"),
-    *("buses", "bus_lanes_forward", "bus_lanes_backward", "sidewalk"),
+    *("buses", "bus_lanes_forward", "bus_lanes_backward", "sidewalk", "parking_left", "parking_right"),
 )
 
 
 def is_directed(way: Way) -> bool:
     """Whether a way has any field that may give its two directions different profiles."""
     has_bus_lanes = way.buses == "only" or way.bus_lanes_forward or way.bus_lanes_backward
-    return bool(has_bus_lanes or way.speed_forward or way.speed_backward or way.sidewalk in ("left", "right"))
+    has_parking = way.parking_left or way.parking_right or (way.oneway and way.subclass in PARKED_STREETS)
+    return bool(
+        has_bus_lanes
+        or has_parking
+        or way.speed_forward
+        or way.speed_backward
+        or way.sidewalk in ("left", "right")
+    )
 
 
 def road_defaults(subclass: str | None) -> _Road:
@@ -123,8 +143,23 @@ def profile_of(
         *(left_hand, light_rail, subclass == "steps", way_class == ROAD and way.buses == "no"),
         *(bus_lanes, bus_lanes.bit_count()),
         way_class == ROAD and sidewalk in ("both", "left" if backwards else "right"),
+        _parking(way, backwards, left_hand),
         NONE,
     )
+
+
+def _parking(way: Way, backwards: bool, left_hand: bool) -> int:
+    """How cars park on the right.
+
+    Unless a way says, they line a side street, or the kerb side of a one-way.
+    """
+    if way.way_class != "road" or way.bridge or way.tunnel or way.roundabout:
+        return NO_PARKING
+    if given := way.parking_left if backwards else way.parking_right:
+        return PARKING_STYLES.index(given)
+    is_for_buses = way.buses == "only" or any(way.bus_lanes_forward + way.bus_lanes_backward)
+    is_kerb_side = not way.oneway or backwards == left_hand
+    return PARALLEL if way.subclass in PARKED_STREETS and is_kerb_side and not is_for_buses else NO_PARKING
 
 
 def _bus_lanes(way: Way, lanes: int, backwards: bool, left_hand: bool) -> int:

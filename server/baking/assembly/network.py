@@ -8,6 +8,7 @@ from attrs import evolve
 from lanelife.kernel.documents.network import Area, Building, DrivingSide, Network
 from lanelife.server.baking.assembly.controls import make_controls
 from lanelife.server.baking.assembly.doors import make_doors
+from lanelife.server.baking.assembly.parking import without_cramped_parking
 from lanelife.server.baking.assembly.places import make_aerodromes, make_stations
 from lanelife.server.baking.assembly.scenery import make_scenery, sea
 from lanelife.server.baking.assembly.transit import make_lines
@@ -90,7 +91,7 @@ def assemble(features: Features, lines: list[Line], options: BakeOptions, frame:
     turns = features.turns if "road" in options.classes else []
     buildings, areas = _scenery(features, lines, options, projection)
     return Network(
-        ways=tuple(ways),
+        ways=tuple(without_cramped_parking(ways, buildings)),
         origin=frame.origin,
         driving_side=side,
         sidewalks=True,

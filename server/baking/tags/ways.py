@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from attrs import field, frozen
 
-from lanelife.server.baking.tags import access, lanes, speeds
+from lanelife.server.baking.tags import access, lanes, parking, speeds
 from lanelife.server.baking.tags.access import BUSWAYS, FOOT, SIDES, Traffic, allows, allows_buses
 from lanelife.server.baking.tags.unused import unused_notes
 from lanelife.server.baking.tags.values import NO, YES, TagReader, Tags, count, metres
@@ -43,6 +43,7 @@ _KEYS = frozenset(
     | {"sidewalk", "sidewalk:both", "sidewalk:left", "sidewalk:right"}
     | access.KEYS
     | lanes.KEYS
+    | parking.KEYS
     | speeds.KEYS
 )
 _READ_ON_ROADS = _KEYS - {"cycleway"}
@@ -189,6 +190,7 @@ def _road_style(tags: TagReader, fields: dict[str, Any]) -> Style:
     elif (named := allows_buses(tags)) is not None:
         fields["buses"] = "yes" if named or any(traffic.buses) else "no"
     fields |= lanes.read_lanes(tags, traffic, backwards, left_hand=False)
+    fields |= parking.read_parking(tags, backwards)
     fields["sidewalk"] = _sidewalk(tags, backwards, left_hand=False)
     left = {"sidewalk": _sidewalk(tags, backwards, left_hand=True)} if junction == "circular" else {}
     if lanes.may_have_bus_lanes(tags, traffic):

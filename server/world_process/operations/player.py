@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from attrs import evolve, field, frozen
 
 from lanelife.clients.protocol.messages import Position
-from lanelife.kernel.catalog import PROP_ROLE, AgentType
+from lanelife.kernel.catalog import PROP_ROLE, TRAILER_ROLE, AgentType
 from lanelife.kernel.commands import (
     AttachAgent,
     Command,
@@ -245,7 +245,11 @@ class PlayerCommands:
             each.name: each
             for each in catalog.types
             if is_admin
-            or (each.agent_class in classes and each.length <= MAX_BODY_LENGTH and each.role != PROP_ROLE)
+            or (
+                each.agent_class in classes
+                and each.length <= MAX_BODY_LENGTH
+                and each.role not in (PROP_ROLE, TRAILER_ROLE)
+            )
         }
         if name not in allowed:
             raise InputError(unknown("type for a player's body", name, allowed))

@@ -148,7 +148,9 @@ def test_a_restriction_binds_whom_its_tags_say(tmp_path, tags, except_buses):
 
 
 def test_traffic_tags_that_are_not_used_are_reported(tmp_path):
-    tags = "highway=secondary&maxheight=3&maxspeed=50&maxspeed:conditional=30 @ wet&parking:left=lane&lit=yes"
+    tags = (
+        "highway=secondary&maxheight=3&maxspeed=50&maxspeed:conditional=30 @ wet&parking:left:fee=no&lit=yes"
+    )
     found = baked(tmp_path, {6: "traffic_calming=hump"}, {way: (WAYS[way][0], tags_of(tags)) for way in WAYS})
     label, _, listed = describe(summarise(found.network, found.notes)).splitlines()[-1].partition(": ")
     assert label == "traffic tags not used"

@@ -3,7 +3,7 @@ import pytest
 from attrs import evolve
 
 from lanelife.clients.library import View
-from lanelife.clients.protocol.records import SHOW_MASK
+from lanelife.clients.protocol.records import SHOW_MASK, STATE_MASK
 from lanelife.clients.protocol.tracks import extrapolate
 from lanelife.kernel.commands import AddObserver, DespawnAll
 from lanelife.kernel.documents.network import Network, Way
@@ -11,21 +11,20 @@ from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import World
 from lanelife.server.hosting.config import bundled_town
 from lanelife.server.publishing import track_publisher
+from lanelife.server.publishing.descriptions import radii_of
 from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.local import replica_of
 from lanelife.server.streaming.snapshots import Snapshots
 from lanelife.server.threads import Threads
 from lanelife.server.worlds import load_setup
 
-VIEW = View(range=8, map_reach=0)
+VIEW = View(range=8, map_reach=0, hide=("parked",))
 
 
 class Watcher:
     def __init__(self, world):
         self.world, self.replica, self.snapshots = world, replica_of(world, view=VIEW), Snapshots(1, 8192)
-        self.snapshots.describe(
-            {name: ring.far for name, ring in world.policy.rings.items()}, world.tick_rate
-        )
+        self.snapshots.describe(radii_of(world), world.tick_rate)
         self.snapshots.open(0, 0, 0)
         self.stale = 0  # agents whose lights or state were wrong
         self.snapshots.set_view(0, VIEW)
@@ -43,7 +42,7 @@ class Watcher:
         assert misses.max(initial=0) <= 0.25
         self.stale += np.count_nonzero(
             (seen["show"][ours] ^ truth["show"][theirs]) & SHOW_MASK
-            | (seen["state"][ours] != truth["state"][theirs])
+            | (seen["state"][ours] != truth["state"][theirs] & STATE_MASK)
         )
         return len(seen)
 
