@@ -36,7 +36,16 @@ def order(*mods):
 def test_base_has_the_plain_world():
     types = types_of()
     assert [each.role for each in types.values()].count("car") == 5
-    assert {each.role for each in types.values()} == {"car", "bus", "rail", "aircraft", "walker", "prop", "heavy_goods", "towed"}
+    assert {each.role for each in types.values()} == {
+        "car",
+        "bus",
+        "rail",
+        "aircraft",
+        "walker",
+        "prop",
+        "heavy_goods",
+        "towed",
+    }
     bus = types["base.bus"]
     assert (bus.agent_class, bus.stops) == ("car", "bus")
     assert "primary" in bus.subclasses and "residential" not in bus.subclasses
