@@ -14,7 +14,7 @@ OTHER_MODEL_SUFFIXES = (".gltf", ".obj", ".fbx", ".dae", ".stl", ".blend")
 VEHICLE_KINDS = (
     *("sedan", "suv", "compact", "pickup", "van", "ambulance", "bus", "tram", "train", "walker", "bicycle"),
     *("airliner", "light-plane", "helicopter", "boat", "sailboat", "barge", "ferry"),
-    *("cone", "barrier", "prop"),
+    *("lorry", "tractor", "trailer", "cone", "barrier", "prop"),
 )
 HANDLING_KEYS = ("topSpeed", "accel", "brake", "grip", "turnRadius")
 
