@@ -73,7 +73,7 @@ void main() {
     float glancing = pow(max(1.0 - abs(dot(mirrored, outward)), 0.0), 3.0);  // pow of a negative is undefined
     vec3 sheen = sky(mirrored) * smoothstep(-0.4, 0.1, mirrored.y) * (0.1 + 0.4 * glancing);
     sheen += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 40.0) * sun * 0.6;
-    fragment = hazed(receded(albedo * lighting(at, outward, sun, 1.0) + sheen * look.x + glow, look.z), at);
+    fragment = hazed(receded(albedo * lighting(at, outward, sun, 1.0) + sheen * look.x + glow, look.z), clearness(at));
 }
 #endif
 #endif

@@ -35,6 +35,12 @@ layout(std140) uniform Frame {
     vec4 beam_ahead;     // zero if there is none
 };
 
+// A software renderer runs every branch, so what is off is compiled out.
+#if !EFFECTS
+#define thermal 0.0
+#define spotlight 0.0
+#endif
+
 uniform vec4 placement;
 uniform sampler2DShadow shadow_map;
 uniform sampler2D noise_map;
@@ -71,6 +77,10 @@ float clearness(vec3 at) {
 
 // 0 within the loaded map, rising to 1 where it ends.
 float outside(vec3 at) { return smoothstep(0.8, 1.0, length(at.xz - focus) / reach); }
+
+vec3 daylight(vec3 facing, float sun) {
+    return mix(bounce, skylight, facing.y * 0.35 + 0.65) + sunlight * max(dot(facing, to_sun), 0.0) * sun;
+}
 
 #ifdef VERTEX
 layout(location = 0) in vec3 position;
@@ -159,10 +169,6 @@ float sunlit(vec3 at, vec3 facing) {
 #endif
 }
 
-vec3 daylight(vec3 facing, float sun) {
-    return mix(bounce, skylight, facing.y * 0.35 + 0.65) + sunlight * max(dot(facing, to_sun), 0.0) * sun;
-}
-
 // Red is paving, green is parks, blue is water, and alpha is the street lamps' light.
 vec4 cover_at(vec3 at) { return texture(cover_map, (at.xz - cover_corner) * cover_scale); }
 
@@ -209,15 +215,16 @@ vec3 receded(vec3 color, float selected) {
 }
 
 // Scenery melts into open country where the loaded map ends.
-vec3 edged(vec3 color, vec3 at) {
+vec3 edged(vec3 color, float beyond) {
     vec3 country = receded(dimmed(GRASS * daylight(vec3(0, 1, 0), 1.0)), 0.0);
-    return mix(color, country, outside(at));
+    return mix(color, country, beyond);
 }
 
-vec4 hazed(vec3 color, vec3 at) {
-    vec3 air = receded(mix(horizon, DARK, thermal), 0.0);
-    return vec4(sqrt(mix(air, max(color, 0.0), clearness(at))), 1.0);
+vec4 hazed(vec3 color, float clear) {
+    vec3 mist = receded(mix(horizon, DARK, thermal), 0.0);
+    return vec4(sqrt(mix(mist, max(color, 0.0), clear)), 1.0);
 }
 
-vec4 scenery(vec3 color, vec3 at) { return hazed(edged(receded(dimmed(color), 0.0), at), at); }
+// `air` is clearness and outside, which small triangles need only work out at their corners.
+vec4 scenery(vec3 color, vec2 air) { return hazed(edged(receded(dimmed(color), 0.0), air.y), air.x); }
 #endif

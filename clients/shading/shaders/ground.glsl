@@ -42,14 +42,19 @@ void main() {
     vec3 up = normalize(mix(vec3(0, 1, 0), facing, mapped));
     float sun = sunlit(at, up);
 
+#if FINE
     vec3 ripple = normalize(vec3(fine.g - 0.5, 22.0, fine.b - 0.5));
     vec3 mirrored = reflect(normalize(at), ripple);
     float glancing = pow(1.0 - clamp(mirrored.y, 0.0, 1.0), 4.0);
     vec3 water = mix(WATER * daylight(up, sun), sky(mirrored), 0.07 + 0.55 * glancing);
     water += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 200.0) * sun * 0.5;
+#else
+    float glancing = 1.0 - abs(at.y) / length(at);
+    vec3 water = mix(WATER * daylight(up, sun), mix(zenith, horizon, glancing * glancing), 0.07 + 0.55 * glancing * glancing * glancing * glancing);
+#endif
 
     land *= daylight(up, sun) + lamplight(at, up, cover, mapped);
     vec3 color = dimmed(mix(land, water, crisp.b) * (1.0 - 0.8 * thermal)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
-    fragment = hazed(receded(color, 0.0), at);
+    fragment = hazed(receded(color, 0.0), clearness(at));
 }
 #endif

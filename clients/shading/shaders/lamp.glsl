@@ -10,5 +10,5 @@ void main() {
     gl_Position = project(at, 0.0);
 }
 #else
-void main() { fragment = hazed(light, at); }
+void main() { fragment = hazed(light, clearness(at)); }
 #endif

@@ -3,10 +3,12 @@
 varying vec3 at;
 varying vec3 facing;
 varying vec3 albedo;
+varying vec2 air;
 
 #ifdef VERTEX
 void main() {
     at = placed(position);
+    air = vec2(clearness(at), outside(at));
     facing = normal.xyz;
     albedo = linear(color.rgb);
     gl_Position = project(at, color.a * 255.0);
@@ -14,5 +16,5 @@ void main() {
 #elif DEPTH
 void main() { fragment = vec4(0.0); }
 #else
-void main() { fragment = scenery(albedo * lighting(at, facing, sunlit(at, facing), 0.7), at); }
+void main() { fragment = scenery(albedo * lighting(at, facing, sunlit(at, facing), 0.7), air); }
 #endif

@@ -55,7 +55,9 @@ void main() {
     color = mix(color, horizon, rain * glancing * glancing * (0.12 + 0.3 * patches));
 #endif
     color = mix(dimmed(color), flow, thermal * traffic);
+#if EFFECTS
     color = mix(color, SELECTED, state.b * mix(0.4, 0.15, thermal));
-    fragment = hazed(edged(receded(color, state.b), at), at);
+#endif
+    fragment = hazed(edged(receded(color, state.b), outside(at)), clearness(at));
 }
 #endif

@@ -82,6 +82,7 @@ class Renderer:
         map_index, tier, focus = self._map_meshes.map_index, settings.tier, camera.focus
         self._allocate(tier, frustum.size)
         self.programs.is_night = self.lighting.is_night
+        self.programs.has_effects = bool(settings.thermal or settings.spotlight)
         self._describe(camera, frustum, settings)
         self._placements = np.column_stack(
             [map_index.corners - frustum.eye, self._map_meshes.first_lanes]

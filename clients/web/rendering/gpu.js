@@ -19,6 +19,7 @@ export class Programs {
   /** @type {WebGLUniformLocation | null} */
   #placement = null;
   isNight = false; // which has lamps in the place of shadows
+  hasEffects = false; // the thermal map or the spotlight
 
   /** @param {GL} gl @param {Shading} shading */
   constructor(gl, shading) {
@@ -28,7 +29,8 @@ export class Programs {
 
   /** Makes a program current. With `depth`, it is a variant that writes no colour. @param {string} name @param {Tier} tier */
   use(name, tier, depth = false) {
-    const key = `${name} ${tier.fine} ${tier.shadow_side} ${depth} ${this.isNight}`;
+    const hasEffects = this.hasEffects || tier.fine; // on a GPU, a click should not wait for a compile
+    const key = `${name} ${tier.fine} ${tier.shadow_side} ${depth} ${this.isNight} ${hasEffects}`;
     const found =
       this.#compiled.get(key) ??
       this.#compile(name, {
@@ -36,6 +38,7 @@ export class Programs {
         SHADOWS: this.isNight ? 0 : tier.shadow_side,
         DEPTH: +depth,
         NIGHT: +this.isNight,
+        EFFECTS: +hasEffects,
       });
     this.#compiled.set(key, found);
     this.#gl.useProgram(found.program);

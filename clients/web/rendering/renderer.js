@@ -132,6 +132,7 @@ export class Renderer {
     this.agents.setCatalog(catalog);
     this.lighting.update(frame.sky, frame.hour, time, underground ? 0 : 1 - frame.thermal);
     this.#programs.isNight = this.lighting.isNight;
+    this.#programs.hasEffects = frame.thermal > 0 || frame.spotlight > 0;
     this.agents.fill(agents, frustum, tier, frame.selected, underground, this.lighting.hasHeadlights);
     this.#barriers.fill(this.map.booms, agents, catalog, frustum.eye, time);
     this.#flashers.fill(

@@ -7,10 +7,12 @@ import numpy as np
 
 from lanelife.server.baking.geometry.bounds import Floats
 from lanelife.server.baking.geometry.polylines import flatten
+from lanelife.server.baking.tags.looks import STOREY
 from lanelife.server.baking.tags.places import Appearance
 
 _CELLS = (120.0, 40.0)  # m. Neighbours are in the nine cells around, and the finest grid that has any decides
 _SMALL = 10.0  # m across. Such a building, like a kiosk or a spire, says nothing of a street's height
+_TINY = 8.0  # and this one has a single storey
 _LOWEST = 4.0  # m, as a shed's
 _ROW_SPAN = 1 << 32
 
@@ -21,11 +23,12 @@ def heights_among_neighbours(appearances: Sequence[Appearance], outlines: Sequen
     is_guess, is_mapped = (
         np.array([each.height_from == source for each in appearances], bool) for source in ("default", "map")
     )
-    if is_guess.any() and is_mapped.any():
+    if is_guess.any():
         points, owners = flatten(outlines)
         firsts = np.searchsorted(owners, np.arange(len(outlines)))
         low, high = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
-        is_large = np.hypot(*(high - low).T) > _SMALL
+        across = np.hypot(*(high - low).T)
+        heights[is_guess & (across < _TINY)], is_large = STOREY, across > _SMALL
         takes, gives = np.flatnonzero(is_guess & is_large), is_mapped & is_large & (heights > _LOWEST)
         for cell in _CELLS if gives.any() else ():
             codes = ((low + high) / 2 // cell).astype(np.int64) @ np.array([_ROW_SPAN, 1])

@@ -17,6 +17,7 @@ from lanelife.server.baking.geometry.projection import Projection, centimetres
 from lanelife.server.baking.heights.earthworks import cut_and_fill
 from lanelife.server.baking.heights.elevation import heights_from
 from lanelife.server.baking.heights.ground import blurred, flat_grid, height_at, nodes_of, with_heights
+from lanelife.server.baking.heights.landings import with_landings
 from lanelife.server.baking.heights.profiles import profiles
 from lanelife.server.baking.options import GroundFunction
 
@@ -40,11 +41,8 @@ def with_ground(
     if not np.isfinite(heights).any():
         raise InputError("the ground function gives no height anywhere on the network")
     grid = with_heights(grid, np.where(np.isfinite(heights), heights, np.nan))
-    draped = (
-        profiles(ways, partial(height_at, blurred(grid)), defaultdict(list) if notes is None else notes)
-        if ways
-        else []
-    )
+    notes = defaultdict(list) if notes is None else notes
+    draped = with_landings(ways, profiles(ways, partial(height_at, blurred(grid)), notes)) if ways else []
     ways = [evolve(way, points=points) for way, points in zip(ways, draped, strict=True)]
     grid = cut_and_fill(grid, evolve(network, ways=tuple(ways)))
     runways = centimetres(height_at(grid, np.reshape([field.at for field in network.aerodromes], (-1, 2))))

@@ -47,6 +47,14 @@ def test_roads_lie_on_an_even_slope_and_share_heights_at_a_junction():
     assert network.aerodromes[0].elevation == 40
 
 
+@pytest.mark.parametrize("points", [[(0, 0), (0, 40)], [(0, 40), (0, 0)]])
+def test_steps_start_to_climb_only_past_the_kerb(points):
+    steps = Way("path", np.array(points, float), subclass="steps")
+    _, y, z = lift(lambda x, z: 0.5 * z, road((-200, 0), (0, 0), (200, 0)), steps).ways[1].points.T
+    middle, kerb, top = np.interp([0, 3.3, 40], np.sort(z), y[np.argsort(z)])
+    assert kerb == middle < top - 15
+
+
 def test_a_road_irons_out_noise_and_the_ground_never_rises_through_it():
     def rough(x, z):
         return 1.5 * np.sin(x / 4) + 0.4 * z

@@ -93,7 +93,7 @@ def test_a_building_with_no_height_takes_its_neighbours(tmp_path):
     row = [{"height": "24"}, {}, {"building:levels": "8"}, {"building": "garage"}]
     boxes = [(10 + 20 * index, 10, 18, 18, HOUSE | tags) for index, tags in enumerate(row)]
     network = baked(tmp_path, [*boxes, (12, 32, 4, 4, HOUSE), (-330, -330, 18, 18, HOUSE)])
-    assert [each.height for each in network.buildings] == [24, 24, 24, 3, 9, 9]  # a kiosk, and one far away
+    assert [each.height for each in network.buildings] == [24, 24, 24, 3, 3, 9]  # a kiosk, and one far away
     assert schemas.scenery("building", {"render_height": 5}).appearance.height_from == "default"
 
 
