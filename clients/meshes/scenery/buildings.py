@@ -14,6 +14,7 @@ FACADES = np.array(
 TOWER_FACADES = np.array([0xD5D8DA, 0x9FADB8, 0xC9C0B0])
 SOFFIT = 0x8C8A86
 ANY_LOOK = np.array([(np.iinfo(np.int32).max, NO_COLOR, NO_COLOR, 0, Roof.ANY)], LOOK)
+STAGGER = 0.05  # m, so that buildings that overlap do not have their roofs in one plane
 OVERHEAD = 2.5  # m off the ground from which a building is a roof or a skyway
 CURVE = 0.87  # the cosine of the sharpest bend in a curved wall
 BAY = 3.2  # m of wall to a window
@@ -39,6 +40,7 @@ def buildings(context: ChunkContext) -> Array:
         shapes["base"],
         shapes["height"],
     )
+    height = height + seed * STAGGER
     look = _looks(geometry.chunk.looks, shapes["first"])
     usual = np.where(height < TOWER, chosen(FACADES, seed), chosen(TOWER_FACADES, seed))
     houses = Houses(

@@ -37,6 +37,7 @@ def _places(context: ChunkContext) -> tuple[Array, Array]:
     outward = np.concatenate([-lanes.right[segment], lanes.right[segment]])
     strip, half = lanes.strip[np.tile(segment, 2)], np.tile(lanes.half[segment], 2)
     at = np.tile(middle, (2, 1)) + outward * (half[:, None] + KERB_GAP)
+    at += outward * _parking_widths(context, at)[:, None]
     on_road = context.on_lanes(np.concatenate([at, at + outward * 2]), kinds=ROADWAYS).reshape(2, -1)
     is_spare = (np.arange(len(at)) < len(segment)) & (
         strip["left_line"] == strip["right_line"]
@@ -46,6 +47,16 @@ def _places(context: ChunkContext) -> tuple[Array, Array]:
     lit = lit[in_town | context.is_built_up(at[lit]) | strip["bridge"][lit]]
     lit = lit[strip["bridge"][lit] | ~context.in_shapes(at[lit], [ShapeKind.BUILDING])]
     return at[lit], -outward[lit]
+
+
+def _parking_widths(context: ChunkContext, points: Array) -> Array:
+    """The width of the parking lane that each point is on, or 0."""
+    widths = np.zeros(len(points))
+    for lanes in (geometry.lanes for geometry in context.around.values() if len(points)):
+        if (is_parking := lanes.of_kind(StripKind.PATH) & (lanes.strip["speed"] == 0)).any():
+            point, segment, _ = lanes.under(points + context.geometry.corner)
+            widths[point[is_parking[segment]]] = 2 * lanes.half[segment[is_parking[segment]]]
+    return widths
 
 
 def posts(context: ChunkContext) -> Array:

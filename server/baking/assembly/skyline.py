@@ -14,11 +14,12 @@ _CELLS = (120.0, 40.0)  # m. Neighbours are in the nine cells around, and the fi
 _SMALL = 10.0  # m across. Such a building, like a kiosk or a spire, says nothing of a street's height
 _TINY = 8.0  # and this one has a single storey
 _LOWEST = 4.0  # m, as a shed's
+_TOWERING = 1.4  # the most times its district's mean that a building counts for, so a tower raises no block
 _ROW_SPAN = 1 << 32
 
 
 def heights_among_neighbours(appearances: Sequence[Appearance], outlines: Sequence[Floats]) -> list[float]:
-    """Each building's height. The mean is geometric, so that one tower does not raise a whole block."""
+    """Each building's height."""
     heights = np.array([each.height + each.base for each in appearances])
     is_guess, is_mapped = (
         np.array([each.height_from == source for each in appearances], bool) for source in ("default", "map")
@@ -30,14 +31,23 @@ def heights_among_neighbours(appearances: Sequence[Appearance], outlines: Sequen
         across = np.hypot(*(high - low).T)
         heights[is_guess & (across < _TINY)], is_large = STOREY, across > _SMALL
         takes, gives = np.flatnonzero(is_guess & is_large), is_mapped & is_large & (heights > _LOWEST)
-        for cell in _CELLS if gives.any() else ():
-            codes = ((low + high) / 2 // cell).astype(np.int64) @ np.array([_ROW_SPAN, 1])
-            total, count = _sums_around(codes[takes], codes[gives], np.log(heights[gives]))
-            heights[takes[count > 0]] = np.exp(total[count > 0] / count[count > 0]).round(1)
+        if gives.any():
+            _spread(heights, (low + high) / 2, np.flatnonzero(gives), takes)
     return [
         height if each.height_from == "default" else each.height
         for each, height in zip(appearances, heights.tolist(), strict=True)
     ]
+
+
+def _spread(heights: Floats, middles: Floats, gives: np.ndarray, takes: np.ndarray) -> None:
+    """Sets the heights of some buildings to the geometric mean of the others near them."""
+    grids = [(middles // cell).astype(np.int64) @ np.array([_ROW_SPAN, 1]) for cell in _CELLS]
+    logs = np.log(heights[gives])
+    total, count = _sums_around(grids[0][gives], grids[0][gives], logs)
+    logs = np.minimum(logs, total / count + np.log(_TOWERING))
+    for codes in grids:
+        total, count = _sums_around(codes[takes], codes[gives], logs)
+        heights[takes[count > 0]] = np.exp(total[count > 0] / count[count > 0]).round(1)
 
 
 def _sums_around(wanted: np.ndarray, codes: np.ndarray, values: Floats) -> Floats:

@@ -10,6 +10,7 @@ from lanelife.kernel.documents.network import Roof
 from lanelife.server.baking.tags.values import TagReader, metres, plain_number
 
 STOREY, HIGHEST_ROOF = 3.0, 100.0
+_DARKEST = 32  # of 255. Anything darker would show no shape
 _ROOFS: dict[str, Roof] = {
     **dict.fromkeys(("flat", "skillion"), "flat"),
     **dict.fromkeys(("gabled", "pitched", "saltbox", "gambrel", "round"), "gabled"),
@@ -68,4 +69,5 @@ def _parsed(text: str) -> str | None:
         word = "#" + word.lstrip("#")
     elif word not in ImageColor.colormap:
         return _MATERIALS.get(word)
-    return _PAINTS.get(word) or "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(word))
+    color = ImageColor.getrgb(word)
+    return _PAINTS.get("black" if max(color) < _DARKEST else word) or "#{:02x}{:02x}{:02x}".format(*color)

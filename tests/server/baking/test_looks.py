@@ -97,6 +97,14 @@ def test_a_building_with_no_height_takes_its_neighbours(tmp_path):
     assert schemas.scenery("building", {"render_height": 5}).appearance.height_from == "default"
 
 
+def test_a_tower_does_not_raise_its_block(tmp_path):
+    district = [(-110 + 20 * index, -30, 18, 18, HOUSE | {"height": "15"}) for index in range(4)]
+    network = baked(
+        tmp_path, [(10, 10, 18, 18, HOUSE | {"height": "90"}), (30, 10, 18, 18, HOUSE), *district]
+    )
+    assert 15 < network.buildings[1].height < 40
+
+
 def test_a_courtyard_stays_open_in_one_building_of_the_maps_colours(tmp_path):
     tags = HOUSE | {"type": "multipolygon", "building:colour": "#112233", "roof:colour": "#445566"}
     members = [("way", 100, "outer"), ("way", 110, "inner"), ("way", 120, "inner")]
