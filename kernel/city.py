@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from attrs import evolve, fields, frozen
 
 from lanelife.kernel.documents.schema import key_of, salvage, unstructure
-from lanelife.kernel.documents.values import Number
+from lanelife.kernel.documents.values import Number, Whole
 from lanelife.kernel.errors import Problem
 
 
@@ -25,6 +25,9 @@ class People:
     """Walkers who use doors, gather and ride."""
 
     enabled: bool = False
+    stroll_seconds: Annotated[float, Number(1, 86_400)] = (
+        90.0  # on a path, before it looks for somewhere to go
+    )
 
 
 @frozen
@@ -32,6 +35,8 @@ class Transit:
     """Buses, trams and trains that follow lines."""
 
     enabled: bool = False
+    headway_seconds: Annotated[float, Number(10, 86_400)] = 90.0  # between two that are sent to one stop
+    max_trams: Annotated[int, Whole(0, 1000)] = 8  # in a ring
 
 
 @frozen

@@ -80,6 +80,7 @@ POSE = np.dtype(
         ("id", "i8"),  # above zero, never reused
         ("consist", "i8"),  # the lead's id on every car of a train, and on a trailer and its tractor; else 0
         ("owner", "i8"),  # the observer whose body this is, where `show` has PLAYER, or to whom it is lent
+        ("number", "u8"),  # that a vehicle on a line shows, as `line_number` packs it, or 0
         ("x", "f8"),  # the centre of the footprint
         ("y", "f8"),
         ("z", "f8"),
@@ -99,6 +100,14 @@ POSE = np.dtype(
     align=True,
 )
 
+
+def line_number(ref: str) -> int:
+    """The start of a line's `ref` as two little-endian words, each of whole characters in UTF-8."""
+    first = ref.encode(errors="replace")[:4].decode(errors="ignore")
+    second = ref[len(first) :].encode(errors="replace")[:4].decode(errors="ignore")
+    return int.from_bytes(first.encode(), "little") | int.from_bytes(second.encode(), "little") << 32
+
+
 AGENT_VIEW = np.dtype(
     [
         *((name, POSE[name]) for name in POSE.names or ()),
@@ -110,6 +119,7 @@ AGENT_VIEW = np.dtype(
         ("since", "i8"),  # the last tick at which it was moving or meant to stand
         ("spawned_tick", "i8"),
         ("hops", "i4"),
+        ("line", "i4"),  # an index into the network's lines, or -1
         ("hold", "u1"),  # what it waits for, as an index into HOLDS
         ("hidden", "?"),
         ("kerb", "?"),
@@ -222,7 +232,7 @@ class Event:
     tick: int
     agent: int
     type: str
-    reason: str | None = None  # of a removal
+    reason: str | None = None  # of a removal; of a spawn, "door" or "board" if a walker came out of one
     observer: int | None = None  # whose body was touched
     vehicle: int | None = None  # that was boarded or left
 

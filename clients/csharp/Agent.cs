@@ -31,7 +31,7 @@ namespace Lanelife
     /// <summary>A car, a walker or any other agent. It is one object from its arrival until it has faded out.</summary>
     public sealed class Agent
     {
-        const int BeaconExtra = 1, FootingExtra = 2;
+        const int BeaconExtra = 1, FootingExtra = 2, LineExtra = 3;
 
         /// <summary>The same for every client, and never reused.</summary>
         public long Id;
@@ -65,6 +65,8 @@ namespace Lanelife
         public bool Beacon;
         /// <summary>What keeps it where it is.</summary>
         public Footing Footing;
+        /// <summary>The number that a bus, tram or train shows, if it is on a line.</summary>
+        public string Line = "";
         /// <summary>When it entered.</summary>
         public double Entered;
         /// <summary>When it left, and infinity until then.</summary>
@@ -80,12 +82,16 @@ namespace Lanelife
         {
             Beacon = false;
             Footing = Footing.Traffic;
+            Line = "";
         }
 
         internal void SetExtra(int kind, uint value)
         {
             if (kind == BeaconExtra) Beacon = value != 0;
             if (kind == FootingExtra) Footing = (Footing)value;
+            if (kind != LineExtra) return;
+            byte[] text = { (byte)value, (byte)(value >> 8), (byte)(value >> 16), (byte)(value >> 24) };
+            Line += System.Text.Encoding.UTF8.GetString(text).TrimEnd('\0');
         }
     }
 

@@ -36,6 +36,7 @@ AGENT = np.dtype(
         ("show", "u1"),  # records.Show
         ("beacon", "?"),  # flashing lights and a siren
         ("footing", "u1"),  # records.Footing
+        ("line", "S8"),  # the number that a bus, tram or train shows, in UTF-8
     ],
     align=True,
 )
@@ -56,6 +57,7 @@ _ROW = np.dtype(
         ("placed", "?"),
         ("beacon", "?"),
         ("footing", "u1"),
+        ("line", "S8"),
     ],
     align=True,
 )
@@ -89,6 +91,8 @@ class Agents:
             self._rows["beacon"][beacons["handle"]] = beacons["value"] != 0
             footings = extras[extras["kind"] == records.Extra.FOOTING]
             self._rows["footing"][footings["handle"]] = footings["value"]
+            for handle, _, value in extras[extras["kind"] == records.Extra.LINE].tolist():
+                self._rows["line"][handle] += value.to_bytes(4, "little")
 
     def exact(self, tick: float) -> NDArray[np.void]:
         return self._poses(_select(self._rows, self._rows["live"]), tick)
@@ -115,7 +119,7 @@ class Agents:
         poses["odometer"], poses["pitch"] = rows["odometer"] + distance, track["pitch"] * records.ANGLE_UNIT
         poses["curvature"] = track["curvature"] * records.CURVATURE_UNIT
         poses["show"], poses["beacon"] = track["look"] & records.SHOW_MASK, rows["beacon"]
-        poses["footing"] = rows["footing"]
+        poses["footing"], poses["line"] = rows["footing"], rows["line"]
         poses["state"] = track["look"] >> records.STATE_SHIFT & records.STATE_MASK
         return poses
 
@@ -144,7 +148,7 @@ class Agents:
                 rows[back] = self._fading[was]
                 self._fading = np.delete(self._fading, was)
         rows["who"], rows["left"], rows["live"], rows["beacon"] = enters, math.inf, True, False
-        rows["footing"] = records.Footing.TRAFFIC
+        rows["footing"], rows["line"] = records.Footing.TRAFFIC, b""
         self._rows.view(_RAW_ROW)[enters["handle"]] = rows.view(_RAW_ROW)
 
     def _retrack(self, tracks: NDArray[np.void], tick: int, drawn_tick: float, now: float) -> None:

@@ -65,7 +65,7 @@ class Car:
         steps = max(1, math.ceil(seconds / LONGEST_STEP))
         for _ in range(steps):
             self._control(pedals, seconds / steps)
-            if (self.speed or self.drift or is_rammed) and seconds:
+            if (self.speed or self.drift or self.swing or is_rammed) and seconds:
                 self._advance(seconds / steps, others, sizes[others["type"]], map_index)
 
     def stop_at(self, pos: Sequence[float] | Array, heading: float) -> None:

@@ -52,6 +52,10 @@ class Extra(IntEnum):
 
     BEACON = 1  # flashing lights and a siren
     FOOTING = 2
+    LINE = 3  # the number of a vehicle's line, in UTF-8. A second record goes on where the first ends
+
+
+MOST_EXTRAS = len(Extra) + 1  # of one agent
 
 
 class Footing(IntEnum):

@@ -24,7 +24,14 @@ BOOST = 4.0
 CLICK_SLACK = 4  # points that a click may wander
 STICK_TURN = 2.5  # radians a second
 ENTER_KEYS = (key.ENTER, key.NUM_ENTER)
-BUTTON_KEYS = {"b": key.B, "x": key.BACKSPACE, "y": key.E, "start": key.H, "back": key.V}
+BUTTON_KEYS = {
+    "b": key.B,
+    "x": key.BACKSPACE,
+    "y": key.E,
+    "leftshoulder": key.G,
+    "start": key.H,
+    "back": key.V,
+}
 
 
 class Controls:
@@ -39,6 +46,7 @@ class Controls:
             key.F: partial(session.set_mode, Mode.FOLLOW),
             key.M: lambda: session.set_mode(Mode.ORBIT if session.camera.mode is Mode.MAP else Mode.MAP),
             key.E: session.toggle_driving,
+            key.G: session.toggle_walking,
             key.B: session.sound_horn,
             key.BACKSPACE: session.put_back_on_the_road,
             key.V: hud.toggle_minimap,
@@ -75,7 +83,9 @@ class Controls:
             pad.triggers["righttrigger"] - pad.triggers["lefttrigger"],
         )
         steer = self._right() or stick * abs(stick)  # finer about the middle
-        return Pedals(self._ahead() or triggers, -steer, self._any(key.SPACE) or "a" in pad.held)
+        walks = self._session.player_body.role == "walker"
+        held = self._any(key.SPACE) or "a" in pad.held or (walks and self._any(key.LSHIFT, key.RSHIFT))
+        return Pedals(self._ahead() or triggers or walks * pad.sticks["leftstick"][1], -steer, held)
 
     def look_round(self, seconds: float) -> None:
         self._hud.has_gamepad = self.gamepad.is_connected

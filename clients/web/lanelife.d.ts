@@ -167,6 +167,8 @@ export class Agent {
     beacon: boolean;
     /** One of `Footing`. */
     footing: number;
+    /** The number that a bus, tram or train shows, if it is on a line. */
+    line: string;
     /** When it entered. */
     entered: number;
     /** When it left, and Infinity until then. */

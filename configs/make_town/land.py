@@ -1,5 +1,6 @@
 """Lays out the town's river, houses and green areas."""
 
+import math
 import random
 from collections.abc import Iterator
 from itertools import pairwise
@@ -28,6 +29,8 @@ from lanelife.configs.make_town.plan import (
     arc,
     rounded,
 )
+
+SHOPPING_REACH = 200
 
 
 def river() -> shapely.Polygon:
@@ -110,6 +113,19 @@ def greens(built: list[shapely.Polygon], rng: random.Random) -> Iterator[shapely
 
 def outline(polygon: shapely.Polygon) -> list[list[float]]:
     return rounded(polygon.exterior.coords[:-1])
+
+
+def shops(buildings: list[Document]) -> list[Document]:
+    """A shop in each house that fronts the middle of the avenue. Other doors are left to be inferred."""
+    fronts = ([x for x, z in each["outline"] if abs(z) == AVENUE_CLEARANCE] for each in buildings)
+    return [
+        {
+            "at": [(min(xs) + max(xs)) / 2, math.copysign(AVENUE_CLEARANCE, each["outline"][0][1])],
+            "kind": "shop",
+        }
+        for each, xs in zip(buildings, fronts, strict=True)
+        if xs and abs(xs[0] - CENTRE[0]) < SHOPPING_REACH
+    ]
 
 
 def scenery() -> Document:

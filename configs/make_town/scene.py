@@ -2,7 +2,7 @@
 
 import json
 
-from lanelife.configs.make_town.land import scenery
+from lanelife.configs.make_town.land import scenery, shops
 from lanelife.configs.make_town.plan import (
     CARRIAGEWAY_Z,
     EAST_ROAD_X,
@@ -11,15 +11,16 @@ from lanelife.configs.make_town.plan import (
     STREETS_X,
     Document,
 )
-from lanelife.configs.make_town.ways import stations, ways
+from lanelife.configs.make_town.transit import lines, platforms, stations
+from lanelife.configs.make_town.ways import ways
 
 
 def scene() -> Document:
-    network = {
+    network: Document = {
         "format": "lanelife/network@1",
         "sidewalks": True,
         "inferLights": False,
-        "ways": ways(),
+        "ways": [*ways(), *platforms()],
         "signals": [
             {"at": [x, z], "kind": "light"}
             for x in (*STREETS_X, EAST_ROAD_X)
@@ -27,15 +28,17 @@ def scene() -> Document:
         ],
         "stations": stations(),
         "aerodromes": [{"id": "airfield", "at": [RUNWAY_X, -50], "heading": 0, "length": 1500}],
+        "lines": lines(),
         **scenery(),
     }
+    network["doors"] = shops(network["buildings"])
     ambient = {
         "classes": ["car", "pedestrian", "train", "aircraft", "boat"],
         "policy": {
             "city": True,
             "car": {"perLaneKm": 13, "max": 260},
             "pedestrian": {"perLaneKm": 26, "max": 140, "far": 180, "keep": 230},
-            "train": {"perLaneKm": 1.0, "max": 4},
+            "train": {"perLaneKm": 1.0, "max": 2},
         },
         "network": network,
     }

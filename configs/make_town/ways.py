@@ -1,4 +1,4 @@
-"""Lays out the town's roads, tracks, paths and stations."""
+"""Lays out the town's roads, tracks and paths."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -142,19 +142,3 @@ def ways() -> list[Document]:
     railway = over_river("railway", "rail", "rail", [(-900, RAIL_Z), (690, RAIL_Z)])
     ferry = way("ferry", "water", "ferry", [PIERS[0], (325, 195), (385, 270), PIERS[1]], width=24)
     return [*avenue(), *streets(), *suburb(), *east_bank(), *footways(), *railway, ferry]
-
-
-def stations() -> list[Document]:
-    places: list[tuple[str, str, Point, int]] = [
-        *(
-            (name, "rail", (x, RAIL_Z), 20)
-            for name, x in (("west", -780), ("central", -120), ("airfield", 640))
-        ),
-        *((f"pier{number}", "ferry", at, 20) for number, at in enumerate(PIERS)),
-    ]
-    for x in (-240, 0, 120):
-        places += [
-            (f"tram{x}{side}", "rail", (x, sign * TRACK_Z), 10) for side, sign in (("e", 1), ("w", -1))
-        ]
-    places += [(f"bus{x}", "bus", (x, z), 8) for x, z in ((-360, 11), (-120, -11), (120, 113), (-240, -113))]
-    return [{"id": name, "kind": kind, "at": list(at), "dwell": dwell} for name, kind, at, dwell in places]

@@ -20,6 +20,12 @@ def _code(way_class: int, row: int, x: float) -> int:
 
 
 @jit.inner
+def band_codes(row: int, west: float, east: float) -> tuple[int, int]:
+    """The codes of a band's first and last cells, as `cell_codes` gives them."""
+    return _code(0, row, west), _code(0, row, east)
+
+
+@jit.inner
 def _narrowed(sim: Sim, cell: int, left: int, code: int) -> int:
     """One step of a binary search among `left` cells from `cell`, after which half are left."""
     return cell + (left - (left >> 1)) * (sim.cells[cell + (left >> 1)] < code)

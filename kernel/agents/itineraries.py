@@ -15,6 +15,12 @@ def link_of(sim: Sim, agent: Row, place: int) -> Row:
 
 
 @jit.inner
+def delay_on(link: Row, connector: Row) -> int:
+    """The seconds lost by entering a link of an itinerary, or of a line, by a connector."""
+    return link.delays[min(abs(connector.after - connector.link), LANES_ABREAST - 1)]
+
+
+@jit.inner
 def cost_on_itinerary(sim: Sim, agent: Row, index: int) -> float:
     """What a lane costs a guided agent: least for the next turn of its itinerary, into the best lane."""
     guide, lane = sim.guides[agent.goal - FIRST_GUIDE], sim.lanes[index]
@@ -25,9 +31,7 @@ def cost_on_itinerary(sim: Sim, agent: Row, index: int) -> float:
         if lane.before == NONE:
             return 1.0 + place - guide.cursor
         if link_of(sim, agent, place - 1).key == sim.lanes[lane.before].link_key:
-            return (
-                1.0 + place - guide.cursor + link.delays[min(abs(lane.after - lane.link), LANES_ABREAST - 1)]
-            )
+            return 1.0 + place - guide.cursor + delay_on(link, lane)
     if guide.task == CHASE and lane.before != NONE and not sim.lanes[lane.after].flags & EXIT:
         # Beyond its target, its best guess is straight on.
         return DETOUR_SECONDS + (1.0 if lane.turn else 0.0)

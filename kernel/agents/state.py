@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from lanelife.kernel.agents import guidance_records as guidance
-from lanelife.kernel.agents import parking_records
+from lanelife.kernel.agents import parking_records, people_records
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.lane_geometry import CAPSULE
@@ -18,7 +18,19 @@ from lanelife.kernel.jit import Compiler, Table, Tables
 
 _KERNEL = Path(__file__).parents[1]
 KERNEL_SOURCES = (
-    *(_KERNEL / folder for folder in ("agents", "parking", "traffic", "population", "guidance", "engine")),
+    *(
+        _KERNEL / folder
+        for folder in (
+            "agents",
+            "parking",
+            "traffic",
+            "population",
+            "guidance",
+            "transit",
+            "people",
+            "engine",
+        )
+    ),
     *(_KERNEL / "graph" / f"{name}.py" for name in ("records", "index", "lane_geometry")),
     _KERNEL / "catalog.py",
     _KERNEL / "views.py",
@@ -83,6 +95,10 @@ REMOVALS: tuple[str, ...] = (
 OUT_OF_RANGE, EXITED, STUCK, DEAD_END, OVER_CAP, COMMANDED, ROAD_REMOVED, WRECKED = range(len(REMOVALS))
 PULLED_IN = len(REMOVALS)
 REMOVALS += ("parked",)
+# These two are also the reasons of a spawn.
+AT_DOOR, AT_VEHICLE = len(REMOVALS), len(REMOVALS) + 1
+OUT_OF_SERVICE = AT_VEHICLE + 1
+REMOVALS += ("door", "board", "out_of_service")
 SPAWNED, REMOVED = range(2)
 NOTES = ("contact", "ran_red", "speeding", "wrong_way", "zone_enter", "zone_leave", "returned")
 CONTACT, RAN_RED, SPEEDING, WRONG_WAY, ZONE_ENTER, ZONE_LEAVE, RETURNED = range(len(NOTES))
@@ -141,6 +157,7 @@ AGENT = np.dtype(
         ("trip", "u1"),
         ("orders", "u1"),
         ("reaction", "u2"),
+        ("errand", "u1"),  # a vehicle at a stop has here one more than the passengers who have yet to get out
         ("id", "i8"),
         ("served_at", "f8"),
         # A sideways move, in metres to the right of the lane.
@@ -256,10 +273,11 @@ RING = np.dtype(
         # RING_COUNTS: what the census has found, and is finding.
         *_fields("f8", "metres target"),
         *_fields("i8", "held within next_held next_within"),
+        *_fields("i8", "trams next_trams"),  # which are not among those, while they have a cap of their own
     ],
     align=True,
 )
-RING_COUNTS = ("metres", "target", "held", "within", "next_held", "next_within")
+RING_COUNTS = ("metres", "target", "held", "within", "next_held", "next_within", "trams", "next_trams")
 RING_CELL = np.dtype([("cell", "i8"), ("observer", "i4"), ("next", "i4")])
 ZONE = np.dtype(_fields("f8", "x z radius"))
 GAME_ZONE = np.dtype(_fields("f8", "x z radius limit"))
@@ -409,6 +427,7 @@ class Sim(Tables):
     plots = Table(parking_records.PLOT)
     plot_corners = Table(parking_records.CORNER)
     plot_entries = Table(parking_records.PLOT_ENTRY)
+    people = Table(people_records.PEOPLE, single=True)
 
     classes = Table(CLASS)
     types = Table(TYPE)
@@ -428,6 +447,13 @@ class Sim(Tables):
     cells = Table("i8")
     first_piece = Table("i8")
     pieces = Table(PIECE)
+    walls = Table(people_records.WALL)
+    wall_cells = Table("i8")  # the cell of each one's middle, in order
+    line_links = Table(people_records.LINE_LINK)
+    line_index = Table("i8")  # for each of those, its link above its row, in order
+    line_stops = Table(records.STOP)
+    line_numbers = Table("u8")  # by line, as `views.POSE` has them
+    platforms = Table(people_records.PLATFORM)
 
     # Scratch space.
     run = Table(RUN, single=True)
@@ -440,6 +466,8 @@ class Sim(Tables):
     batches = Table(BATCH)  # one for each part of the slots
     motions = Table(MOTION)  # by slot, as this tick began
     due = Table("i4")  # the slots that think at this tick
+    callers = Table("i4")  # those of them that `people.tending` must see
+    halts = Table(people_records.HALT)
     shape = Table(CAPSULE, single=True)
     sweep = Table(CAPSULE)
     spans = Table(SPAN)

@@ -2,6 +2,7 @@
 
 from lanelife.kernel.agents.guidance_records import FIRST_GUIDE
 from lanelife.kernel.agents.itineraries import cost_on_itinerary
+from lanelife.kernel.agents.lines import cost_on_line
 from lanelife.kernel.agents.state import ARRIVED_TRIP, NO_TRIP, Sim, jit
 from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
@@ -47,4 +48,6 @@ def cost_to_goal(sim: Sim, agent: Row, index: int) -> float:
     """The seconds from the start of a lane to an agent's goal."""
     if agent.goal >= FIRST_GUIDE:
         return cost_on_itinerary(sim, agent, index)
+    if agent.goal < NONE:
+        return cost_on_line(sim, agent, index)
     return sim.costs[agent.goal * len(sim.lanes) + index]

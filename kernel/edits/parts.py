@@ -1,7 +1,7 @@
 """The parts of a world's network: the one it began with, each tile, and the ways added by hand."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +41,12 @@ class NetworkPart:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.packed.data).hexdigest()
+
+    def derived(self, make: Callable[[Network], Array]) -> Array:
+        """A table that is worked out from the part's network alone, once."""
+        if make not in (kept := vars(self).setdefault("_derived", {})):
+            kept[make] = make(self.network)
+        return kept[make]
 
     @cached_property
     def by_id(self) -> dict[str, Way]:

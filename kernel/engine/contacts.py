@@ -12,6 +12,7 @@ from lanelife.kernel.agents.state import (
     FALLEN,
     FAR,
     FLIPPED,
+    FLY,
     FREE,
     LOOSE,
     PARKED,
@@ -192,7 +193,9 @@ def _touch(sim: Sim, source: int, slot: int, car: int) -> bool:
             push = closing * mass / (mass + kind.length * kind.width)
             shove(sim, slot, closing, push * (nx * dx + nz * dz), push * (nz * dx - nx * dz), along)
     is_felled = abs(speed) > FELLING_SPEED and sim.classes[body.agent_class].motion != WALK
-    if agent.kind == WALK and is_felled and not agent.reaction & FALLEN and (is_new or depth > 0):
+    is_walker = agent.kind == WALK or (agent.kind == FLY and agent.errand)
+    if is_walker and is_felled and not agent.reaction & FALLEN and (is_new or depth > 0):
         knock_down(sim, agent, (body.dx * dx + body.dz * dz) * np.sign(speed) > 0)
-        get_out_of_the_way(sim, source, slot)
+        if agent.kind == WALK:
+            get_out_of_the_way(sim, source, slot)
     return True

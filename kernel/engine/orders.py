@@ -104,8 +104,9 @@ def hand_to_guides(sim: Sim, slots: Array, goals: Array) -> None:
         agent = sim.agents[slot]
         end_trip(sim, agent, False)
         agent.goal, agent.wish_link, agent.trip, agent.attempt = goals[row], NONE, NO_TRIP, 0
-        if agent.kind == WALK:  # it has no time to pause
-            agent.dwell_ticks, agent.dwell_until, agent.wake_tick = 0, 0, 0
+        if agent.kind == WALK or (agent.kind == FLY and agent.errand):  # it has no time to pause
+            agent.dwell_ticks, agent.dwell_until, agent.wake_tick, agent.errand = 0, 0, 0, 0
+            agent.reaction *= agent.kind == WALK
         let_claim(agent)
 
 

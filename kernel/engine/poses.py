@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.agents.legs import leg_at
+from lanelife.kernel.agents.lines import line_of
 from lanelife.kernel.agents.places import body_pose, body_span
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
 from lanelife.kernel.agents.state import (
@@ -97,6 +98,8 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     if agent.kind == DRIVE and agent.next_carriage != NONE:
         pose.consist, pose.color = agent.id, own.color
     pose.x, pose.y, pose.z, pose.heading = x, y, z, np.arctan2(np.float32(dx), np.float32(dz))
+    line = line_of(sim, agent)
+    pose.number = np.uint64(0) if line == NONE else sim.line_numbers[line]
     pose.pitch = np.arctan(grade) if grade else 0.0
     if agent.reaction & FALLEN:
         lean = lean_of(sim, agent)
@@ -163,7 +166,7 @@ def write_details(sim: Sim, out: Array) -> None:
     for row in out:
         own = sim.agents[row.slot]
         agent, kind = sim.agents[own.lead] if own.kind == CARRIAGE else own, sim.types[own.type]
-        row.lane, row.s = 0, 0.0
+        row.lane, row.s, row.line = 0, 0.0, line_of(sim, agent)
         if agent.kind < FLY:
             leg = sim.legs[leg_at(sim, agent, agent.odometer)]
             row.lane, row.s = sim.lanes[leg.lane].key, agent.odometer - leg.origin
@@ -178,7 +181,7 @@ def write_details(sim: Sim, out: Array) -> None:
         row.kerb, row.give_way, row.routed = (
             agent.flags & KERB != 0,
             agent.flags & SIREN != 0,
-            agent.goal != NONE,
+            agent.goal > NONE,
         )
         row.kept, row.reckless, row.riding = (
             agent.orders & KEPT != 0,

@@ -4,8 +4,9 @@ from lanelife.kernel.agents.state import Sim, jit
 from lanelife.kernel.engine.conduct import watch_players
 from lanelife.kernel.engine.contacts import settle_encounters
 from lanelife.kernel.guidance.guides import guide_all
+from lanelife.kernel.people.tending import fill_new_rings, tend_people
 from lanelife.kernel.population.arrivals import serve_demand
-from lanelife.kernel.population.rings import keep_rings
+from lanelife.kernel.population.rings import end_arrivals, keep_rings
 from lanelife.kernel.population.turnover import turn_over
 from lanelife.kernel.traffic.incidents import mark_incidents
 from lanelife.kernel.traffic.motion import move_all, pass_over
@@ -29,6 +30,8 @@ def advance(sim: Sim, ticks: int, pauses: bool) -> int:
             clock.agent_steps += clock.alive
             clock.tick += 1
             think_all(sim, due)
+            if sim.people.on or sim.people.callers:
+                tend_people(sim)
             bodies = settle_encounters(sim) if clock.encounters else 0
             if sim.parking.turnover_looks:
                 turn_over(sim, bodies)
@@ -38,7 +41,9 @@ def advance(sim: Sim, ticks: int, pauses: bool) -> int:
 
 @jit.inner
 def _begin(sim: Sim, is_ticking: bool) -> None:
-    keep_rings(sim, is_ticking)
+    if keep_rings(sim, is_ticking):
+        fill_new_rings(sim)
+        end_arrivals(sim)
     if is_ticking:
         mark_incidents(sim)
         if len(sim.entries) or sim.tally.offered:

@@ -5,7 +5,7 @@ A plan keeps the claims that the agent can no longer give back, and searches on 
 
 from lanelife.kernel.agents.following import can_stop_by
 from lanelife.kernel.agents.guidance_records import ITINERARY_LINKS, LANES_ABREAST
-from lanelife.kernel.agents.itineraries import LINKS_AHEAD, link_of
+from lanelife.kernel.agents.itineraries import LINKS_AHEAD, delay_on, link_of
 from lanelife.kernel.agents.legs import cut_back, drop_all_legs, give_back, leg_at
 from lanelife.kernel.agents.places import shift_at, stretch_around
 from lanelife.kernel.agents.state import FAR, RECKLESS, WALK, Sim, jit
@@ -147,7 +147,7 @@ def _delay_beyond(sim: Sim, lane: Row, onward: Row) -> float:
     for row in range(lane.first_next, lane.first_next + lane.next_count):
         option = sim.lanes[sim.following[row]]
         if option.link == onward.link and option.after != NONE:
-            least = min(least, onward.delays[min(abs(option.after - option.link), LANES_ABREAST - 1)])
+            least = min(least, delay_on(onward, option))
     return least
 
 
@@ -155,16 +155,19 @@ def _delay_beyond(sim: Sim, lane: Row, onward: Row) -> float:
 def choose_lanes(sim: Sim, agent: Row, guide: Row) -> None:
     """Works back along an itinerary to what each lane costs, so that a car gets into lane while it can."""
     for place in range(guide.links - 2, -1, -1):
-        link, onward = link_of(sim, agent, place), link_of(sim, agent, place + 1)
-        entered = link.link if sim.lanes[link.link].inner != NONE else NONE
-        while entered != NONE and abs(entered - link.link) < LANES_ABREAST:
-            least, changing, left = MOST_DELAY, change_seconds(sim, sim.lanes[entered], 0.0), link.link
-            while left != NONE:
-                least = min(
-                    least, abs(left - entered) * changing + _delay_beyond(sim, sim.lanes[left], onward)
-                )
-                left = sim.lanes[left].inner
-            link.delays[abs(entered - link.link)], entered = int(least), sim.lanes[entered].inner
+        rate_lanes(sim, link_of(sim, agent, place), link_of(sim, agent, place + 1))
+
+
+@jit.inner
+def rate_lanes(sim: Sim, link: Row, onward: Row) -> None:
+    """Sets the delays of one link from those of the next."""
+    entered = link.link if sim.lanes[link.link].inner != NONE else NONE
+    while entered != NONE and abs(entered - link.link) < LANES_ABREAST:
+        least, changing, left = MOST_DELAY, change_seconds(sim, sim.lanes[entered], 0.0), link.link
+        while left != NONE:
+            least = min(least, abs(left - entered) * changing + _delay_beyond(sim, sim.lanes[left], onward))
+            left = sim.lanes[left].inner
+        link.delays[abs(entered - link.link)], entered = int(least), sim.lanes[entered].inner
 
 
 @jit.inner
@@ -192,7 +195,7 @@ def _stop_at_line(sim: Sim, agent: Row, index: int) -> None:
 
 
 @jit.inner
-def _await_lane(sim: Sim, agent: Row, index: int, onward: Row) -> None:
+def await_lane(sim: Sim, agent: Row, index: int, onward: Row) -> None:
     """Holds a car back where its lane does not lead to the next link, so that it has room to change."""
     leg = sim.legs[index]
     lane, row = sim.lanes[leg.lane], _stop_line(sim, agent, leg)
@@ -241,7 +244,7 @@ def track(sim: Sim, agent: Row, guide: Row, redirects: bool, waits: bool) -> boo
         if place < guide.links - 1 and (
             sim.lanes[leg.lane].inner != NONE or sim.lanes[leg.lane].outer != NONE
         ):
-            _await_lane(sim, agent, index, link_of(sim, agent, place + 1))
+            await_lane(sim, agent, index, link_of(sim, agent, place + 1))
         index = leg.later
     return True
 

@@ -39,12 +39,11 @@ def _stand_at(agent: Row, x: float, y: float, z: float) -> None:
 
 
 @jit.inner
-def _leave_path(sim: Sim, slot: int) -> None:
+def leave_path(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
-    x, y, z, agent.dx, agent.dz, _, _ = body_pose(sim, slot)
+    agent.x, agent.y, agent.z, agent.dx, agent.dz, _, _ = body_pose(sim, slot)
     drop_all_legs(sim, agent)
-    _stand_at(agent, x, y, z)
-    agent.kind, agent.flags, agent.slope, agent.pivot_at = FLY, agent.flags | PINNED, 0.0, 0.0
+    agent.kind, agent.odometer, agent.authority, agent.slope, agent.pivot_at = FLY, 0.0, 0.0, 0.0, 0.0
     agent.bend_budget, agent.standoff, agent.hold = FAR, 0.0, 0
     agent.block_until = agent.dwell_until = agent.dwell_ticks = agent.reaction = 0
 
@@ -87,7 +86,8 @@ def approach(sim: Sim, slot: int, guide: Row) -> int:
     if abs(sim.agents[guide.target_slot].speed) > STANDING:
         return NONE
     if distance < (FURTHEST if is_nearest else STEP_OFF):
-        _leave_path(sim, slot)
+        leave_path(sim, slot)
+        agent.flags |= PINNED
         guide.stage, guide.due_tick = TO_VEHICLE, next_look(sim)
         return NONE
     return NO_ROUTE if is_nearest else NONE

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from lanelife.kernel.agents.guidance_records import FIRST_GUIDE, ITINERARY_LINKS
+from lanelife.kernel.agents.people_records import FIRST_LINE_LINK
 from lanelife.kernel.agents.state import FLY, Sim
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.commands import command_to_data
@@ -52,7 +53,11 @@ def route(sim: Sim, overlay: Overlay, slot: int) -> Array:
         lanes.append(int(leg["lane"]))
         index = leg["later"]
     if agent["goal"] >= FIRST_GUIDE:
-        _follow_itinerary(sim, agent["goal"] - FIRST_GUIDE, lanes)
+        row = agent["goal"] - FIRST_GUIDE
+        keys = sim.itineraries["key"][row * ITINERARY_LINKS :]
+        _follow_links(sim, keys[sim.guides["cursor"][row] : sim.guides["links"][row]].tolist(), lanes)
+    elif agent["goal"] < r.NONE:
+        _follow_links(sim, _keys_of_line(sim, FIRST_LINE_LINK - agent["goal"]), lanes)
     elif agent["goal"] != r.NONE:
         _follow(sim, sim.costs.reshape(-1, len(sim.lanes))[agent["goal"]], lanes)
     lines = overlay.streets.lines
@@ -61,9 +66,15 @@ def route(sim: Sim, overlay: Overlay, slot: int) -> Array:
     return np.concatenate([lines.at(np.array(lanes[:1]), np.array([s])), ahead.xyz[~passed]])
 
 
-def _follow_itinerary(sim: Sim, row: int, lanes: list[int]) -> None:
-    guide, table = sim.guides[row], sim.lanes
-    keys = sim.itineraries["key"][row * ITINERARY_LINKS :][guide["cursor"] : guide["links"]].tolist()
+def _keys_of_line(sim: Sim, row: int) -> list[int]:
+    keys: dict[int, int] = {}
+    while row != r.NONE and row not in keys and len(keys) < ITINERARY_LINKS:
+        keys[row], row = sim.line_links[["key", "next"]][row].item()
+    return list(keys.values())
+
+
+def _follow_links(sim: Sim, keys: list[int], lanes: list[int]) -> None:
+    table = sim.lanes
     if (last := table["link_key"][lanes[-1]]) not in keys:
         return
     for key in keys[keys.index(last) + 1 :]:

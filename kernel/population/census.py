@@ -5,6 +5,7 @@ ticks in a small world and a second in a large one, and its counts stand until t
 """
 
 from lanelife.kernel.agents.fixtures import has_many_props
+from lanelife.kernel.agents.lines import is_tram
 from lanelife.kernel.agents.places import flight_point, route_point
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
 from lanelife.kernel.agents.slots import remove
@@ -56,9 +57,11 @@ def place_of(sim: Sim, agent: Row) -> tuple[float, float]:
 
 
 @jit.inner
-def _count(sim: Sim, row: int, agent_class: int, x: float, z: float, now: int, next_round: int) -> None:
-    ring, distance = ring_of(sim, row, agent_class), squared_range(sim.observers[row], x, z)
-    if distance <= ring.keep * ring.keep:
+def _count(sim: Sim, row: int, agent: Row, x: float, z: float, now: int, next_round: int) -> None:
+    ring, distance = ring_of(sim, row, agent.agent_class), squared_range(sim.observers[row], x, z)
+    if distance <= ring.keep * ring.keep and is_tram(sim, agent.type):
+        ring.trams, ring.next_trams = ring.trams + now, ring.next_trams + next_round
+    elif distance <= ring.keep * ring.keep:
         ring.held, ring.next_held = ring.held + now, ring.next_held + next_round
         sim.observers[row].held += now
         if distance <= ring.far * ring.far:
@@ -75,7 +78,7 @@ def count_in_rings(sim: Sim, slot: int, change: int) -> None:
         _count(
             sim,
             sim.ring_cells[index].observer,
-            agent.agent_class,
+            agent,
             x,
             z,
             change,
@@ -90,12 +93,12 @@ def recount(sim: Sim, row: int) -> None:
     sim.observers[row].held = 0
     for agent_class in range(len(sim.classes)):
         ring = ring_of(sim, row, agent_class)
-        ring.held = ring.within = ring.next_held = ring.next_within = 0
+        ring.held = ring.within = ring.next_held = ring.next_within = ring.trams = ring.next_trams = 0
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
         if FREE < agent.kind <= FLY:
             x, z = place_of(sim, agent) if agent.kind == FLY else (agent.x, agent.z)
-            _count(sim, row, agent.agent_class, x, z, 1, int(slot < sim.clock.census_slot))
+            _count(sim, row, agent, x, z, 1, int(slot < sim.clock.census_slot))
 
 
 @jit.inner
@@ -129,6 +132,7 @@ def go_on_with_census(sim: Sim) -> bool:
         for agent_class in range(len(sim.classes)):
             ring = ring_of(sim, row, agent_class)
             ring.held, ring.within, ring.next_held, ring.next_within = ring.next_held, ring.next_within, 0, 0
+            ring.trams, ring.next_trams = ring.next_trams, 0
             sim.observers[row].held += ring.held
     return True
 
@@ -164,7 +168,10 @@ def _visit(sim: Sim, slot: int) -> None:
     while index != NONE:
         row = sim.ring_cells[index].observer
         ring, distance = ring_of(sim, row, agent.agent_class), squared_range(sim.observers[row], x, z)
-        if distance <= ring.keep * ring.keep:
+        if distance <= ring.keep * ring.keep and is_tram(sim, agent.type):
+            ring.next_trams, held, rich = ring.next_trams + 1, True, False
+            surplus &= ring.trams > sim.people.max_trams or ring.max == 0
+        elif distance <= ring.keep * ring.keep:
             within, held = distance <= ring.far * ring.far, True
             ring.next_held, ring.next_within = ring.next_held + 1, ring.next_within + within
             crowded = within and not jammed and ring.within > ring.target * CROWDED_SHARE + CROWDED_EXTRA

@@ -7,6 +7,7 @@ from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.fixtures import is_walled
 from lanelife.kernel.agents.legs import nose_on
+from lanelife.kernel.agents.lines import is_tram, may_start_on
 from lanelife.kernel.agents.road_classes import density_share, weight_on
 from lanelife.kernel.agents.slots import full_length
 from lanelife.kernel.agents.state import DRIVE, ENTERED, FAR, Sim, jit
@@ -198,6 +199,8 @@ def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> in
     lane = sim.lanes[piece.lane]
     type_index = pick_type(sim, agent_class, piece.lane, draw(seed, draws.KIND, 0))
     if type_index == NONE or draw(seed, draws.SPOT, 1) > lane.spawn_weight or is_walled(sim, piece.lane):
+        return NONE
+    if is_tram(sim, type_index) or not may_start_on(sim, type_index, lane):
         return NONE
     s, length = sim.points[piece.point].s + along, full_length(sim, type_index)
     motion = sim.classes[agent_class].motion

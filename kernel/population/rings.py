@@ -4,6 +4,7 @@ import numpy as np
 
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import mixed
+from lanelife.kernel.agents.lines import take_line
 from lanelife.kernel.agents.state import FAR, FLY, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
@@ -23,8 +24,9 @@ TURNS_A_SURVEY = 5  # of the lane in a ring
 
 
 @jit.inner
-def keep_rings(sim: Sim, ticking: bool) -> None:
-    """Runs the census and the spawner for one tick.
+def keep_rings(sim: Sim, ticking: bool) -> bool:
+    """Runs the census and the spawner for one tick, and returns whether it must be followed by
+    `end_arrivals`.
 
     Observers take their turns to spawn at different ticks. One who has just joined is filled at once.
     """
@@ -38,8 +40,10 @@ def keep_rings(sim: Sim, ticking: bool) -> None:
     for _ in range(slices):
         if go_on_with_census(sim):
             _settle_shares(sim)
+    has_arrivals = False
     for row in range(len(sim.observers)):
         observer = sim.observers[row]
+        has_arrivals |= observer.fresh | observer.uncounted
         turn, wait = divmod(clock.tick + row, clock.spawn_every)
         if wait == 0:
             let_lead_lapse(sim, observer)
@@ -48,6 +52,12 @@ def keep_rings(sim: Sim, ticking: bool) -> None:
         if observer.uncounted or (ticking and wait == 0):
             _set_targets(sim, row, observer.uncounted or turn % TURNS_A_SURVEY == 0)
             _top_up(sim, row, 0 if observer.fresh else turn)
+    return has_arrivals
+
+
+@jit.inner
+def end_arrivals(sim: Sim) -> None:
+    """From here on, those who have just joined or jumped see what happens."""
     for observer in sim.observers:
         observer.fresh = observer.uncounted = False
 
@@ -65,7 +75,7 @@ def _set_targets(sim: Sim, row: int, survey: bool) -> None:
 
 
 @jit.inner
-def _lack(ring: Row) -> int:
+def lack_of(ring: Row) -> int:
     return max(min(int(np.ceil(ring.target)) - ring.within, ring.max - ring.held), 0)
 
 
@@ -77,7 +87,7 @@ def _settle_shares(sim: Sim) -> None:
     for row in range(len(sim.observers)):
         lack = 0
         for agent_class in range(len(sim.classes)):
-            lack += _lack(ring_of(sim, row, agent_class))
+            lack += lack_of(ring_of(sim, row, agent_class))
         clock.owed += max(min(lack, fair_share(sim) - sim.observers[row].held), 0)
     clock.evictions = clock.alive + clock.owed - clock.max_agents
 
@@ -91,7 +101,7 @@ def _top_up(sim: Sim, row: int, turn: int) -> None:
         # The scarce classes come last in a catalog, and are filled first.
         agent_class = len(sim.classes) - 1 - (place + turn) % len(sim.classes)
         ring, misses = ring_of(sim, row, agent_class), 0
-        while budget and _lack(ring) and misses < (FILLING_MISSES if observer.fresh else MISSES):
+        while budget and lack_of(ring) and misses < (FILLING_MISSES if observer.fresh else MISSES):
             if clock.alive + (clock.owed if observer.held >= fair_share(sim) else 0) >= clock.max_agents:
                 return
             seed = mixed(seed, 1)
@@ -105,4 +115,6 @@ def _top_up(sim: Sim, row: int, turn: int) -> None:
                 misses += 1
             else:
                 count_in_rings(sim, slot, 1)
+                if not flies:
+                    take_line(sim, sim.agents[slot])
                 budget, misses = budget - 1, 0

@@ -66,7 +66,9 @@ class Goals:
         needed: set[Goal] = {(*place, FOR_TRIPS) for place in places}
         if len(needed | set(self.places)) <= MAX_GOALS:
             return
-        others = [index for index in sorted(self._busy() - {r.NONE}) if self.places[index] not in needed]
+        others = [
+            index for index in sorted(self._busy()) if index > r.NONE and self.places[index] not in needed
+        ]
         others.sort(
             key=lambda index: self.places[index][2] == FOR_TRIPS
         )  # former exits go before what a script chose

@@ -3,6 +3,7 @@
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.guidance_records import FIRST_GUIDE
+from lanelife.kernel.agents.lines import row_ahead
 from lanelife.kernel.agents.prefetching import fetch_lane_rows, is_large_world
 from lanelife.kernel.agents.state import RAIL, WALK, Sim, jit
 from lanelife.kernel.graph.records import (
@@ -23,7 +24,8 @@ from lanelife.kernel.traffic.turns import choose_next, is_named_by
 OFF_THE_MAP = 1000.0  # authority beyond an exit, so that nobody brakes for it
 STOP_BEFORE, STOP_AFTER = 20.0, 30.0  # how far from its station a vehicle may halt, to stand clear
 OVERHANG_SLACK = 0.5
-SAME_STOP = 100.0
+SAME_STOP, SAME_STOP_OF_LINE = 100.0, 30.0
+ROOM_TO_PULL_IN = 50.0  # with less, a bus on a line halts in whichever lane it is in
 TRAIN_DWELL, BUS_DWELL = (20.0, 40.0), (8.0, 16.0)
 PAUSE_CHANCE, PAUSE = 0.05, (3.0, 18.0)
 
@@ -72,24 +74,27 @@ def end_run(sim: Sim, agent: Row, step: Row, length: float) -> bool:
     run.dwell_ticks = 0
     for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
         stretch = sim.stretches[row]
-        start = stretch.start
-        if (
-            stretch.end - start < length
-            and stretch.control
-            and _only_walkers_cross(sim, lane, stretch, length)
-        ):
-            start = stretch.end - length - OVERHANG_SLACK
+        start = standing_start(sim, lane, stretch, length)
         if stretch.end > step.start + 0.01 and stretch.end - start >= length:
             step.end = stretch.end
             if agent.kind == WALK:
                 _maybe_pause(sim, agent, step)
-            elif lane.stop_count:
-                _halt_at_station(sim, agent, step, max(start + length, step.start + 1))
+            elif lane.stop_count or agent.goal < NONE:
+                halt_at_station(sim, agent, step, max(start + length, step.start + 1))
             run.authority, run.clear_at = step.origin + step.end, step.origin + start
             return True
     step.end = lane.length
     run.authority, run.clear_at = step.origin + lane.length + OFF_THE_MAP, step.origin + lane.length
     return bool(lane.flags & EXIT)
+
+
+@jit.inner
+def standing_start(sim: Sim, lane: Row, stretch: Row, length: float) -> float:
+    """How far back the tail of a body may be, that stands on a stretch."""
+    is_short = stretch.end - stretch.start < length
+    if is_short and stretch.control and _only_walkers_cross(sim, lane, stretch, length):
+        return stretch.end - length - OVERHANG_SLACK
+    return stretch.start
 
 
 @jit.inner
@@ -124,16 +129,26 @@ def _maybe_pause(sim: Sim, agent: Row, step: Row) -> None:
 
 
 @jit.inner
-def _halt_at_station(sim: Sim, agent: Row, step: Row, earliest: float) -> None:
+def halt_at_station(sim: Sim, agent: Row, step: Row, earliest: float) -> None:
+    """Ends a step at the next stop of a vehicle's line or, with none, of its lane, if one is on it."""
     lane = sim.lanes[step.lane]
-    for row in range(lane.first_stop, lane.first_stop + lane.stop_count):
-        stop = sim.stops[row]
+    stops, first, count, same, latest = sim.stops, lane.first_stop, lane.stop_count, SAME_STOP, step.end
+    own = row_ahead(sim, agent, lane) if lane.after == NONE else NONE
+    if own != NONE:
+        link, same = sim.line_links[own], SAME_STOP_OF_LINE
+        stops, first, count = sim.line_stops, link.first_stop, link.stop_count
+        if lane.outer != NONE:
+            latest = max(step.start, agent.odometer - step.origin) + ROOM_TO_PULL_IN
+    for row in range(first, first + count):
+        stop = stops[row]
         wanted = stop.s + agent.length / 2
         halt = min(max(wanted, earliest), step.end)
         if (
             stop.kind == sim.types[agent.type].stops
             and -STOP_BEFORE - agent.length / 2 <= halt - wanted <= STOP_AFTER
-            and step.origin + halt > agent.served_at + SAME_STOP
+            and step.origin + halt > agent.served_at + same
+            and halt <= latest
+            and (own == NONE or abs(halt - wanted) < agent.length / 2)
             and step.origin + halt - agent.odometer > agent.speed * agent.speed / (2 * agent.brake)
         ):
             step.end = halt

@@ -100,9 +100,18 @@ def think_all(sim: Sim, due: int) -> None:
                 react(sim, agent)
             if agent.kind == DRIVE and (sim.run.obstructed or is_held_by_obstacle(sim, agent)):
                 sim.due[held], held = slot, held + 1
+        if agent.errand or (sim.people.on and _has_business(sim, agent)):
+            sim.callers[sim.people.callers] = slot
+            sim.people.callers += 1
     # By now every obstacle is marked.
     for row in range(held):
         _go_round(sim, sim.due[row])
+
+
+@jit.inner
+def _has_business(sim: Sim, agent: Row) -> bool:
+    """Whether it is a walker who is due to look for somewhere to go, or a vehicle that serves stops."""
+    return sim.clock.tick >= agent.change_tick if agent.kind == WALK else sim.types[agent.type].stops != 0
 
 
 @jit.inner

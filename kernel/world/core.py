@@ -46,6 +46,7 @@ from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.plots import plots_of
 from lanelife.kernel.world.road_network import RoadNetwork, design_vehicles_for
 from lanelife.kernel.world.rules import RULES_VERSION
+from lanelife.kernel.world.transit_tables import load_transit, transit_tables
 from lanelife.kernel.world.zones import Zones
 
 FEW_IDS, SLOTS_KNOWN = 256, 16_384
@@ -115,6 +116,10 @@ class Core:
         tables.load_catalog(self.sim, self.catalog, self.road_network.graph)
         tables.load_policy(self.sim, self.policy)
         load_parking(self.sim, self.policy, self.road_network)
+        self._load_transit()
+
+    def _load_transit(self) -> None:
+        load_transit(self.sim, self.setup, self.road_network, self.catalog, self.policy)
 
     def slots_of(self, ids: Array) -> Array:
         """The slot of each agent id, or NONE for one that is not in the world."""
@@ -136,6 +141,7 @@ class Core:
         self.policy = policy
         tables.load_policy(self.sim, policy)
         load_parking(self.sim, policy, self.road_network)
+        self._load_transit()
         self.follow_clock()
         self.observers.set_rings(rings)
         if changed_drivers:
@@ -184,6 +190,7 @@ class Core:
         usage_of(catalog, road_network.graph)
         if self.policy.has_parked_cars:
             plots_of(road_network, before)
+        transit_tables(self.setup, road_network, catalog, self.policy)
         load_compiled_code()
         empty_sim = partial(tables.empty_sim, self.setup, road_network, catalog)
         overlay = self.overlay.precomputed(empty_sim, road_network.graph, catalog) if lanes else None
@@ -209,6 +216,7 @@ class Core:
             self._displaced = _Displaced(self._displaced.at, self.revision, displaced[0])
         load_parking(sim, self.policy, self.road_network)
         self.follow_clock()
+        self._load_transit()
         with self.watching_controls():
             self.overlay.load(staged, self.goals.places, graph, self.catalog, prepared.overlay)
         if self.fixtures.props or len(sim.game_zones):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lanelife.kernel.agents import guidance_records as g
-from lanelife.kernel.agents.state import FAR, FREE, NEVER, Sim
+from lanelife.kernel.agents.state import FAR, FLY, FREE, NEVER, Sim
 from lanelife.kernel.arrays import Array, ranges, starts
 from lanelife.kernel.engine.orders import hand_to_guides
 from lanelife.kernel.errors import CommandError
@@ -50,6 +50,7 @@ def give_task(sim: Sim, slots: Array, task: int) -> Array:
     rows[new] = np.setdiff1d(np.arange(len(live) + len(new)), live)[: len(new)]
     guides = sim.guides
     guides[rows[new]] = np.zeros((), g.GUIDE)
+    guides["stage"][rows[new][sim.agents["kind"][slots[new]] == FLY]] = g.TO_PATH  # it is on an errand
     guides["slot"][rows], guides["agent"][rows] = slots, sim.agents["id"][slots]
     for name in ("due_tick", "cursor", "links", "next_point", "point_count"):
         guides[name][rows] = 0

@@ -128,7 +128,8 @@ def _take_over(command: c.TakeOver, core: Core) -> int:
     row, slot = core.observers.row(command.observer), _slot(core, command.agent)
     agent = core.sim.agents[slot]
     is_parked = agent["kind"] == state.LOOSE and agent["flags"] & state.PARKED
-    if agent["kind"] not in (state.DRIVE, state.WALK) and not is_parked:
+    is_on_errand = agent["kind"] == state.FLY and agent["errand"]
+    if agent["kind"] not in (state.DRIVE, state.WALK) and not (is_parked or is_on_errand):
         raise CommandError(f"agent {command.agent} is not one that a player can drive or walk")
     if agent["next_carriage"] != NONE:
         raise CommandError(f"agent {command.agent} has a trailer, which a player cannot tow")

@@ -22,6 +22,7 @@ from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.world.bay_changes import export_changes, import_changes, retype_changes
 from lanelife.kernel.world.guides import export_guides, import_guides
 from lanelife.kernel.world.tables import SPARE_SLOTS, book_runways, reserve
+from lanelife.kernel.world.transit_tables import drop_lost_lines
 
 Columns = dict[str, Any]
 
@@ -190,8 +191,9 @@ def import_state(
     reserve(sim, count + SPARE_SLOTS // 2)
     sim.agents["kind"][: clock["slots"][0]] = state.FREE
     agents = sim.agents[:count]
-    agents["reaction"] = 0  # which a keyframe from 0.1.0 lacks
+    agents["reaction"] = agents["errand"] = 0  # which a keyframe from 0.1.0 lacks
     _fill(agents, saved["agents"])
+    drop_lost_lines(sim, agents)
     import_guides(sim, agents, saved.get("orders"))
     for name in _LEG_LINKS + _WAIT_LINKS:
         agents[name] = NONE

@@ -22,6 +22,7 @@ from lanelife.kernel.setup import HEADING_DIGITS
 from lanelife.kernel.views import AGENT_VIEW, HOLDS, POSE, Event, Footing, Player, Show, State
 from lanelife.kernel.world.core import Core
 from lanelife.kernel.world.parked import parked_pose
+from lanelife.kernel.world.transit_tables import lines_of
 
 Disc = tuple[float, float, float]  # x, z and radius
 
@@ -125,6 +126,7 @@ def describe_agent(core: Core, row: Any) -> dict[str, Any]:
         "color": f"#{row['color']:06x}",
         "state": State(row["state"]).name.lower(),
         "footing": Footing(row["footing"]).name.lower(),
+        "line": None if row["line"] == r.NONE else lines_of(core.road_network)[row["line"]].id,
         "waits_for": HOLDS[row["hold"]] or None,
     }
 
@@ -282,7 +284,7 @@ def _events(rows: Array, catalog: Catalog) -> list[Event]:
             tick,
             agent,
             catalog.types[type_index].name,
-            state.REMOVALS[reason] if kind == state.REMOVED else None,
+            state.REMOVALS[reason] if kind == state.REMOVED or reason else None,
             vehicle=other if kind in (state.BOARDED, state.ALIGHTED) else None,
         )
         for tick, agent, other, _, type_index, kind, reason in rows.tolist()

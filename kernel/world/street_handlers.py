@@ -183,7 +183,8 @@ def _detach(command: c.DetachAgent, core: Core) -> dict[str, Any]:
         raise CommandError(f"agent {command.agent} is lent already")
     if agent["kind"] == state.PROP or _is_kept(agent):
         raise CommandError(f"agent {command.agent} is kept by the game")
-    if agent["kind"] not in (state.DRIVE, state.WALK, state.LOOSE):
+    is_on_errand = agent["kind"] == state.FLY and agent["errand"]
+    if agent["kind"] not in (state.DRIVE, state.WALK, state.LOOSE) and not is_on_errand:
         raise CommandError(f"agent {command.agent} is not one that drives or walks")
     if agent["next_carriage"] != r.NONE:
         raise CommandError(f"agent {command.agent} has a trailer, which cannot be lent")

@@ -191,3 +191,4 @@ def reserve(sim: Sim, slots: int) -> None:
         sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)
         sim.motions = aligned_zeros(slots, state.MOTION)
         sim.batches = aligned_zeros(slots // state.PART_SLOTS + 1, state.BATCH)
+        sim.callers = np.zeros(slots, np.int32)

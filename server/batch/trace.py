@@ -10,9 +10,10 @@ from lanelife.kernel.views import POSE, AnyEvent, Event, Footing, Show, State
 from lanelife.kernel.world import ParkedWatch, World
 
 HEADER = "time,id,class,type,state,x,y,z,heading,speed,length,width,hidden,consist\n"
-_STATES = np.array([*(state.name.lower() for state in State), "enter", "exit"], object)
+_STATES = np.array([*(state.name.lower() for state in State), "enter", "exit", "door", "board"], object)
 _ENTER, _EXIT = len(State), len(State) + 1
 _NO_TIME = "\0"  # which no name has
+_BY_REASON = {name: index for index, name in enumerate(_STATES) if index >= _EXIT}
 _ROW = "%d,%s,%s,%.2f,%.2f,%.2f,%.3f,%.2f,%s,%d,%s\n"
 
 
@@ -46,6 +47,13 @@ class _ParkedRows:
         return "".join(self._rows[near].tolist())
 
 
+def _mark(poses: Array, ids: Array, states: dict[int, int]) -> None:
+    """Gives poses the states that were noted for their ids, and forgets those."""
+    rows = np.flatnonzero(np.isin(ids, list(states)))
+    poses["state"][rows] = [states[each] for each in ids[rows].tolist()]
+    states.clear()
+
+
 class Trace:
     """Writes samples of a world. Each is held back until the next, which shows whose last row it was."""
 
@@ -54,11 +62,15 @@ class Trace:
         self._held: tuple[str, Array, Array] | None = None
         self._parked = _ParkedRows(world, self._agent_rows)
         self._held_parked = ""
-        self._exited: list[int] = []
+        # The states of agents' first and last rows, by id.
+        self._came: dict[int, int] = {}
+        self._went: dict[int, int] = {}
         out.write(HEADER.encode())
 
     def note(self, events: list[AnyEvent]) -> None:
-        self._exited += [each.agent for each in events if isinstance(each, Event) and each.reason == "exit"]
+        for each in events:
+            if isinstance(each, Event) and each.reason in _BY_REASON:
+                (self._came if each.kind == "spawn" else self._went)[each.agent] = _BY_REASON[each.reason]
 
     def sample(self) -> None:
         poses = self._world.poses()
@@ -68,16 +80,18 @@ class Trace:
         entered = (poses["show"] & (Show.ENTERED | Show.PLAYER) != 0) & ~np.isin(poses["id"], before)
         poses["state"][entered] = _ENTER
         self._held_parked = self._parked.rows()
+        _mark(poses, poses["id"], self._came)
         self._held = f"{self._world.tick / self._world.tick_rate:.4f}", poses, self._world.observers()
 
     def flush(self, following: Array | None = None) -> None:
         if self._held is None:
             return
         (time, poses, observers), self._held = self._held, None
-        gone = np.isin(np.where(poses["consist"], poses["consist"], poses["id"]), self._exited)
+        _mark(poses, np.where(poses["consist"], poses["consist"], poses["id"]), self._went)
         if following is not None:
-            gone |= (poses["show"] & Show.PLAYER != 0) & ~np.isin(poses["id"], following["id"])
-        poses["state"][gone], self._exited = _EXIT, []
+            poses["state"][(poses["show"] & Show.PLAYER != 0) & ~np.isin(poses["id"], following["id"])] = (
+                _EXIT
+            )
         rows = "".join(
             f"{time},observer:{observer},observer,,,{x:.2f},{y:.2f},{z:.2f},{heading:.3f},0,0,0,0,\n"
             for observer, x, y, z, heading, *_ in observers.tolist()

@@ -28,6 +28,7 @@ ARRIVAL = np.dtype(
         ("owner", "i4"),
         ("id", "i8"),
         ("consist", "i8"),
+        ("line", "u8"),
     ],
     align=True,
 )

@@ -71,12 +71,12 @@ def _has_arrived(tables: TrackTables, cursor: Row, pose: Row) -> bool:
     is_body = (pose.show & _PLAYER) != 0
     owner, beacon = pose.owner if is_body else 0, int((pose.show & _BEACON) != 0)
     same = known.id == pose.id and known.owner == owner and known.type == pose.type
-    same &= known.footing == pose.footing
+    same &= (known.footing == pose.footing) & (known.line == pose.number)
     if same and known.color == pose.color and known.consist == pose.consist and known.beacon == beacon:
         return False
     known.slot, known.id, known.owner, known.type = pose.slot, pose.id, owner, pose.type
     known.color, known.consist, known.beacon = pose.color, pose.consist, beacon
-    known.footing = pose.footing
+    known.footing, known.line = pose.footing, pose.number
     known.layer = now.body_layer if is_body else pose.agent_class
     tables.occupied[pose.slot], tables.arrivals[cursor.arrivals] = True, known
     cursor.arrivals += 1

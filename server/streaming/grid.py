@@ -36,6 +36,7 @@ def apply_tracks(
         identity.color, identity.consist = arrival.color, arrival.consist
         tables.extra_values[arrival.slot].beacon = arrival.beacon
         tables.extra_values[arrival.slot].footing = arrival.footing
+        tables.extra_values[arrival.slot].line = arrival.line
     for index in range(len(updated)):
         coming, slot = updated[min(index + LEAD, len(updated) - 1)], updated[index]
         prefetch(tables.spots, coming)

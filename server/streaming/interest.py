@@ -14,6 +14,7 @@ from lanelife.clients.protocol.records import (
     HEADER,
     LEAVE,
     LOOK,
+    MOST_EXTRAS,
     TRACK,
     Extra,
     Kind,
@@ -31,9 +32,10 @@ MAX_PUT_OFF = 40  # snapshots, after which a stale agent is taken away
 SQUEEZE, RELAX = 0.95, 1.002
 
 _SNAPSHOT, _BEACON, _FOOTING = int(Kind.SNAPSHOT), int(Extra.BEACON), int(Extra.FOOTING)
+_LINE, _WORD, _LOW_WORD = int(Extra.LINE), np.uint64(32), np.uint64(2**32 - 1)
 _EXTRA, _EXTRA_COUNT = EXTRA.itemsize, EXTRA_COUNT.itemsize
 _HEADER, _LEAVE, _ENTER, _TRACK, _LOOK = (kind.itemsize for kind in (HEADER, LEAVE, ENTER, TRACK, LOOK))
-MOST_BYTES_PER_HANDLE = _LEAVE + _ENTER + _TRACK + _EXTRA * len(Extra)
+MOST_BYTES_PER_HANDLE = _LEAVE + _ENTER + _TRACK + _EXTRA * MOST_EXTRAS
 
 
 @compiler.entry
@@ -204,6 +206,8 @@ def _emit_enter(tables: InterestTables, row: int, slot: int) -> int:
     if viewpoint.tolerant:
         _emit_extra(tables, handle, _BEACON, tables.extra_values[slot].beacon)
         _emit_extra(tables, handle, _FOOTING, tables.extra_values[slot].footing)
+        _emit_extra(tables, handle, _LINE, tables.extra_values[slot].line & _LOW_WORD)
+        _emit_extra(tables, handle, _LINE, tables.extra_values[slot].line >> _WORD)
     return handle
 
 

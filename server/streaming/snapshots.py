@@ -42,7 +42,7 @@ class Snapshots:
         for name, dtype in zip(("leaves", "enters", "tracks", "looks"), records.SECTIONS, strict=True):
             setattr(tables, name, np.zeros(max_visible, dtype))
             setattr(tables, f"{name}_bytes", getattr(tables, name).view(np.uint8))
-        tables.extras = np.zeros(max_visible * len(records.Extra), records.EXTRA)
+        tables.extras = np.zeros(max_visible * records.MOST_EXTRAS, records.EXTRA)
         tables.extras_bytes = tables.extras.view(np.uint8)
         self.viewpoints: NDArray[np.void] = tables.viewpoints
         self._round = tables.round[0]

@@ -78,7 +78,7 @@ VIEWPOINT = np.dtype(
     align=True,
 )
 
-EXTRA_VALUES = np.dtype([(kind.name.lower(), "u4") for kind in records.Extra])
+EXTRA_VALUES = np.dtype([("beacon", "u4"), ("footing", "u4"), ("line", "u8")])
 CHANGE = np.dtype([("slot", "i4"), ("handle", "i4"), ("band", "i4")])
 
 # The round of snapshots that is being written.

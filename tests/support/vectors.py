@@ -21,7 +21,7 @@ FILE = Path(__file__).parents[2] / "clients/protocol/vectors.json"
 FORMAT, TOLERANCE, DIGITS = "lanelife/vectors@1", 0.001, 4
 COLUMNS = (
     *("id", "type", "agent_class", "color", "consist", "owner", "x", "y", "z", "heading", "pitch", "speed"),
-    *("curvature", "odometer", "alpha", "state", "show", "beacon", "footing"),
+    *("curvature", "odometer", "alpha", "state", "show", "beacon", "footing", "line"),
 )
 TABLES = ("strips", "marks", "shapes", "runways", "stations", "looks", "streets")
 WELCOME = {
@@ -63,6 +63,8 @@ def snapshot(tick, sequence, *, reset=False, pace=256, leaves=(), enters=(), tra
 def _plain(value):
     if isinstance(value, dict):
         return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, bytes):
+        return value.decode()
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return round(value, DIGITS) + 0.0 if isinstance(value, float) else value
@@ -232,9 +234,11 @@ def fading(case):
 
 def looks_and_extras(case):
     """Looks change alone. Extras come with an enter, and are 0 at the next."""
-    kinds = list(records.Extra)
+    kinds = [kind for kind in records.Extra if kind != records.Extra.LINE]
     agents = _arrivals(*({"look": look} for look in (1, 2 | 32, 4 | 8 | 64, 16 | 96 | 128)))
     extras = [(handle, kind, handle) for handle in range(4) for kind in (*kinds, 999)]
+    for handle, part in (1, "N55"), (1, "x"), (2, "紅3"), (2, "3"), (3, "102T"):
+        extras.append((handle, records.Extra.LINE, int.from_bytes(part.encode(), "little")))
     case.snapshot(0, **agents, extras=extras)
     case.check()
     case.snapshot(1, looks=[{"handle": 0, "look": 8}], leaves=[1], **_arrivals({}, first=1))

@@ -31,13 +31,15 @@ from lanelife.clients.viewer.panels.style import (
     tag,
     text,
 )
+from lanelife.clients.viewer.session.player_body import PlayerBody
 from lanelife.clients.viewer.session.session import Session
 
 HELP = (
-    ("W A S D, arrows", "Move the camera, or drive. Shift is faster"),
+    ("W A S D, arrows", "Move the camera, drive or walk. Shift is faster"),
     ("Drag, right drag, wheel", "Turn, pan, zoom"),
     ("Click", "Select a road, a junction or an agent. Esc clears"),
-    ("E", "Drive the selected or nearest car, or get out"),
+    ("E", "Drive the selected or nearest car, or stop. On foot, get in or ride"),
+    ("G", "Walk, or stop. A driver parks and gets out"),
     ("Space, B, Backspace", "Handbrake, horn, put the car back on the road"),
     ("Enter", "Chat"),
     ("1  2  3  4", "Orbit, fly (Space and C: up and down), follow, map"),
@@ -52,6 +54,7 @@ HELP = (
 GAMEPAD_HELP = (
     ("Triggers, left stick", "Drive. The right stick looks round"),
     ("A, B, X, Y", "Handbrake, horn, back on the road, get in or out"),
+    ("Left bumper", "Walk, or stop. A runs"),
     ("D-pad", "The game's first four keys: up, right, down, left"),
 )
 SIGNS = {
@@ -86,7 +89,7 @@ class Hud:
     def has_minimap(self) -> bool:
         """By default, it shows while the player drives or a game marks a place. A legend displaces it."""
         session = self.session
-        is_useful = bool(session.player_body.car or session.game.pins or session.game.routes)
+        is_useful = bool(session.player_body.followed or session.game.pins or session.game.routes)
         return (
             self.visible and not session.thermal and (is_useful if self._minimap is None else self._minimap)
         )
@@ -145,8 +148,8 @@ class Hud:
                 MUTED,
                 SMALL,
             )
-            if session.player_body.car:  # which leaves more of the road in view
-                text("H for help, E to get out", MUTED, SMALL)
+            if session.player_body.followed:  # which leaves more of the road in view
+                text(_hint(session.player_body), MUTED, SMALL)
                 return
             if self.has_minimap and imgui.get_io().display_size.y < TALL:
                 return
@@ -172,7 +175,10 @@ class Hud:
                     session.set_mode(mode)
                 imgui.same_line(spacing=18 if mode is Mode.MAP else -1)
             if session.replica.welcome and session.replica.welcome.player is not None:
-                if switch("Drive", bool(session.player_body.car)):
+                if switch("Walk", session.player_body.role == "walker"):
+                    session.toggle_walking()
+                imgui.same_line()
+                if switch("Drive", session.player_body.role == "car"):
                     session.toggle_driving()
             elif imgui.button("Next player"):
                 session.camera_controller.watch_next_player(1)
@@ -196,7 +202,7 @@ class Hud:
     def _dashboard(self) -> None:
         session, is_narrow = self.session, imgui.get_io().display_size.x < WIDE
         inset = ABOVE_TOOLBAR if is_narrow else 0.0
-        if car := session.player_body.car:
+        if (car := session.player_body.car) and session.player_body.role == "car":
             dashboard.speedometer(car, max(inset, ABOVE_CREDIT))
         has_minimap = session.settings.plan_centre is not None
         indent = dashboard.minimap(session, inset) + MARGIN / 2 if has_minimap else 0.0
@@ -277,6 +283,12 @@ class Hud:
         with panel("link", 0.5, 0.45):
             text(title, ACCENT if client.link is Link.CONNECTING else WARNING, LARGE)
             text(detail, wrap=WRAP)
+
+
+def _hint(body: PlayerBody) -> str:
+    if body.ride is not None:
+        return "Getting off at the next halt. E: now" if body.wants_off else "E to get off"
+    return "H for help, G to get out and walk" if body.role == "car" else "Shift to run, E to get in or ride"
 
 
 def _right_aligned(words: str) -> None:

@@ -22,6 +22,8 @@ def _agent(session: Session) -> Figures:
         return "Gone", []
     name = session.replica.catalog.types[row["type"]].name.rpartition(".")[2].replace("_", " ").capitalize()
     rows = [("Speed", f"{abs(row['speed']) * KMH:.0f} km/h"), ("State", DOING[State(int(row["state"]))])]
+    if row["line"]:
+        rows.append(("Line", bytes(row["line"]).decode(errors="replace")))
     if row["owner"]:
         rows.append(("Driver", session.replica.players.get(int(row["owner"]), "")))
     details = session.client.watch("agent", {"id": session.selection.agent}, every=0.25)

@@ -50,7 +50,7 @@ class CameraController:
 
     def set_mode(self, mode: Mode, selected: int = 0) -> None:
         if mode is Mode.FOLLOW:
-            self.follow(selected or self._player_body.agent or self._nearest_agent())
+            self.follow(selected or self._player_body.followed or self._nearest_agent())
             return
         if mode is Mode.MAP:
             self.camera.distance = max(self.camera.distance, MAP_DISTANCE)
@@ -91,13 +91,13 @@ class CameraController:
             self.set_mode(Mode.ORBIT)
         if camera.mode is Mode.FOLLOW:
             self._follow(seconds)
-        elif self._player_body.car and camera.mode is not Mode.FLY:
-            camera.target = self._player_body.car.pos.copy()
+        elif (pos := self._player_body.pos) is not None and camera.mode is not Mode.FLY:
+            camera.target = pos.copy()
         elif move_input != MoveInput():
             step = camera.scale * move_input.boost * seconds
             camera.move(move_input.right * step, move_input.up * step, move_input.ahead * step)
         under_target, under_eye = map_index.ground(np.array([camera.target, camera.eye])).tolist()
-        if camera.mode in (Mode.ORBIT, Mode.MAP) and not self._player_body.car:
+        if camera.mode in (Mode.ORBIT, Mode.MAP) and not self._player_body.followed:
             camera.target[1] += (under_target - camera.target[1]) * eased(seconds, CLIMB_SECONDS)
         camera.keep_above(min(under_eye, camera.target[1] - 1) if camera.mode is Mode.FOLLOW else under_eye)
 

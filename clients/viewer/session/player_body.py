@@ -1,15 +1,18 @@
-"""Gets the player into and out of a car, which the server has to confirm."""
+"""Gets the player into and out of a car, a walker or a ride, which the server has to confirm."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
 from lanelife.clients.library import Client, Link, Pending
 from lanelife.clients.meshes.primitives import Array, places
+from lanelife.clients.play.boarding import STANDING, door_place, is_transit, nearest_vehicle
 from lanelife.clients.play.camera import Camera
 from lanelife.clients.play.car import Car, Pedals
 from lanelife.clients.play.handling import handling_of
 from lanelife.clients.play.towing import REACH, Tow, find_tow
+from lanelife.clients.play.walker import Walker
 from lanelife.clients.protocol.bodies import TAKE_REACH, top_speed
 from lanelife.clients.protocol.chunks import StripKind
 from lanelife.clients.protocol.records import Footing, Show
@@ -18,9 +21,11 @@ from lanelife.clients.viewer.rendering.scene import Scene
 NEARBY = 60.0  # m within which an agent may be in the way
 TOW_SPEED = 40.0  # m/s
 
+Role = Literal["car", "walker"]
+
 
 class PlayerBody:
-    """Asks the server for a body, and drives the one that it is given."""
+    """Asks the server for a body, and moves the one that it is given. A rider has none."""
 
     def __init__(self, client: Client, scene: Scene, notify: Callable[[str], None]) -> None:
         self._client, self._scene, self._notify = client, scene, notify
@@ -28,20 +33,94 @@ class PlayerBody:
         self._left = 0  # the body that was given up, until the server confirms it
         self.car: Car | None = None
         self.agent = 0  # its id
+        self.ride: Array | None = None  # the vehicle that the player rides in, as it was last seen
+        self.wants_off = self._is_getting_off = False
         self._tow: Tow | None = None
         self._speed_limit = 0.0
 
-    def toggle(self, agents: Array, selected: int, camera: Camera) -> None:
-        welcome = self._client.replica.welcome
+    @property
+    def role(self) -> Role | None:
+        """How the player gets about, if they have a body."""
+        return None if self.car is None else "walker" if isinstance(self.car, Walker) else "car"
+
+    @property
+    def pos(self) -> Array | None:
+        """Where the player's body is, or the vehicle that they ride in."""
+        return self.car.pos if self.car else None if self.ride is None else places(self.ride)
+
+    @property
+    def followed(self) -> int:
+        """The id of that body or vehicle, or 0."""
+        return self.agent or (0 if self.ride is None else int(self.ride["id"]))
+
+    def toggle(self, role: Role, agents: Array, selected: int, camera: Camera) -> None:
+        """Takes the selected agent or the nearest of a role, or gives up a body of it. A rider gets off."""
+        welcome, selected = self._client.replica.welcome, 0 if selected == self.agent else selected
         if self._asked or self._client.link is not Link.CONNECTED or welcome is None:
             return
         if welcome.player is None:
-            self._notify("Spectators cannot drive")
+            self._notify("Spectators cannot drive or walk")
+        elif self.ride is not None:
+            self._ask_to_get_off(self.ride)
+        elif self.car and self.role == role:
+            self._give_up()
+        elif self.car and role == "walker":
+            self._client.command("observer.release", {"park": True})
+            self._left, car, self.agent, self.car = self.agent, self.car, 0, None
+            self._step_out(car.pos, car.heading, car.size[1])
+        elif selected:
+            self._asked, self._left = self._client.command("observer.take", {"agent": selected}), 0
         elif self.car:
-            self._asked = self._client.command("observer.body", {"type": None})
-            self._left, self.agent, self.car = self.agent, 0, None
+            self._get_in(self.car, agents)
         else:
-            self._asked, self._left = self._ask_for_car(agents, selected, camera), 0
+            self._asked, self._left = self._ask_for(role, agents, camera), 0
+
+    def _give_up(self) -> None:
+        self._asked = self._client.command("observer.body", {"type": None})
+        self._left, self.agent, self.car = self.agent, 0, None
+
+    def _get_in(self, walker: Car, agents: Array) -> None:
+        catalog = self._client.replica.catalog
+        vehicle = nearest_vehicle(walker.pos, agents, self._scene.agent_batches.sizes, catalog)
+        if vehicle is None:
+            self._notify("Walk up to a car, or to a bus, tram or train that stands")
+        elif is_transit(vehicle, catalog):
+            self._give_up()
+            self.ride, self.wants_off, self._is_getting_off = vehicle.copy(), False, False
+        else:
+            self._asked, self._left = self._client.command("observer.take", {"agent": int(vehicle["id"])}), 0
+
+    def _ask_to_get_off(self, ride: Array) -> None:
+        if self.wants_off and not self._is_getting_off:
+            self._get_off(ride)
+        self.wants_off = True
+
+    def _get_off(self, ride: Array) -> None:
+        self._is_getting_off = True
+        self._step_out(places(ride), float(ride["heading"]), self._scene.agent_batches.sizes[ride["type"], 1])
+
+    def _step_out(self, pos: Array, heading: float, width: float) -> None:
+        replica = self._client.replica
+        walker = next((kind.name for kind in replica.catalog.types if kind.role == "walker"), None)
+        if walker is None or replica.welcome is None:
+            self._notify("This world has no walkers")
+            self.ride = None
+            return
+        pos = door_place(pos, heading, width, replica.welcome.driving_side, self._scene.map_index)
+        self._asked = self._client.command(
+            "observer.body", {"type": walker, "pos": pos.tolist(), "heading": heading}
+        )
+
+    def _ride_on(self, ride: Array, agents: Array) -> None:
+        """Keeps up with the vehicle.
+
+        The player gets off where it has gone or, if they asked, where it stands.
+        """
+        rows = agents[np.flatnonzero((agents["id"] == ride["id"]) & np.isinf(agents["left"]))]
+        self.ride = ride = rows[0] if len(rows) else ride
+        is_due = not len(rows) or (self.wants_off and abs(ride["speed"]) < STANDING)
+        if is_due and not (self._asked or self._is_getting_off) and self._client.link is Link.CONNECTED:
+            self._get_off(ride)
 
     def put_back_on_the_road(self, agents: Array) -> None:
         if self.car:
@@ -64,33 +143,31 @@ class PlayerBody:
             near &= ~walks[agents["agent_class"]] | (agents["owner"] != 0) | (agents["footing"] != 0)
         return agents[np.flatnonzero(near & np.isinf(agents["left"]) & (agents["id"] != self.agent))]
 
-    def _ask_for_car(self, agents: Array, selected: int, camera: Camera) -> Pending | None:
+    def _ask_for(self, role: Role, agents: Array, camera: Camera) -> Pending | None:
         types = self._client.replica.catalog.types
-        cars = [index for index, kind in enumerate(types) if kind.role == "car"]
-        if selected:
-            return self._client.command("observer.take", {"agent": selected})
+        kinds = [index for index, kind in enumerate(types) if kind.role == role]
         free = agents[
-            np.isin(agents["type"], cars)
+            np.isin(agents["type"], kinds)
             & (agents["show"] & (Show.PLAYER | Show.HIDDEN) == 0)
             & np.isin(agents["footing"], (Footing.TRAFFIC, Footing.PARKED))
             & np.isinf(agents["left"])
         ]
         if np.isfinite(distance := _distances(places(free), camera)).any():
             return self._client.command("observer.take", {"agent": int(free["id"][np.argmin(distance)])})
-        if not cars:
-            self._notify("This world has no cars")
+        if not kinds:
+            self._notify(f"This world has no {role}s")
             return None
-        pos, heading = self._nearest_lane(camera)
+        pos, heading = self._nearest_lane(camera, StripKind.ROAD if role == "car" else StripKind.PATH)
         return self._client.command(
-            "observer.body", {"type": types[cars[0]].name, "pos": pos.tolist(), "heading": heading}
+            "observer.body", {"type": types[kinds[0]].name, "pos": pos.tolist(), "heading": heading}
         )
 
-    def _nearest_lane(self, camera: Camera) -> tuple[Array, float]:
-        """A place and a heading on the nearest road within reach, or else the camera's focus."""
+    def _nearest_lane(self, camera: Camera, kind: StripKind) -> tuple[Array, float]:
+        """A place and a heading on the nearest lane of a kind within reach, or else the camera's focus."""
         focus, map_index = camera.focus, self._scene.map_index
         best = (np.inf, focus, 0.0)
         for lanes in (each.lanes for each in map_index.where(map_index.distances(focus) < TAKE_REACH)):
-            segment = np.flatnonzero(lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] == 0))
+            segment = np.flatnonzero(lanes.of_kind(kind) & (lanes.strip["junction"] == 0))
             projections = lanes.nearest(segment, focus - lanes.corner) + lanes.corner
             distance = _distances(projections, camera)
             if distance.min(initial=np.inf) < best[0]:
@@ -102,8 +179,11 @@ class PlayerBody:
         """Drives whatever body the server says is the player's up to `now`, and writes it into `agents`."""
         if self._asked and self._asked.done:
             if self._asked.refusal:
-                self._notify(f"Cannot drive: {self._asked.refusal}")
+                self._notify(f"Refused: {self._asked.refusal}")
+                self.ride = None
             self._asked = None
+        if self.ride is not None:
+            self._ride_on(self.ride, agents)
         welcome, sizes = self._client.replica.welcome, self._scene.agent_batches.sizes
         player = welcome.player if welcome else None
         own = np.flatnonzero(agents["owner"] == (player or -1))
@@ -120,7 +200,8 @@ class PlayerBody:
                 top_speed(welcome, catalog, kind),
             )
             handling = handling_of(catalog.types[kind], self._speed_limit)
-            self.car = Car(places(body), float(body["heading"]), sizes[kind], handling, float(body["speed"]))
+            make, self.ride = Walker if catalog.classes[body["agent_class"]].motion == "walk" else Car, None
+            self.car = make(places(body), float(body["heading"]), sizes[kind], handling, float(body["speed"]))
         if self._client.link is Link.CONNECTED:
             if self._tow is None:
                 self.car.drive(

@@ -54,6 +54,7 @@ class Session:
         self._markers, self._at, self._placed = Markers(), at, False
         self._commands: list[Pending] = []
         self._next_horn = 0.0
+        self._was_in = 0  # the body or the ride of the last frame
         client.set_view(view_for(tier))
 
     @property
@@ -70,8 +71,8 @@ class Session:
 
     @property
     def here(self) -> Array:
-        """Where the player's car is, or else what the camera looks at."""
-        return self.player_body.car.pos if self.player_body.car else self.camera.focus
+        """Where the player's body or ride is, or else what the camera looks at."""
+        return self.camera.focus if (pos := self.player_body.pos) is None else pos
 
     def notify(self, text: str) -> None:
         self.notices.append((monotonic() + NOTICE_SECONDS, text))
@@ -93,18 +94,18 @@ class Session:
         self._listen()
         self.scene.update(self.camera.focus, min(max(BUILD_SECONDS, seconds / 2), MOST_BUILD_SECONDS))
         self.camera_controller.agents = self.client.agents()
-        was_driving = self.player_body.agent
         self.player_body.update(self.agents, pedals, seconds, now)
-        if self.player_body.agent and self.player_body.agent != was_driving:
+        if self.player_body.followed not in (0, self._was_in):
             self.selection = Selection()
-            self.camera_controller.follow(self.player_body.agent)
+            self.camera_controller.follow(self.player_body.followed)
+        self._was_in = self.player_body.followed
         if self.selection.agent and self.camera_controller.find(self.selection.agent) is None:
             self.selection = Selection()
-        self.camera_controller.move(MoveInput() if self.player_body.car else move_input, seconds)
+        self.camera_controller.move(MoveInput() if self.player_body.followed else move_input, seconds)
         self.frustum = self.camera.frustum(size, scale)
         if self._placed:
-            car = self.player_body.car
-            self.client.move(tuple((car.pos if car else self.camera.standpoint).tolist()), self.camera.facing)
+            pos = self.here if self.player_body.followed else self.camera.standpoint
+            self.client.move(tuple(pos.tolist()), self.camera.facing)
         if self.thermal or self.selection.lane:
             self.scene.traffic = self.client.watch("lane_traffic")
         self.lab_state = self.client.watch("lab.state", every=1.0) or {}
@@ -125,7 +126,10 @@ class Session:
         )
 
     def toggle_driving(self) -> None:
-        self.player_body.toggle(self.agents, self.selection.agent, self.camera)
+        self.player_body.toggle("car", self.agents, self.selection.agent, self.camera)
+
+    def toggle_walking(self) -> None:
+        self.player_body.toggle("walker", self.agents, self.selection.agent, self.camera)
 
     def put_back_on_the_road(self) -> None:
         self.player_body.put_back_on_the_road(self.agents)

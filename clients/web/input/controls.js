@@ -109,13 +109,17 @@ export class Controls {
     const look = [turn[0] || lookRight, turn[1] || lookDown];
     if (look[0] || look[1]) camera.turn(look[0] * TURN_RATE * seconds, (look[1] * TURN_RATE * seconds) / 2);
     const [boost, wheel] = [isShifted ? BOOST : 1, touch.steer || stick];
+    const walks = body.role === "walker";
     const pedal = +touch.held.has("throttle") - +touch.held.has("brake");
     return {
       movement: { right: (right || stick) * boost, ahead: (ahead || -stickDown) * boost },
       pedals: {
-        throttle: ahead || pedal || pads.throttle,
+        throttle: ahead || pedal || pads.throttle || (walks ? -stickDown : 0),
         steer: -(right || wheel * Math.abs(wheel)), // finer about the middle
-        handbrake: Boolean(this.#any("Space")) || pads.held.has("a") || touch.held.has("handbrake"),
+        handbrake:
+          Boolean(this.#any("Space") || (walks && isShifted)) ||
+          pads.held.has("a") ||
+          touch.held.has("handbrake"),
       },
     };
   }

@@ -23,7 +23,7 @@ const UNIT = {
   curvature: 1 / 32768,
   pace: 1 / 256,
 };
-const EXTRA = { beacon: 1, footing: 2 };
+const EXTRA = { beacon: 1, footing: 2, line: 3 };
 const [SHOW_MASK, STATE_SHIFT, STATE_MASK, TICK_MASK] = [31, 5, 3, 0xffff];
 
 /** A car, a walker or any other agent. It is one object from its arrival until it has faded out. */
@@ -62,6 +62,8 @@ export class Agent {
   beacon = false;
   /** One of `Footing`. */
   footing = 0;
+  /** The number that a bus, tram or train shows, if it is on a line. */
+  line = "";
   /** When it entered. */
   entered = 0;
   /** When it left, and Infinity until then. */
@@ -335,6 +337,13 @@ const EXTRA_KINDS = Object.values(EXTRA);
 function setExtra(agent, kind, value) {
   if (kind === EXTRA.beacon) agent.beacon = value !== 0;
   if (kind === EXTRA.footing) agent.footing = value;
+  if (kind === EXTRA.line) agent.line = value ? agent.line + textOf(value) : "";
+}
+
+/** The UTF-8 in a word's bytes. @param {number} word */
+function textOf(word) {
+  const bytes = [0, 8, 16, 24].map((shift) => (word >>> shift) & 0xff);
+  return new TextDecoder().decode(Uint8Array.from(bytes.filter(Boolean)));
 }
 
 /**

@@ -43,6 +43,7 @@ function ofAgent({ client }, agent) {
     ["Speed", kmh(agent.speed)],
     ["State", DOING[agent.state]],
   ];
+  if (agent.line) rows.push(["Line", agent.line]);
   if (agent.owner) rows.push(["Driver", client.players.get(agent.owner) ?? ""]);
   if (details?.id === agent.id && details.waits_for)
     rows.push(["Waits for", String(details.waits_for).replaceAll("_", " ")]);

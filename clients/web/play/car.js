@@ -19,7 +19,7 @@ const LONGEST_STEP = 1 / 50; // s; a slow frame is cut up, so that nothing is pa
 const [TYRE_GRIP, SKID_GRIP, SKID_STEERING, SKID_BRAKE] = [1.4, 0.55, 2.2, 0.5];
 const SCRAPE = 0.2; // m/s lost along an obstacle, for each m/s lost into it
 const GLANCING = radians(55); // a hit at less than this turns it
-const SWING_RATE = 3; // rad/s
+export const SWING_RATE = 3; // rad/s
 const CRAWL = 0.02; // m/s
 const CLEARANCE = 0.02; // m that it comes away from a wall
 
@@ -62,8 +62,9 @@ export class Car {
     const isRammed = near.some((other) => other.speed) && near.some(touches);
     const steps = Math.max(1, Math.ceil(seconds / LONGEST_STEP));
     for (let step = 0; step < steps; step++) {
-      this.#control(pedals, seconds / steps);
-      if ((this.speed || this.drift || isRammed) && seconds) this.#advance(seconds / steps, near, types, map);
+      this.control(pedals, seconds / steps);
+      if ((this.speed || this.drift || this.swing || isRammed) && seconds)
+        this.#advance(seconds / steps, near, types, map);
     }
   }
 
@@ -82,8 +83,8 @@ export class Car {
     agent.show = Show.PLAYER | (this.braking ? Show.BRAKING : 0);
   }
 
-  /** @param {Pedals} pedals @param {number} seconds */
-  #control({ throttle, steer, handbrake }, seconds) {
+  /** @protected @param {Pedals} pedals @param {number} seconds */
+  control({ throttle, steer, handbrake }, seconds) {
     const { topSpeed, accel, brake, grip, turnRadius } = this.handling;
     const foot = throttle * this.speed < 0 ? Math.abs(throttle) : 0;
     this.braking = handbrake || foot > 0;

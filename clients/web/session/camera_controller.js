@@ -32,7 +32,7 @@ export class CameraController {
     if (mode === "follow") {
       this.follow(
         selection?.agent ||
-          body.agent ||
+          body.followed ||
           least(agents, (each) => distance(placeOf(each), camera.target))?.id ||
           0,
       );
@@ -67,8 +67,8 @@ export class CameraController {
     if (camera.mode === "follow" && (right || ahead)) this.setMode("orbit");
     if (camera.mode === "follow") {
       this.#follow(seconds);
-    } else if (body.car) {
-      camera.target = body.car.pos;
+    } else if (body.pos) {
+      camera.target = body.pos;
     } else {
       camera.move(right * camera.scale * seconds, ahead * camera.scale * seconds);
       camera.target[1] += (map.ground(camera.target) - camera.target[1]) * eased(seconds, CLIMB_SECONDS);

@@ -87,7 +87,7 @@ export class Session {
 
   /** Where the player's body is, or else what the camera looks at. @returns {Vector} */
   get here() {
-    return this.body.car?.pos ?? this.camera.target;
+    return this.body.pos ?? this.camera.target;
   }
 
   /** Starts afresh, after the browser has taken the GPU away and given it back. */
@@ -102,17 +102,17 @@ export class Session {
     this.#followTier(seconds);
     this.renderer.map.update();
     this.agents = client.agents(now);
-    const wasDriving = body.agent;
+    const wasIn = body.followed;
     body.update(pedals, seconds, now);
-    if (body.agent && body.agent !== wasDriving) {
+    if (body.followed && body.followed !== wasIn) {
       this.selection = null;
       controller.setMode("follow");
     }
     if (this.selection?.agent && !client.agent(this.selection.agent)) this.selection = null;
-    controller.move(body.car ? { right: 0, ahead: 0 } : movement, seconds);
+    controller.move(body.followed ? { right: 0, ahead: 0 } : movement, seconds);
     const pixels = this.quality.pixels(points);
     this.frustum = this.camera.frustum(pixels, pixels[1] / points[1]);
-    client.move(body.car?.pos ?? this.camera.standpoint, this.camera.facing);
+    client.move(body.pos ?? this.camera.standpoint, this.camera.facing);
     if (client.link === "connected") this.tick = Math.floor(client.tickAt(now));
     this.game.update(seconds);
     this.sound.update();

@@ -82,8 +82,12 @@ def _edges(members: list[tuple[Way, int]], is_one_way: bool) -> Iterator[_Edge]:
     """
     tips = [(way.points[0].tobytes(), way.points[-1].tobytes()) for way, _ in members]
     all_tips, reached = {tip for pair in tips for tip in pair}, b""
+
+    def touches(index: int, tip: bytes) -> bool:
+        return 0 <= index < len(members) and tip in map(np.ndarray.tobytes, members[index][0].points)
+
     for index, (way, direction) in enumerate(members):
-        (first, last), onward = tips[index], tips[index + 1] if index + 1 < len(tips) else ()
+        first, last = tips[index]
         if first == last:
             inner = [row for row, point in enumerate(way.points[:-1]) if row and point.tobytes() in all_tips]
             cuts, reached = [0, *inner, len(way.points) - 1], b""
@@ -92,8 +96,8 @@ def _edges(members: list[tuple[Way, int]], is_one_way: bool) -> Iterator[_Edge]:
         if way.oneway and not direction:
             direction = 1
         elif is_one_way and not direction:
-            before = tips[index - 1] if index else ()
-            is_against = reached == last if reached in (first, last) else first in onward or last in before
+            is_led = touches(index + 1, first) or touches(index - 1, last)
+            is_against = reached == last if reached in (first, last) else is_led
             direction = -1 if is_against else 1
         yield from (_Edge(way, way.points[::sign]) for sign in ((direction,) if direction else (1, -1)))
         reached = first if direction < 0 else last

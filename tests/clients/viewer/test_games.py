@@ -183,3 +183,35 @@ def test_a_gamepad_drives_and_calls_a_mods_key(table):
     window.until(lambda: car.heading > math.pi / 2 + 0.2)
     window.viewer.controls.gamepad.disconnect(pad)
     assert window.viewer.controls.pedals().throttle == 0
+
+
+def test_a_driver_gets_out_runs_rides_a_bus_and_takes_the_parked_car_again(table):
+    window, admin = table
+    body, car = window.session.player_body, window.session.player_body.agent
+    bus = do(admin, "agent.spawn", type="base.bus", at=[36, LANE], heading=math.pi / 2, speed=0)
+    do(admin, "agent.steer", agents=[bus], speed=[0])
+    window.xdotool("key", "g")
+    window.until(lambda: body.role == "walker")
+    assert body.pos == pytest.approx([20, 0, LANE + 1.7], abs=0.05)  # at the kerb
+    with window.holding("w"), window.holding("space"):
+        window.until(lambda: body.car.speed > 5 and body.pos[0] > 27)
+    window.xdotool("key", "e")
+    window.until(lambda: body.ride is not None and window.session.camera_controller.followed == bus)
+    do(admin, "agent.steer", agents=[bus], speed=[3])
+    window.until(lambda: body.ride["speed"] > 1)
+    window.xdotool("key", "e")
+    window.until(lambda: body.wants_off)
+    assert body.role is None
+    do(admin, "agent.steer", agents=[bus], speed=[0])
+    window.until(lambda: body.role == "walker" and body.ride is None)
+    assert body.pos[0] > 36 and body.pos[2] == pytest.approx(LANE + 2, abs=0.2)
+    do(
+        admin,
+        "observer.body",
+        observer=window.session.replica.welcome.player,
+        type="base.adult",
+        pos=[20, 0, 4],
+    )
+    window.until(lambda: body.role == "walker" and body.pos[0] == 20)
+    window.xdotool("key", "e")
+    window.until(lambda: body.agent == car)

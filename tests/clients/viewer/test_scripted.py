@@ -52,7 +52,7 @@ def test_on_a_dense_screen_the_panels_keep_their_size_and_the_pointer_finds_thin
 def test_a_walker_stays_under_its_limit_takes_a_correction_and_survives_a_stopped_clock(monkeypatch):
     with scripted(snapshot({"id": 5, "z": 10, "type": WALKER, "owner": PLAYER})) as (server, window):
         body = window.session.player_body.car
-        with window.holding("w"):
+        with window.holding("w"), window.holding("space"):
             window.until(lambda: body.odometer > 15)
             with monkeypatch.context() as patch, np.errstate(all="raise"):
                 patch.setattr("lanelife.clients.viewer.window.monotonic", lambda: window.viewer._last_frame)

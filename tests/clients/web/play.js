@@ -1,6 +1,7 @@
 // Runs the page's `play` modules on the cases that come on standard input, and prints what they give.
 import { readFileSync } from "node:fs";
 import { Replica } from "../../../clients/web/lanelife.js";
+import { doorPlace, nearestVehicle } from "../../../clients/web/play/boarding.js";
 import { Camera } from "../../../clients/web/play/camera.js";
 import { Car } from "../../../clients/web/play/car.js";
 import { Chase } from "../../../clients/web/play/chase.js";
@@ -12,6 +13,7 @@ import { pick } from "../../../clients/web/play/picking.js";
 import { onMinimap, onScreen } from "../../../clients/web/play/placement.js";
 import { streetNames } from "../../../clients/web/play/street_names.js";
 import { findTow } from "../../../clients/web/play/towing.js";
+import { Walker } from "../../../clients/web/play/walker.js";
 
 const { name, messages, agents, cases } = JSON.parse(readFileSync(0, "utf8"));
 const [replica, map] = [new Replica(), new MapIndex()];
@@ -20,7 +22,10 @@ map.setChunks(replica.chunks.values());
 const { types } = replica.catalog;
 
 const carOf = ({ type, state }) =>
-  Object.assign(new Car([], 0, types[type], handlingOf(types[type], 40)), state);
+  Object.assign(
+    new (types[type].role === "walker" ? Walker : Car)([], 0, types[type], handlingOf(types[type], 40)),
+    state,
+  );
 const flat = ({ spot, isOutside, towards }) => [...spot, +isOutside, ...towards];
 
 const subjects = {
@@ -32,6 +37,14 @@ const subjects = {
       .flatMap((field) => car[field])
       .map(Number);
   },
+  boarding: ({ pos, heading, side }) => [
+    nearestVehicle(
+      pos,
+      agents.map((each) => ({ ...each, left: Infinity })),
+      types,
+    )?.id ?? 0,
+    ...doorPlace(pos, heading, 9, side, map),
+  ],
   towing(given) {
     const tow = findTow(carOf(given), agents, types, map);
     return [...tow.pos, tow.heading];

@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import pytest
 import trustme
@@ -7,7 +8,7 @@ from lanelife.server.hosting.config import bundled_town
 from support.browser import DESKTOP, PHONE, link_to, tab_at
 from support.display import share_near
 from support.models import write_cart_mod
-from support.serving import admin_of, do, joined, serving
+from support.serving import admin_of, ask, do, joined, serving
 
 MARKUP = "<img src=x onerror=alert(1)>"
 BYTES = """performance.getEntries()
@@ -77,6 +78,28 @@ def check_layout(tab):
     assert len(controls) > 8 and all(each["name"]["value"] for each in controls)
 
 
+def ride_a_bus(tab, server):
+    with admin_of(server) as admin:
+        tab.others.append(admin)
+        bus = do(admin, "agent.spawn", type="base.bus", at=tab.read("session.here")[::2], speed=0, keep=True)
+        do(admin, "agent.steer", agents=[bus], speed=[0])
+        x, z, heading = map(ask(admin, "agent", id=bus).get, ("x", "z", "heading"))
+        door = {"pos": [x - 1.8 * math.cos(heading), 0, z + 1.8 * math.sin(heading)], "heading": heading}
+        player = tab.read("session.client.welcome.player")
+        walker = do(admin, "observer.body", observer=player, type="base.adult", **door)
+        tab.until(f"session.body.agent === {walker} && session.client.agent({bus})")
+        tab.page.keyboard.press("e")
+        tab.until(f"session.body.role === null && session.controller.followed === {bus}")
+        tab.page.keyboard.press("g")
+        tab.until("session.body.role === 'walker' && !session.body.ride")
+        for key in ("Shift", "w"):
+            tab.page.keyboard.down(key)
+        tab.until("session.body.car.speed > 5")
+        for key in ("w", "Shift"):
+            tab.page.keyboard.up(key)
+        tab.others.remove(admin)
+
+
 def test_at_a_desk(browser, server):
     with tab_at(browser, link_to(server, name="Ada"), DESKTOP, DEVICES) as tab:
         first_visit(tab, server)
@@ -133,6 +156,7 @@ def test_at_a_desk(browser, server):
         car = tab.read("session.body.agent")
         keys.press("g")
         tab.until(f"session.body.role === 'walker' && session.client.agent({car})?.footing === 2")  # parked
+        ride_a_bus(tab, server)
         tab.read("window.loser = picture.getContext('webgl2').getExtension('WEBGL_lose_context')")
         tab.read("loser.loseContext()")
         tab.shows("#status", "graphics")

@@ -13,6 +13,7 @@ from attrs import asdict, astuple, evolve
 from lanelife.clients.library import AGENT, View
 from lanelife.clients.meshes.primitives import forward, places
 from lanelife.clients.meshes.scenery.map_index import MapIndex
+from lanelife.clients.play.boarding import door_place, nearest_vehicle
 from lanelife.clients.play.camera import Camera, Mode
 from lanelife.clients.play.car import Car, Pedals
 from lanelife.clients.play.chase import Chase
@@ -23,6 +24,7 @@ from lanelife.clients.play.picking import pick
 from lanelife.clients.play.placement import on_minimap, on_screen
 from lanelife.clients.play.street_names import street_names
 from lanelife.clients.play.towing import find_tow
+from lanelife.clients.play.walker import Walker
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.json_frames import to_json
 from lanelife.kernel.world import World
@@ -57,7 +59,7 @@ class Town:
         agents["type"] = random.choice(np.flatnonzero(self.sizes[:, 1] < 4), len(x))
 
     def car(self, kind, pos, heading, speed=0.0):
-        return Car(
+        return (Walker if self.catalog.types[kind].role == "walker" else Car)(
             np.array(pos, float), heading, self.sizes[kind], handling_of(self.catalog.types[kind], 40), speed
         )
 
@@ -65,6 +67,7 @@ class Town:
         if not shutil.which("node"):
             unavailable("the page's tests need Node")
         agents = [dict(zip(self.agents.dtype.names, row, strict=True)) for row in self.agents.tolist()]
+        agents = [each | {"line": each["line"].decode()} for each in agents]
         given = {
             "name": name,
             "messages": [
@@ -118,6 +121,20 @@ def test_driving_into_walls_and_traffic_and_over_bridges(town, random):
             jolts.append(math.dist(before, car.velocity) > 2)
     assert sum(jolts) > 4 and any(abs(case["state"]["pitch"]) > 0.02 for case in cases)
     town.agrees("driving", cases, expected)
+
+
+def test_getting_in_and_out(town, random):
+    cases, expected = [], []
+    for row in town.agents[:120]:
+        pos, heading = places(row) + random.normal(0, 5, 3) * (1, 0.2, 1), random.uniform(-3, 3)
+        side = str(random.choice(["left", "right"]))
+        agents = town.agents.copy()
+        agents["left"] = np.inf
+        found = nearest_vehicle(pos, agents, town.sizes, town.catalog)
+        cases.append({"pos": pos, "heading": heading, "side": side})
+        expected.append([0 if found is None else found["id"], *door_place(pos, heading, 9, side, town.map)])
+    assert 20 < sum(bool(each[0]) for each in expected) < 120
+    town.agrees("boarding", cases, expected)
 
 
 def test_towing(town, random):
