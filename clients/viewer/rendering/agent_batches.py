@@ -1,5 +1,6 @@
 """Sorts the agents in view by mesh, so that each mesh is one instanced draw."""
 
+import re
 from collections.abc import Callable
 from enum import IntEnum
 from pathlib import Path
@@ -114,6 +115,11 @@ class AgentBatches:
                 & frustum.sees(offsets, extent + tuning.BEAM_MARGIN)
             )
             self._upload(rows, near, kinds[near] * len(Detail) + Detail.LIGHTS)
+        signed = shown[np.flatnonzero(agents["line"][shown].view("<u8"))]
+        if len(signed := signed[distance[signed] < tuning.SIGN_REACH]):
+            rows["paint"][signed] = np.array([*map(_letters, agents["line"][signed])], "S4").view("(4,)u1")
+            signed = signed[rows["paint"][signed, 0] > 0]
+            self._upload(rows, signed, kinds[signed] * len(Detail) + Detail.SIGNS)
 
     def _upload(self, rows: Array, chosen: Array, keys: Array) -> None:
         instances = rows.view(f"V{INSTANCE.itemsize}").take(chosen[np.argsort(keys, kind="stable")])
@@ -162,6 +168,11 @@ class AgentBatches:
                 else:
                     self._meshes[index * len(Detail) + Detail.MODEL] = Mesh(vertices, INSTANCE)
                     self._modelled[index] = True
+
+
+def _letters(line: bytes) -> bytes:
+    """What a sign can show of a line's number."""
+    return re.sub(rb"[^0-9A-Za-z]", b"", line)
 
 
 def _lamps(agents: Array) -> Array:

@@ -19,6 +19,13 @@ function lampsOf({ footing, consist, id }) {
   return consist && consist !== id ? TAIL_LAMPS : ALL_LAMPS;
 }
 
+/** What a sign can show of a line's number, as four bytes. @param {string} line */
+const lettersOf = (line) =>
+  [...line.replace(/[^0-9A-Za-z]/g, "").slice(0, 4)].reduceRight(
+    (word, each) => (word << 8) | each.charCodeAt(0),
+    0,
+  );
+
 /** A type's meshes, which are fetched when they are first needed. */
 class Batch {
   isFetched = false;
@@ -82,7 +89,7 @@ export class AgentBatches {
    * @param {boolean} lit Whether vehicles have their lights on.
    */
   fill(agents, frustum, tier, selected, underground, lit) {
-    const { SHADOW_MARGIN, BEAM_MARGIN, SEED_MIXER } = this.#tuning;
+    const { SHADOW_MARGIN, BEAM_MARGIN, SIGN_REACH, SEED_MIXER } = this.#tuning;
     const [eyeX, eyeY, eyeZ] = frustum.eye;
     const finest = frustum.pixel * tier.fine_pixels;
     /** @type {{agent: Agent, distance: number}[]} */
@@ -119,6 +126,11 @@ export class AgentBatches {
       if (lights && frustum.sees(x, y, z, batch.extent + BEAM_MARGIN)) write(agent, lights);
       if (!frustum.sees(x, y, z, batch.extent + SHADOW_MARGIN)) continue;
       if (batch.details.length) this.drawn++;
+      const signs = agent.line && distance < SIGN_REACH && lettersOf(agent.line) && batch.extras.signs;
+      if (signs) {
+        const at = write(agent, signs);
+        signs.words[at + 8] = lettersOf(agent.line);
+      }
       if (!batch.details.length) this.#fetch(batch);
       else if (batch.extent <= distance * finest) write(agent, batch.details[0]);
       else if (batch.details[2]) modelled.push({ agent, distance });

@@ -104,6 +104,16 @@ def test_the_sun_crosses_the_sky_from_east_to_west(street):
     assert east_late < west_late - 10
 
 
+def test_a_bus_shows_its_line(street):
+    bus, close = street.agents.copy(), Camera.looking(np.array([25.0, 2, 1.5]), np.array([15.0, 2, 1.5]))
+    bus["type"] = [each.name for each in street.scene.replica.catalog.types].index("base.bus")
+    lit = []
+    for line in ("", "紅", "1", "8", "紅8", "8B"):
+        bus["line"] = line.encode()
+        lit.append((abs(street.picture(Sky(), close, bus) - (255, 198, 72)).max(axis=2) < 10).sum())
+    assert 0 == lit[0] == lit[1] < lit[2] < lit[3] == lit[4] < lit[5]
+
+
 def test_a_lower_tier_draws_less(street):
     far, drawn = Camera.looking(np.array([200.0, 30, 0]), np.zeros(3)), []
     for tier in ("minimum", "medium"):
