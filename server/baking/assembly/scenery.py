@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from lanelife.kernel.documents.network import Area, Building
-from lanelife.server.baking.assembly.skyline import heights_among_neighbours
+from lanelife.server.baking.assembly.skyline import heights_among_neighbours, stacked
 from lanelife.server.baking.features import Shape
 from lanelife.server.baking.geometry.bounds import Box, Floats
 from lanelife.server.baking.geometry.polylines import (
@@ -52,7 +52,7 @@ def make_scenery(
         Building(outline, height, appearance.base, courtyards, *appearance.look)
         for (appearance, outline, courtyards), height in zip(built, heights, strict=True)
     )
-    return tuple(buildings), tuple(areas)
+    return stacked(list(buildings)), tuple(areas)
 
 
 def _polygons(shape: Shape, area: Box) -> list[list[Floats]]:

@@ -1,10 +1,13 @@
-"""Gives a building with no height that of the buildings around it."""
+"""Gives a building with no height that of the buildings around it, and stands raised ones on those below."""
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+import shapely
+from attrs import evolve
 
+from lanelife.kernel.documents.network import Building
 from lanelife.server.baking.geometry.bounds import Floats
 from lanelife.server.baking.geometry.polylines import flatten
 from lanelife.server.baking.tags.looks import STOREY
@@ -59,3 +62,20 @@ def _sums_around(wanted: np.ndarray, codes: np.ndarray, values: Floats) -> Float
         at = cells.searchsorted(code).clip(max=len(cells) - 1)
         found += sums[:, at] * (cells[at] == code)
     return found
+
+
+def stacked(buildings: Sequence[Building]) -> tuple[Building, ...]:
+    """The buildings, with each that would float over another reaching down to that one's roof."""
+    found, raised = list(buildings), [index for index, each in enumerate(buildings) if each.base]
+    if raised:
+        points, owners = flatten([each.outline for each in buildings])
+        outlines = shapely.polygons(shapely.linearrings(points, indices=owners))
+        above, below = shapely.STRtree(outlines).query(shapely.centroid(outlines[raised]), "within")
+        roofs: dict[int, float] = {}
+        for upper, lower in zip(np.take(raised, above).tolist(), below.tolist(), strict=True):
+            if buildings[lower].base < buildings[upper].base:
+                roofs[upper] = max(roofs.get(upper, 0.0), buildings[lower].base + buildings[lower].height)
+        for upper, roof in roofs.items():
+            if roof < (old := buildings[upper]).base:
+                found[upper] = evolve(old, base=round(roof, 2), height=round(old.height + old.base - roof, 2))
+    return tuple(found)

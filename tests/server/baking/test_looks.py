@@ -105,6 +105,15 @@ def test_a_tower_does_not_raise_its_block(tmp_path):
     assert 15 < network.buildings[1].height < 40
 
 
+def test_no_building_floats_over_another(tmp_path):
+    raised = HOUSE | {"min_height": "20", "height": "26"}
+    network = baked(
+        tmp_path,
+        [(10, 10, 30, 30, HOUSE | {"height": "12"}), (15, 15, 9, 9, raised), (60, -9, 9, 18, raised)],
+    )
+    assert [(each.base, each.height) for each in network.buildings] == [(0, 12), (12, 14), (20, 6)]
+
+
 def test_a_courtyard_stays_open_in_one_building_of_the_maps_colours(tmp_path):
     tags = HOUSE | {"type": "multipolygon", "building:colour": "#112233", "roof:colour": "#445566"}
     members = [("way", 100, "outer"), ("way", 110, "inner"), ("way", 120, "inner")]
