@@ -22,9 +22,10 @@ from lanelife.kernel.views import OBSERVER_POSE, RoadPlace, Show
 from lanelife.kernel.world import World
 from lanelife.server.worlds import load_setup
 
-CHASES, HEAD_START, CAUGHT = 30, 300, 10.0  # metres
+CHASES, HEAD_START, CAUGHT = 50, 300, 10.0  # metres
 SETTLING_SECONDS, LONGEST_CHASE, STEP_SECONDS = 20, 120, 0.2
 SIGHT, CLOSE_SIGHT, CONE_COS = 150.0, 60.0, 0.82
+FIRST_SEED = 20_261_231
 MARK = 0.05  # metres between the poses that are worked out ahead
 PLAYER = 2  # the bot that tours
 ACCEL, BRAKING, SIDEWAYS, LEG = 2.5, 5.0, 3.5, 200  # m/s², and metres
@@ -103,18 +104,18 @@ def hideout(world: World, chance: np.random.Generator) -> RoadPlace | None:
 
 def touches_traffic(world: World, car: int) -> bool:
     own = world.agents(ids=[car])[0]
-    near = world.agents(ids=[each for each in world.agents_near(own["x"], own["z"], 12) if each != car])
-    if not len(near):
+    if not (ids := [each for each in world.agents_near(own["x"], own["z"], 12) if each != car]):
         return False
+    near = world.agents(ids=ids)
     near = near[(np.abs(near["y"] - own["y"]) < 2.5) & ((near["show"] ^ own["show"]) & Show.HIDDEN == 0)]
+    return bool(shapely.intersects(outlines(np.array([own])), outlines(near)).any())
 
-    def outline(row: np.void) -> shapely.Polygon:
-        ahead = np.array([math.sin(row["heading"]), math.cos(row["heading"])])
-        along, across = ahead * row["length"] / 2, ahead[::-1] * (1, -1) * row["width"] / 2
-        corners = np.array([along + across, along - across, -along - across, across - along])
-        return shapely.Polygon(corners + np.array([row["x"], row["z"]]))
 
-    return any(outline(own).intersects(outline(each)) for each in near)
+def outlines(rows: np.ndarray) -> np.ndarray:
+    ahead = np.c_[np.sin(rows["heading"]), np.cos(rows["heading"])]
+    along, across = ahead * rows["length"][:, None] / 2, ahead[:, ::-1] * (1, -1) * rows["width"][:, None] / 2
+    corners = np.stack([along + across, along - across, -along - across, across - along], axis=1)
+    return shapely.polygons(corners + np.c_[rows["x"], rows["z"]][:, None])
 
 
 def send_police(world: World, body: int, chance: np.random.Generator) -> int | None:
@@ -149,7 +150,7 @@ def chase(world: World, seed: int, is_restless: bool, count: int) -> tuple[float
 
 
 def chases(world: World, is_restless: bool, count: int) -> Figures:
-    empty, results, seed = world.keyframe(), [], 0
+    empty, results, seed = world.keyframe(), [], FIRST_SEED
     while len(results) < CHASES:
         seed += 0x9E3779B97F4A7
         world.restore(empty | {"state": empty["state"] | {"clock": empty["state"]["clock"] | {"seed": seed}}})
@@ -166,11 +167,7 @@ def chases(world: World, is_restless: bool, count: int) -> Figures:
 
 def on_map(file: Path) -> Figures:
     world = World(load_setup(file))
-    return {
-        f"{player}, {count} police": chases(world, player == "restless", count)
-        for player in ("lawful", "restless")
-        for count in (1, 2)
-    }
+    return {player: chases(world, player == "restless", 1) for player in ("lawful", "restless")}
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from lanelife.server.hosting.spawn import server_process
 from lanelife.server.worlds import load_setup
 
 CHASERS, BOTS = 200, 480
+PROPS, ASIDE = 5000, 30  # metres to the east and to the south of a car
 ASKERS, ASKING_SECONDS = 100, 20
 
 
@@ -59,13 +60,13 @@ def far_pairs(world: World, count: int) -> list[tuple[list[float], list[float]]]
 
 def routes() -> Figures:
     world = World(setup_of(CITIES["porto"]))
-    pairs = far_pairs(world, 100)
+    pairs = far_pairs(world, 2000)
     found = [world.route(*pair) for pair in pairs]
     times = np.array([cpu_seconds(partial(world.route, *pair)) for pair in pairs]) * 1e3
     exists = np.array([each is not None for each in found])
     return {
         "km": round(float(np.median([each.length for each in found if each])) / 1000, 1),
-        "ms": np.percentile(times[exists], [50, 95, 100]).round(1).tolist(),
+        "ms": np.percentile(times[exists], [50, 99, 100]).round(1).tolist(),
         "with_no_route": int((~exists).sum()),
         "ms_with_no_route": round(float(times[~exists].max(initial=0)), 1),
     }
@@ -75,7 +76,7 @@ def crossing() -> Figures:
     """Kept cars cross Porto while its only observer stands elsewhere."""
     world, lengths = World(setup_of(CITIES["porto"])), {}
     world.submit(c.AddObserver(1, (1e6, 0.0, 1e6)))
-    for start, end in far_pairs(world, 20):
+    for start, end in far_pairs(world, 100):
         if route := world.route(start, end, type="base.sedan"):
             car = do(world, c.SpawnAgent("base.sedan", (start[0], start[2]), keep=True))
             world.submit(c.SendAgents(np.array([car]), np.array([end])))
@@ -108,20 +109,28 @@ def start_chases(world: World) -> None:
 
 
 def tick() -> Figures:
-    """Two copies of a world of 100,000 agents take turns. In one, 200 police chase cars."""
+    """Copies of a world of 100,000 agents take turns.
+
+    In two, 200 police chase cars, and one has props too.
+    """
     setup = setup_of(CITIES["porto"])
     plain = World(evolve(setup, policy=setup.policy.patched(DENSE)))
     run(plain, Bots(plain, BOTS, False, 0.0), 10)
-    worlds = plain, chasing = plain, World(plain.setup)
-    chasing.restore(plain.keyframe())
-    start_chases(chasing)
-    seconds = np.array([[cpu_seconds(partial(each.step, 15)) for each in worlds] for _ in range(50)][10:])
+    worlds = plain, chasing, cluttered = plain, World(plain.setup), World(plain.setup)
+    for world in (chasing, cluttered):
+        world.restore(plain.keyframe())
+        start_chases(world)
+    for x, z in (
+        np.random.default_rng(0).choice(plain.agents(role="car"), PROPS, replace=False)[["x", "z"]].tolist()
+    ):
+        cluttered.place("base.cone", (x + ASIDE, z + ASIDE))
+    seconds = np.array([[cpu_seconds(partial(each.step, 15)) for each in worlds] for _ in range(70)][30:])
     cars = chasing.agents(role="car")
     return {
         "agents": sum(plain.stats()["agents"].values()),
         "chasers": int((cars["reckless"] & cars["routed"]).sum()),
         "tick_ms": (seconds.mean(axis=0) / 15 * 1e3).round(2).tolist(),
-        "added": round(float(np.median(seconds[:, 1] / seconds[:, 0])) - 1, 3),
+        "added": (np.median(seconds[:, 1:] / seconds[:, :1], axis=0) - 1).round(3).tolist(),
     }
 
 
@@ -130,7 +139,8 @@ def crowd() -> Figures:
     pairs = far_pairs(World(setup_of(CITIES["porto"])), ASKERS)
     blind = {"spectate": True, "view": View(range=0, map_reach=0)}
     with server_process(CITIES["porto"]) as server, ExitStack() as clients:
-        admin, *askers = (clients.enter_context(Client(server.invite, **blind)) for _ in range(ASKERS + 1))  # type: ignore[arg-type]
+        # Type: ignore[arg-type].
+        admin, *askers = (clients.enter_context(Client(server.invite, **blind)) for _ in range(ASKERS + 1))
         for client in (admin, *askers):
             client.wait(timeout=120)
         figures = {}

@@ -39,6 +39,8 @@ GUIDE = np.dtype(
         ("end_s", "f8"),  # where the itinerary ends on its last link
         ("ends_at", "f8"),  # the same on the odometer, once that link is claimed
         *_fields("f8", "aim_x aim_z"),  # where the target was at the last plan
+        ("turn_at", "f8"),  # where a chaser is to turn round, or 0
+        ("turn_until", "i8"),  # when it gives that up
     ],
     align=True,
 )

@@ -33,8 +33,8 @@ def nose_on(sim: Sim, leg: Row) -> float:
 
 
 @jit.inner
-def new_leg(sim: Sim, slot: int, lane: int, origin: float, kind: int) -> int:
-    """Makes a leg and puts it in its lane's list. The caller links it into the agent's chain."""
+def make_leg(sim: Sim, slot: int, lane: int, origin: float, kind: int) -> int:
+    """Makes a leg that is in no lane's list. The caller links it into the agent's chain."""
     clock = sim.clock
     index = clock.free_leg
     if index == NONE:
@@ -46,18 +46,28 @@ def new_leg(sim: Sim, slot: int, lane: int, origin: float, kind: int) -> int:
     leg = sim.legs[index]
     leg.agent, leg.lane, leg.origin, leg.kind = slot, lane, origin, kind
     leg.release_at, leg.begin_at, leg.later, leg.came_from = FAR, -FAR, NONE, NONE
+    leg.ahead, leg.behind, leg.listed = NONE, NONE, False
+    return index
+
+
+@jit.inner
+def new_leg(sim: Sim, slot: int, lane: int, origin: float, kind: int) -> int:
+    """Makes a leg and puts it in its lane's list."""
+    index = make_leg(sim, slot, lane, origin, kind)
     enlist(sim, index)
     return index
 
 
 @jit.inner
 def add_route_leg(sim: Sim, slot: int, lane: int, origin: float) -> Row:
-    """Extends an agent's route by one lane."""
+    """Extends an agent's route by one lane. The new leg is listed if the last is."""
     agent, onto = sim.agents[slot], sim.lanes[lane]
     last = sim.legs[agent.last_leg]
     # Until the tail is through a fork, it is still in the way of those who take another branch.
     last.release_at = origin + (onto.length if onto.flags & CONNECTOR else 0.0)
-    last.later = agent.last_leg = new_leg(sim, slot, lane, origin, ROUTE)
+    last.later = agent.last_leg = make_leg(sim, slot, lane, origin, ROUTE)
+    if last.listed:
+        enlist(sim, agent.last_leg)
     sim.legs[agent.last_leg].begin_at = (
         last.origin if sim.lanes[last.lane].flags & CONNECTOR else last.begin_at
     )

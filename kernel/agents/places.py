@@ -4,12 +4,15 @@ import numpy as np
 
 from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.slots import COUPLING
-from lanelife.kernel.agents.state import BODY, CARRIAGE, FLIPPED, FLY, LARGE, RAIL, Sim, jit
+from lanelife.kernel.agents.state import BODY, CARRIAGE, FLIPPED, FLY, LARGE, RAIL, TURNING_BACK, Sim, jit
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 
 CEILING = 1350.0  # above the ground
+TURN_BULGE = 2.0  # how far a car that turns round first rolls on: a quarter of this, for each metre across
+
+Box = tuple[float, float, float, float, float, float, float]  # x, y, z, dx, dz, length, width
 
 
 @jit.inner
@@ -55,6 +58,27 @@ def body_span(sim: Sim, own: Row) -> tuple[float, float]:
 
 
 @jit.inner
+def turning_pose(
+    sim: Sim, agent: Row, odometer: float
+) -> tuple[float, float, float, float, float, float, float]:
+    """The pose of a car that turns round onto its route from `shift_from`, much as in a handbrake turn."""
+    x, y, z, dx, dz = route_point(sim, agent, max(odometer, agent.shift_end) - agent.length / 2)
+    metres, across, bulge = (
+        agent.shift_end - agent.shift_start,
+        agent.shift_from,
+        TURN_BULGE * abs(agent.shift_from),
+    )
+    t = min(max((odometer - agent.shift_start) / metres, 0.0), 1.0)
+    back, right = bulge * t * (1 - t), across * (1 - eased(t))
+    ahead, aside = bulge * (2 * t - 1), -6 * across * t * (1 - t)
+    squared = ahead * ahead + aside * aside
+    turn = (aside * 2 * bulge - ahead * 6 * across * (2 * t - 1)) / (squared * metres) if t < 1 else 0.0
+    ahead, aside = ahead / np.sqrt(squared), aside / np.sqrt(squared)
+    x, z = x - dx * back - dz * right, z - dz * back + dx * right
+    return x, y, z, dx * ahead - dz * aside, dz * ahead + dx * aside, 0.0, turn
+
+
+@jit.inner
 def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, float, float]:
     """An agent's centre x, y, z, its direction dx, dz, its grade, and its turn in radians a metre."""
     agent = sim.agents[slot]
@@ -63,6 +87,8 @@ def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, f
     if agent.kind == FLY:
         x, y, z = flight_point(agent)
         return x, y, z, agent.dx, agent.dz, agent.slope if agent.y < y < agent.y + CEILING else 0.0, 0.0
+    if agent.flags & TURNING_BACK and agent.kind != RAIL:
+        return turning_pose(sim, agent, agent.odometer)
     nose, length = body_span(sim, agent)
     if agent.kind == CARRIAGE:
         agent = sim.agents[agent.lead]
@@ -107,18 +133,30 @@ def stretch_around(sim: Sim, lane: Row, start: float, end: float) -> int:
 
 
 @jit.inner
-def overlaps(
-    sim: Sim, slot: int, x: float, y: float, z: float, dx: float, dz: float, length: float, width: float
-) -> bool:
-    """Whether an agent's footprint meets a box that faces dx, dz at about its height."""
-    ax, ay, az, adx, adz, _, _ = body_pose(sim, slot)
+def box_of(sim: Sim, slot: int) -> Box:
+    x, y, z, dx, dz, _, _ = body_pose(sim, slot)
     kind = sim.types[sim.agents[slot].type]
+    return x, y, z, dx, dz, kind.length, kind.width
+
+
+@jit.inner
+def boxes_meet(one: Box, other: Box) -> bool:
+    """Whether two footprints overlap at about the same height."""
+    (x, y, z, dx, dz, length, width), (ax, ay, az, adx, adz, its_length, its_width) = one, other
     cos, sin = abs(dx * adx + dz * adz), abs(dx * adz - dz * adx)
     x, z = 2 * (ax - x), 2 * (az - z)
     return (
         abs(ay - y) < 2.5
-        and abs(x * dx + z * dz) < length + kind.length * cos + kind.width * sin
-        and abs(z * dx - x * dz) < width + kind.length * sin + kind.width * cos
-        and abs(x * adx + z * adz) < kind.length + length * cos + width * sin
-        and abs(z * adx - x * adz) < kind.width + length * sin + width * cos
+        and abs(x * dx + z * dz) < length + its_length * cos + its_width * sin
+        and abs(z * dx - x * dz) < width + its_length * sin + its_width * cos
+        and abs(x * adx + z * adz) < its_length + length * cos + width * sin
+        and abs(z * adx - x * adz) < its_width + length * sin + width * cos
     )
+
+
+@jit.inner
+def overlaps(
+    sim: Sim, slot: int, x: float, y: float, z: float, dx: float, dz: float, length: float, width: float
+) -> bool:
+    """Whether an agent's footprint meets a box that faces dx, dz at about its height."""
+    return boxes_meet((x, y, z, dx, dz, length, width), box_of(sim, slot))

@@ -32,7 +32,7 @@ WALKERS_GAP, WALKERS_HEADWAY = 0.5, 0.3
 SPREADS = (0.0, 0.12, 0.04, 0.18, 0.05)  # of desired speeds, by kind
 TEMPER_SPREAD = 0.12  # of acceleration and headway
 # A reckless driver's speed, acceleration and braking, as times the usual; and its headway and gap.
-RECKLESS_SPEED, RECKLESS_ACCEL, RECKLESS_BRAKE, RECKLESS_HEADWAY, RECKLESS_GAP = 1.6, 2.5, 1.7, 0.45, 1.5
+RECKLESS_SPEED, RECKLESS_ACCEL, RECKLESS_BRAKE, RECKLESS_HEADWAY, RECKLESS_GAP = 1.6, 3.0, 2.2, 0.35, 1.5
 
 
 @jit.inner

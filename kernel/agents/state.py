@@ -50,7 +50,7 @@ LARGE = 1
 ENTERED = 2  # at the map's edge or on a runway
 PINNED = 4  # placed by a command, so no cap removes it
 FLIPPED = 8  # a train that runs tail first
-TURNING_BACK = 16  # a train that waits to reverse
+TURNING_BACK = 16  # a train that waits to reverse, or a car that is turning round
 HAS_STOPPED = 32  # at its stop sign
 KERB = 64  # told to pull in
 PULLING_IN = 128
@@ -69,6 +69,7 @@ RECKLESS = 4  # it ignores the rules
 HURRIED = 8  # a reckless driver's beacon is behind it
 RIDING = 16  # a walker in a vehicle
 HASTY = 32  # it still has the driver parameters of one who is hurried
+DASHING = 64  # a reckless driver who is out of the queues, on borrowed ground
 
 # Flags of an agent's reaction. One with any of them reacts whenever it has thought.
 NEAR_FIXTURE = 1  # a lane of its own has a prop or a zone's limit
@@ -285,6 +286,7 @@ GAME_ZONE = np.dtype(_fields("f8", "x z radius limit"))
 CONDUCT = np.dtype(
     [
         *_fields("f8", "zone_x zone_z road_x road_z"),  # where it was last checked against each
+        *_fields("f8", "speed pace"),  # by how far it has moved: smoothed, and between the last two checks
         *_fields("f8", "fast_seconds slow_seconds wrong_metres right_metres"),
         *_fields("i8", "body road_tick red_until"),
         *_fields("?", "is_zoned over_on_red is_speeding is_wrong_way"),
@@ -343,6 +345,7 @@ CLOCK = np.dtype(
         ("last_named", "i8"),  # the highest id that a command has chosen
         *_fields("i8", "notes encounters found"),  # rows written
         ("handovers", "i8"),  # of agents that have joined or left the traffic with no event of that
+        *_fields("i8", "spans_kept loans_until"),  # rows written; when the last of them lapses
         ("longest_prop", "f8"),
         ("observers_moved", "?"),  # since they were last indexed
         ("idm_plus", "?"),  # else the plain Intelligent Driver Model, as Molen has it
@@ -375,6 +378,8 @@ MEETING = np.dtype(
 )
 # Part of a lane that an agent would borrow. `origin` is the lane's on the agent's route, and else FAR.
 SPAN = np.dtype([*_fields("f8", "start end origin"), ("lane", "i8")])
+# The spans that an agent has swept, kept for a while. `first` counts as `spans_kept` does.
+LOAN = np.dtype(_fields("i8", "agent slot until first count"))
 NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
 # The agents that are being moved, by column, so that the processor can work on several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
@@ -407,6 +412,9 @@ class Sim(Tables):
     fixtures = Table(FIXTURE)  # by lane, then start
     prop_buckets = Table("i4")
     prop_spots = Table(SPOT)
+    prop_batches = Table("?")  # whether a batch of slots holds only props, up to the last that does
+    loans = Table(LOAN)  # by an agent's id, wrapped round
+    kept_spans = Table(SPAN)  # a circular buffer
     notes = Table(NOTE)  # a circular buffer of the latest
     runways = Table(RUNWAY)
     removed = Table("i8")

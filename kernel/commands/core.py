@@ -130,6 +130,7 @@ class SpawnAgent(Command):
     keep: bool = False  # no ring or cap removes it, and no player acts on it
     # Its id, for a caller who cannot wait. With no room there is then a `remove` event, and no refusal.
     agent: NamedId | None = None
+    mod: str = ""  # that keeps it, until that mod goes
 
 
 @frozen

@@ -37,6 +37,7 @@ class MarkAgents(Order):
     keep: bool | None = None  # no ring or cap removes it, and no player acts on it
     beacon: bool | None = None
     ignore_rules: bool | None = None
+    mod: str = ""  # that keeps them, until that mod goes
 
 
 @frozen(eq=False)

@@ -32,6 +32,7 @@ class PlaceProp(StreetCommand):
     at: Place  # with no height, it stands on the nearest way or else on the ground
     heading: Heading = 0.0
     agent: NamedId | None = None  # the id that it is to have
+    mod: str = ""  # whose it is: it goes when that mod does
 
 
 @frozen
@@ -93,7 +94,8 @@ class MoveAgent(StreetCommand):
     pos: tuple[Coordinate, Coordinate, Coordinate]
     heading: Heading = 0.0
     speed: Annotated[float, Number(-MAX_SPEED, MAX_SPEED)] = 0.0
-    # With this, a move is refused if it is any faster, or lands on another player's body.
+    # With this, a move is refused if it is any faster, or lands on another player's body, and it flies no
+    # higher than a throw.
     speed_limit: Annotated[float, positive(MAX_SPEED)] | None = None
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from lanelife.kernel.agents.guidance_records import FIRST_GUIDE, NO_TASK
 from lanelife.kernel.agents.legs import drop_all_legs
 from lanelife.kernel.agents.places import body_pose
-from lanelife.kernel.agents.slots import has_slots, new_agent, register_agent
-from lanelife.kernel.agents.state import BODY, FAR, Sim, jit
+from lanelife.kernel.agents.slots import emit_event, has_slots, new_agent, register_agent
+from lanelife.kernel.agents.state import BODY, FAR, NO_ROUTE, NO_TRIP, Sim, jit
 from lanelife.kernel.agents.trips import end_trip
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.records import NONE
@@ -82,6 +83,9 @@ def take_off_lanes(sim: Sim, slot: int, kind: int, owner: int) -> None:
     agent = sim.agents[slot]
     agent.x, agent.y, agent.z, agent.dx, agent.dz, _, _ = body_pose(sim, slot)
     if agent.kind < BODY:
+        is_idle = agent.goal >= FIRST_GUIDE and sim.guides[agent.goal - FIRST_GUIDE].task == NO_TASK
+        if agent.goal >= 0 and agent.trip == NO_TRIP and not is_idle:
+            emit_event(sim, NO_ROUTE, slot, 0, 0)
         end_trip(sim, agent, False)
         drop_all_legs(sim, agent)
         sim.clock.alive -= 1

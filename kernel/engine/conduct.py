@@ -1,6 +1,7 @@
 """Watches the players: the zones that they enter and leave, and the rules of the road that they break.
 
-Each rule gives the benefit of the doubt, since a report is late and a driver cuts corners.
+Each rule gives the benefit of the doubt, since a report is late and a driver cuts corners. A client
+can claim any speed or heading, so the rules go by how its body has moved.
 """
 
 import numpy as np
@@ -30,6 +31,7 @@ from lanelife.kernel.traffic.obstacles import is_obstructed, look_ticks
 CHECK_METRES, CHECK_SECONDS = 2.5, 0.5  # the road is looked at again after either
 FRESH_SECONDS, LONGEST_GAP = 0.1, 1.0  # after a report, and between two that count as one drive
 JUMP_METRES = 8.0  # more than its speed accounts for: it was put there, and did not drive
+SMOOTHING_SECONDS, TOP_PACE = 0.4, 100.0  # of its speed, since reports come unevenly; m/s
 WIDEST_LANE = 6.0
 ASTRIDE = 0.6  # a driver whose middle is this far over a lane's edge is still in it
 FACING_COS, WITH_COS, AGAINST_COS = 0.5, 0.2, -0.7
@@ -89,9 +91,9 @@ def _holds(zone: Row, x: float, z: float) -> bool:
 
 
 @jit.inner
-def _report(sim: Sim, kind: int, body: Row, limit: float) -> None:
+def _report(sim: Sim, kind: int, conduct: Row, body: Row, limit: float) -> None:
     note = new_note(sim, kind, body.owner, body.x, body.y, body.z)
-    note.speed, note.limit = abs(body.speed), limit
+    note.speed, note.limit = conduct.speed, limit
 
 
 @jit.inner
@@ -102,7 +104,7 @@ def _check_driving(sim: Sim, conduct: Row, body: Row) -> None:
     is_due = moved >= CHECK_METRES or seconds >= CHECK_SECONDS or (moved > 0 and body.speed == 0)
     if conduct.body == body.id and (is_guessed or not is_due):
         return
-    seconds = min(seconds, LONGEST_GAP)
+    pace, seconds = moved / max(seconds, sim.clock.dt), min(seconds, LONGEST_GAP)
     if conduct.body != body.id:
         conduct.body, conduct.over_on_red, conduct.is_speeding, conduct.is_wrong_way = (
             body.id,
@@ -110,11 +112,13 @@ def _check_driving(sim: Sim, conduct: Row, body: Row) -> None:
             False,
             False,
         )
-        conduct.fast_seconds = conduct.wrong_metres = 0.0
-    elif moved < (abs(body.speed) + 1) * seconds + JUMP_METRES:
+        conduct.fast_seconds = conduct.wrong_metres = conduct.speed = pace = 0.0
+    elif moved < (max(abs(body.speed), conduct.pace) + 1) * seconds + JUMP_METRES:
+        conduct.speed += (pace - conduct.speed) * min(seconds / SMOOTHING_SECONDS, 1.0)
         limit = _check_road(sim, conduct, body, moved) if moved > 0 else FAR
         _check_speed(sim, conduct, body, limit, seconds)
     conduct.road_x, conduct.road_z, conduct.road_tick = body.x, body.z, sim.clock.tick
+    conduct.pace = min(pace, TOP_PACE)
 
 
 @jit.inner
@@ -123,7 +127,8 @@ def _check_road(sim: Sim, conduct: Row, body: Row, moved: float) -> float:
 
     Returns their limit, or FAR.
     """
-    sign, limit, with_flow, against, against_s = -1.0 if body.speed < 0 else 1.0, 0.0, NONE, NONE, 0.0
+    limit, with_flow, against, against_s = 0.0, NONE, NONE, 0.0
+    dx, dz = (body.x - conduct.road_x) / moved, (body.z - conduct.road_z) / moved
     reach = max(moved, body.length / 2) + 2 * WIDEST_LANE
     count = bands_around(sim, ROAD, body.x, body.z, reach - WIDEST_LANE)
     fetch_pieces(sim, count)
@@ -139,7 +144,7 @@ def _check_road(sim: Sim, conduct: Row, body: Row, moved: float) -> float:
             on_it = min(max(along, 0.0), span)
             if abs(a.y + (b.y - a.y) * on_it / span - body.y) >= HEADROOM:
                 continue
-            lane, cos = sim.lanes[piece.lane], sign * (body.dx * (b.x - a.x) + body.dz * (b.z - a.z)) / span
+            lane, cos = sim.lanes[piece.lane], (dx * (b.x - a.x) + dz * (b.z - a.z)) / span
             if cos > FACING_COS and lane.stretch_count:
                 _check_lights(sim, conduct, body, lane, a, b)
             off = np.sqrt(across * across + (along - on_it) * (along - on_it)) - lane.width / 2
@@ -150,8 +155,7 @@ def _check_road(sim: Sim, conduct: Row, body: Row, moved: float) -> float:
                 with_flow = piece.lane
             elif cos < AGAINST_COS and off < 0 and not lane.flags & CONNECTOR:
                 against, against_s = piece.lane, a.s + on_it
-    if body.speed != 0:  # or else it was towed
-        _check_direction(sim, conduct, body, moved, with_flow, against, against_s)
+    _check_direction(sim, conduct, body, moved, with_flow, against, against_s)
     return limit if limit > 0 else FAR
 
 
@@ -174,12 +178,12 @@ def _check_lights(sim: Sim, conduct: Row, body: Row, lane: Row, a: Row, b: Row) 
             continue
         red_for, half = -light_phase(sim, light)[0] * sim.clock.dt - AMBER_SECONDS, body.length / 2
         if was < -half <= now:
-            ago = min((now + half) / max(abs(body.speed), 0.1), (tick - conduct.road_tick) * sim.clock.dt)
+            ago = min((now + half) / max(conduct.speed, 0.1), (tick - conduct.road_tick) * sim.clock.dt)
             conduct.over_on_red = red_for > RED_GRACE + ago
         if was < 0 <= now and conduct.over_on_red:
-            if red_for > 0 and tick >= conduct.red_until and body.speed != 0:
+            if red_for > 0 and tick >= conduct.red_until:
                 conduct.red_until = tick + int(ONE_JUNCTION_SECONDS * sim.clock.rate)
-                _report(sim, RAN_RED, body, 0.0)
+                _report(sim, RAN_RED, conduct, body, 0.0)
             conduct.over_on_red = False
 
 
@@ -213,7 +217,7 @@ def _posted_limit(sim: Sim, lane: Row, s: float) -> float:
 
 @jit.inner
 def _check_speed(sim: Sim, conduct: Row, body: Row, limit: float, seconds: float) -> None:
-    speed = abs(body.speed)
+    speed = conduct.speed
     for zone in sim.game_zones:
         if 0 < zone.limit < limit and _holds(zone, body.x, body.z):
             limit = zone.limit
@@ -223,7 +227,7 @@ def _check_speed(sim: Sim, conduct: Row, body: Row, limit: float, seconds: float
         conduct.is_speeding, conduct.slow_seconds = False, SLOW_SECONDS
     if conduct.fast_seconds >= FAST_SECONDS and not conduct.is_speeding:
         conduct.is_speeding = True
-        _report(sim, SPEEDING, body, limit)
+        _report(sim, SPEEDING, conduct, body, limit)
 
 
 @jit.inner
@@ -238,27 +242,27 @@ def _check_direction(
     if against == NONE:
         return
     lane = sim.lanes[against]
-    if lane.oncoming != NONE and _has_excuse(sim, body, lane.oncoming, 1 - s / lane.length):
+    if lane.oncoming != NONE and _has_excuse(sim, body, conduct.speed, lane.oncoming, 1 - s / lane.length):
         return
     conduct.wrong_metres, conduct.right_metres = conduct.wrong_metres + moved, 0.0
     allowed = ONE_WAY_METRES if lane.oncoming == NONE else WRONG_SIDE_METRES
     if conduct.wrong_metres > allowed and not conduct.is_wrong_way:
         conduct.is_wrong_way = True
-        _report(sim, WRONG_WAY, body, 0.0)
+        _report(sim, WRONG_WAY, conduct, body, 0.0)
 
 
 @jit.inner
-def _has_excuse(sim: Sim, body: Row, proper: int, share: float) -> bool:
+def _has_excuse(sim: Sim, body: Row, speed: float, proper: int, share: float) -> bool:
     """Whether a driver in the oncoming lane is overtaking, or the road is so narrow that it is theirs."""
     lane = sim.lanes[proper]
     s, aside = project(sim, lane, body.x, body.z, lane.length * share)
-    reach = OVERTAKING_METRES + abs(body.speed)
+    reach = OVERTAKING_METRES + speed
     if abs(aside) < lane.width / 2 + ASTRIDE or is_obstructed(sim, proper, s - reach, s + reach):
         return True
     index = sim.lane_states[proper].last
     while index != NONE:
         leg = sim.legs[index]
         other, nose, index = sim.agents[leg.agent], nose_on(sim, leg), leg.ahead
-        if nose > s - reach and nose - other.length < s + reach and other.speed < body.speed:
+        if nose > s - reach and nose - other.length < s + reach and other.speed < speed:
             return True
     return False

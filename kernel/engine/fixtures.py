@@ -9,7 +9,19 @@ from lanelife.kernel.agents.itineraries import link_of
 from lanelife.kernel.agents.legs import nose_on
 from lanelife.kernel.agents.places import overlaps, project
 from lanelife.kernel.agents.slots import free_slot, has_slots, new_agent, register_agent
-from lanelife.kernel.agents.state import DRIVE, FAR, NEAR_FIXTURE, NEVER, PASSING, PROP, RAIL, WALK, Sim, jit
+from lanelife.kernel.agents.state import (
+    DASHING,
+    DRIVE,
+    FAR,
+    NEAR_FIXTURE,
+    NEVER,
+    PASSING,
+    PROP,
+    RAIL,
+    WALK,
+    Sim,
+    jit,
+)
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.engine.spots import clear_spots, file_spot, size_of
 from lanelife.kernel.graph import records
@@ -18,6 +30,7 @@ from lanelife.kernel.graph.lane_geometry import lane_point, within
 from lanelife.kernel.graph.records import LIGHT, NONE, PATH, ROAD
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.detours import end_of_passing
+from lanelife.kernel.traffic.loans import is_lent, recall_spans
 from lanelife.kernel.traffic.obstacles import mark_body
 
 ZONE = 0  # as a fixture's source; a prop's is its id
@@ -102,6 +115,23 @@ def find_in_the_way(sim: Sim, slot: int, blocked: Array, out: Array) -> int:
                     )
                 out[count] = leg.agent
                 count += hits
+        if is_lent(sim, fixture.lane, fixture.start, fixture.end):
+            count = _find_dashing(sim, fixture, out, count)
+    return count
+
+
+@jit.inner
+def _find_dashing(sim: Sim, fixture: Row, out: Array, count: int) -> int:
+    """Adds the cars that dash over a fixture, since no lane lists them."""
+    for loan in sim.loans:
+        if loan.until <= sim.clock.tick:
+            continue
+        agent = sim.agents[loan.slot]
+        if agent.kind == DRIVE and agent.orders & DASHING and recall_spans(sim, agent):
+            for span in sim.spans[: sim.run.spans]:
+                is_over = span.lane == fixture.lane and span.start < fixture.end and span.end > fixture.start
+                if is_over and count < len(out):
+                    out[count], count = loan.slot, count + 1
     return count
 
 

@@ -1,5 +1,6 @@
 """Loose agents: those that are lent to a client, and those that a player has left, until they rejoin."""
 
+from lanelife.kernel.agents.bands import bands_around
 from lanelife.kernel.agents.legs import drop_all_legs
 from lanelife.kernel.agents.notes import new_note
 from lanelife.kernel.agents.places import project, stretch_around
@@ -13,6 +14,7 @@ from lanelife.kernel.agents.slots import (
 )
 from lanelife.kernel.agents.state import (
     DRIVE,
+    FAR,
     KERB,
     LOOSE,
     OUT_OF_RANGE,
@@ -26,8 +28,8 @@ from lanelife.kernel.agents.state import (
 )
 from lanelife.kernel.engine.bodies import move_body, take_off_lanes
 from lanelife.kernel.engine.queries import nearest
-from lanelife.kernel.graph.lane_geometry import HEADROOM, lane_point
-from lanelife.kernel.graph.records import NONE, PATH
+from lanelife.kernel.graph.lane_geometry import HEADROOM, lane_point, point_on
+from lanelife.kernel.graph.records import NONE, PATH, RAIL, ROAD, WATER
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.placing import put_on_lane
 from lanelife.kernel.population.sight import (
@@ -46,11 +48,43 @@ IN_THE_WAY = 2.3  # metres from the middle of a lane
 OVER_THE_LINE = 0.25  # that a car may be, and still rejoin
 WALKERS_LEEWAY = 1.5
 FACING_COS = 0.9
+ON_A_WAY, TOUCHING = 6.0, 1.0  # metres from the middle of a lane, and above its surface
+HIGHEST_THROW, RISING_SECONDS, GRAVITY = 10.0, 2.0, 9.8
 
 
 @jit.entry
 def lend(sim: Sim, slot: int, observer: int) -> None:
     take_off_lanes(sim, slot, LOOSE, observer)
+    agent = sim.agents[slot]
+    agent.clear_at, agent.ask_at, agent.waiting_tick = agent.y, agent.y, sim.clock.tick
+
+
+@jit.entry
+def keep_low(sim: Sim, slot: int, x: float, y: float, z: float, ground: float) -> float:
+    """The nearest height to `y` that a thrown agent could have. `ground` is NaN on a map with none.
+
+    A lent agent has the height of what is under it in `clear_at`, and in `ask_at` and `waiting_tick` that of
+    what it last touched, and when.
+    """
+    agent = sim.agents[slot]
+    under, lowest = -FAR, FAR
+    for way_class in (ROAD, PATH, RAIL, WATER):
+        for band in range(bands_around(sim, way_class, x, z, ON_A_WAY)):
+            for row in range(sim.bands[band].first, sim.bands[band].end):
+                point = sim.pieces[row].point
+                a, b = sim.points[point], sim.points[point + 1]
+                along = ((x - a.x) * (b.x - a.x) + (z - a.z) * (b.z - a.z)) / (b.s - a.s)
+                px, py, pz, _, _ = point_on(sim.points, point, min(max(a.s + along, a.s), b.s))
+                if (px - x) * (px - x) + (pz - z) * (pz - z) < ON_A_WAY * ON_A_WAY:
+                    under, lowest = max(under, py if py < y + TOUCHING else -FAR), min(lowest, py)
+    if ground == ground:
+        under, lowest = max(under, ground if ground < y + TOUCHING else -FAR), min(lowest, ground)
+    agent.clear_at = under if under > -FAR else lowest if lowest < FAR else agent.clear_at
+    falling = max((sim.clock.tick - agent.waiting_tick) * sim.clock.dt - RISING_SECONDS, 0.0)
+    y = min(y, agent.ask_at + HIGHEST_THROW - GRAVITY * falling * falling / 2)
+    if y < agent.clear_at + TOUCHING:
+        agent.ask_at, agent.waiting_tick = agent.clear_at, sim.clock.tick
+    return max(y, agent.clear_at)
 
 
 @jit.entry
@@ -68,6 +102,7 @@ def let_go(sim: Sim, slot: int, parks: bool) -> bool:
 def _let_go(sim: Sim, slot: int, parks: bool) -> bool:
     agent = sim.agents[slot]
     if agent.kind == LOOSE:
+        agent.y = agent.clear_at  # it lands
         new_note(sim, RETURNED, agent.owner, agent.x, agent.y, agent.z).agent = agent.id
     if not parks and _rejoin(sim, slot):
         return True

@@ -14,6 +14,7 @@ from lanelife.kernel.agents.legs import (
 from lanelife.kernel.agents.places import project, route_point, shift_at, stretch_around
 from lanelife.kernel.agents.slots import remove
 from lanelife.kernel.agents.state import (
+    DASHING,
     DRIVE,
     FAR,
     OLD_LANE,
@@ -22,6 +23,7 @@ from lanelife.kernel.agents.state import (
     PULLING_IN,
     ROAD_REMOVED,
     ROUTE,
+    TURNING_BACK,
     Sim,
     jit,
 )
@@ -121,6 +123,8 @@ def _resume_manoeuvre(sim: Sim, slot: int, stand_at: float) -> None:
             if agent.flags & PARKED:
                 delist(sim, leg)
             return
+    elif agent.orders & DASHING:
+        agent.orders, agent.flags = agent.orders & ~DASHING, agent.flags & ~TURNING_BACK
     elif agent.flags & PASSING:
         if end_of_passing(agent) <= agent.authority:
             return

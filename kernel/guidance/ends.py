@@ -99,14 +99,20 @@ def _scan(
 
 
 @jit.inner
+def oncoming_of(sim: Sim, index: int) -> int:
+    """The nearest lane of the other direction of a lane's road, or NONE."""
+    while sim.lanes[index].inner != NONE:
+        index = sim.lanes[index].inner
+    return sim.lanes[index].oncoming
+
+
+@jit.inner
 def add_oncoming(sim: Sim, seconds: float) -> None:
     """Adds to the search's ends the same place in the other direction of its road."""
     for row in range(sim.search.ends):
         index = sim.ends[row].lane
         share = sim.ends[row].s / sim.lanes[index].length
-        while sim.lanes[index].inner != NONE:
-            index = sim.lanes[index].inner
-        index = sim.lanes[index].oncoming
+        index = oncoming_of(sim, index)
         if index != NONE:
             s, cost = (1 - share) * sim.lanes[index].length, sim.ends[row].seconds + seconds
             sim.search.ends = _add_end(sim, sim.ends, sim.search.ends, index, s, cost, BEFORE_JUNCTION)

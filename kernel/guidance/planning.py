@@ -8,7 +8,7 @@ from lanelife.kernel.agents.guidance_records import ITINERARY_LINKS, LANES_ABREA
 from lanelife.kernel.agents.itineraries import LINKS_AHEAD, delay_on, link_of
 from lanelife.kernel.agents.legs import cut_back, drop_all_legs, give_back, leg_at
 from lanelife.kernel.agents.places import shift_at, stretch_around
-from lanelife.kernel.agents.state import FAR, RECKLESS, WALK, Sim, jit
+from lanelife.kernel.agents.state import FAR, PASSING, RECKLESS, WALK, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.guidance.ends import set_traveller
 from lanelife.kernel.guidance.search import change_seconds, start_from, trace
@@ -22,13 +22,14 @@ MOST_DELAY = 25.0
 TURNING_SECONDS = 2.0
 # A car in the wrong lane slows, to have this many seconds left, until it is too near the line to change.
 CHANGE_SECONDS, SLOWEST_CHANGE, LAST_CHANGE = 3.5, 3.0, 12.0
+HOP_SECONDS = 5  # that a reckless one waits at the line, to dash across from there
 
 
 @jit.inner
 def _stop_line(sim: Sim, agent: Row, leg: Row) -> int:
     """The last stretch of a leg's lane, if the agent could still stop on it, or else NONE."""
     lane = sim.lanes[leg.lane]
-    if not lane.stretch_count or lane.after != NONE:
+    if not lane.stretch_count or lane.after != NONE or agent.flags & PASSING:
         return NONE
     row = lane.first_stretch + lane.stretch_count - 1
     stretch = sim.stretches[row]
@@ -196,16 +197,23 @@ def _stop_at_line(sim: Sim, agent: Row, index: int) -> None:
 
 @jit.inner
 def await_lane(sim: Sim, agent: Row, index: int, onward: Row) -> None:
-    """Holds a car back where its lane does not lead to the next link, so that it has room to change."""
+    """Holds a car back where its lane does not lead on along the route, so that it has room to change."""
     leg = sim.legs[index]
     lane, row = sim.lanes[leg.lane], _stop_line(sim, agent, leg)
-    for option in range(lane.first_next, lane.first_next + lane.next_count):
-        if sim.lanes[sim.following[option]].link_key == onward.key:
+    for place in range(lane.first_next, lane.first_next + lane.next_count):
+        option = sim.lanes[sim.following[place]]
+        if option.link_key == onward.key and delay_on(onward, option) < MOST_DELAY:
             return
     if row == NONE:
         return
     line = leg.origin + sim.stretches[row].end
-    if agent.odometer < line - LAST_CHANGE and agent.authority > line - 0.01:
+    if agent.orders & RECKLESS and sim.clock.tick - agent.moved_tick > HOP_SECONDS * sim.clock.rate:
+        let_claim(agent)
+    elif agent.orders & RECKLESS and agent.authority > line - 0.01:
+        if agent.authority > line + 0.01:
+            _stop_at_line(sim, agent, index)
+        agent.ask_at = line + 1
+    elif agent.odometer < line - LAST_CHANGE and agent.authority > line - 0.01:
         if agent.authority > line + 0.01:
             _stop_at_line(sim, agent, index)
         speed = max((line - LAST_CHANGE - agent.odometer) / CHANGE_SECONDS, SLOWEST_CHANGE)

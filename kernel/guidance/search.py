@@ -19,6 +19,7 @@ from lanelife.kernel.agents.legs import nose_on
 from lanelife.kernel.agents.state import FAR, Sim, jit
 from lanelife.kernel.graph.records import EXIT, MARKS, NONE, PATH, SHUT
 from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, find_ends, is_open_to
+from lanelife.kernel.guidance.islands import is_cut_off
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.turns import is_named_by, uses
 
@@ -27,12 +28,18 @@ from lanelife.kernel.traffic.turns import is_named_by, uses
 ROAD_PACE, WALKING_SPEED = 1 / 19.0, 1.4
 SHUNNED = 4.0  # times the seconds of a way that the traveller's type avoids
 CRAMPED_CHANGE = 20.0  # seconds, for a player: an agent cannot change lane there at all
+HOP_SECONDS, HOP_ROOM = 7.0, 5.5  # for a reckless one, which dashes across if it can stand at the line
 ROAD_BEHIND, PATH_BEHIND = 8.0, 2.5
 NEARLY = 30.0  # metres further from a place than its nearest lane, where that cannot be reached
 NEARLY_WORK = 4000  # lanes expanded after the search has come that near, before it gives up the nearest
-# Minor roads this far from both ends are tried last, which spares a long search most of a city.
-LOCAL_REACH, MINOR_SECONDS = 1200.0, 900.0
+# Minor roads this far from both ends are put off, by so much for each metre further. It spares most of a
+# city.
+LOCAL_REACH, MINOR_PACE = 1200.0, 0.12
+# Lanes expanded, after which a search asks whether its end is cut off, and then heads for it ever more
+# greedily.
+ISLAND_WORK, GREEDY_WORK, GREEDIER_WORK, GREED, MOST_PACE = 2500, 7500, 2500, 1.3, 2.0
 CAR_SECONDS, CARS_COUNTED, TRAFFIC_REACH = 2.5, 8, 600.0  # for one who minds the traffic: each car ahead
+JAMMED, JAMMED_CARS = 25, 5  # one that has stood for so many seconds counts as so many more
 LAST_LANE = 3.0  # times that, for the cars between it and its end, which may have nowhere to go
 THREAT_REACH, THREAT_SECONDS = 30.0, 30.0
 
@@ -52,9 +59,13 @@ def begin_search(sim: Sim) -> None:
 @jit.inner
 def change_seconds(sim: Sim, lane: Row, s: float) -> float:
     """The cost of moving over by one lane, somewhere beyond `s`."""
-    room = 0.0
+    room, last = 0.0, 0.0
     for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
-        room = max(room, sim.stretches[row].end - max(sim.stretches[row].start, s))
+        stretch = sim.stretches[row]
+        room = max(room, stretch.end - max(stretch.start, s))
+        last = stretch.end - stretch.start if s <= stretch.end else 0.0
+    if sim.search.minds_traffic and last >= HOP_ROOM and room < AMPLE_ROOM / 2:
+        return HOP_SECONDS
     if room < LEAST_ROOM:
         return CRAMPED_CHANGE if sim.search.type == NONE else FAR
     return LANE_CHANGE_SECONDS + min((AMPLE_ROOM / room) * (AMPLE_ROOM / room), CRAMPED_CHANGE)
@@ -72,11 +83,13 @@ def _traffic_seconds(sim: Sim, index: int, start: float, end: float, metres: flo
     """What the cars on part of a lane cost a traveller who is in a hurry."""
     if not sim.search.minds_traffic or metres > TRAFFIC_REACH:
         return 0.0
-    row, cars = sim.lane_states[index].last, 0
+    row, cars, jammed = sim.lane_states[index].last, 0, 0
     while row != NONE and cars < CARS_COUNTED:
         leg = sim.legs[row]
-        row, cars = leg.ahead, cars + (start + 1 < nose_on(sim, leg) < end)
-    return cars * CAR_SECONDS
+        is_there = start + 1 < nose_on(sim, leg) < end
+        row, cars = leg.ahead, cars + is_there
+        jammed += is_there and sim.clock.tick - sim.agents[leg.agent].moved_tick > JAMMED * sim.clock.rate
+    return (cars + JAMMED_CARS * jammed) * CAR_SECONDS
 
 
 @jit.inner
@@ -104,8 +117,9 @@ def _relax(sim: Sim, parent: int, exit_lane: int, onward: int, seconds: float, m
     seconds += THREAT_SECONDS * (search.pace < 0 and distance < THREAT_REACH)
     label.stamp, label.seconds, label.metres, label.done = search.stamp, seconds, metres, False
     label.parent, label.exit, label.connector = parent, exit_lane, connector
-    is_put_off = search.pace > 0 and min(metres, distance) > LOCAL_REACH and sim.minor[lane.subclass]
-    key = seconds + distance * search.pace + MINOR_SECONDS * is_put_off
+    key = seconds + distance * search.pace
+    if search.pace > 0 and sim.minor[lane.subclass]:
+        key += max(min(metres, distance) - LOCAL_REACH, 0.0) * MINOR_PACE
     rise(sim.heap_keys, sim.heap_lanes, search.queued, key, onward)
     search.queued += 1
 
@@ -168,12 +182,22 @@ def _comes_near(sim: Sim, index: int, distance: float) -> bool:
 
 
 @jit.inner
+def _grow_greedy(sim: Sim) -> None:
+    """Gives the distance to the end more weight, for the lanes that are queued too."""
+    search, more = sim.search, sim.search.pace * (GREED - 1)
+    search.pace += more
+    for row in range(search.queued):
+        key, index = sim.heap_keys[row], sim.heap_lanes[row]
+        rise(sim.heap_keys, sim.heap_lanes, row, key + _distance(sim, sim.lanes[index]) * more, index)
+
+
+@jit.inner
 def run_search(sim: Sim, budget: int) -> bool:
     """Expands at most `budget` lanes, and returns whether it found an end.
 
     `search.closest` is then the lane with the best estimate, for a caller who will settle for that.
     """
-    search, least = sim.search, FAR
+    search, least, first = sim.search, FAR, sim.search.work
     while search.queued and budget and sim.heap_keys[0] < search.best:
         key, index = sim.heap_keys[0], sim.heap_lanes[0]
         search.queued -= 1
@@ -186,6 +210,11 @@ def run_search(sim: Sim, budget: int) -> bool:
             if search.pace > 0 and _comes_near(sim, index, (key - label.seconds) / search.pace):
                 budget = min(budget, NEARLY_WORK)
             _expand(sim, index, index, 0.0, label.seconds, label.metres, sim.lanes[label.exit].link_key)
+            done = search.work - first if search.pace > 0 else 0
+            if done == ISLAND_WORK and search.lane == NONE and is_cut_off(sim, NEARLY):
+                break
+            if done >= GREEDY_WORK and done % GREEDIER_WORK == 0 and search.pace < MOST_PACE:
+                _grow_greedy(sim)
     return search.lane != NONE
 
 

@@ -10,7 +10,7 @@ from lanelife.kernel.traffic.retries import IDLE_SECONDS
 OPEN_ROAD = 1.5  # on a way this many times faster than its cruise, a type goes up to its top speed
 CRAWL = 0.01
 # Only a reckless or hasty driver is more eager. On a straight, slow street it goes by a higher limit.
-LAWFUL, RECKLESS_STREET = 1.5, 13.0
+LAWFUL, RECKLESS_STREET = 1.5, 15.0
 LATE_BRAKING, LEAST_PIECE = 4.2, 5.0  # of a reckless driver, for a bend; and metres between its looks
 
 

@@ -6,8 +6,8 @@ The route is the car's legs, and then the steps of the planned run, if there is 
 import numpy as np
 
 from lanelife.kernel.agents.legs import leg_at
-from lanelife.kernel.agents.places import eased, project, shift_at
-from lanelife.kernel.agents.state import FAR, Sim, jit
+from lanelife.kernel.agents.places import eased, project, shift_at, turning_pose
+from lanelife.kernel.agents.state import FAR, TURNING_BACK, Sim, jit
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import CONNECTOR, LEFT_HAND, NONE, STRAIGHT
 from lanelife.kernel.jit import Row
@@ -48,8 +48,8 @@ def _detour_point(sim: Sim, agent: Row, odometer: float) -> tuple[float, float, 
 
 
 @jit.inner
-def sweep_detour(sim: Sim, agent: Row, end: float, spacing: float) -> bool:
-    """Fills `sim.sweep` with an agent's body from here to `end`, and `sim.spans` with the lanes under it."""
+def sweep_body(sim: Sim, agent: Row, end: float, spacing: float) -> None:
+    """Fills `sim.sweep` with an agent's body from here to `end`."""
     left = max(end - agent.odometer, 0.0)
     count = sim.run.swept = min(int(left / spacing) + 2, len(sim.sweep))
     for index in range(count):
@@ -59,10 +59,20 @@ def sweep_detour(sim: Sim, agent: Row, end: float, spacing: float) -> bool:
         dx, dz = (x1 - x0) / agent.length, (z1 - z0) / agent.length
         shape.x, shape.z = x0 - dz * back, z0 + dx * back
         dx, dz = x1 - dz * front - shape.x, z1 + dx * front - shape.z
+        if agent.flags & TURNING_BACK:
+            x1, y, z1, dx, dz, _, _ = turning_pose(sim, agent, nose)
+            dx, dz = dx * agent.length, dz * agent.length
+            shape.x, shape.z = x1 - dx / 2, z1 - dz / 2
         span = max(np.sqrt(dx * dx + dz * dz), 0.01)
         shape.dx, shape.dz, shape.span = dx / span, dz / span, span
         shape.y0, shape.s0, shape.radius = y, nose - agent.odometer, sim.types[agent.type].width / 2
-    has_room, index = find_spans(sim, count), agent.first_leg
+
+
+@jit.inner
+def sweep_detour(sim: Sim, agent: Row, end: float, spacing: float) -> bool:
+    """Sweeps an agent's body, and fills `sim.spans` with the lanes under it. Returns whether all fit."""
+    sweep_body(sim, agent, end, spacing)
+    has_room, index = find_spans(sim, sim.run.swept), agent.first_leg
     while index != NONE:
         _note_own(sim, sim.legs[index].lane, sim.legs[index].origin, end)
         index = sim.legs[index].later
@@ -76,6 +86,13 @@ def _note_own(sim: Sim, lane: int, origin: float, end: float) -> None:
     for row in range(sim.run.spans):
         if sim.spans[row].lane == lane and origin + sim.spans[row].end < end + OWN_LANE_SLACK:
             sim.spans[row].origin = origin
+
+
+@jit.inner
+def disown_spans(sim: Sim) -> None:
+    """Makes the route's own lanes borrowed too, for an agent that is in none of their queues."""
+    for row in range(sim.run.spans):
+        sim.spans[row].origin = FAR
 
 
 @jit.inner

@@ -1,10 +1,12 @@
 """Loans: the parts of lanes that traffic leaves free for a passing car or an aircraft.
 
 The borrower puts the ground that it will cover in `sim.sweep`, and renews its loan at every look.
+Finding the lanes under that ground costs far more than a renewal, so it keeps them for a while.
 """
 
-from lanelife.kernel.agents.bands import cell_of, pieces_in_band
+from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.legs import FIRM_BRAKING
+from lanelife.kernel.agents.prefetching import fetch_pieces
 from lanelife.kernel.agents.state import FAR, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
@@ -37,17 +39,23 @@ def find_spans(sim: Sim, count: int) -> bool:
         x, z = shape.x + shape.dx * shape.span, shape.z + shape.dz * shape.span
         west, east = min(west, min(x, shape.x) - shape.radius), max(east, max(x, shape.x) + shape.radius)
         north, south = min(north, min(z, shape.z) - shape.radius), max(south, max(z, shape.z) + shape.radius)
-    for way_class in range(len(HALF_WIDTHS)):
-        reach = HALF_WIDTHS[way_class] + SWEEP + BUS_CORNER_CUT
-        margin = reach + LONGEST_SEGMENT / 2
-        for row in range(cell_of(north - margin), cell_of(south + margin) + 1):
-            first, end = pieces_in_band(sim, way_class, row, west - margin, east + margin)
-            for index in range(first, end):
+    classes = len(HALF_WIDTHS)
+    margin = max(HALF_WIDTHS) + SWEEP + BUS_CORNER_CUT + LONGEST_SEGMENT / 2
+    rows_end, at_once = cell_of(south + margin) + 1, len(sim.bands) // classes
+    for row in range(cell_of(north - margin), rows_end, at_once):
+        bands = min(rows_end - row, at_once) * classes
+        for band in range(bands):
+            aim_band(sim.bands[band], band % classes, row + band // classes, west - margin, east + margin)
+        find_bands(sim, bands)
+        fetch_pieces(sim, bands)
+        for band in range(bands):
+            reach = HALF_WIDTHS[band % classes] + SWEEP + BUS_CORNER_CUT
+            for index in range(sim.bands[band].first, sim.bands[band].end):
                 piece = sim.pieces[index]
                 a, b = sim.points[piece.point], sim.points[piece.point + 1]
-                beside = max(a.x, b.x) < west - reach or min(a.x, b.x) > east + reach
-                beyond = max(a.z, b.z) < north - reach or min(a.z, b.z) > south + reach
-                if not (beside or beyond or _add_piece(sim, piece, count)):
+                beside = (max(a.x, b.x) < west - reach) | (min(a.x, b.x) > east + reach)
+                beyond = (max(a.z, b.z) < north - reach) | (min(a.z, b.z) > south + reach)
+                if not ((beside | beyond) or _add_piece(sim, piece, count)):
                     return False
     return True
 
@@ -60,6 +68,14 @@ def _add_piece(sim: Sim, piece: Row, count: int) -> bool:
     dx, dz, start, end = (b.x - a.x) / length, (b.z - a.z) / length, FAR, -FAR
     for index in range(count):
         shape = sim.sweep[index]
+        x, z = shape.x + shape.dx * shape.span / 2 - a.x, shape.z + shape.dz * shape.span / 2 - a.z
+        along = x * dx + z * dz
+        more_along = reach + shape.radius + abs(shape.dx * dx + shape.dz * dz) * shape.span / 2
+        more_across = reach + shape.radius + abs(shape.dz * dx - shape.dx * dz) * shape.span / 2
+        # What it could touch is off the piece, or has been found already.
+        low, high = max(along - more_along, 0.0), min(along + more_along, length)
+        if (abs(z * dx - x * dz) > more_across) | (low > high) | ((a.s + low >= start) & (a.s + high <= end)):
+            continue
         low, high = within(a.x, a.z, dx, dz, length, shape, reach + shape.radius)
         if low <= high and abs(a.y + (b.y - a.y) * low / length - shape.y0) < HEADROOM:
             start, end = min(start, a.s + low), max(end, a.s + high)
@@ -82,7 +98,40 @@ def add_span(sim: Sim, lane: int, start: float, end: float) -> bool:
 
 
 @jit.inner
-def _heads_for(agent: Row, leg: Row, span: Row) -> bool:
+def keep_spans(sim: Sim, slot: int, seconds: float) -> None:
+    """Keeps `sim.spans` as an agent's for a while."""
+    clock, agent = sim.clock, sim.agents[slot]
+    loan, until = sim.loans[agent.id % len(sim.loans)], clock.tick + int(seconds * clock.rate)
+    loan.agent, loan.slot, loan.until, loan.first, loan.count = (
+        agent.id,
+        slot,
+        until,
+        clock.spans_kept,
+        sim.run.spans,
+    )
+    for row in range(sim.run.spans):
+        sim.kept_spans[(clock.spans_kept + row) & len(sim.kept_spans) - 1] = sim.spans[row]
+    clock.spans_kept, clock.loans_until = clock.spans_kept + sim.run.spans, max(clock.loans_until, until)
+
+
+@jit.inner
+def recall_spans(sim: Sim, agent: Row) -> bool:
+    """Fills `sim.spans` with those that were kept for an agent, and returns whether they still were."""
+    loan, clock = sim.loans[agent.id % len(sim.loans)], sim.clock
+    if (
+        loan.agent != agent.id
+        or loan.until <= clock.tick
+        or loan.first < clock.spans_kept - len(sim.kept_spans)
+    ):
+        return False
+    for row in range(loan.count):
+        sim.spans[row] = sim.kept_spans[(loan.first + row) & len(sim.kept_spans) - 1]
+    sim.run.spans = loan.count
+    return True
+
+
+@jit.inner
+def heads_for(agent: Row, leg: Row, span: Row) -> bool:
     """Whether an agent is on a span, or may drive onto it."""
     start = leg.origin + span.start
     if leg.kind == OLD_LANE and leg.release_at + agent.length < start:
@@ -100,7 +149,7 @@ def is_clear(sim: Sim, seconds: float) -> bool:
             leg = sim.legs[index]
             other, index = sim.agents[leg.agent], leg.ahead
             halts_at = other.odometer + other.speed * seconds + stopping_distance(other, other.speed)
-            if _heads_for(other, leg, span) and halts_at > leg.origin + span.start:
+            if heads_for(other, leg, span) and halts_at > leg.origin + span.start:
                 return False
     return True
 
@@ -115,7 +164,7 @@ def _first_entry(sim: Sim, agent: Row) -> float:
             leg = sim.legs[index]
             index = leg.later
             for row in range(sim.run.spans):
-                if sim.spans[row].lane == leg.lane and _heads_for(agent, leg, sim.spans[row]):
+                if sim.spans[row].lane == leg.lane and heads_for(agent, leg, sim.spans[row]):
                     entry = min(entry, leg.origin + sim.spans[row].start)
     return entry
 
@@ -135,7 +184,7 @@ def borrow(sim: Sim, slot: int, in_use: bool) -> None:
         while index != NONE:
             leg = sim.legs[index]
             other, index = sim.agents[leg.agent], leg.ahead
-            if leg.agent == slot or other.flags & PASSING or not _heads_for(other, leg, span):
+            if leg.agent == slot or other.flags & PASSING or not heads_for(other, leg, span):
                 continue
             entry = leg.origin + span.start if in_use else _first_entry(sim, other)
             can_stop = other.speed**2 < 2 * min(FIRM_BRAKING, 2 * other.brake) * (entry - other.odometer)

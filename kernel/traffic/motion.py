@@ -67,11 +67,13 @@ def pass_over(sim: Sim, part: int) -> None:
     """
     batch, start = sim.batches[part], part * PART_SLOTS
     end, due = min(start + PART_SLOTS, sim.clock.slots), start
-    if batch.passes == 0:
-        _note_motions(sim, start, end)
-    else:
-        for first in range(start, end, BATCH_SIZE):
-            count = min(end - first, BATCH_SIZE)
+    for first in range(start, end, BATCH_SIZE):
+        count = min(end - first, BATCH_SIZE)
+        if first // BATCH_SIZE < len(sim.prop_batches) and sim.prop_batches[first // BATCH_SIZE]:
+            continue
+        if batch.passes == 0:
+            _note_motions(sim, first, first + count)
+        else:
             _look_ahead(sim, batch, first, count)
             _follow(batch, sim.clock.idm_plus)
             _drive(batch, sim.clock.dt)

@@ -7,20 +7,30 @@ finish without waiting for anybody, so those whom it holds up can never hold it 
 from lanelife.kernel.agents.legs import FIRM_BRAKING, cut_back
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import project, route_point, stretch_around
-from lanelife.kernel.agents.state import FAR, PASSING, SIREN, UNHELD, Sim, jit
+from lanelife.kernel.agents.state import DASHING, FAR, PASSING, SIREN, UNHELD, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.claims import plan_past
 from lanelife.kernel.traffic.detours import (
+    disown_spans,
     end_of_passing,
     first_touch,
     return_distance,
     road_beside,
+    sweep_body,
     sweep_detour,
 )
 from lanelife.kernel.traffic.grants import claim_run
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift, is_held_by_obstacle, way_round
-from lanelife.kernel.traffic.loans import OTHERS_TURN, add_span, borrow, is_clear, seconds_unused
+from lanelife.kernel.traffic.loans import (
+    OTHERS_TURN,
+    add_span,
+    borrow,
+    is_clear,
+    keep_spans,
+    recall_spans,
+    seconds_unused,
+)
 from lanelife.kernel.traffic.obstacles import BORROWED, block, is_obstructed, next_look, standing_obstacle
 from lanelife.kernel.traffic.parking import is_steady
 from lanelife.kernel.traffic.props import is_sparing
@@ -38,10 +48,14 @@ LEAST_BERTH, USUAL_BERTH, WIDE_BERTH, OVERHANG = 0.25, 0.8, 2.2, 0.3
 PLANNED_MARGIN, LAST_MARGIN = 0.15, -0.1
 PLANNED_SPACING, DRIVEN_SPACING = 1.25, 2.5
 SHARPEST_MOVE = 2.8
+# Seconds for which its spans are kept: while it drives, while it waits for them, and when it has found no
+# way.
+DRIVEN_SECONDS, AWAITED_SECONDS, NO_WAY_SECONDS = 1.5, 4.0, 2.0
+LOOK_AHEAD = 25.0  # metres of its way that it watches for a player
 
 
 @jit.inner
-def _stood(sim: Sim, agent: Row) -> float:
+def seconds_stood(sim: Sim, agent: Row) -> float:
     return (sim.clock.tick - agent.moved_tick) * sim.clock.dt
 
 
@@ -64,7 +78,9 @@ def consider_passing(sim: Sim, slot: int) -> None:
             _try_passing(sim, slot, True, True)
     elif is_steady(agent) and agent.first_shadow == NONE and (is_behind or agent.speed == 0):
         hurries = _place_in_platoon(sim, agent) > 0 or bool(agent.flags & SIREN) or runs_lights(agent)
-        if (hurries or _stood(sim, agent) > PASS_AFTER) and not (is_behind and _awaits_next_lane(sim, slot)):
+        if (hurries or seconds_stood(sim, agent) > PASS_AFTER) and not (
+            is_behind and _awaits_next_lane(sim, slot)
+        ):
             _try_passing(sim, slot, is_behind, hurries)
 
 
@@ -72,7 +88,7 @@ def consider_passing(sim: Sim, slot: int) -> None:
 def _awaits_next_lane(sim: Sim, slot: int) -> bool:
     """Whether an agent still hopes to change lane. After a while it asks to be let in."""
     agent = sim.agents[slot]
-    leg, stood = sim.legs[agent.first_leg], _stood(sim, agent)
+    leg, stood = sim.legs[agent.first_leg], seconds_stood(sim, agent)
     lane, s = sim.lanes[leg.lane], agent.odometer - leg.origin
     beside, room = lane.inner if lane.inner != NONE else lane.outer, SHORTEST_MOVE + agent.length + 1
     if beside == NONE or stood > CHANGE_PATIENCE or stretch_around(sim, lane, s, s + room) == NONE:
@@ -92,22 +108,43 @@ def _awaits_next_lane(sim: Sim, slot: int) -> bool:
 def _try_passing(sim: Sim, slot: int, is_behind: bool, hurries: bool) -> None:
     agent = sim.agents[slot]
     flags, pivot_at = agent.flags, agent.pivot_at
+    waits = agent.speed == 0 and not hurries
+    if waits and recall_spans(sim, agent) and not (sim.run.spans and _is_free(sim, slot, False)):
+        return
     shift = agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end
-    if _plan_route(sim, agent, is_behind, hurries) and _has_room_beyond(sim, agent) and _find_way(sim, agent):
-        unused = FAR if flags & PASSING or _place_in_platoon(sim, agent) else _seconds_unused(sim)
+    if _plan_route(sim, agent, is_behind, hurries) and _has_room_beyond(sim, agent):
+        has_way, follows = _find_way(sim, agent), bool(flags & PASSING) or _place_in_platoon(sim, agent) > 0
         agent.flags |= PASSING
-        if unused > PASS_AFTER and is_clear(sim, PASSING_SECONDS) and _claim_detour(sim, slot):
-            agent.lead, agent.block_until, agent.moved_tick = _place_in_platoon(sim, agent), 0, sim.clock.tick
-            borrow(sim, slot, True)
-            return
-        if (
-            unused >= OTHERS_TURN
-            and _stood(sim, agent) % ASK_EVERY > ASK_AFTER
-            and not is_sparing(sim, agent)
-        ):
-            borrow(sim, slot, False)
+        if has_way and _is_free(sim, slot, follows):
+            if _claim_detour(sim, slot):
+                agent.lead, agent.block_until = _place_in_platoon(sim, agent), 0
+                agent.moved_tick = sim.clock.tick
+                keep_spans(sim, slot, DRIVEN_SECONDS)
+                borrow(sim, slot, True)
+                return
+            _ask_for_way(sim, slot, follows)
+        elif waits:
+            sim.run.spans *= has_way
+            keep_spans(sim, slot, AWAITED_SECONDS if has_way else NO_WAY_SECONDS)
     agent.flags, agent.pivot_at = flags, pivot_at
     agent.shift_from, agent.shift_to, agent.shift_start, agent.shift_end = shift
+
+
+@jit.inner
+def _is_free(sim: Sim, slot: int, follows: bool) -> bool:
+    """Whether an agent may have the spans now. If not, it may ask for them."""
+    if (follows or least_seconds_unused(sim) > PASS_AFTER) and is_clear(sim, PASSING_SECONDS):
+        return True
+    _ask_for_way(sim, slot, follows)
+    return False
+
+
+@jit.inner
+def _ask_for_way(sim: Sim, slot: int, follows: bool) -> None:
+    agent = sim.agents[slot]
+    is_due = seconds_stood(sim, agent) % ASK_EVERY > ASK_AFTER and not is_sparing(sim, agent)
+    if is_due and (follows or least_seconds_unused(sim) >= OTHERS_TURN):
+        borrow(sim, slot, False)
 
 
 @jit.inner
@@ -119,7 +156,7 @@ def _plan_route(sim: Sim, agent: Row, is_behind: bool, hurries: bool) -> bool:
     if is_behind and agent.dwell_ticks:  # a bus gives up a stop that is taken
         agent.dwell_ticks, agent.served_at = 0, agent.authority
     at_junction = is_behind and abs(agent.block_end - agent.authority) < AT_JUNCTION
-    if at_junction and not hurries and _stood(sim, agent) <= PASS_AT_JUNCTION_AFTER:
+    if at_junction and not hurries and seconds_stood(sim, agent) <= PASS_AT_JUNCTION_AFTER:
         return False
     # The run may show more of the obstacle, and then has to be longer.
     for again in (False, True):
@@ -187,7 +224,7 @@ def _is_passable(sim: Sim, agent: Row) -> bool:
 
 
 @jit.inner
-def _seconds_unused(sim: Sim) -> float:
+def least_seconds_unused(sim: Sim) -> float:
     least = FAR
     for row in range(sim.run.spans):
         span = sim.spans[row]
@@ -215,21 +252,43 @@ def _claim_detour(sim: Sim, slot: int) -> bool:
 
 
 @jit.inner
-def go_on_passing(sim: Sim, slot: int) -> None:
-    """Keeps the rest of a detour clear, until the agent is back in its lane."""
-    agent = sim.agents[slot]
+def steer_back(agent: Row) -> None:
+    """Starts a passing car back into its lane, at its pivot."""
     if agent.shift_to != 0 and agent.odometer >= agent.pivot_at:
         begin_shift(agent, agent.shift_to, 0.0, return_distance(agent))
         agent.shift_start, agent.shift_end = agent.pivot_at, agent.pivot_at + return_distance(agent)
+    elif agent.shift_to != 0:
+        agent.wake_at = min(agent.wake_at, agent.pivot_at)
+
+
+@jit.inner
+def hold_the_way(sim: Sim, slot: int, end: float) -> None:
+    """Renews the loan of an agent's way up to a reading, and brakes it for a player who is on that."""
+    agent, sim.run.steps = sim.agents[slot], 0
+    note_encounter(sim, slot, NONE)
+    if not recall_spans(sim, agent):
+        sweep_detour(sim, agent, end, PLANNED_SPACING if agent.orders & DASHING else DRIVEN_SPACING)
+        if agent.orders & DASHING:
+            disown_spans(sim)
+        keep_spans(sim, slot, DRIVEN_SECONDS)
+    borrow(sim, slot, True)
+    is_near = False
+    for row in range(sim.run.spans):
+        span = sim.spans[row]
+        is_near |= span.origin == FAR and is_obstructed(sim, span.lane, span.start, span.end)
+    if is_near:
+        sweep_body(sim, agent, min(end, agent.odometer + LOOK_AHEAD), DRIVEN_SPACING)
+        touch = agent.odometer + first_touch(sim, agent, LAST_MARGIN, False)
+        if touch < FAR:
+            block(sim, agent, touch, touch, -FAR, FAR, BORROWED, next_look(sim) + 1)
+
+
+@jit.inner
+def go_on_passing(sim: Sim, slot: int) -> None:
+    """Keeps the rest of a detour clear, until the agent is back in its lane."""
+    agent = sim.agents[slot]
+    steer_back(agent)
     if agent.shift_to == 0 and is_steady(agent):
         agent.flags &= ~PASSING
-        return
-    note_encounter(sim, slot, NONE)
-    if agent.shift_to != 0:
-        agent.wake_at = min(agent.wake_at, agent.pivot_at)
-    sim.run.steps = 0
-    sweep_detour(sim, agent, end_of_passing(agent), DRIVEN_SPACING)
-    borrow(sim, slot, True)
-    touch = agent.odometer + first_touch(sim, agent, LAST_MARGIN, False)
-    if touch < FAR:  # a player has come into its way
-        block(sim, agent, touch, touch, -FAR, FAR, BORROWED, next_look(sim) + 1)
+    else:
+        hold_the_way(sim, slot, end_of_passing(agent))

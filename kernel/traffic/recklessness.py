@@ -27,7 +27,8 @@ SIREN_REACH, OVERTAKING_REACH = 200.0, 40.0  # metres along its route
 LANES_AHEAD = 8  # beyond its claims
 LOOKS_A_SECOND = 2
 KERB_SECONDS = 6  # that a request to pull in lasts
-PULL_OUT_GAP = 8.0  # that it leaves behind one who is pulling in
+PULL_OUT_GAP, QUEUE_GAP = 8.0, 6.0  # that it leaves behind one who is pulling in, and behind a queue
+QUEUE_SPEED = 10.5
 HASTY_ACCEL, HASTY_HEADWAY = 2.0, 0.6  # times the usual, with a beacon behind
 TURN_ORDER = (1, 0, 2, 3)  # by `turn`: one who gets out of the way turns towards the kerb if it can
 SHUNNED_WEIGHT = 0.05
@@ -45,6 +46,12 @@ def push_through(sim: Sim, agent: Row) -> None:
     set_driver_parameters(sim, agent)
     if agent.leader != NONE and sim.agents[agent.leader].flags & PULLING_IN:
         agent.gap = PULL_OUT_GAP
+    elif agent.leader != NONE and not is_chasing(sim, agent, agent.leader):
+        leader = sim.agents[agent.leader]
+        is_next = (
+            agent.block_until <= sim.clock.tick or agent.block_at > leader.odometer + agent.leader_offset
+        )
+        agent.gap = QUEUE_GAP if is_next and leader.speed < QUEUE_SPEED else agent.gap
     index = agent.first_leg
     while index != NONE:
         leg = sim.legs[index]

@@ -10,6 +10,7 @@ from lanelife.kernel.agents.slots import emit_event, remove
 from lanelife.kernel.agents.state import (
     ARRIVED,
     BODY,
+    DASHING,
     DRIVE,
     EXITED,
     FAR,
@@ -38,6 +39,7 @@ from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.bays import has_parked
 from lanelife.kernel.traffic.claims import extend_authority
+from lanelife.kernel.traffic.dashes import dash, go_on_dashing, held_up_at, limit_dash
 from lanelife.kernel.traffic.desired_speed import set_desired_speed
 from lanelife.kernel.traffic.lane_changes import consider_lane_change, is_held_by_obstacle
 from lanelife.kernel.traffic.lights import heed_lights
@@ -98,7 +100,9 @@ def think_all(sim: Sim, due: int) -> None:
                 _review(sim, slot)
             if agent.reaction:
                 react(sim, agent)
-            if agent.kind == DRIVE and (sim.run.obstructed or is_held_by_obstacle(sim, agent)):
+            if agent.kind == DRIVE and (
+                sim.run.obstructed or is_held_by_obstacle(sim, agent) or _dashes(sim, agent)
+            ):
                 sim.due[held], held = slot, held + 1
         if agent.errand or (sim.people.on and _has_business(sim, agent)):
             sim.callers[sim.people.callers] = slot
@@ -115,10 +119,19 @@ def _has_business(sim: Sim, agent: Row) -> bool:
 
 
 @jit.inner
+def _dashes(sim: Sim, agent: Row) -> bool:
+    return agent.orders & RECKLESS != 0 and held_up_at(sim, agent) < FAR
+
+
+@jit.inner
 def _go_round(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
-    if (
+    if _dashes(sim, agent):
+        dash(sim, slot, held_up_at(sim, agent), NONE)
+    elif (
         not agent.flags & (PULLING_IN | PARKED)
+        and not agent.orders & DASHING
+        and agent.steered_speed != 0  # or it would hold its loan for as long as it is told to stand
         and sim.clock.tick >= agent.dwell_until
         and tries_detour(sim, agent)
     ):
@@ -178,6 +191,10 @@ def _think(sim: Sim, slot: int) -> None:
         if agent.trip == NO_TRIP:
             emit_event(sim, ARRIVED, slot, 0, 0)
         reach_goal(sim, agent)
+    if agent.orders & DASHING:
+        go_on_dashing(sim, slot)
+        if agent.orders & DASHING:
+            return
     if agent.kind == DRIVE:
         _manoeuvre(sim, slot)
     elif agent.kind == WALK:
@@ -205,6 +222,8 @@ def _review(sim: Sim, slot: int) -> None:
         agent.review_tick = min(agent.review_tick, clock.tick + max(int(seconds * clock.rate), 1))
         agent.wake_tick = min(agent.wake_tick, agent.review_tick)
     set_desired_speed(sim, agent)
+    if agent.orders & DASHING:
+        limit_dash(agent)
     agent.review_at = min(agent.review_at, _next_release(sim, agent))
     agent.wake_at = min(agent.wake_at, agent.review_at)
 

@@ -23,6 +23,7 @@ from lanelife.kernel.setup import Setup
 from lanelife.kernel.world.bay_changes import changes_of
 from lanelife.kernel.world.game import GameCapture
 from lanelife.kernel.world.keyframes import export_state, marked_lanes
+from lanelife.kernel.world.loans import export_loans
 from lanelife.kernel.world.road_network import RoadNetwork
 from lanelife.kernel.world.rules import RULES_VERSION
 
@@ -67,7 +68,7 @@ class HeldState:
 
     def __init__(self, sim: Sim, catalog: Catalog, spares: list[Buffers] | None) -> None:
         self._catalog, self._spares, self._marked = catalog, spares, marked_lanes(sim)
-        self._buffers = _take(spares)
+        self._loans, self._buffers = export_loans(sim), _take(spares)
         self._source: Sim | dict[str, Any] = sim if spares is None else self._copy(sim)
 
     def _copy(self, sim: Sim) -> Sim:
@@ -85,7 +86,7 @@ class HeldState:
 
     def exported(self) -> dict[str, Any]:
         if isinstance(self._source, Sim):
-            self._source = export_state(self._source, self._catalog, self._marked)
+            self._source = export_state(self._source, self._catalog, self._marked) | self._loans
             if self._spares == []:
                 self._spares.append(self._buffers)
             self._buffers = {}

@@ -31,6 +31,7 @@ from lanelife.kernel.setup import Setup
 from lanelife.kernel.views import Weather
 from lanelife.kernel.world import tables
 from lanelife.kernel.world.bay_changes import load_parking
+from lanelife.kernel.world.belongings import Belongings
 from lanelife.kernel.world.capture import KEYFRAME_VERSION, Buffers, Capture, HeldState, warm_buffers
 from lanelife.kernel.world.fixtures import Fixtures
 from lanelife.kernel.world.game import Game
@@ -89,7 +90,7 @@ class Core:
             ModStates(),
         )
         self.zones: dict[str, list[float]] = {}
-        self.game = Game()
+        self.game, self.belongings = Game(), Belongings(self.slots_of)
         self.navigators = Navigator(), Navigator()  # the world's own, and one to lend to another thread
         self._known_slots: dict[int, int] = {}  # by id, as they were last found
         self.fixtures, self.light_holds = Fixtures(self.sim, self.goals), LightHolds(self.sim)
@@ -286,6 +287,7 @@ class Core:
             "mods": self.mod_states.dump(),
             "game_zones": self.game_zones.dump(),
             "held_lights": self.light_holds.dump(),
+            **self.belongings.dump(),
         }
         parts = (
             self.setup,
@@ -342,6 +344,7 @@ class Core:
         self.set_zones({name: list(zone) for name, zone in frame["zones"].items()})
         self.mod_states = ModStates.load(frame["mods"])
         self.game = Game(frame.get("game"))
+        self.belongings.load(frame)
         self.game_zones.load(frame.get("game_zones", []))
         self.fixtures.lay_again()
         agents = self.sim.agents[: self.sim.clock["slots"][0]]

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from lanelife.kernel.agents.state import FIXTURE, PROP, SPOT, Sim
+from lanelife.kernel.agents.state import BATCH_SIZE, FIXTURE, PROP, SPOT, Sim
 from lanelife.kernel.arrays import Array, joined_tables, run_starts
 from lanelife.kernel.engine import fixtures as compiled
 from lanelife.kernel.graph.records import NONE
@@ -65,6 +65,7 @@ class Fixtures:
         sim.fixtures = rows.take(np.lexsort((rows["start"], rows["lane"])))
         slots = np.sort(np.fromiter(self.props.values(), np.int64, len(self.props)))
         sim.prop_spots = np.empty(len(slots), SPOT)
+        sim.prop_batches = np.bincount(slots // BATCH_SIZE) == BATCH_SIZE
         sim.prop_buckets = np.empty(1 << (len(slots) * BUCKETS_PER_PROP).bit_length(), np.int32)
         walled = np.empty(len(rows), np.int64)
         self._goals.avoid_props(walled[: compiled.link_fixtures(sim, slots, walled)])
@@ -76,6 +77,7 @@ class Fixtures:
         if self.props or len(sim.fixtures):
             compiled.unlink_fixtures(sim)
             sim.fixtures, sim.prop_spots, self.is_stale = sim.fixtures[:0], sim.prop_spots[:0], True
+            sim.prop_batches = []
         self._added, self._removed, self._limits = [], [], {}
 
     def lay_again(self) -> None:

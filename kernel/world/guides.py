@@ -52,7 +52,7 @@ def give_task(sim: Sim, slots: Array, task: int) -> Array:
     guides[rows[new]] = np.zeros((), g.GUIDE)
     guides["stage"][rows[new][sim.agents["kind"][slots[new]] == FLY]] = g.TO_PATH  # it is on an errand
     guides["slot"][rows], guides["agent"][rows] = slots, sim.agents["id"][slots]
-    for name in ("due_tick", "cursor", "links", "next_point", "point_count"):
+    for name in ("due_tick", "cursor", "links", "next_point", "point_count", "turn_at"):
         guides[name][rows] = 0
     guides["task"][rows], guides["is_new"][rows], guides["ends_at"][rows] = task, True, FAR
     hand_to_guides(sim, slots, g.FIRST_GUIDE + rows)

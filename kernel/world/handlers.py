@@ -178,7 +178,8 @@ def _spawn(command: c.SpawnAgent, core: Core) -> int:
         slot = NONE if is_full else orders.spawn_at(sim, kind, *command.at, *facing, command.speed, any_lane)
     if slot != NONE:
         sim.agents["orders"][slot] = state.KEPT * command.keep
-        return int(sim.agents["id"][slot])
+        core.belongings.note(command.mod if command.keep else "", [agent := int(sim.agents["id"][slot])])
+        return agent
     if command.agent is None:
         reach = f"within {orders.SPAWN_REACH:g} m of {list(command.at)}"
         raise CommandError(
@@ -193,6 +194,7 @@ def _remove(command: c.RemoveAgent, core: Core) -> None:
     slot = core.fixtures.remove_prop(command.agent)
     slot = _slot(core, command.agent) if slot == NONE else slot
     orders.remove_slots(core.sim, np.array([slot]), state.COMMANDED)
+    core.belongings.note("", [command.agent])
 
 
 @apply.register
@@ -242,6 +244,19 @@ def _record_mod(command: SetModState | ModCommand | ModsChanged, core: Core) -> 
         core.game.keep_mods(mods := {each.partition(" ")[0] for each in command.mods})
         core.read_notes()
         core.game_zones.keep_mods(mods)
+        _give_up(core, core.belongings.keep_mods(mods))
+
+
+def _give_up(core: Core, ids: list[int]) -> None:
+    """Removes the props of mods that have gone, and gives the agents that they kept back to the traffic."""
+    for prop in ids:
+        if prop in core.fixtures.props:
+            _remove(c.RemoveAgent(prop), core)
+    if ids:
+        agents = np.array(ids, np.int64)
+        for order in (c.MarkAgents(agents, False, False, False), c.Alight(agents), c.Roam(agents)):
+            obey(order, core)
+        _steer(c.SteerAgents(agents, np.full(len(ids), np.nan), kerb=False, give_way=False), core)
 
 
 apply.register(c.GameCommand, play)

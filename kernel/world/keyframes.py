@@ -21,6 +21,7 @@ from lanelife.kernel.graph.connectivity import follow_chains
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.world.bay_changes import export_changes, import_changes, retype_changes
 from lanelife.kernel.world.guides import export_guides, import_guides
+from lanelife.kernel.world.loans import import_loans
 from lanelife.kernel.world.tables import SPARE_SLOTS, book_runways, reserve
 from lanelife.kernel.world.transit_tables import drop_lost_lines
 
@@ -210,6 +211,7 @@ def import_state(
     _fill(sim.rings, saved["rings"])
     book_runways(sim, saved["runways"])
     mark_lanes(sim, saved["lanes"], graph)
+    import_loans(sim, saved.get("loans"), graph)
 
     import_changes(sim, saved.get("bays"))
     lost = retype(sim, saved["types"], catalog)

@@ -63,7 +63,9 @@ def obey(command: c.Order, core: Core) -> None:
 def _mark(command: c.MarkAgents, core: Core) -> None:
     settings = {state.KEPT: command.keep, state.BEACON: command.beacon, state.RECKLESS: command.ignore_rules}
     given, taken = (sum(bit for bit, on in settings.items() if on is each) for each in (True, False))
-    set_orders(core.sim, _slots(core, command.agents), given, taken)
+    set_orders(core.sim, slots := _slots(core, command.agents), given, taken)
+    if command.keep is not None:
+        core.belongings.note(command.mod if command.keep else "", core.sim.agents["id"][slots].tolist())
 
 
 @obey.register

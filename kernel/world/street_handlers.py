@@ -48,7 +48,8 @@ def _place(command: c.PlaceProp, core: Core) -> int:
     with naming(core, command.agent):
         slot = _put_prop(core, kind, (x, y, z), command.heading)
     if slot != r.NONE:
-        return int(sim.agents["id"][slot])
+        core.belongings.note(command.mod, [agent := int(sim.agents["id"][slot])])
+        return agent
     if command.agent is None:
         raise CommandError(
             f"the world is full, or a train or a kept agent is in the way at {shown_place((x, z))}"
@@ -90,6 +91,10 @@ def _height_at(core: Core, x: float, z: float) -> float:
         if lane != r.NONE:
             points = sim.points[sim.lanes["first_point"][lane] :][: sim.lanes["point_count"][lane]]
             return round(float(np.interp(s, points["s"], points["y"])), 2)
+    return 0.0 if math.isnan(ground := _ground_at(core, x, z)) else ground
+
+
+def _ground_at(core: Core, x: float, z: float) -> float:
     for part in core.road_network.edited.parts:
         if ground := part.network.ground:
             column, row = (x - ground.corner[0]) / ground.spacing, (z - ground.corner[1]) / ground.spacing
@@ -97,7 +102,7 @@ def _height_at(core: Core, x: float, z: float) -> float:
                 cell = ground.heights[int(row) :, int(column) :][:2, :2].astype(np.float64)
                 near, far = cell[:, 0] + (cell[:, 1] - cell[:, 0]) * (column % 1)
                 return round(float(near + (far - near) * (row % 1)), 2)
-    return 0.0
+    return math.nan
 
 
 @act.register
@@ -210,7 +215,9 @@ def _move(command: c.MoveAgent, core: Core) -> None:
         if _lands_on_a_body(core, command, sim.types["width"][agent["type"]]):
             raise CommandError("another player's body is at that place")
         agent["served_at"], speed = slack - distance, min(max(speed, -limit), limit)
-    loose.move_lent(sim, slot, *command.pos, command.heading, speed)
+    x, y, z = map(float, command.pos)
+    low = loose.keep_low(sim, slot, x, y, z, _ground_at(core, x, z))
+    loose.move_lent(sim, slot, x, y if limit is None else low, z, command.heading, speed)
 
 
 def _lands_on_a_body(core: Core, move: c.MoveAgent, width: float) -> bool:

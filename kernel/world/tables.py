@@ -22,11 +22,13 @@ from lanelife.kernel.road_classes import DENSEST, contrast_at, road_class
 from lanelife.kernel.routing.navigator import make_scratch
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world.lane_access import usage_of
+from lanelife.kernel.world.loans import forget_loans
 from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mode_of
 
 LONGEST_RUN = 64  # lanes
 BANDS_AT_ONCE, PIECES_AT_ONCE, BAND_HINTS = 32, 64, 1 << 18
 MOST_MEETINGS, MOST_NEEDS, MOST_SWEPT, MOST_SPANS = 512, 96, 96, 256
+LOANS_KEPT, SPANS_KEPT = 1 << 13, 1 << 16
 EVENTS_KEPT = NOTES_KEPT = MOST_ENCOUNTERS = 1 << 16
 MOST_BODIES, BODY_BUCKETS = 1 << 15, 1 << 11  # with the cars that are parked or passing
 # Tables are made for the world's cap, and the operating system lends memory only for the rows in use.
@@ -52,6 +54,8 @@ def new_sim(setup: Setup) -> Sim:
         needs=np.zeros(MOST_NEEDS, state.NEED),
         sweep=np.zeros(MOST_SWEPT, CAPSULE),
         spans=np.zeros(MOST_SPANS, state.SPAN),
+        loans=np.zeros(LOANS_KEPT, state.LOAN),
+        kept_spans=np.zeros(SPANS_KEPT, state.SPAN),
         bands=np.zeros(BANDS_AT_ONCE, state.BAND),
         near_pieces=np.zeros(PIECES_AT_ONCE, np.int64),
         band_hints=np.zeros(BAND_HINTS, np.int32),
@@ -95,6 +99,7 @@ def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(road_network.graph, name))
     make_scratch(sim)
+    forget_loans(sim)
     sim.minor = [name in MINOR_ROADS for name in road_network.graph.subclasses]
     sim.road_classes = [road_class(name) for name in road_network.graph.subclasses]
     sim.lane_states, booked, marked = lane_states, sim.runways, sim.marked[: len(lane_states)]

@@ -11,6 +11,7 @@ from attrs import evolve
 
 from lanelife.kernel.commands import (
     Command,
+    MarkAgents,
     PlaceProp,
     Position,
     SetBody,
@@ -174,6 +175,8 @@ class Context(Shortcuts[Any]):
         self._check_current()
         if len(self.commands) >= MAX_COMMANDS:
             raise InputError(f"one call may give at most {MAX_COMMANDS:,} commands")
+        if isinstance(command, SpawnAgent | PlaceProp | MarkAgents):
+            command = evolve(command, mod=self.mod)
         self.commands.append(command if _is_sealed_tile(command) else self._world.validate(command))
 
     def emit(self, event: str, data: Any = None) -> None:

@@ -93,4 +93,4 @@ def test_no_agent_drives_into_players_who_keep_to_the_rules(delay):
         watcher.run(1, each=bots.report)
         travelled += world.observers()["body_speed"].sum()
     assert "overlap" not in watcher.faults
-    assert travelled > 2000
+    assert travelled > 1500

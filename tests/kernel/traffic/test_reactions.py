@@ -278,3 +278,27 @@ def test_a_lent_agent_comes_back_by_itself(how):
     world.step(1 if how == "leaves" else 345)
     assert world.agent(car)["footing"] == "traffic"
     assert [(event.player, event.agent) for event in heard(world, "returned")] == [(1, car)]
+
+
+def test_a_lent_agent_flies_no_higher_or_longer_than_a_throw_and_lands_when_it_is_let_go():
+    world = empty_world([STREET])
+    join(world, 0, 10)
+    (car, _), heights = lend(world), []
+    for _ in range(18):
+        world.step(6)
+        do(world, c.MoveAgent(1, car, (10, world.agent(car)["y"] + 3, 20), speed_limit=200))
+        heights.append(world.agent(car)["y"])
+    assert heights[0] == 3 and max(heights) == 10 and min(heights[10:]) < 1
+    world.step(6)
+    do(world, c.MoveAgent(1, car, (10, 3, 20), speed_limit=200))
+    assert do(world, c.AttachAgent(1, car)) == "parked" and world.agent(car)["y"] == 0
+
+
+def test_an_order_ends_in_no_route_when_its_agent_is_taken_or_borrowed():
+    world = empty_world([STREET])
+    join(world, 0, 10)
+    taken, lent, idle = (put(world, "sedan", x, 1.5, EAST) for x in (0, 20, 40))
+    do(world, c.SendAgents([taken, lent], [(150, 0)]))
+    for command in c.TakeOver(1, taken), c.DetachAgent(1, lent), c.DetachAgent(1, idle):
+        do(world, command)
+    assert [event.agent for event in heard(world, "no_route")] == [taken, lent]

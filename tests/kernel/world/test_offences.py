@@ -95,7 +95,11 @@ def test_speeding_is_one_offence_until_the_driver_has_slowed():
     assert offences(world) == []
     drive(world, (-400, 1.5), speed=22)
     (event,) = heard(world, *OFFENCES)
-    assert (event.kind, event.speed, event.limit) == ("speeding", 22, pytest.approx(13.9))
+    assert (event.kind, event.speed, event.limit) == (
+        "speeding",
+        pytest.approx(22, abs=0.3),
+        pytest.approx(13.9),
+    )
     drive(world, (-350, 1.5), speed=12)
     drive(world, (-250, 1.5), (-250, 30), (0, 30), speed=22)
     assert offences(world) == ["speeding"]
@@ -157,3 +161,23 @@ def test_bots_that_keep_to_the_rules_commit_none(side):
         world.step(3)
         travelled += world.observers()["body_speed"].sum() / 10
     assert offences(world) == [] and travelled > 2000
+
+
+@pytest.mark.parametrize(("claimed", "period"), [(0, 1), (5, 3), (0, 24)])
+def test_offences_go_by_how_the_body_moved_whatever_its_client_claims(claimed, period):
+    world = empty_world([road((-900, 0), (900, 0), speed=13.9, oneway=True, lanes=1)])
+    join(world, 800, 0)
+    for tick in range(0, 300, period):
+        report(world, 1, 800 - 25 * tick / 30, 0, EAST, claimed)
+        world.step(period)
+    found = {event.kind: event for event in heard(world, *OFFENCES)}
+    assert found.keys() == {"speeding", "wrong_way"} and found["speeding"].speed == pytest.approx(25, abs=2)
+
+
+def test_uneven_reports_at_the_limit_are_no_speeding():
+    world, chance = empty_world([road((-900, 0), (900, 0), speed=13.9)]), np.random.default_rng(0)
+    join(world, -800, 1.5)
+    while world.tick < 100 * 30:
+        report(world, 1, -800 + 13.9 * (world.tick / 30 - chance.uniform(0, 0.15)), 1.5, EAST, 13.9)
+        world.step(int(chance.choice([3, 4, 5, 45], p=[0.4, 0.3, 0.28, 0.02])))
+    assert offences(world) == []

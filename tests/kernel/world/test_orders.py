@@ -339,3 +339,20 @@ def test_orders_past_a_limit_or_with_wrong_values_change_nothing(monkeypatch):
     ):
         with pytest.raises(CommandError, match=words):
             world.submit(command)
+
+
+def test_a_search_for_a_place_with_no_way_in_gives_up_early():
+    world = empty_world([*grid(40, block=60), road((1300, 0), (1400, 0)), road((1300, 40), (1400, 40))])
+    search = world.navigator()._sim.search
+    assert world.navigator().route((-1000, 30), (1350, 0)) is None and search["work"] < 3000
+    assert world.route((-1170, -1170), (1170, 1170)).length == pytest.approx(4680, rel=0.05)
+
+
+def test_a_fast_car_slows_to_get_into_the_lane_that_its_exit_needs_two_junctions_on():
+    fast = {"subclass": "motorway", "oneway": True, "lanes": 2, "speed": 30}
+    ways = [road((a, 0), (b, 0), **fast) for a, b in ((-600, -100), (-100, 0), (0, 25), (25, 400))]
+    slips = [((-100, 0), (0, 40)), ((0, 0), (100, 40)), ((25, 0), (125, -40), (400, -40))]
+    world = empty_world([*ways, *(road(*each, subclass="motorway_link", oneway=True) for each in slips)])
+    car = put(world, "sedan", -115, 1.8, EAST, 20)
+    do(world, c.SendAgents([car], [(200, -40)]))
+    until(world, "arrived", 60, car)

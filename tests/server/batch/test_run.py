@@ -89,3 +89,14 @@ def test_a_run_says_what_it_could_not_do_as_asked(network, tmp_path):
     said = lanelife("run", network, "--ticks", 4, "--commands", commands, *trace).stderr
     assert "the trace has 7.5 samples a second, not 7" in said
     assert "the run ended at tick 4, before 1 of the commands were due" in said
+
+
+def test_a_prop_has_a_class_of_its_own_in_a_trace(network, tmp_path):
+    trace, commands = tmp_path / "trace.csv", tmp_path / "commands.json"
+    prop = {"type": "base.van", "at": [20, 20]}
+    commands.write_text(json.dumps([{"type": "prop.place", "tick": 0, "payload": prop}]))
+    lanelife("run", network, "--seconds", 1, "--commands", commands, "--trace", trace)
+    props = pd.read_csv(trace).query("`class` == 'prop'")
+    assert props[["type", "x", "z", "speed"]].drop_duplicates().to_numpy().tolist() == [
+        ["base.van", 20, 20, 0]
+    ]
