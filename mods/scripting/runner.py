@@ -41,6 +41,7 @@ from lanelife.mods.scripting.handlers import (
 from lanelife.mods.scripting.presences import presences
 from lanelife.mods.scripting.reloading import Reload, import_scripts, policy_edit, read_again
 from lanelife.mods.scripting.scripts import Script
+from lanelife.mods.scripting.unheard import Unheard, as_data, from_data
 from lanelife.mods.scripting.watchdog import OnCall
 
 EVENT_SECONDS = 0.1  # events go out on this grid, so that the length of a host's steps changes nothing
@@ -94,7 +95,7 @@ class ModRunner:
         self._unanswered: dict[int, ModCommand] = {}  # by ticket
         self._presences: list[Presence] = []
         self._chat = ChatFilter(world, self._dispatcher)
-        self._undelivered: list[AnyEvent] = []
+        self._undelivered: list[Unheard] = []
         self._unread: deque[AnyEvent] = deque(maxlen=MAX_UNREAD_EVENTS)
         self._staged: Reload | None = None
         self._install(import_scripts(world.setup, report))
@@ -153,6 +154,20 @@ class ModRunner:
     def faults(self) -> int:
         """How many calls have raised."""
         return self._dispatcher.faults
+
+    @property
+    def has_handlers(self) -> bool:
+        return bool(self._handlers)
+
+    def unheard(self) -> list[Any]:
+        """The events that have yet to reach their handlers, as plain data for a save. Call `events` first."""
+        return as_data([*self._presences, *self._undelivered, *self._dispatcher.emitted])
+
+    def hear_again(self, unheard: list[Any]) -> None:
+        """Delivers, with the next events, what `unheard` gave before a restart."""
+        events = [each for each in from_data(unheard) if each.kind in self._listeners]
+        self._presences += [each for each in events if isinstance(each, Presence)]
+        self._undelivered += [each for each in events if not isinstance(each, Presence)]
 
     def prepare_with(self, start: Preparer | None) -> None:
         """Keeps scripts' slow commands off the tick. `start` gives a future of `World.prepare`'s result.

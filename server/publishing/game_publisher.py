@@ -1,12 +1,23 @@
 """Finds what has changed for each frame among the players' names and the items that they are shown."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanelife.clients.protocol import codec
 from lanelife.clients.protocol.messages import Event
 from lanelife.kernel.world import Items, World
 from lanelife.server.link.frames import COVERED, ShownChange
+
+
+class Shown(NamedTuple):
+    """The items that were shown at one time."""
+
+    by_audience: dict[int, Items]
+    digest: int
+
+    @classmethod
+    def of(cls, world: World) -> "Shown":
+        return cls(dict(world.game.hud.by_audience), world.game.hud.digest)
 
 
 class GamePublisher:
@@ -28,8 +39,9 @@ class GamePublisher:
         joined = [(player, each.name) for player, each in names.items() if before.get(player) != each]
         return joined, [player for player in before if player not in names]
 
-    def shown(self, world: World) -> list[ShownChange]:
-        if (hud := world.game.hud).digest == self._digest:
+    def shown(self, world: World, earlier: Shown | None = None) -> list[ShownChange]:
+        """The changes since the last call: up to now, or to an `earlier` time."""
+        if (hud := earlier or world.game.hud).digest == self._digest:
             return []
         before, self._items, self._digest = self._items, dict(hud.by_audience), hud.digest
         return list(_changes(before, self._items, world.tick))

@@ -63,6 +63,7 @@ class Recorder:
         self.path, self.notes = save.path, notes
         self.failure: str | None = None
         self.saved_tick = world.tick
+        self.before_write: Callable[[], None] = lambda: None  # for a note that is dear to keep up to date
         self._world, self._digest, self._keyframe_seconds = world, setup.digest, keyframe_seconds
         self._log: list[tuple[int, Any]] = []
         self._changed: set[str] = set()
@@ -182,6 +183,7 @@ class Recorder:
         return self._keyframe_wanted or (overdue and not self._packing and self._packer.is_ready(self._world))
 
     def _flush(self, fresh: bool = False) -> None:
+        self.before_write()
         self._flushed, tick = time.monotonic(), self._world.tick
         job = Job(notes={name: self.notes.get(name) for name in self._changed | self._unsure})
         if fresh:  # no log may be written before it is

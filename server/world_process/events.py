@@ -10,6 +10,7 @@ from lanelife.clients.protocol.messages import Event, Position
 from lanelife.kernel import views
 from lanelife.server.link.frames import AddressedEvent, LocalEvent
 from lanelife.server.publishing.descriptions import STILL_SKY, sky_of
+from lanelife.server.world_process.news import News
 from lanelife.server.world_process.sources import Source
 
 EARSHOT = 200.0  # metres
@@ -18,7 +19,7 @@ _FOR_ITS_PLAYER = filters.exclude("kind", "tick", "player", "observer", "reason"
 
 class Events:
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self._source, self.news = source, News(source)
         self._addressed: list[AddressedEvent] = []
         self._local: list[LocalEvent] = []
         self.standing: dict[str, bytes] = {}  # the latest of each event that a newcomer needs too
@@ -28,8 +29,13 @@ class Events:
         self, to: int | Iterable[int] | None, name: str, data: dict[str, Any], tick: int | None = None
     ) -> None:
         """Adds an event for one player, for some, or for every client."""
+        self._addressed += self._for_each(to, name, data, tick)
+
+    def _for_each(
+        self, to: int | Iterable[int] | None, name: str, data: dict[str, Any], tick: int | None
+    ) -> list[AddressedEvent]:
         event = self._encoded(name, data, tick)
-        self._addressed += [(player, event) for player in (to if isinstance(to, Iterable) else [to])]
+        return [(player, event) for player in (to if isinstance(to, Iterable) else [to])]
 
     def tell_near(self, pos: Position, radius: float, name: str, data: dict[str, Any], tick: int) -> None:
         """Adds an event for the clients near a place, but none from whom a game hides that place."""
@@ -41,19 +47,23 @@ class Events:
             match event:
                 case views.Event() if event.observer is None:
                     pass
-                case views.Contact() | views.Offence() | views.Returned():
+                case views.Contact() | views.Returned():  # which a client's physics needs at once
                     self.tell(event.player, event.kind, asdict(event, filter=_FOR_ITS_PLAYER), event.tick)
+                case views.Offence():
+                    data = asdict(event, filter=_FOR_ITS_PLAYER)
+                    self.news.add(self._for_each(event.player, event.kind, data, event.tick))
                 case views.Sent():
-                    self.tell(event.to, event.name, event.data, event.tick)
+                    self.news.add(self._for_each(event.to, event.name, event.data, event.tick))
                 case views.Chat():
                     line = {"player": event.player, "name": event.name, "text": event.text}
-                    self.tell(event.to, "chat", line, event.tick)
+                    self.news.add(self._for_each(event.to, "chat", line, event.tick))
                 case views.Horn():
                     self.tell_near(
                         event.pos, EARSHOT, "horn", {"player": event.player, "pos": event.pos}, event.tick
                     )
 
     def take(self) -> tuple[list[AddressedEvent], list[LocalEvent]]:
+        self._addressed += self.news.release()
         waiting, self._addressed, self._local = (self._addressed, self._local), [], []
         return waiting
 

@@ -57,7 +57,7 @@ class Framing:
             self._tracks.publish(world) if is_watched else None,
             *self._events.take(),
             self._events.take_standing(rules),
-            self._game.shown(world),
+            self._game.shown(world, self._events.news.shown),
             None if rules.sight is None else Eyes(rules.sight, *self._poses.anchors()),
             *self._game.roster(world),
             self._new_description(),
@@ -96,7 +96,7 @@ class Framing:
         everything: dict[str, Any] = {
             "tracks": self._tracks.whole(),
             "standing_events": dict(self._events.standing),
-            "shown": game.shown(world),
+            "shown": game.shown(world, self._events.news.shown),
             "joined": game.roster(world)[0],
             "left": None,
         }

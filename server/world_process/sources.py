@@ -13,6 +13,7 @@ from lanelife.server.saves.playback import Playback
 from lanelife.server.saves.recorder import Recorder
 
 Then = Callable[[Outcome], None]
+_UNHEARD = "unheard"  # a note of the events that mods had yet to hear, with its tick
 
 
 class LiveSource:
@@ -23,6 +24,14 @@ class LiveSource:
         self.streamer: Streamer | None = None
         self._expected: dict[int, Then] = {}
         self.after_step: list[Callable[[], None]] = []  # each is called once
+        if recorder:
+            tick, unheard = recorder.notes.get(_UNHEARD, (None, []))
+            runner.hear_again(unheard if tick == self.world.tick else [])
+            recorder.before_write = self._note_unheard
+
+    def _note_unheard(self) -> None:
+        unheard = self.runner.unheard()
+        self.note(_UNHEARD, [self.world.tick, unheard] if unheard else None)
 
     @property
     def assets(self) -> Mapping[str, bytes]:
