@@ -44,7 +44,7 @@ def _play(world: World, bots: Bots, ticks: int) -> None:
 def city(seconds: int = 30) -> Figures:
     """Porto with 17,000 moving cars, 45,000 parked and 35,000 walkers, whose host follows the parked ones."""
     world, watch = World(_porto(SAMPLE)), ParkedWatch()
-    bots = Bots(world, SAMPLE_BOTS)
+    bots = Bots(world, SAMPLE_BOTS, False, 0.0)
 
     def run(seconds: int) -> None:
         for _ in range(seconds * world.tick_rate):
@@ -64,7 +64,7 @@ def stream(seconds: int = 10) -> Figures:
 
 
 def _stream(world: World, seconds: int) -> Figures:
-    bots, publisher, snapshots = Bots(world, CROWD, True), TrackPublisher(), Snapshots(CROWD, 8192)
+    bots, publisher, snapshots = Bots(world, CROWD, True, 0.0), TrackPublisher(), Snapshots(CROWD, 8192)
     snapshots.describe(radii_of(world), world.tick_rate)
     for row in range(CROWD):
         snapshots.open(row, 0, 0)
