@@ -23,10 +23,11 @@ from lanelife.server.streaming.snapshots import Snapshots
 from lanelife.server.worlds import load_setup
 
 SAMPLE = {
+    "parked": {"far": 250},
     "car": {"perLaneKm": 12, "max": 110},
-    "pedestrian": {"perLaneKm": 60, "max": 220, "far": 250, "keep": 300},
+    "pedestrian": {"perLaneKm": 60, "max": 180, "far": 250, "keep": 300},
 }
-SAMPLE_BOTS, CROWD = 190, 500
+SAMPLE_BOTS, CROWD = 200, 500
 FRAME_RATE = 20
 
 

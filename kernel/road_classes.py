@@ -17,6 +17,7 @@ _ROAD_CLASSES = {
 DENSEST = max(density for density, _ in _ROAD_CLASSES.values())
 # Cars a lane-km. From the first to the second the main roads fill, and traffic spreads to the side streets.
 FREE_FLOW, SATURATED = 14.0, 28.0
+SATURATED_FREIGHT = 0.3  # of the usual share, since hauliers keep out of jams
 
 DENSITY_BY_HOUR: Curve = (
     *((0, 0.35), (3, 0.2), (5, 0.3), (8, 1.3), (10, 1.0)),

@@ -10,13 +10,7 @@ from lanelife.kernel.parking.clearance import HALF_WIDTH, has_room_to_steer
 from lanelife.kernel.parking.occupants import agent_for, has_car, may_change, record_change
 from lanelife.kernel.population.census import count_in_rings
 from lanelife.kernel.population.placing import admit, has_room, suits
-from lanelife.kernel.population.sight import (
-    first_ring_near,
-    next_ring_near,
-    ring_of,
-    squared_distance,
-    squared_range,
-)
+from lanelife.kernel.population.vacancies import make_room, ring_around
 from lanelife.kernel.traffic.bays import driver_for, send_to_bay
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift
 from lanelife.kernel.traffic.obstacles import look_ticks
@@ -51,7 +45,7 @@ def _moves(sim: Sim, bay: Row, bodies: int) -> bool:
     if not may_change(sim, bay) or sim.clock.tick - bay.since_tick < SHORTEST_STAY * sim.clock.rate:
         return False
     driver = NONE if bay.car else driver_for(sim, bay)
-    if not (_is_wanted(sim, bay) if bay.car else driver != NONE):
+    if (ring_around(sim, sim.types[bay.type].agent_class, bay.x, bay.z) if bay.car else driver) == NONE:
         return False
     if not (has_room_to_steer(sim, bay) and _is_undisturbed(sim, bay, bodies)):
         return False
@@ -77,29 +71,13 @@ def _is_undisturbed(sim: Sim, bay: Row, bodies: int) -> bool:
 
 
 @jit.inner
-def _is_wanted(sim: Sim, bay: Row) -> bool:
-    """Whether a ring would take a bay's car as traffic, and no cap or quiet zone stands against it."""
-    agent_class, is_wanted = sim.types[bay.type].agent_class, False
-    for zone in sim.zones:
-        if squared_distance(zone, bay.x, bay.z) < zone.radius * zone.radius:
-            return False
-    index = first_ring_near(sim, agent_class, bay.x, bay.z)
-    while index != NONE:
-        row, index = sim.ring_cells[index].observer, next_ring_near(sim, index)
-        ring = ring_of(sim, row, agent_class)
-        if ring.max and squared_range(sim.observers[row], bay.x, bay.z) <= ring.keep * ring.keep:
-            if ring.held >= ring.max:
-                return False
-            is_wanted |= ring.target > 0
-    return is_wanted and sim.clock.alive + sim.clock.owed < sim.clock.max_agents
-
-
-@jit.inner
 def _pull_out(sim: Sim, bay: Row) -> bool:
     nose = bay.s + bay.along + sim.types[bay.type].length / 2
     if not (
         suits(sim, bay.type, sim.lanes[bay.lane], True) and has_room(sim, bay.type, bay.lane, nose, SPACING)
     ):
+        return False
+    if not make_room(sim, bay.type, bay.x, bay.z, mixed(sim.clock.seed, sim.clock.tick << 8 | draws.BAY)):
         return False
     slot = agent_for(sim, bay)
     if not admit(sim, slot, bay.lane, nose, 0.0):

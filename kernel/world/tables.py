@@ -18,7 +18,7 @@ from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.growable import copied, growable
 from lanelife.kernel.graph.lane_geometry import CAPSULE
 from lanelife.kernel.policy import RADIUS_CLASS, Policy
-from lanelife.kernel.road_classes import DENSEST, contrast_at, road_class
+from lanelife.kernel.road_classes import DENSEST, SATURATED_FREIGHT, contrast_at, road_class
 from lanelife.kernel.routing.navigator import make_scratch
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world.lane_access import usage_of
@@ -184,6 +184,7 @@ def load_hour(sim: Sim, policy: Policy, second: int) -> None:
         contrast = contrast_at(policy.rings[RADIUS_CLASS].per_lane_km * density)
         clock["classed"], clock["contrast"] = list(policy.rings).index(RADIUS_CLASS), contrast
         clock["densest"] = 1 + (DENSEST - 1) * contrast
+        clock["freight"] *= SATURATED_FREIGHT + (1 - SATURATED_FREIGHT) * contrast
 
 
 def reserve(sim: Sim, slots: int) -> None:

@@ -137,12 +137,13 @@ def test_traffic_pulls_in_and_out_touching_nothing_and_keeps_its_ids(side):
         ),
     ]
     options = {"classes": ("car", "pedestrian"), "sidewalks": True, "drivingSide": side, "watch": (10, 80)}
-    world = city(ways, parked={"turnover": 60}, **options)
+    world = city(ways, parked={"turnover": 60}, policy={"car": {"max": 40}}, **options)
     first, steering, driven = set(cars(world)["id"].tolist()), set(), set()
 
     def note():
         poses = world.agents(agent_class="car")
         steering.update(poses["id"][poses["state"] == State.PARKING].tolist())
+        assert len(poses) <= 40
         driven.update(poses["id"].tolist())
 
     faults = Watcher(WithParked(world), hz=2).run(120, note).faults
