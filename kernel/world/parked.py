@@ -54,7 +54,7 @@ def _read(core: Core, squares: Array) -> tuple[Array, Array]:
     corners = (np.stack([squares >> KEY_BITS, squares & KEY_MASK], axis=1) - SQUARE_BIAS) * SQUARE
     parts, ends, done, total = [NO_POSES], np.zeros(len(squares), np.int64), 0, 0
     while done < len(squares):
-        out = np.empty(2 * MOST_BAYS, POSE)
+        out = np.zeros(MOST_BAYS + MOST_BAYS // 4, POSE)
         end = done + write_parked(core.sim, corners[done:], SQUARE, ends[done:], out)
         parts.append(out[: ends[end - 1]])
         ends[done:end] += total

@@ -141,6 +141,7 @@ def describe_parked(core: Core, car: int) -> dict[str, Any] | None:
         kind.length,
         kind.width,
     )
+    rows["line"] = r.NONE
     return describe_agent(core, rows[0]) | {"class": PARKED_CLASS}
 
 
