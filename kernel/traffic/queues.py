@@ -117,6 +117,16 @@ def let_by(sim: Sim, index: int, imposed: float) -> None:
 
 
 @jit.inner
+def _is_held_short(sim: Sim, agent: Row, leg: Row, gap: float) -> bool:
+    """Whether a new leader at a merge keeps an agent from where its run starts, which others count on."""
+    if leg.ahead == NONE or sim.legs[leg.ahead].agent == agent.leader:
+        return False
+    is_counted_on = agent.first_waiter != NONE or sim.legs[agent.first_leg].behind != NONE
+    start = sim.steps[0].origin + sim.steps[0].start
+    return is_counted_on and agent.odometer + gap - STANDING_GAP * agent.gap < start
+
+
+@jit.inner
 def fit(sim: Sim, index: int, imposed: float, holds_back: bool) -> int:
     """Checks a newly listed leg, and returns the hold that keeps it from staying, if any.
 
@@ -130,6 +140,7 @@ def fit(sim: Sim, index: int, imposed: float, holds_back: bool) -> int:
     if braking > MERGE_BRAKING * agent.brake and not holds_back and not _follows(sim, agent, leg.ahead, gap):
         retry_after(sim, least_seconds(sim.agents[sim.legs[leg.ahead].agent], agent.gap / 2 - gap))
         return CROSS_TRAFFIC
+    sim.run.cuts_in |= _is_held_short(sim, agent, leg, gap)
     if leg.behind == NONE:
         return UNHELD
     sim.run.cuts_in = True
