@@ -71,7 +71,8 @@ class DiskCache(caching.NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # its code holds addresses that only this process has
             return
-        payload, partial = serialize.dumps(result._reduce()), self._folder / f"{uuid.uuid4().hex}.partial"
+        *reduced, _ = result._reduce()  # without the inner functions' environments, which they never use
+        payload, partial = serialize.dumps((*reduced, ())), self._folder / f"{uuid.uuid4().hex}.partial"
         with suppress(OSError):
             if not self._folder.is_dir():
                 self._folder.mkdir(parents=True, exist_ok=True)

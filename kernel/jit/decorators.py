@@ -1,11 +1,12 @@
 """The decorators for compiled code. None uses fastmath, so results are the same on every processor."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
-from numba.core import types
+from numba.core import errors, types
 from numba.core.types.misc import unliteral
 
 from lanelife.kernel.jit.cache import DiskCache, fingerprint
@@ -31,21 +32,44 @@ class Compiler:
         """
         dispatcher = numba.njit(function, pipeline_class=EntryPipeline, nogil=True, **_OPTIONS)
         dispatcher._cache = DiskCache(function, self._key)
+        dispatcher.get_call_template = _refuse_compiled_caller
         return dispatcher
 
     @staticmethod
     def inner(function: Function) -> Function:
         """Compiles a function that only compiled code calls. It cannot allocate."""
-        dispatcher: Any = Compiler.any_width(function)
-        resolve = dispatcher.get_call_template
-        # Left alone, Numba compiles a function again for every literal and every width of number.
-        dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(_widened, args)), kwargs)
-        return dispatcher
+        return cast(Function, _Inner(function, widens=True))
 
     @staticmethod
     def any_width(function: Function) -> Function:
         """Compiles an inner function that works in single precision when it is given that."""
-        return numba.njit(function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, **_OPTIONS)
+        return cast(Function, _Inner(function, widens=False))
+
+
+class _Inner:
+    """Stands for an inner function until Numba asks for its type, which a start from the cache never does."""
+
+    def __init__(self, function: Callable[..., Any], *, widens: bool) -> None:
+        self._function, self._widens = function, widens
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        dispatcher = numba.njit(
+            self._function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, **_OPTIONS
+        )
+        if self._widens:
+            resolve = dispatcher.get_call_template
+            # Left alone, Numba compiles a function again for every literal and every width of number.
+            dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(_widened, args)), kwargs)
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._dispatcher._numba_type_
+
+
+def _refuse_compiled_caller(*_: Any) -> Any:
+    raise errors.TypingError("compiled code cannot call an entry: give both an inner function to call")
 
 
 def _widened(kind: Any) -> Any:

@@ -6,7 +6,7 @@ calls, at every level of the call tree. The copies stay public, so LLVM cannot s
 
 from typing import Any
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba.core import codegen, compiler
 
 
@@ -46,6 +46,20 @@ class _Program(_Library):
             if not function.is_declaration and function.name not in public:
                 function.linkage = binding.Linkage.internal
         super().finalize()
+
+    def serialize_using_object_code(self) -> Any:
+        """Its machine code, and only the names of its functions.
+
+        Numba adds all the LLVM code, for compiled callers. An entry has none, and that code is slow to load.
+        """
+        self._ensure_finalized()
+        names = ir.Module()
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage != binding.Linkage.internal:
+                stub = ir.Function(names, ir.FunctionType(ir.VoidType(), []), function.name)
+                ir.IRBuilder(stub.append_basic_block()).ret_void()
+        code = self._get_compiled_object(), binding.parse_assembly(str(names)).as_bitcode()
+        return self.name, "object", code
 
 
 def _callers_first(libraries: list[Any]) -> list[Any]:

@@ -36,6 +36,11 @@ def test_compiled_code_sees_an_array_that_was_swapped_in():
     assert shop.goods["sold"].tolist() == [2, 3]
 
 
+def test_compiled_code_cannot_call_an_entry_whose_cache_holds_no_code_to_link():
+    with pytest.raises(Exception, match="cannot call an entry"):
+        jit.entry(lambda shop: sell_all(shop))(Shop())
+
+
 def test_a_pickled_copy_owns_its_arrays():
     shop = Shop(goods=[(1.0, 0)])
     copy = pickle.loads(pickle.dumps(shop))

@@ -54,7 +54,7 @@ def test_a_car_does_not_stop_for_an_empty_roundabout():
     assert min(state["speed"] for state in states) > 2.5 and states[-1]["x"] > 50
 
 
-@pytest.mark.parametrize("seed", [3, 12, 20, 61, 492])
+@pytest.mark.parametrize("seed", [3, 20, 61, 304, 492])
 def test_a_saturated_random_town_has_no_overlap_and_no_lock(seed):
     world = random_town(seed)
     watcher = Watcher(world, hz=2)
