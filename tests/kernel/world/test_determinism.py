@@ -32,6 +32,7 @@ PINS = {
     9: ("c3bbb80ede01e6b0ab5155d1111e3bac", "c037af62105efc3d8e7db49aa5e20745"),
     10: ("ffaec14cf9819b6c11db438ba6f4160c", "248b8e8665a7ecf7f3ff03b022a02e1c"),
     11: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
+    12: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 
