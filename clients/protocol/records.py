@@ -168,11 +168,10 @@ def read_header(data: bytes) -> Header:
     return Header._make(HEADER_STRUCT.unpack_from(data))
 
 
-def has_extras(data: bytes, header: Header) -> bool:
-    counts = (header.leaves, header.enters, header.tracks, header.looks)
-    return len(data) > HEADER.itemsize + sum(
-        n * kind.itemsize for n, kind in zip(counts, SECTIONS, strict=True)
-    )
+def extras_at(header: Header) -> int:
+    """Where a snapshot's EXTRA records start, if it has any."""
+    changes = header.enters * ENTER.itemsize + header.tracks * TRACK.itemsize + header.looks * LOOK.itemsize
+    return HEADER.itemsize + header.leaves * LEAVE.itemsize + changes + EXTRA_COUNT.itemsize
 
 
 def read_sections(data: bytes, header: Header) -> list[NDArray[np.void]]:

@@ -308,6 +308,12 @@ EVENT = np.dtype(
 )
 # The codes of its end cells, and its pieces.
 BAND = np.dtype([*_fields("i8", "west east first end"), ("is_sought", "?")], align=True)
+# A box round a body's path, and a piece of lane in it, with its ends measured from the box's start.
+SURVEY = np.dtype(
+    [*_fields("f8", "x z dx dz length reach"), *_fields("i4", "count found"), ("is_whole", "?")], align=True
+)
+SURVEYED = np.dtype([*_fields("i4", "lane point"), *_fields("f4", "ax az bx bz half_width")])
+SURVEYED_PIECES = 160
 
 INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])
 ENTRY = np.dtype(
@@ -469,6 +475,8 @@ class Sim(Tables):
     meetings = Table(MEETING)
     needs = Table(NEED)
     bands = Table(BAND)
+    surveys = Table(SURVEY)  # by player or else slot, wrapping round
+    surveyed = Table(SURVEYED)  # by survey
     near_pieces = Table("i8")
     band_hints = Table("i4")
     batches = Table(BATCH)  # one for each part of the slots

@@ -8,12 +8,13 @@ import numpy as np
 from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.places import eased, project, shift_at, turning_pose
 from lanelife.kernel.agents.state import FAR, TURNING_BACK, Sim, jit
+from lanelife.kernel.agents.surveys import HALF_WIDTHS
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import CONNECTOR, LEFT_HAND, NONE, STRAIGHT
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE
 from lanelife.kernel.traffic.loans import find_spans
-from lanelife.kernel.traffic.obstacles import HALF_WIDTHS, pull_out_room, taken_box
+from lanelife.kernel.traffic.obstacles import pull_out_room, taken_box
 
 OWN_LANE_SLACK = 10.0  # a lane that the route takes further than this beyond the detour has doubled back
 

@@ -8,6 +8,7 @@ from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.legs import FIRM_BRAKING
 from lanelife.kernel.agents.prefetching import fetch_pieces
 from lanelife.kernel.agents.state import FAR, OLD_LANE, PASSING, Sim, jit
+from lanelife.kernel.agents.surveys import HALF_WIDTHS
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
 from lanelife.kernel.graph.records import LARGE, NONE, ROAD
@@ -15,7 +16,6 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.obstacles import (
     BORROWED,
-    HALF_WIDTHS,
     SWEEP,
     block,
     half_width_of,

@@ -2,22 +2,32 @@
 
 import numpy as np
 
-from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.fixtures import add_found, has_prop, prop_box
 from lanelife.kernel.agents.itineraries import is_chasing
 from lanelife.kernel.agents.legs import FIRM_BRAKING, nose_on
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import body_pose
-from lanelife.kernel.agents.prefetching import fetch_hindmost, fetch_pieces
-from lanelife.kernel.agents.state import ASKEW, DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
+from lanelife.kernel.agents.prefetching import fetch_hindmost
+from lanelife.kernel.agents.state import (
+    ASKEW,
+    BODY,
+    DRIVE,
+    FAR,
+    OLD_LANE,
+    PASSING,
+    PROP,
+    SURVEYED_PIECES,
+    WALK,
+    Sim,
+    jit,
+)
+from lanelife.kernel.agents.surveys import HALF_WIDTHS, begin_survey, covers, go_on_with_survey, is_near_path
 from lanelife.kernel.graph import records
-from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
-from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH, WATER
+from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH
 from lanelife.kernel.jit import Row, touch
 
 LOOKS_A_SECOND = 10
-HALF_WIDTHS = (1.25, 1.6, 0.9, 4.0)  # of the traffic, by class of way
 BUS_HALF_WIDTH = 1.4
 CORNER_CUT = 0.5
 SWEEP = BUS_HALF_WIDTH - HALF_WIDTHS[0] + CORNER_CUT  # the most that a lane adds to its half width
@@ -257,52 +267,32 @@ def mark_body(sim: Sim, slot: int) -> None:
         if agent.accel > -0.5
         else min(speed * FORESIGHT, speed * speed / (-2 * agent.accel))
     )
-    tip_x, tip_z = shape.x + dx * (own + ahead), shape.z + dz * (own + ahead)
-    margin, classes = LONGEST_SEGMENT / 2 + kind.width / 2 + HALF_WIDTHS[WATER] + SWEEP, len(HALF_WIDTHS)
-    west, east = min(shape.x, tip_x) - margin, max(shape.x, tip_x) + margin
-    rows_end, at_once = cell_of(max(shape.z, tip_z) + margin) + 1, len(sim.bands) // classes
-    for row in range(cell_of(min(shape.z, tip_z) - margin), rows_end, at_once):
-        count = min(rows_end - row, at_once) * classes
-        for index in range(count):
-            aim_band(sim.bands[index], index % classes, row + index // classes, west, east)
-        find_bands(sim, count)
-        fetch_pieces(sim, count)
-        near = 0
-        for index in range(count):
-            reach = kind.width / 2 + HALF_WIDTHS[index % classes] + SWEEP
-            for piece in range(sim.bands[index].first, sim.bands[index].end):
-                sim.near_pieces[near] = piece
-                near += _is_near_path(sim, sim.pieces[piece], own + ahead, reach)
-                if near == len(sim.near_pieces):
-                    near = _meet_pieces(sim, slot, near, y, speed, own, ahead)
-        _meet_pieces(sim, slot, near, y, speed, own, ahead)
+    row, reach = (agent.owner if agent.kind == BODY else slot) % len(sim.surveys), kind.width / 2 + SWEEP
+    is_unfinished = not covers(sim.surveys[row], shape, own + ahead, reach)
+    if is_unfinished:
+        begin_survey(sim.surveys[row], shape, own + ahead, reach, speed > 0)
+    while True:
+        is_unfinished = is_unfinished and go_on_with_survey(sim, row)
+        _meet_surveyed(sim, slot, row, y, speed, own, ahead)
+        if not is_unfinished:
+            return
 
 
 @jit.inner
-def _meet_pieces(sim: Sim, slot: int, count: int, y: float, speed: float, own: float, ahead: float) -> int:
-    """Marks a body on the first `count` of `sim.near_pieces`, which leaves none."""
+def _meet_surveyed(sim: Sim, slot: int, row: int, y: float, speed: float, own: float, ahead: float) -> None:
+    survey, shape, count = sim.surveys[row], sim.shape, 0
+    x, z, reach = shape.x - survey.x, shape.z - survey.z, sim.types[sim.agents[slot].type].width / 2 + SWEEP
+    for index in range(row * SURVEYED_PIECES, row * SURVEYED_PIECES + survey.count):
+        sim.near_pieces[count] = index
+        count += is_near_path(sim.surveyed[index], x, z, shape.dx, shape.dz, own + ahead, reach)
     for link in range(3):
         for index in range(count):
-            lane = sim.pieces[sim.near_pieces[index]].lane
-            touch(sim.lanes, lane, 0)
-            fetch_hindmost(sim, lane, link)
+            piece = sim.surveyed[sim.near_pieces[index]]
+            touch(sim.lanes, piece.lane, 0)
+            touch(sim.points, piece.point + (link & 1), 0)
+            fetch_hindmost(sim, piece.lane, link)
     for index in range(count):
-        _meet_piece(sim, slot, sim.pieces[sim.near_pieces[index]], y, speed, own, ahead)
-    return 0
-
-
-@jit.inner
-def _is_near_path(sim: Sim, piece: Row, length: float, reach: float) -> bool:
-    """Whether a piece of lane may meet a body's path.
-
-    It cannot if both its ends are on one side of the path's box.
-    """
-    a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
-    ax, az, bx, bz = a.x - shape.x, a.z - shape.z, b.x - shape.x, b.z - shape.z
-    aside_a, aside_b = az * shape.dx - ax * shape.dz, bz * shape.dx - bx * shape.dz
-    along_a, along_b = ax * shape.dx + az * shape.dz, bx * shape.dx + bz * shape.dz
-    beside = (min(aside_a, aside_b) > reach) | (max(aside_a, aside_b) < -reach)
-    return not (beside | (min(along_a, along_b) > length + reach) | (max(along_a, along_b) < -reach))
+        _meet_piece(sim, slot, sim.surveyed[sim.near_pieces[index]], y, speed, own, ahead)
 
 
 @jit.inner
@@ -323,11 +313,14 @@ def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: fl
     a, b, shape = sim.points[piece.point], sim.points[piece.point + 1], sim.shape
     span = b.s - a.s
     lane = sim.lanes[piece.lane]
-    if lane.way_class == PATH and speed > ALARMING_SPEED:
-        _alarm_walkers(sim, slot, piece.lane, a.s, b.s)
     kind = sim.types[sim.agents[slot].type]
     reach = kind.width / 2 + half_width_of(lane)
     dx, dz = (b.x - a.x) / span, (b.z - a.z) / span
+    if lane.way_class == PATH and speed > ALARMING_SPEED:
+        shape.span = own + ahead
+        low, high = within(a.x, a.z, dx, dz, span, shape, reach + SWEEP)
+        if low <= high:
+            _alarm_walkers(sim, slot, piece.lane, a.s, b.s)
     cos = dx * shape.dx + dz * shape.dz
     for foreseen in (False, True):
         shape.span = own + ahead if foreseen else own

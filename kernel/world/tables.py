@@ -26,7 +26,7 @@ from lanelife.kernel.world.loans import forget_loans
 from lanelife.kernel.world.road_network import RoadNetwork, is_large_vehicle, mode_of
 
 LONGEST_RUN = 64  # lanes
-BANDS_AT_ONCE, PIECES_AT_ONCE, BAND_HINTS = 32, 64, 1 << 18
+BANDS_AT_ONCE, SURVEYS, BAND_HINTS = 32, 2048, 1 << 18
 MOST_MEETINGS, MOST_NEEDS, MOST_SWEPT, MOST_SPANS = 512, 96, 96, 256
 LOANS_KEPT, SPANS_KEPT = 1 << 13, 1 << 16
 EVENTS_KEPT = NOTES_KEPT = MOST_ENCOUNTERS = 1 << 16
@@ -57,7 +57,8 @@ def new_sim(setup: Setup) -> Sim:
         loans=np.zeros(LOANS_KEPT, state.LOAN),
         kept_spans=np.zeros(SPANS_KEPT, state.SPAN),
         bands=np.zeros(BANDS_AT_ONCE, state.BAND),
-        near_pieces=np.zeros(PIECES_AT_ONCE, np.int64),
+        near_pieces=np.zeros(state.SURVEYED_PIECES, np.int64),
+        surveyed=np.zeros(SURVEYS * state.SURVEYED_PIECES, state.SURVEYED),
         band_hints=np.zeros(BAND_HINTS, np.int32),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),
@@ -99,6 +100,7 @@ def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(road_network.graph, name))
     make_scratch(sim)
+    sim.surveys = np.zeros(SURVEYS, state.SURVEY)
     forget_loans(sim)
     sim.minor = [name in MINOR_ROADS for name in road_network.graph.subclasses]
     sim.road_classes = [road_class(name) for name in road_network.graph.subclasses]

@@ -1,5 +1,6 @@
 """Players and spectators that are cheap enough for hundreds to share a core with the server."""
 
+import struct
 import time
 from typing import Any
 
@@ -19,7 +20,8 @@ from lanelife.server.load.websockets import WebSocketClient
 
 SPEED = 10.0
 SPECTATOR_REPORT_SECONDS = 0.4  # every eighth snapshot
-_SNAPSHOT = int(records.Kind.SNAPSHOT)
+_SNAPSHOT, _FOOTING, _LENT = int(records.Kind.SNAPSHOT), int(records.Extra.FOOTING), int(records.Footing.LENT)
+_EXTRA = struct.Struct("<HHI")  # for so few records, NumPy would take several times as long
 
 
 @define
@@ -62,7 +64,7 @@ class Skimmer(Replica):
     def __init__(self, shared: Shared, *, is_spectator: bool = False) -> None:
         super().__init__()
         self._shared, self._is_spectator, self._visible = shared, is_spectator, 0
-        self._props: set[int] = set()  # handles, which do not count as visible
+        self._props: set[int] = set()  # handles, of parked cars too, which do not count as visible
 
     def feed(self, data: bytes, now: float) -> Any:
         shared = self._shared
@@ -89,12 +91,14 @@ class Skimmer(Replica):
     def _count_props(self, data: bytes, header: records.Header) -> int:
         if header.reset:
             self._props.clear()
-        if (self._props and header.leaves) or (header.enters and records.has_extras(data, header)):
-            leaves, *_, extras = records.read_sections(data, header)
-            is_prop = (extras["kind"] == records.Extra.FOOTING) & (extras["value"] != records.Footing.LENT)
-            self._props = self._props - set(leaves["handle"].tolist()) | set(
-                extras["handle"][is_prop].tolist()
+        if self._props and header.leaves:
+            self._props.difference_update(
+                struct.unpack_from(f"<{header.leaves}H", data, records.HEADER.itemsize)
             )
+        if header.enters:
+            for handle, kind, value in _EXTRA.iter_unpack(data[records.extras_at(header) :]):
+                if kind == _FOOTING and value != _LENT:
+                    self._props.add(handle)
         return len(self._props)
 
     def _take_snapshot(self, data: bytes, now: float) -> records.Header:

@@ -163,11 +163,22 @@ class ChunkMap:
 
     def near(self, x: float, z: float, reach: float) -> dict[int, float]:
         """The distance to each chunk that reaches within `reach`, by code, nearest first."""
-        gaps = np.maximum(np.abs(self._middles - [[x], [z]]) - self._halves, 0)
+        east, west = self._sides
+        some = slice(east.searchsorted(x - reach), west.searchsorted(x + reach))
+        gaps = np.maximum(np.abs(self._middles[:, some] - [[x], [z]]) - self._halves[:, some], 0)
         squared = gaps[0] ** 2 + gaps[1] ** 2
         found = np.flatnonzero(squared < reach * reach)
         found = found[np.argsort(squared[found])]
-        return dict(zip(self._codes[found].tolist(), np.sqrt(squared[found]).tolist(), strict=True))
+        return dict(zip(self._codes[some][found].tolist(), np.sqrt(squared[found]).tolist(), strict=True))
+
+    @cached_property
+    def _sides(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The greatest x up to each chunk, and the least from it on.
+
+        Chunks are in columns, so both are tight.
+        """
+        east, west = (self._middles[0] + side * self._halves[0] for side in (1, -1))
+        return np.maximum.accumulate(east), np.minimum.accumulate(west[::-1])[::-1].copy()
 
     def around(self, key: ChunkKey) -> list[int]:
         """The codes of the chunks that reach a square or what it holds, which its meshes depend on."""
