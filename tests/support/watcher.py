@@ -36,6 +36,11 @@ class Watcher:
         motion = {each.name: each.motion for each in world.catalog.classes}
         self.lengths, self.widths = np.array([[kind.length, kind.width] for kind in types]).T
         self.motions = np.array([motion[kind.agent_class] for kind in types])
+        self.is_grounded, self.walks, self.drives = (
+            self.motions != "fly",
+            self.motions == "walk",
+            self.motions == "drive",
+        )
 
     def run(self, seconds, each=None):
         for _ in range(round(seconds * self.world.tick_rate / self.every)):
@@ -54,25 +59,38 @@ class Watcher:
 
     def look(self):
         poses = self.world.poses()
-        poses, eyes = poses[np.argsort(poses["id"])], self.world.observers()
-        self._overlaps(poses[self.motions[poses["type"]] != "fly"])
+        poses, eyes = poses.take(np.argsort(poses["id"])), self.world.observers()
+        self._overlaps(poses)
         stood = np.zeros(len(poses))
         if self.before is not None:
             _, old, new = np.intersect1d(self.before["id"], poses["id"], True, True)
-            stood[new] = self._motion(self.before[old], poses[new], self.stood[old])
-            self._sight("appeared", np.delete(poses, new), Show.ENTERED, eyes)
-            self._sight("vanished", np.delete(self.before, old), Show.LEAVING, eyes)
+            stood[new] = self._motion(self.before.take(old), poses.take(new), self.stood[old])
+            if len(new) < len(poses):
+                self._sight("appeared", np.delete(poses, new), Show.ENTERED, eyes)
+            if len(old) < len(self.before):
+                self._sight("vanished", np.delete(self.before, old), Show.LEAVING, eyes)
         self.before, self.eyes, self.stood = poses, eyes, stood
 
     def _overlaps(self, poses):
-        centre, length = np.c_[poses["x"], poses["z"]], self.lengths[poses["type"]]
-        a, b = cKDTree(centre).query_pairs(length.max(initial=0) + 2, output_type="ndarray").T
-        walks = self.motions[poses["type"]] == "walk"
-        near = np.hypot(*(centre[a] - centre[b]).T) < (length[a] + length[b]) / 2 + 2
-        near &= (abs(poses["y"][a] - poses["y"][b]) < 2.5) & ~(walks[a] & walks[b])
-        near &= (poses["consist"][a] != poses["consist"][b]) | (poses["consist"][a] == 0)
-        near &= (poses["show"][a] ^ poses["show"][b]) & Show.HIDDEN == 0
-        a, b = poses[a[near]], poses[b[near]]
+        x, z, heading, kinds = poses["x"], poses["z"], poses["heading"], poses["type"]
+        length, width = self.lengths[kinds] * self.is_grounded[kinds], self.widths[kinds]
+        tree = cKDTree(np.column_stack([x, z]), balanced_tree=False)
+        a, b = tree.query_pairs(length.max(initial=0) + 2, output_type="ndarray").T
+        # Shapely is slow, so it is spared the pairs that a side of the first keeps apart.
+        dx, dz, sin, cos = x[b] - x[a], z[b] - z[a], np.sin(heading[a]), np.cos(heading[a])
+        along, across = np.abs(np.cos(turn := heading[b] - heading[a])), np.abs(np.sin(turn))
+        near = 2 * np.abs(dx * sin + dz * cos) < length[a] + length[b] * along + width[b] * across
+        near &= 2 * np.abs(dx * cos - dz * sin) < width[a] + length[b] * across + width[b] * along
+        near &= self.is_grounded[kinds[a]] & self.is_grounded[kinds[b]]
+        near &= ~(self.walks[kinds[a]] & self.walks[kinds[b]])
+        if not near.any():
+            return
+        a, b = poses.take(a[near]), poses.take(b[near])
+        near = (abs(a["y"] - b["y"]) < 2.5) & ((a["consist"] != b["consist"]) | (a["consist"] == 0))
+        near &= (a["show"] ^ b["show"]) & Show.HIDDEN == 0
+        if not near.any():
+            return
+        a, b = a[near], b[near]
         boxes = [footprints(some, self.lengths[some["type"]], self.widths[some["type"]]) for some in (a, b)]
         for index in np.flatnonzero(shapely.intersects(*boxes)):
             self.note("overlap", a[index], b[index])
@@ -81,7 +99,7 @@ class Watcher:
         seconds = self.every / self.world.tick_rate
         dx, dz = new["x"] - old["x"], new["z"] - old["z"]
         moved, fastest = np.hypot(dx, dz), np.maximum(abs(old["speed"]), abs(new["speed"]))
-        car = (self.motions[new["type"]] == "drive") & (new["show"] & Show.PLAYER == 0)
+        car = self.drives[new["type"]] & (new["show"] & Show.PLAYER.value == 0)
         stood = np.where(moved < 0.1 * seconds, stood + seconds, 0.0)
         for kind, rows in (
             ("jump", moved > (fastest * 1.2 + 2) * seconds + 0.3),
@@ -89,8 +107,8 @@ class Watcher:
             ("hard_brake", car & (old["speed"] - new["speed"] > 9 * seconds)),
             ("long_stand", car & (stood >= LONG_STAND)),
         ):
-            for row in new[rows]:
-                self.note(kind, row)
+            for row in rows.nonzero()[0]:
+                self.note(kind, new[row])
         self.agent_seconds += len(new) * seconds
         self.cars.update(new["id"][car].tolist())
         if car.any():
@@ -98,8 +116,10 @@ class Watcher:
         return stood
 
     def _sight(self, kind, poses, excused, eyes):
-        eyes = eyes[np.isin(eyes["observer"], self.eyes["observer"])]
-        was = self.eyes[np.isin(self.eyes["observer"], eyes["observer"])]
+        was = self.eyes
+        if not np.array_equal(eyes["observer"], was["observer"]):
+            eyes = eyes[np.isin(eyes["observer"], was["observer"])]
+            was = was[np.isin(was["observer"], eyes["observer"])]
         rings = list(self.world.policy.rings.values())
         for pose in poses[poses["show"] & (excused | Show.PLAYER | Show.HIDDEN) == 0]:
             ring, reach = rings[pose["agent_class"]], self.world.policy.forward_cone_reach

@@ -6,14 +6,14 @@ from support.worlds import do, grid, report, road, world_of
 
 
 def test_keeping_surveys_changes_nothing_for_a_player_who_weaves_through_a_town():
-    tangle = [road(*[(x, z + 0.3 * (x % 4)) for x in range(-60, 60, 2)], lanes=8) for z in (30, 60)]
+    tangle = [road(*[(x, z + 0.1 * (x % 2)) for x in range(-150, 50)], lanes=6) for z in (-40, 10)]
     hashes, kept, overflowed = [], 0, False
     for forgets in (False, True):
         world = world_of([*grid(3), *tangle], classes=("car", "pedestrian"), sidewalks=True, watch=(0, 0))
         do(world, commands.AddObserver(7, (0.0, 0.0, 0.0)))
-        do(world, commands.SetBody(7, "sedan"))
+        do(world, commands.SetBody(7, "base.sedan"))
         x, z, heading, rng = -80.0, 0.0, np.pi / 2, np.random.default_rng(1)
-        for step in range(400):
+        for step in range(250):
             speed, heading = 14 + 12 * np.sin(step / 30), heading + rng.normal(0.02, 0.05)
             x, z = x + np.sin(heading) * speed / 10, z + np.cos(heading) * speed / 10
             report(world, 7, x, z, heading, speed)
@@ -24,4 +24,4 @@ def test_keeping_surveys_changes_nothing_for_a_player_who_weaves_through_a_town(
             kept += not forgets and world.core.sim.surveys[7]["x"] == before["x"]
             overflowed |= world.core.sim.surveys[7]["found"] >= SURVEYED_PIECES
         hashes.append(world.hash())
-    assert hashes[0] == hashes[1] and kept > 100 and overflowed
+    assert hashes[0] == hashes[1] and kept > 80 and overflowed

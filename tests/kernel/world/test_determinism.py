@@ -33,6 +33,7 @@ PINS = {
     10: ("ffaec14cf9819b6c11db438ba6f4160c", "248b8e8665a7ecf7f3ff03b022a02e1c"),
     11: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
     12: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
+    13: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 
