@@ -1,20 +1,28 @@
 """Measures a server under many players, on loopback. Give it the whole machine.
 
-uv run python benchmarks/load.py [crowd sizing sizing-curve one-spot websocket soak]
+uv run python benchmarks/load.py [crowd sizing sizing-curve one-spot websocket thousand spectators relays
+soak]
 """
 
 import json
+import tempfile
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
 
-import numpy as np
+import psutil
 from attrs import evolve
 from inputs import CITIES, DENSE
 from measuring import Figures, run_named
 
-from lanelife.server.load.trials import Trial, bench_for, run_trial
+from lanelife.clients.library import Client
+from lanelife.server.hosting.spawn import command_process
+from lanelife.server.load.trials import NOTHING, Trial, bench_for, run_trial
 
 PORTO = Trial(CITIES["porto"], 500, json.dumps(DENSE))
-HELSINKI = Trial(CITIES["helsinki"], 30)
+HELSINKI = Trial(CITIES["helsinki"], 30, mods=("taxi",), spectators=30)
+PORTLAND = Trial(CITIES["portland"], 50)
 MOST_LATE = 0.01
 CROWDS = range(300, 1501, 50)
 SOAK_CHURN = 0.5  # players a second
@@ -44,24 +52,53 @@ def sizing(curve: bool = False, seconds: float = 20, crowds: range = CROWDS) -> 
     return {"most_players": max(held, default=0), "steps": steps}
 
 
+def relays(seconds: float = 20, spectators: int = 500) -> Figures:
+    """The origin's cores with no audience, and with one behind two relays in a chain."""
+    with bench_for(PORTLAND) as bench:
+        bench.join(PORTLAND.players)
+        bench.settle()
+        before = bench.measure(seconds)
+        with ExitStack() as stack:
+            folder, origin = Path(stack.enter_context(tempfile.TemporaryDirectory())), bench.server
+            (config := folder / "relay.toml").write_text("limits.clients = 2000\nmetrics.enabled = false\n")
+            for name in ("first", "second"):
+                with Client(origin.invite, spectate=True, view=NOTHING) as admin:
+                    invite = admin.wait(admin.command("server.invite", {"role": "relay"}))["invite"]
+                line = ["relay", invite, "--bind", "127.0.0.1:0", "--config", str(config)]
+                origin = stack.enter_context(command_process(line, folder / name, None))
+                bench.crowd.run(1)
+            bench.crowd.watched = origin
+            bench.join(PORTLAND.players, spectators)
+            relayed = bench.measure(seconds)
+    shown = ("server_cores", "tick_ms_mean", "agents", "spectator_snapshot_rate", "spectator_visible_agents")
+    return {name: [before[name], relayed[name]] for name in shown}
+
+
 def soak(minutes: float = 30, trial: Trial = HELSINKI) -> Figures:
-    """Runs a server while players come and go. The drift is how far the tick ends up from the clock."""
+    """Runs a game while players come and go, by ZeroMQ and as browsers do, and spectators watch.
+
+    The drift is how far the tick ends up from the clock.
+    """
+    samples, memory = [], defaultdict(list)
     with bench_for(trial) as bench:
-        bench.join(trial.players)
+        bench.join(trial.players // 2, trial.spectators // 2)
+        bench.crowd.shared.web = bench.server.web
+        bench.join(trial.players, trial.spectators)
         bench.settle()
         first = bench.status()
-        samples = [bench.measure(minutes * 60 / SOAK_SAMPLES, SOAK_CHURN) for _ in range(SOAK_SAMPLES)]
+        processes = {"supervisor": bench.server.process.pid, **first["processes"]}
+        for number in range(SOAK_SAMPLES):
+            bench.crowd.shared.web = bench.server.web if number % 2 else None
+            samples.append(bench.measure(minutes * 60 / SOAK_SAMPLES, SOAK_CHURN))
+            for name, pid in processes.items():
+                memory[name].append(round(psutil.Process(pid).memory_info().rss / 2**20, 1))
         last = bench.status()
-    seconds, memory = last["uptime"] - first["uptime"], [sample["server_rss_mb"] for sample in samples]
-    later = memory[SOAK_SAMPLES // 2 :]
+    seconds = last["uptime"] - first["uptime"]
     return {
         "joins": round(minutes * 60 * SOAK_CHURN),
         "drift_ticks": round(last["tick"] - first["tick"] - seconds * last["tick_rate"], 1),
         "skipped_ticks": last["skipped_beats"] - first["skipped_beats"],
-        "mb_an_hour_in_the_second_half": round(
-            np.polyfit(np.linspace(0, minutes / 60 / 2, len(later)), later, 1)[0], 1
-        ),
-        "server_rss_mb": memory,
+        "rss_mb": memory,
         **{name: [each[name] for each in samples] for name in ("agents", "tick_ms_mean", "server_cores")},
     }
 
@@ -72,6 +109,9 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "sizing-curve": lambda: sizing(curve=True),
     "one-spot": one_spot,
     "websocket": lambda: run_trial(evolve(PORTO, players=300, websocket=True), 60),
+    "thousand": lambda: run_trial(evolve(PORTO, players=1000), 30),
+    "spectators": lambda: run_trial(evolve(PORTLAND, spectators=2000), 30),
+    "relays": relays,
     "soak": soak,
 }
 

@@ -1,11 +1,14 @@
 """Measures the kernel's CPU time per agent and tick, and SUMO's on the same maps with as many cars.
 
-uv run --group benchmark python benchmarks/traffic.py [metro molen helsinki portland porto scaling start-up]
+uv run --group benchmark python benchmarks/traffic.py [metro molen helsinki portland porto scaling threads
+start-up]
 """
 
 import json
 import os
+import statistics
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -17,6 +20,7 @@ from lanelife.kernel.bots import Bots
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import World
 from lanelife.mods.loading.scenes import scene_setup
+from lanelife.server.threads import Threads
 from lanelife.server.worlds import load_setup
 
 SCALES = {"portland": (4, 12, 36), "porto": (4, 14, 46, 150, 480, 1000)}  # bots
@@ -102,6 +106,25 @@ def toured(setup: Setup, bots: int) -> Figures:
     return cost(world, lambda: run(30))
 
 
+def threads(name: str = "porto", bots: int = 500) -> Figures:
+    """A steady tick's milliseconds by the clock, on one thread and on two, by turns."""
+    world = World(load_setup(CITIES[name], policy=DENSE))
+    tourists, found = Bots(world, bots, False, 0.0), {1: [], 2: []}
+    for count in (1, 2) * 5:
+        world.lend_cores(Threads(count))
+        began, first = time.perf_counter(), world.tick
+        for _ in range(4 * world.tick_rate // tourists.period):
+            tourists.report()
+            world.step(tourists.period)
+        found[count].append((time.perf_counter() - began) * 1000 / (world.tick - first))
+    one, two = (statistics.median(each[1:]) for each in found.values())
+    return {
+        "agents": sum(world.stats()["agents"].values()),
+        "ms": [round(one, 2), round(two, 2)],
+        "ratio": round(one / two, 2),
+    }
+
+
 def scaling() -> Figures:
     found = {}
     for name, crowds in SCALES.items():
@@ -130,6 +153,7 @@ JOBS: dict[str, Callable[[], Figures]] = {
     "portland": partial(city, "portland", 16, 1200),
     "porto": partial(city, "porto", 500, 300),
     "scaling": scaling,
+    "threads": threads,
     "start-up": start_up,
 }
 

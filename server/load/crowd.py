@@ -18,6 +18,7 @@ class Crowd:
 
     def __init__(self, server: ServerProcess, spots: list[list[float]], shared: Shared) -> None:
         self.shared, self._server, self._spots = shared, server, spots
+        self.watched = server  # which new spectators join; it may be set to a relay
         self.players: list[Player] = []
         self.spectators: list[Spectator] = []
         self._clock = TickClock(round(GROUPS / REPORT_SECONDS), time.monotonic())
@@ -26,7 +27,7 @@ class Crowd:
     def grow_to(self, players: int, spectators: int = 0) -> None:
         self.players += map(self._new_player, range(len(self.players), players))
         self.spectators += (
-            Spectator(self._server.guest_invite, self._followed(number).tour.pos, self.shared)
+            Spectator(self.watched.guest_invite, self._followed(number).tour.pos, self.shared)
             for number in range(len(self.spectators), spectators)
         )
 
