@@ -34,7 +34,7 @@ def set_up(ctx: Context, event: object) -> None:
 
 @mod.on("join")
 def welcome(ctx: Context, event: Presence) -> None:
-    ctx.show("status", text="Press G to steal a car, or break the rules in any", to=event.player)
+    ctx.show("status", text="Press J to steal a car, or break the rules in any", to=event.player)
 
 
 @mod.on("leave")
@@ -42,7 +42,7 @@ def drop_case(ctx: Context, event: Presence) -> None:
     close_case(ctx, event.player, "")
 
 
-@mod.command(role="player", key="G", label="Steal a car")
+@mod.command(role="player", key="J", label="Steal a car")
 def steal(ctx: Context) -> str:
     player = ctx.caller
     if str(player.id) in ctx.state["cases"]:
@@ -197,4 +197,4 @@ def close_case(ctx: Context, player: int, news: str) -> None:
     if (case := ctx.state["cases"].pop(str(player), None)) is not None:
         recall(ctx, player, case["police"])
         clear_block(ctx, player, case)
-        ctx.show("status", text=f"{news}. Press G to steal a car", to=player)
+        ctx.show("status", text=f"{news}. Press J to steal a car", to=player)

@@ -25,13 +25,13 @@ def play_out(game, player, seconds):
 def test_one_who_stands_is_caught_by_police_who_start_out_of_sight():
     game = Playtest("pursuit", world=bundled_town())
     ada = game.join("Ada")
-    ada.press("G")
+    ada.press("J")
     game.step(0.6)
     [first, *_] = police = game.world.agents(type="pursuit.police")
     assert math.dist((first["x"], first["z"]), ada.pos[::2]) > 55 and police["kept"].all()
     assert status(ada).startswith("Wanted *  Stole a car") and f"pursuit.police {first['id']}" in ada.shown
     with pytest.raises(RefusedError, match="lose the police"):
-        ada.press("G")
+        ada.press("J")
     assert play_out(game, ada, 120) == {"escaped": False, "points": 0, "arrests": 1, "name": "Ada"}
     assert status(ada).startswith("Busted") and set(ada.shown) == {"pursuit.status", "pursuit.top"}
     assert not game.world.agents()["kept"].any() and not game.world.agents()["reckless"].any()
@@ -59,7 +59,7 @@ def test_offences_bring_more_police_and_a_road_block_and_one_who_outruns_them_sc
 def test_the_police_go_home_when_their_suspect_leaves():
     game = Playtest("pursuit")
     ada = game.join("Ada")
-    ada.press("G")
+    ada.press("J")
     game.step(3)
     assert game.world.agents()["kept"].sum() == 2
     ada.leave()

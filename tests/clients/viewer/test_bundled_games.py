@@ -92,7 +92,7 @@ def test_taxi(tmp_path):
 def test_pursuit(tmp_path):
     with playing(tmp_path, "pursuit", DISPATCH=(160, 170)) as (window, admin):
         van = window.session.player_body.agent
-        window.xdotool("key", "g")
+        window.xdotool("key", "j")
         window.until(
             lambda: (
                 says(window, "pursuit.status", "Stole")
