@@ -8,6 +8,7 @@ from lanelife.clients.meshes.agents.parts import HEADLAMP, TAIL_LAMP, Finish
 from lanelife.clients.meshes.primitives import SQUARE, Array, faces, joined, rgb, sprites
 
 BEAM_LENGTH, BEAM_HALF_WIDTH, BEAM_LIFT = 26.0, 5.5, 0.08  # m
+FAN = np.array([(-0.16, -1), (0.16, -1), (0.83, 0.6), (-0.83, 0.6)])  # the part of that which is lit
 SIGN_HALF = np.array([0.6, 0.24])  # m across and up
 PROUD = 0.04  # m from the body
 QUAD = 6  # vertices
@@ -36,8 +37,8 @@ def lights(coarse: Array) -> Array:
         sprites(tails, TAIL_LAMP, (Shine.TAIL, 0, 0, 0)),
     ]
     if len(heads):
-        flat = SQUARE * [BEAM_HALF_WIDTH, BEAM_LENGTH / 2] + [0, heads[0, 2] + BEAM_LENGTH / 2]
-        parts.append(faces([np.insert(flat, 1, BEAM_LIFT, axis=1)], HEADLAMP, SQUARE, (Shine.BEAM, 0, 0, 0)))
+        flat = FAN * [BEAM_HALF_WIDTH, BEAM_LENGTH / 2] + [0, heads[0, 2] + BEAM_LENGTH / 2]
+        parts.append(faces([np.insert(flat, 1, BEAM_LIFT, axis=1)], HEADLAMP, FAN, (Shine.BEAM, 0, 0, 0)))
     return joined(parts)
 
 

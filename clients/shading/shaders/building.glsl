@@ -61,6 +61,6 @@ void main() {
     vec3 room = fract(cell * 37.0) < 0.75 - 0.4 * tower ? vec3(0.8, 0.5, 0.2) : vec3(0.62, 0.62, 0.52);
     color += room * mix(step(cell, share) * (0.3 + 0.7 * fract(cell * 71.0)), 0.55 * share, far) * pane * lamps;
 #endif
-    fragment = scenery(color, air);
+    fragment = scenery(color, at, air);
 }
 #endif

@@ -72,11 +72,17 @@ vec3 heat_color(float heat) {
 // The share of the light from a place that gets through the air.
 float clearness(vec3 at) {
     float depth = length(at.xz) * haze;
-    return exp(-depth * depth / (depth + 0.25));
+    float left = max(1.0 - 0.125 * depth * depth / (depth + 0.25), 0.0);
+    left *= left;
+    left *= left;
+    return left * left;  // near enough to an exponential, which is dear in software
 }
 
 // 0 within the loaded map, rising to 1 where it ends.
 float outside(vec3 at) { return smoothstep(0.8, 1.0, length(at.xz - focus) / reach); }
+
+// Red is paving, green is parks, blue is water, and alpha is the street lamps' light.
+vec4 cover_at(vec3 at) { return textureLod(cover_map, (at.xz - cover_corner) * cover_scale, 0.0); }
 
 vec3 daylight(vec3 facing, float sun) {
     return mix(bounce, skylight, facing.y * 0.35 + 0.65) + sunlight * max(dot(facing, to_sun), 0.0) * sun;
@@ -152,7 +158,8 @@ float band(float x, float half_width, float blur) {
 // Bands that repeat at each half unit, and melt into their mean when too fine to see.
 float stripes(float x, float share) {
     float blur = max(fwidth(x), 1e-4);
-    return mix(band(fract(x) - 0.5, share * 0.5, blur), share, smoothstep(0.25, 0.7, blur));
+    float sharp = clamp((share * 0.5 - abs(fract(x) - 0.5)) / blur + 0.5, 0.0, min(share / blur, 1.0));
+    return mix(sharp, share, clamp(blur * 2.2 - 0.55, 0.0, 1.0));
 }
 
 float sunlit(vec3 at, vec3 facing) {
@@ -169,15 +176,12 @@ float sunlit(vec3 at, vec3 facing) {
 #endif
 }
 
-// Red is paving, green is parks, blue is water, and alpha is the street lamps' light.
-vec4 cover_at(vec3 at) { return texture(cover_map, (at.xz - cover_corner) * cover_scale); }
-
 // `exposed` is how much of the street lamps' light gets to this height.
 vec3 lamplight(vec3 at, vec3 facing, vec4 cover, float exposed) {
 #if NIGHT
     vec3 away = at - beam_from.xyz, ray = normalize(away);
-    float cone = smoothstep(0.86, 0.99, dot(ray, beam_ahead.xyz)) * (1.0 - smoothstep(0.0, 0.14, ray.y - beam_ahead.y));
-    float beam = cone * (0.5 + max(-dot(ray, facing), 0.0)) * 1.8 / (1.0 + dot(away, away) / 350.0);
+    float cone = clamp(dot(ray, beam_ahead.xyz) * 7.0 - 6.0, 0.0, 1.0), dipped = clamp(1.0 - (ray.y - beam_ahead.y) * 7.0, 0.0, 1.0);
+    float beam = cone * cone * dipped * (0.5 + max(-dot(ray, facing), 0.0)) * 630.0 / (350.0 + dot(away, away));
     float pool = (cover.a * cover.a * 0.95 + min(cover.r, 0.5) * 0.13) * (0.7 + 0.3 * facing.y) * exposed;
     return (LAMPLIGHT * pool + vec3(1.0, 0.95, 0.82) * beam) * lamps;
 #else
@@ -225,6 +229,11 @@ vec4 hazed(vec3 color, float clear) {
     return vec4(sqrt(mix(mist, max(color, 0.0), clear)), 1.0);
 }
 
-// `air` is clearness and outside, which small triangles need only work out at their corners.
-vec4 scenery(vec3 color, vec2 air) { return hazed(edged(receded(dimmed(color), 0.0), air.y), air.x); }
+// `air` is clearness and outside, as worked out at the triangle's corners. That will do without FINE.
+vec4 scenery(vec3 color, vec3 at, vec2 air) {
+#if FINE
+    air = vec2(clearness(at), outside(at));
+#endif
+    return hazed(edged(receded(dimmed(color), 0.0), air.y), air.x);
+}
 #endif

@@ -23,7 +23,10 @@ float water_at(vec2 spot) { return textureLod(cover_map, (spot - cover_corner) *
 float open_sea() {
     vec2 outward = normalize(at.xz - focus), edge = focus + outward * reach * 0.8;
     vec2 aside = vec2(-outward.y, outward.x) * RIVER;
-    float wet = min(min(water_at(edge + aside), water_at(edge - aside)), water_at(edge - outward * RIVER * 1.5));
+    float wet = min(water_at(edge + aside), water_at(edge - aside));
+#if FINE
+    wet = min(wet, water_at(edge - outward * RIVER * 1.5));
+#endif
     return wet * min(outside(at) * 20.0, 1.0);
 }
 

@@ -24,7 +24,7 @@ void main() {
 #else
 void main() {
     float along = spot.y * 0.5 + 0.5;
-    float beam = (1.0 - smoothstep(0.3, 1.0, abs(spot.x) / (0.16 + 0.84 * along))) * smoothstep(0.0, 0.1, along) * (1.0 - along) * (1.0 - along);
+    float beam = (1.0 - smoothstep(0.3, 1.0, abs(spot.x) / (0.16 + 0.84 * along))) * smoothstep(0.0, 0.1, along) * (0.8 - along) * (1.25 - along);
     fragment = vec4(light.a > 0.5 ? light.rgb * beam : shining(light.rgb, spot), 1.0);
 }
 #endif
