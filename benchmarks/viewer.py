@@ -15,6 +15,7 @@ from unittest.mock import patch
 from measuring import yard_ns
 
 from lanelife.clients.library import Client
+from lanelife.clients.library.sky import Sky
 from lanelife.clients.play.camera import Camera, Mode
 from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
@@ -24,6 +25,7 @@ from lanelife.server.hosting.spawn import server_process
 SIZE = (1280, 720)
 CARS, STREETS, BLOCK = 5100, 21, 100
 FRAMES, FRAME_SECONDS = 600, 1 / 60
+CLEAR, WET_NIGHT = Sky(), Sky(22, rain=1)
 WARM_UP_SECONDS, RATE_SECONDS = 8, 5
 
 
@@ -97,13 +99,15 @@ def own_work(yard: float) -> None:
 def frame_rates() -> None:
     with ExitStack() as stack:
         viewer = open_viewer(stack, bundled_town(), "minimum")
-        for tier in TIERS.values():
+        for tier, sky in [*((each, CLEAR) for each in TIERS.values()), (TIERS["minimum"], WET_NIGHT)]:
             viewer.session.set_tier(tier)
-            run_for(viewer, 2)
+            viewer.session.replica.sky = sky
+            run_for(viewer, 3)
             start, frames = time.process_time(), viewer.frames
             rate = run_for(viewer, RATE_SECONDS)
             cost = (time.process_time() - start) / (viewer.frames - frames)
-            print(f"town, {tier.name}: {rate:.1f} frames a second, {cost * 1e3:.0f} ms of CPU each")
+            name = f"{tier.name} at {sky.start_hour:.0f} h, at most {viewer.session.settings.tier.most_pixels} pixels"
+            print(f"town, {name}: {rate:.1f} frames a second, {cost * 1e3:.0f} ms of CPU each")
 
 
 def open_viewer(stack: ExitStack, world: str | Path, tier: str) -> Any:

@@ -11,6 +11,7 @@ from lanelife.clients.shading.tiers import TIERS, Tier
 from lanelife.clients.viewer.controls import Controls
 from lanelife.clients.viewer.panels.backend import Backend
 from lanelife.clients.viewer.panels.hud import Hud
+from lanelife.clients.viewer.resolution import Resolution
 from lanelife.clients.viewer.session.session import Session
 
 FASTEST, FASTEST_IN_SOFTWARE = 144, 30  # frames a second, where the display does not pace it
@@ -31,7 +32,7 @@ class Viewer:
         )
         self.hud, self._backend = Hud(self.session), Backend()
         self.controls = Controls(self.session, self.hud, self._backend, window)
-        self._chosen_tier = tier
+        self._chosen_tier, self._resolution = tier, Resolution()
         self.frames, self._last_frame = 0, monotonic()
         self._backend.allow(self.session.scene.plan.texture)
         window.push_handlers(self.controls, on_close=self._on_close)
@@ -57,6 +58,8 @@ class Viewer:
         if self._chosen_tier and session.replica.welcome:
             session.set_tier(self._chosen_tier)
             self._chosen_tier = None
+        if session.scene.map_meshes.complete:
+            session.settings.tier = self._resolution.after_frame(session.settings.tier, step)
         session.draw()
         program = session.scene.renderer.programs.use("panel", session.settings.tier)
         with self._backend.frame(program, pixels, scale, seconds):
