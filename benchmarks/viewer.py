@@ -106,7 +106,8 @@ def frame_rates() -> None:
             start, frames = time.process_time(), viewer.frames
             rate = run_for(viewer, RATE_SECONDS)
             cost = (time.process_time() - start) / (viewer.frames - frames)
-            name = f"{tier.name} at {sky.start_hour:.0f} h, at most {viewer.session.settings.tier.most_pixels} pixels"
+            is_coarse = viewer.session.settings.tier != tier
+            name = f"{tier.name} at {sky.start_hour:.0f} h{' with fewer pixels' * is_coarse}"
             print(f"town, {name}: {rate:.1f} frames a second, {cost * 1e3:.0f} ms of CPU each")
 
 

@@ -48,8 +48,9 @@ def take_screenshot(
         with backend.frame(scene.renderer.programs.use("panel", tier), size, 1.0, 1.0):
             if settings.thermal:
                 captions.legend()
-            if replica.welcome and frame:
+            elif frame:
                 StreetNames().show(scene.map_index, camera.frustum(size))
+            if replica.welcome and frame:
                 captions.credit(replica.welcome.attribution)
     backend.close()
     return read_pixels(size)

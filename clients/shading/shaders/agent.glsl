@@ -29,18 +29,19 @@ vec3 animated(vec3 v, int part) {
 
 void main() {
     int finish = int(uv.x), part = int(uv.y), show = int(status.y * 255.0 + 0.5);
+    int own_lamps = int(status.w * 255.0 + 0.5);
+    float traffic = placement.w * float(own_lamps != LAMPS_NONE);
     vec3 local = animated(position - extra.xyz, part) + extra.xyz;
     if (part == MOTION_GEAR && place.y + eye.y > placement.z) local = extra.xyz;
     // On the thermal map a far car grows, so that it stays easy to pick out.
     float grown = clamp(SMALLEST_POINTS * screen_point * length(place.xyz) / placement.x, 1.0, 2.2);
-    at = place.xyz + posed(local * mix(1.0, grown, thermal * placement.w), motion.x, place.w);
+    at = place.xyz + posed(local * mix(1.0, grown, thermal * traffic), motion.x, place.w);
     facing = posed(animated(normal.xyz, part), motion.x, place.w);
 
     bool blink = fract(time * 1.5 + paint.a) < 0.5;
     bool lit = finish == FINISH_BRAKE && (show & SHOW_BRAKING) != 0
         || blink && (finish == FINISH_LEFT && (show & SHOW_LEFT) != 0 || finish == FINISH_RIGHT && (show & SHOW_RIGHT) != 0);
     albedo = linear(color.rgb);
-    int own_lamps = int(status.w * 255.0 + 0.5);
     float burning = finish == FINISH_LAMP ? float(own_lamps == LAMPS_ALL) * (0.5 + headlights) : finish == FINISH_BRAKE ? headlights * 0.45 : 0.0;
     glow = finish == FINISH_SALOON ? vec3(0.34, 0.3, 0.2) * lamps : albedo * burning;
     glow = lit ? albedo * 1.6 + 0.02 : glow * float(own_lamps != LAMPS_NONE);
@@ -52,7 +53,7 @@ void main() {
     // There it is also a bright body with a white nose and dark sides.
     vec3 warm = mix(heat_color(1.0 - abs(motion.y) / FREE_FLOW), vec3(1.0), position.z > placement.x * 0.22 ? 0.9 : 0.3);
     warm *= normal.y > 0.3 && position.y > 0.1 ? 1.0 : 0.04;
-    glow = mix(glow, warm * mix(0.25, 1.0, placement.w), thermal);
+    glow = mix(glow, traffic < placement.w ? vec3(0.012, 0.015, 0.022) : warm * mix(0.25, 1.0, traffic), thermal);
     albedo *= 1.0 - thermal;
     look = vec3((finish == FINISH_GLASS || finish == FINISH_SALOON ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z);
     gl_Position = project(at, 0.0);

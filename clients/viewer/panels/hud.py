@@ -103,7 +103,8 @@ class Hud:
         if welcome := session.replica.welcome:
             captions.credit(welcome.attribution)
             if self.visible:
-                self.street_names.show(session.scene.map_index, session.frustum)
+                if not session.thermal:
+                    self.street_names.show(session.scene.map_index, session.frustum)
                 self._name_tags()
                 self._readings(welcome.name, welcome.role, welcome.tick_rate)
                 self._toolbar()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lanelife.clients.meshes.primitives import Array
+from lanelife.clients.protocol.records import Footing
 from lanelife.clients.viewer.session.session import Session
 
 SAMPLE_SECONDS, HISTORY = 0.5, 120
@@ -49,6 +50,7 @@ class Stats:
             if count or kind.name in running
         }
         driven = [index for index, kind in enumerate(classes) if kind.motion == "drive"]
+        counted &= ~np.isin(agents["footing"], (Footing.PARKED, Footing.PROP))
         speeds = abs(agents["speed"][counted & np.isin(agents["agent_class"], driven)]) * KMH
         if len(speeds) or len(self.speed):
             self.speed = np.append(self.speed[1 - HISTORY :], speeds.sum() / max(len(speeds), 1))

@@ -11,6 +11,7 @@ from lanelife.clients.meshes.agents.proxies import component
 from lanelife.clients.meshes.primitives import Array, places
 from lanelife.clients.play.camera import Frustum
 from lanelife.clients.protocol.messages import Catalog
+from lanelife.clients.protocol.records import Footing
 from lanelife.clients.viewer.rendering.agent_batches import Assets
 from lanelife.clients.viewer.session import tones
 
@@ -45,7 +46,8 @@ class Sound:
         if not (self._sources or self.voices or self.horns or agents["beacon"].any()):
             return
         near = np.hypot(agents["x"] - frustum.eye[0], agents["z"] - frustum.eye[2]) < EARSHOT
-        has_sound = agents["beacon"] | np.isin(agents["type"], list(self._sources))
+        runs = np.isin(agents["type"], list(self._sources)) & (agents["footing"] != int(Footing.PARKED))
+        has_sound = agents["beacon"] | runs
         audible = agents[np.flatnonzero(near & has_sound & (not self.muted))]
         offsets = places(audible) - frustum.eye
         distance = np.linalg.norm(offsets, axis=1)

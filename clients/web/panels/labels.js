@@ -44,13 +44,13 @@ export class Labels {
 
   /** @param {number[]} size */
   #drawStreets(size) {
-    const { map, frustum, renderer } = this.#session;
-    const view = [frustum.eye, frustum.ahead, size, renderer.map.revision].join();
+    const { map, frustum, renderer, thermal } = this.#session;
+    const view = [frustum.eye, frustum.ahead, size, renderer.map.revision, thermal].join();
     if (view === this.#namedView) return;
     this.#namedView = view;
     pooled(
       element("streets"),
-      streetNames(map, frustum, size),
+      thermal ? [] : streetNames(map, frustum, size),
       () => make("span", ""),
       (label, { text, x, y, angle }) => {
         label.style.transform = `translate(${x.toFixed(1)}px, ${y.toFixed(1)}px) rotate(${angle.toFixed(3)}rad)`;

@@ -4,6 +4,7 @@
 /** @import { Vector } from "../play/vectors.js" */
 /** @import { Session } from "./session.js" */
 import { download } from "../download.js";
+import { Footing } from "../lanelife.js";
 import { TAU, clamp, distance, dot, placeOf, rightward, subtract, unit } from "../play/vectors.js";
 
 const VOICES = 8;
@@ -59,7 +60,9 @@ export class Sound {
     const isNear = (/** @type {Agent} */ each) =>
       Math.abs(each.x - x) < EARSHOT && Math.abs(each.z - z) < EARSHOT;
     const audible = (this.muted || client.link !== "connected" ? [] : agents)
-      .filter((each) => (each.beacon || sounds[each.type]) && isNear(each))
+      .filter(
+        (each) => (each.beacon || (sounds[each.type] && each.footing !== Footing.PARKED)) && isNear(each),
+      )
       .map((agent) => ({ agent, away: away(agent), name: agent.beacon ? "siren" : sounds[agent.type] }))
       .filter((each) => each.away < EARSHOT)
       .sort((a, b) => +b.agent.beacon - +a.agent.beacon || a.away - b.away)

@@ -104,6 +104,13 @@ def test_the_sun_crosses_the_sky_from_east_to_west(street):
     assert east_late < west_late - 10
 
 
+def test_a_parked_car_is_no_congestion_on_the_thermal_map(street):
+    roof = places(street.agents[0]) + UP * 1.3
+    above = Camera.looking(roof + np.array([1, 30, 0]), roof)
+    queued, parked = (street.picture(Sky(), above, each, thermal=1) for each in (None, street.parked()))
+    assert at(parked, roof, above).max() < 60 < 200 < at(queued, roof, above).max()
+
+
 def test_a_bus_shows_its_line(street):
     bus, close = street.agents.copy(), Camera.looking(np.array([25.0, 2, 1.5]), np.array([15.0, 2, 1.5]))
     bus["type"] = [each.name for each in street.scene.replica.catalog.types].index("base.bus")
