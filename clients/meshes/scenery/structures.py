@@ -150,7 +150,10 @@ def _mouths(context: ChunkContext) -> Array:
 
 
 def cutting_masks(context: ChunkContext) -> Array:
-    """Invisible covers over cuttings, which keep the flat ground from being drawn across them."""
+    """Covers over cuttings, which keep the flat ground from being drawn across them.
+
+    They show only where a cutting's walls have a gap, with nothing behind it.
+    """
     lanes = context.geometry.lanes
     sunk = _on_land(lanes) & (np.minimum(lanes.start, lanes.end)[:, 1] < 0) & (not context.hilly)
-    return faces(_slabs(lanes, sunk) * [1, 0, 1], 0)
+    return faces(_slabs(lanes, sunk) * [1, 0, 1], STONE)

@@ -19,6 +19,7 @@ void main() {
     air = vec2(clearness(at), outside(at));
     light = daylight(facing, 1.0);
     gl_Position = project(at, 0.0);
+    gl_Position.z += extra.x * 2e-6 * gl_Position.w;  // of two walls in one plane, the same always shows
 }
 #else
 const float STOREY = 3.2;

@@ -228,6 +228,9 @@ class Renderer:
             self._agent_batches.draw_extras(use("sign", tier), Detail.SIGNS)
         for shader, part in tuning.SCENERY:
             self._draw_chunks(use(shader, tier), part, shown)
+        gl.glDepthRange(1, 1)  # behind all else
+        self._draw_chunks(use("solid", tier), "cutting_masks", shown)
+        gl.glDepthRange(0, 1)
         gl.glColorMask(False, False, False, False)
         self._draw_chunks(use("solid", tier, depth=True), "cutting_masks", shown)
         gl.glColorMask(True, True, True, True)

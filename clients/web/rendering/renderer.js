@@ -335,6 +335,10 @@ export class Renderer {
       programs.use(shader, tier);
       this.#drawChunks(frame, part, shown);
     }
+    gl.depthRange(1, 1); // behind all else
+    programs.use("solid", tier);
+    this.#drawChunks(frame, "cutting_masks", shown);
+    gl.depthRange(0, 1);
     gl.colorMask(false, false, false, false);
     programs.use("solid", tier, true);
     this.#drawChunks(frame, "cutting_masks", shown);
