@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from lanelife.clients.library import Link
+from lanelife.clients.library.sky import Sky
 from lanelife.server.hosting.spawn import command_process
 from support.serving import (
     admin_of,
@@ -69,6 +70,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
         body = do(ada, "observer.body", type="base.van")
         first = stack.enter_context(relaying(tmp_path / "first", admin))
         first_admin = stack.enter_context(admin_of(first))
+        do(admin, "ambient.policy", timeOfDay={"hour": 21})
         do(admin, "network.edit", add=[ROAD])  # which the second relay gets merged into the whole map
         second = stack.enter_context(relaying(tmp_path / "second", first_admin))
         do(admin, "server.pause")
@@ -83,6 +85,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
             "spectator",
             None,
         )
+        assert far.replica.sky == direct.replica.sky != Sky()
         assert "Ada" in {each["name"] for each in ask(far, "observers")}
         assert ask(far, "agent", id=body)["id"] == body
         assert ask(far, "lane_traffic")["key"] == ask(direct, "lane_traffic")["key"] != []
