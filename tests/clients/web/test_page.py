@@ -87,7 +87,7 @@ def ride_a_bus(tab, server):
         door = {"pos": [x - 1.8 * math.cos(heading), 0, z + 1.8 * math.sin(heading)], "heading": heading}
         player = tab.read("session.client.welcome.player")
         walker = do(admin, "observer.body", observer=player, type="base.adult", **door)
-        tab.until(f"session.body.agent === {walker} && session.client.agent({bus})")
+        tab.until(f"session.body.agent === {walker} && session.client.agent({bus})?.speed === 0")
         tab.page.keyboard.press("e")
         tab.until(f"session.body.role === null && session.controller.followed === {bus}")
         tab.page.keyboard.press("g")
