@@ -8,6 +8,7 @@ from lanelife.server.publishing.parked_publisher import LEAST_BASE
 from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.local import replica_of
 from lanelife.server.streaming.snapshots import Snapshots
+from support import serving
 from support.worlds import do, grid, world_of
 
 
@@ -53,7 +54,7 @@ def parked_in(replica, world):
     rows, names = replica.agents_at(world.tick), np.array([each.name for each in replica.catalog.classes])
     assert len(set(rows["id"].tolist())) == len(rows)
     rows = rows[names[rows["agent_class"]] == "parked"]
-    assert (rows["footing"] == Footing.PARKED).all()
+    assert (rows["footing"] == Footing.PARKED).all() and not any(rows["line"])
     return described(rows, replica.catalog.types)
 
 
@@ -113,3 +114,27 @@ def test_parked_cars_make_way_for_a_growing_world_and_go_when_switched_off():
     clients.step(5)
     seen = clients.replicas[0].agents_at(world.tick)["id"]
     assert len(seen) > 500 and np.isin(seen, world.poses()["id"]).all()
+
+
+def test_a_car_that_a_player_moved_is_where_they_left_it_after_a_restart(tmp_path):
+    scene = serving.write_scene(tmp_path, xs=(0,), classes=["parked"])
+    scene.write_text(
+        scene.read_text().replace('"class": "road"', '"class": "road", "subclass": "residential"')
+    )
+    options = {"world": scene, "save": tmp_path / "world.save"}
+
+    def places(client):
+        return {car: (x, z) for car, x, z in client.replica.agents_at(0)[["id", "x", "z"]].tolist()}
+
+    with serving.serving(tmp_path, **options) as server, serving.joined(server.invite) as player:
+        before = places(player)
+        car = min(before, key=lambda each: np.hypot(*np.subtract(before[each], 20)))
+        x, z = before[car]
+        serving.do(player, "observer.take", agent=car)
+        player.move_body((x + 3, 0, z + 3), heading=0, speed=0)
+        serving.until(lambda: abs(places(player).get(car, (x,))[0] - x) > 2.9, player)
+        serving.do(player, "observer.release", park=True)
+    with serving.serving(tmp_path, **options) as server, serving.joined(server.invite) as player:
+        after = places(player)
+        assert np.allclose(after.pop(car), (x + 3, z + 3), atol=0.02)
+        assert len(after) > 100 and after.items() <= before.items()
