@@ -16,6 +16,7 @@ __all__ = [
     "MARK",
     "MOST_SIGHT",
     "OBSERVER_POSE",
+    "PARKED_SLOT",
     "POSE",
     "STRIP",
     "AnyEvent",
@@ -107,6 +108,8 @@ def line_number(ref: str) -> int:
     second = ref[len(first) :].encode(errors="replace")[:4].decode(errors="ignore")
     return int.from_bytes(first.encode(), "little") | int.from_bytes(second.encode(), "little") << 32
 
+
+PARKED_SLOT = np.dtype([("id", "i8"), ("slot", "i8")])  # a parked car, as a ParkedWatch numbers it
 
 AGENT_VIEW = np.dtype(
     [

@@ -154,7 +154,7 @@ AGENT = np.dtype(
         ("seed", "u8"),
         ("ask_at", "f8"),
         *_fields("i4", "wish wish_link"),
-        ("attempt", "u2"),
+        ("attempt", "u2"),  # a body has 1 here if it was just marked wholly within a lane
         ("trip", "u1"),
         ("orders", "u1"),
         ("reaction", "u2"),

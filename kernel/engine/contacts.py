@@ -91,7 +91,8 @@ def _meet_parked(sim: Sim, source: int) -> None:
     Each has a slot for as long as that takes.
     """
     body = sim.agents[source]
-    if body.speed == 0 and body.kerb_until <= sim.clock.tick:
+    is_in_lane, body.attempt = body.attempt == 1, 0
+    if (is_in_lane or body.speed == 0) and body.kerb_until <= sim.clock.tick:
         return
     reach = size_of(sim, source) / 2 + CAR_SIZE[0] / 2 + IMPACT_SKIN
     length, width = CAR_SIZE[0] + 2 * IN_THE_BAY, CAR_SIZE[1] + 2 * IMPACT_SKIN

@@ -17,7 +17,7 @@ _PARKED, _IDLE = int(Footing.PARKED), int(State.IDLE)
 
 
 @jit.inner
-def _write_pose(sim: Sim, bay: Row, pose: Row) -> None:
+def write_parked_pose(sim: Sim, bay: Row, pose: Row) -> None:
     pose.id, pose.type, pose.agent_class, pose.color = (
         bay.car,
         bay.type,
@@ -44,7 +44,7 @@ def write_parked(sim: Sim, corners: Array, side: float, ends: Array, out: Array)
         west, north = corners[square, 0], corners[square, 1]
         for row in range(list_bays(sim, (west, north, west + side, north + side))):
             if has_car(sim, sim.bays[row]) and has_clearance(sim, sim.bays[row]):
-                _write_pose(sim, sim.bays[row], out[count])
+                write_parked_pose(sim, sim.bays[row], out[count])
                 count += 1
         ends[square] = count
     return len(corners)

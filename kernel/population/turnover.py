@@ -24,7 +24,7 @@ SPACING = 4.0
 @jit.inner
 def turn_over(sim: Sim, bodies: int) -> None:
     """Gives a try to the observers whose turn it is. The first `bodies` of `sim.body_spots` are filed."""
-    clock, every = sim.clock, sim.parking.turnover_looks
+    clock, every = sim.clock, max(sim.parking.turnover_looks, len(sim.observers))  # so one try at most
     look, rest = divmod(clock.tick, look_ticks(sim))
     for row in range(look % every, len(sim.observers) if rest == 0 else 0, every):
         observer = sim.observers[row]

@@ -334,12 +334,21 @@ def _meet_piece(sim: Sim, slot: int, piece: Row, y: float, speed: float, own: fl
                 half = max(kind.length - kind.width / 2, 0.1) / 2
                 x, z = shape.x + shape.dx * half, shape.z + shape.dz * half
                 first, last, left, right = footprint_on(sim, piece, kind, x, z, shape.dx, shape.dz)
+                if sim.parking.enabled and sim.agents[slot].kind >= BODY and _holds_body(lane, left, right):
+                    sim.agents[slot].attempt = 1
                 if speed < STANDING:  # the way round must clear the parts that are off this lane too
                     start, end = min(start, first), max(end, last)
             if sim.agents[slot].kind == PROP:
                 add_found(sim, piece.lane, start, end, left, right, sim.agents[slot].id)
             else:
                 mark_obstacle(sim, piece.lane, start, end, along, slot, foreseen, left, right)
+
+
+@jit.inner
+def _holds_body(lane: Row, left: float, right: float) -> bool:
+    """Whether a body with these sides is within a road's lane or a junction, and so clear of every bay."""
+    reach = abs(left + right) / 2 if lane.flags & CONNECTOR else max(-left, right)
+    return lane.way_class == records.ROAD and reach < lane.width / 2
 
 
 @jit.inner

@@ -1,31 +1,26 @@
 """Reads the parked cars: those near the observers, one by its id, and what has changed among them."""
 
 import math
-from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
 
 from lanelife.kernel.agents.parking_records import (
     FIRST_BAY_KEY,
-    KEY_BIAS,
     KEY_BITS,
-    KEY_GRID,
     KEY_MASK,
     MOST_BAYS,
 )
 from lanelife.kernel.arrays import Array, distinct, joined_tables
 from lanelife.kernel.engine.parked import unpark, write_parked
+from lanelife.kernel.engine.parked_watch import SQUARE, SQUARE_BIAS, SQUARE_BITS, WatchTables, follow_parked
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.views import POSE
 from lanelife.kernel.world.bay_changes import changes_of
 from lanelife.kernel.world.core import Core
 
-# Cars are read a square at a time. A square's code is its column and row, as in a bay's key.
-SQUARE_BITS = 5
-SQUARE, SQUARE_BIAS = KEY_GRID * (1 << SQUARE_BITS), KEY_BIAS >> SQUARE_BITS
-SWEEP_EVERY, RENEWED_AT_ONCE = 100, 64  # updates, and squares
-NO_POSES, NO_MARKS = np.zeros(0, POSE), np.zeros((0, 3), np.int64)
+NO_POSES = np.zeros(0, POSE)
+WATCH_BUCKETS, FEWEST_SQUARES = 1 << 16, 1024
 
 
 def _squares_at(x: Array, z: Array) -> Array:
@@ -94,64 +89,73 @@ def take_from_bay(core: Core, car: int) -> int:
     return unpark(core.sim, key, car) if (key := _bay_of(core, car)) else NONE
 
 
-def _marks(poses: Array) -> Array:
-    """What tells a car from another, or from itself somewhere else."""
-    return np.stack([poses["id"], *((poses[axis] * 100).astype(np.int64) for axis in "xz")], axis=1)
-
-
 class ParkedWatch:
-    """Follows the parked cars round a world's observers. A car costs it nothing while it stands."""
+    """Follows the parked cars round a world's observers. A car costs it nothing while it stands.
+
+    It gives each car a slot of its own, below `slots`, for as long as the car is there.
+    """
 
     def __init__(self) -> None:
-        self._cars: dict[int, Array] = {}  # their marks, by square
-        self._stale: list[int] = []  # squares that were read on an earlier map
-        self._centres: set[int] = set()
+        self._tables = WatchTables()
+        self._now = self._tables.now[0]
+        self._now["free_square"] = self._now["free_car"] = NONE
         self._source: object = None
         self._map: object = None
-        self._logged = self._updates = 0
+
+    @property
+    def slots(self) -> int:
+        return int(self._now["cars"])
+
+    def forget(self) -> None:
+        """Makes the next update report every car as gone, and those that are there as come."""
+        self._source = object()
 
     def update(self, core: Core) -> tuple[Array, Array]:
-        """The ids of the cars that have gone since the last call, and the poses of those that have come."""
-        sim, policy, gone = core.sim, core.policy, [NO_MARKS]
+        """Rows of PARKED_SLOT for the cars that have gone since the last call, and poses of those that have
+        come.
+        """
+        sim, tables, now, policy = core.sim, self._tables, self._now, core.policy
         source = (core, core.installs, policy.city.parked) if policy.has_parked_cars else None
-        first, self._logged = self._logged, sim.parking["logged"].item()
-        if source != self._source or self._logged - first > len(sim.bay_log):
-            gone += self._cars.values()
-            self._source, self._cars, self._stale, self._centres, first = source, {}, [], set(), self._logged
-        if source is None:
-            return np.concatenate(gone)[:, 0], NO_POSES
+        is_new = source == self._source and (
+            not source or sim.parking["logged"][0] - now["logged"] <= len(sim.bay_log)
+        )
+        if not is_new:
+            self._start_anew(core)
+        elif source is None:
+            return tables.gone[:0].copy(), NO_POSES
+        self._source = source
         if core.road_network is not self._map:
-            self._map, self._stale = core.road_network, list({*self._stale, *self._cars})
-        changed = set(self._stale[-RENEWED_AT_ONCE:])
-        del self._stale[-RENEWED_AT_ONCE:]
-        if first < self._logged:
-            changed.update(
-                _squares_of(sim.bay_log[np.arange(first, self._logged) % len(sim.bay_log)]).tolist()
-            )
-        centres, far = _squares_at(sim.observers["x"], sim.observers["z"]), policy.city.parked.far
-        self._updates += 1
-        if self._updates % SWEEP_EVERY == 0:
-            held = np.fromiter(self._cars, np.int64, len(self._cars))
-            gone += map(self._cars.pop, held[~np.isin(held, _squares_round(centres, far))].tolist())
-        come = self._renew([each for each in changed if each in self._cars], core, gone)
-        before, self._centres = self._centres, set(centres.tolist())
-        if reached := self._centres - before:
-            squares = _squares_round(np.array(list(reached)), far).tolist()
-            come = joined_tables(come, self._hold([each for each in squares if each not in self._cars], core))
-        return np.concatenate(gone)[:, 0], come
+            self._map, now["map"] = core.road_network, now["map"] + 1
+        if len(tables.centres) < len(sim.observers):
+            tables.grow(["centres"], 2 * len(sim.observers))
+        while source and not follow_parked(sim, tables, is_new):
+            is_new = False
+            self._grow()
+        gone, come = joined_tables(tables.gone[: now["gone"]]), joined_tables(tables.come[: now["come"]])
+        if len(tables.come) > 2 * MOST_BAYS:  # as after a crowd has joined
+            tables.come = np.zeros(2 * MOST_BAYS, POSE)
+        return gone, come
 
-    def _renew(self, squares: Collection[int], core: Core, gone: list[Array]) -> Array:
-        """Reads some squares again. Adds the cars that have left to `gone`, and returns the new ones."""
-        if not squares:
-            return NO_POSES
-        before, poses = np.concatenate([self._cars[each] for each in squares]), self._hold(squares, core)
-        known, now = set(map(tuple, before.tolist())), list(map(tuple, _marks(poses).tolist()))
-        gone.append(np.array(sorted(known.difference(now)), np.int64).reshape(-1, NO_MARKS.shape[1]))
-        return poses[np.array([each not in known for each in now], bool)]
+    def _start_anew(self, core: Core) -> None:
+        tables, now = self._tables, self._now
+        cars = tables.cars[: now["cars"]]
+        taken, free = np.flatnonzero(cars["id"]), np.flatnonzero(cars["id"] == 0)
+        tables.gone["id"][: len(taken)], tables.gone["slot"][: len(taken)] = cars["id"][taken], taken
+        chain = np.append(free, NONE)
+        cars["id"], cars["next"][free], now["free_car"] = 0, chain[1:], chain[0]
+        now["gone"], now["come"], now["squares"], now["free_square"] = len(taken), 0, 0, NONE
+        now["logged"], tables.centres[:] = core.sim.parking["logged"][0], 0
+        tables.buckets, tables.disc = (
+            np.full(WATCH_BUCKETS, NONE, np.int32),
+            _disc(core.policy.city.parked.far),
+        )
 
-    def _hold(self, squares: Collection[int], core: Core) -> Array:
-        poses, ends = _read(core, np.fromiter(squares, np.int64, len(squares)))
-        marks, start = _marks(poses), 0
-        for square, end in zip(squares, ends.tolist(), strict=True):
-            self._cars[square], start = marks[start:end].copy() if end > start else NO_MARKS, end
-        return poses
+    def _grow(self) -> None:
+        tables, now = self._tables, self._now
+        for names, used, more in (
+            (["squares"], now["squares"], FEWEST_SQUARES),
+            (["cars", "gone"], now["cars"], MOST_BAYS),
+            (["come"], now["come"], MOST_BAYS),
+        ):
+            if used + more > len(getattr(tables, names[0])):
+                tables.grow(names, 2 * int(used + more))

@@ -298,7 +298,7 @@ class World(Shortcuts[int]):
         return parked_poses(self._core, None if around is None else reading.check_place(*around))
 
     def parked_changes(self, watch: ParkedWatch) -> tuple[Array, Array]:
-        """How `parked()` has changed since a watch last asked: the ids that went, and the rows that came."""
+        """What has changed among the parked cars since a watch last asked: those that went, and that came."""
         return watch.update(self._core)
 
     def props(self) -> list[int]:

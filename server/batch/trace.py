@@ -34,7 +34,10 @@ class _ParkedRows:
         world = self._world
         gone, come = world.parked_changes(self._watch)
         if len(gone) or len(come):
-            kept, rows = ~np.isin(self._poses["id"], gone), self._write(_NO_TIME, come).split(_NO_TIME)[1:]
+            kept, rows = (
+                ~np.isin(self._poses["slot"], gone["slot"]),
+                self._write(_NO_TIME, come).split(_NO_TIME)[1:],
+            )
             self._poses = joined_tables(self._poses[kept], come)
             self._rows = np.concatenate(
                 [self._rows[kept], np.array([_NO_TIME + row for row in rows], object)]

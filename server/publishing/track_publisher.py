@@ -11,15 +11,17 @@ from lanelife.kernel.arrays import joined_tables
 from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.kernel.lowlevel import tables_of
 from lanelife.kernel.views import POSE
-from lanelife.kernel.world import ShareOut, World, one_by_one
+from lanelife.kernel.world import ParkedWatch, ShareOut, World, one_by_one
 from lanelife.server.link.frames import BODY_RADIUS, HYSTERESIS, SNAPSHOT_RATE, TRUTH, Tracks
 from lanelife.server.publishing.descriptions import radii_of
-from lanelife.server.publishing.parked_publisher import ParkedClass, ParkedSlots
+from lanelife.server.publishing.parked_class import ParkedClass
 from lanelife.server.publishing.pose_checks import publish_slots, write_poses
 from lanelife.server.publishing.tables import BY_SLOT, CURSOR, TrackTables
 from lanelife.server.publishing.tracks import list_in_view, publish_poses
 
 RANGE, BATCH = 16_384, 1024  # slots that a thread takes at a time, and that it works through at a time
+FEWEST_SLOTS = 1024
+_NO_SLOTS = np.zeros(0, np.int64)
 
 
 class TrackPublisher:
@@ -31,62 +33,70 @@ class TrackPublisher:
         self._world: World | None = None
         self._catalog: object = None
         self._agent_slots, self._has_parked = 0, False  # the most that there have been
-        self._parked, self._parked_class = ParkedSlots(), ParkedClass()
+        self._parked, self._parked_class = ParkedWatch(), ParkedClass()
+        self._parked_base = FEWEST_SLOTS  # their slots follow all those that agents may have
 
     def publish(self, world: World) -> Tracks:
         """What has changed since the last call."""
-        tables, elapsed = self._tables, world.tick - self._now["tick"]
-        is_same = world is self._world and world.catalog is self._catalog
-        is_same, self._has_parked = (
-            is_same and self._has_parked == world.policy.has_parked_cars,
+        tables, elapsed, has_parked = (
+            self._tables,
+            world.tick - self._now["tick"],
             world.policy.has_parked_cars,
         )
-        parts = []
+        is_same = world is self._world and world.catalog is self._catalog and has_parked == self._has_parked
         if not is_same or not 0 <= elapsed < world.tick_rate * SNAPSHOT_RATE:  # types or time have jumped
-            tables.occupants["id"] = tables.checks["id"] = 0
-            parts.append(self._start_parked_anew(world))
-        self._agent_slots = max(self._agent_slots, world.slots)
-        self._begin(world.slots, world.tick, world.tick_rate, len(world.catalog.classes) + self._has_parked)
-        if self._has_parked:
-            parts += self._publish_parked(world)
+            tables.occupants["id"][: self._slots] = tables.checks["id"][: self._agent_slots] = 0
+            self._parked_class = ParkedClass(world)
+            self._parked.forget()
+        self._agent_slots, self._has_parked = max(self._agent_slots, world.slots), has_parked
+        now = world.tick, world.tick_rate, len(world.catalog.classes) + has_parked
+        self._begin(world.slots, *now)
+        moves = self._move_parked_up() if world.slots > self._parked_base else []
         if is_same and world.revision != self._revision:  # lanes may have moved under their agents
             tables.checks["id"][world.displaced_since(self._revision)] = 0
         self._world, self._catalog, self._revision = world, world.catalog, world.revision
         sim, slots = tables_of(world), world.slots
-        firsts = range(0, slots, RANGE)
-        cursors = _cursors(firsts)
+        firsts = [*range(0, slots, RANGE)]
+        cursors = _cursors([*firsts, self._parked_base])
 
         def publish_range(index: int) -> None:
             first, scratch = firsts[index], (np.empty(BATCH, np.int32), np.empty(1, POSE))
             publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
 
+        follows = has_parked or self._parked.slots > 0
+        # A slot cannot be both filled and vacated in one frame, so after a move they wait for the next.
+        vacated = self._publish_parked(world, cursors[-1:]) if follows and not moves else _NO_SLOTS
         self._share_out(publish_range, len(firsts))
         beyond = slots + np.flatnonzero(tables.occupied[slots : self._agent_slots])
-        tracks = _joined([*parts, self._finish(firsts, cursors, beyond)])
+        removed = np.concatenate([beyond, vacated]) if len(vacated) else beyond
+        tracks = _joined([*moves, self._finish([*firsts, self._parked_base], cursors, removed)])
         self._parked_class.applied_to(tracks.arrivals)
         return tracks
 
-    def _start_parked_anew(self, world: World) -> Tracks:
-        base, end = self._parked.base, self._parked.end
-        self._parked, self._parked_class = ParkedSlots(), ParkedClass(world)
-        return self._finish([], _cursors([]), base + np.flatnonzero(self._tables.occupied[base:end]))
-
-    def _publish_parked(self, world: World) -> list[Tracks]:
-        tables, now = self._tables, self._now.item()
-        vacated, taken = self._parked.make_way(self._agent_slots, tables.occupants["id"])
-        if len(vacated):  # and other changes wait for the next frame
-            self._begin(self._parked.end, *now)
-            for table in (tables.occupied, tables.occupants, tables.published):
-                table[taken] = table[vacated]
-            tables.occupants["slot"][taken] = taken
-            return [self._finish([], _cursors([]), vacated), self._arrivals_in(taken)]
-        vacated, come = self._parked.follow(world, self._agent_slots)
-        parts = [self._finish([], _cursors([]), vacated)] if len(vacated) else []
+    def _publish_parked(self, world: World, cursor: NDArray[np.void]) -> NDArray[np.int64]:
+        """Publishes the parked cars that have come, and returns the slots of those that have gone."""
+        gone, come = world.parked_changes(self._parked)
         if len(come):
-            self._begin(self._parked.end, *now)
-            publish_poses(tables, cursors := _cursors([0]), come)
-            parts.append(self._finish([0], cursors, vacated[:0]))
-        return parts
+            come["slot"] += self._parked_base
+            self._begin(self._parked_base + self._parked.slots, *self._now.item())
+            publish_poses(self._tables, cursor, come)
+        return gone["slot"] + self._parked_base
+
+    def _move_parked_up(self) -> list[Tracks]:
+        """Moves all the parked cars to higher slots, which a world needs each time that it doubles."""
+        tables, before, count = self._tables, self._parked_base, self._parked.slots
+        self._parked_base = 1 << self._agent_slots.bit_length()
+        vacated = (before + np.flatnonzero(tables.occupied[before : before + count])).astype(np.int32)
+        if not len(vacated):
+            return []
+        self._begin(self._parked_base + count, *self._now.item())
+        taken = vacated + (self._parked_base - before)
+        occupants, published = tables.occupants.take(vacated), tables.published.take(vacated)
+        occupants["slot"], left = taken, self._finish([], _cursors([]), vacated)
+        if not occupants["id"].any():  # they are forgotten, and will come anew
+            return [left]
+        tables.occupied[taken], tables.occupants[taken], tables.published[taken] = True, occupants, published
+        return [left, self._arrivals_in(taken)]
 
     def publish_poses(self, poses: NDArray[np.void], tick: int, tick_rate: int, classes: int) -> Tracks:
         """Like `publish`, from every agent's pose. It needs less code compiled, and more time."""
@@ -116,12 +126,13 @@ class TrackPublisher:
     def truth(self, world: World, slots: NDArray[np.int32]) -> NDArray[np.void]:
         """The kernel's own poses of the agents in some slots. Call it right after `publish`."""
         slots = slots[self._tables.occupied[slots]]
-        own, poses = slots < self._agent_slots, np.zeros(len(slots), POSE)
-        write_poses(tables_of(world), slots[own], of_agents := np.empty(own.sum(), POSE))
-        poses[own], poses["slot"] = of_agents, slots
+        own = int(np.count_nonzero(slots < self._agent_slots))  # which come first
+        write_poses(tables_of(world), slots[:own], poses := np.empty(own, POSE))
+        truth, parked = np.empty(len(slots), TRUTH), self._tables.published.take(slots[own:])
+        truth["slot"] = slots
         for axis in "xyz":  # a parked car stays where it was published
-            poses[axis][~own] = self._tables.published[axis][slots[~own]] * PLACE_UNIT
-        return poses[list(TRUTH.names or ())].astype(TRUTH)
+            truth[axis][:own], truth[axis][own:] = poses[axis], parked[axis] * PLACE_UNIT
+        return truth
 
     def _begin(self, slots: int, tick: int, tick_rate: int, classes: int) -> None:
         self._slots = max(slots, self._slots)

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import tracks
 from lanelife.clients.protocol.records import PLACE_UNIT, TICK_WRAP
 from lanelife.kernel.jit import Row, prefetch
-from lanelife.server.streaming.tables import EXTRA_STARTS, VACANT, InterestTables, compiler
+from lanelife.server.link.frames import HYSTERESIS
+from lanelife.server.streaming.tables import EXTRA_STARTS, MOST_STIRS, VACANT, InterestTables, compiler
 
 LEAD = 6  # agents that are fetched ahead
 NO_CELL = -1
+PARKED_METRES = 15.0  # that a camera moves before its parked cars are looked at again
 _HASH_X, _HASH_Z, _HASH_LAYER, _HASH_MASK = 73856093, 19349663, 83492791, (1 << 31) - 1
 
 _extrapolate = compiler.inner(tracks.extrapolate)
@@ -27,11 +29,16 @@ def apply_tracks(
 ) -> None:
     for index in range(len(removals)):
         spot = tables.spots[removals[index]]
+        _unchain(tables, removals[index])
         spot.generation, spot.layer, tables.cells[removals[index]] = spot.generation + 1, VACANT, NO_CELL
     for index in range(len(arrivals)):
         arrival = arrivals[index]
         spot, identity = tables.spots[arrival.slot], tables.identities[arrival.slot]
+        _unchain(tables, arrival.slot)
         spot.generation, spot.layer = spot.generation + 1, arrival.layer
+        tables.cells[arrival.slot] = NO_CELL
+        if arrival.layer != tables.round.parked_layer:
+            tables.round.moving_slots = max(tables.round.moving_slots, arrival.slot + 1)
         identity.id, identity.type, identity.owner = arrival.id, arrival.type, arrival.owner
         identity.color, identity.consist = arrival.color, arrival.consist
         tables.extra_values[arrival.slot].beacon = arrival.beacon
@@ -45,6 +52,51 @@ def apply_tracks(
         if updates[index].handle:
             tables.spots[slot].version += 1
             _place(tables, slot, updates[index].x * PLACE_UNIT, updates[index].z * PLACE_UNIT)
+    _tell_of_stirs(tables)
+
+
+@compiler.inner
+def _note_stir(tables: InterestTables, spot: Row) -> None:
+    stir = tables.stirs[min(tables.round.stirs, MOST_STIRS - 1)]
+    stir.x, stir.z = spot.x, spot.z
+    tables.round.stirs += 1
+
+
+@compiler.inner
+def _tell_of_stirs(tables: InterestTables) -> None:
+    count, tables.round.stirs = tables.round.stirs, 0
+    for row in range(len(tables.viewpoints) if count else 0):
+        viewpoint = tables.viewpoints[row]
+        if viewpoint.active and not viewpoint.stirred:
+            reach = (
+                tables.layers[tables.round.parked_layer].radius * viewpoint.range * HYSTERESIS + PARKED_METRES
+            )
+            x, z, most, near = np.float32(viewpoint.x), np.float32(viewpoint.z), np.float32(reach * reach), 0
+            for index in range(min(count, MOST_STIRS)):
+                dx, dz = tables.stirs[index].x - x, tables.stirs[index].z - z
+                near += dx * dx + dz * dz < most
+            viewpoint.stirred = near > 0 or count > MOST_STIRS
+
+
+@compiler.inner
+def parked_bucket(tables: InterestTables, code: int) -> int:
+    return code & (len(tables.parked_buckets) - 1)
+
+
+@compiler.inner
+def _unchain(tables: InterestTables, slot: int) -> None:
+    """Takes a slot out of its cell's chain, if it has a parked car."""
+    if tables.spots[slot].layer != tables.round.parked_layer or tables.cells[slot] == NO_CELL:
+        return
+    bucket = parked_bucket(tables, tables.cells[slot])
+    before, at = -1, tables.parked_buckets[bucket] - 1
+    while at != slot:
+        before, at = at, tables.next_parked[at] - 1
+    if before < 0:
+        tables.parked_buckets[bucket] = tables.next_parked[slot]
+    else:
+        tables.next_parked[before] = tables.next_parked[slot]
+    _note_stir(tables, tables.spots[slot])
 
 
 @compiler.entry
@@ -63,11 +115,11 @@ def sort_into_grid(tables: InterestTables) -> None:
     starts = tables.bucket_starts
     for bucket in range(len(starts)):
         starts[bucket] = 0
-    for slot in range(tables.round.slots):
+    for slot in range(tables.round.moving_slots):
         starts[bucket_of(tables, tables.cells[slot])] += 1
     for bucket in range(1, len(starts)):
         starts[bucket] += starts[bucket - 1]
-    for slot in range(tables.round.slots):
+    for slot in range(tables.round.moving_slots):
         bucket = bucket_of(tables, tables.cells[slot])
         starts[bucket] -= 1
         tables.sorted_slots[starts[bucket]] = slot
@@ -76,15 +128,23 @@ def sort_into_grid(tables: InterestTables) -> None:
 @compiler.inner
 def _place(tables: InterestTables, slot: int, x: float, z: float) -> None:
     spot = tables.spots[slot]
+    _unchain(tables, slot)
     spot.x, spot.z = x, z
     layer = tables.layers[spot.layer]
     tables.cells[slot] = cell_code(spot.layer, cell_of(layer, spot.x), cell_of(layer, spot.z))
+    if spot.layer == tables.round.parked_layer:
+        bucket = parked_bucket(tables, tables.cells[slot])
+        tables.next_parked[slot], tables.parked_buckets[bucket] = tables.parked_buckets[bucket], slot + 1
+        _note_stir(tables, spot)
 
 
 @compiler.entry
 def place_again(tables: InterestTables) -> None:
     """Files every agent anew, after the cells have changed size."""
+    for bucket in range(len(tables.parked_buckets)):
+        tables.parked_buckets[bucket] = 0
     for slot in range(tables.round.slots):
+        tables.cells[slot] = NO_CELL
         if tables.spots[slot].layer < len(tables.layers):
             _place(tables, slot, tables.spots[slot].x, tables.spots[slot].z)
 

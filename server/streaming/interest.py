@@ -21,8 +21,8 @@ from lanelife.clients.protocol.records import (
 )
 from lanelife.kernel.jit import Row, prefetch
 from lanelife.server.link.frames import HYSTERESIS
-from lanelife.server.streaming.grid import bucket_of, cell_code, cell_of
-from lanelife.server.streaming.tables import BANDS, VACANT, InterestTables, compiler
+from lanelife.server.streaming.grid import PARKED_METRES, bucket_of, cell_code, cell_of, parked_bucket
+from lanelife.server.streaming.tables import BANDS, STANDS, VACANT, InterestTables, compiler
 
 NEAR = 150.0  # metres within which nothing is thinned
 SCAN_EVERY = 4  # snapshots; agents arrive at the rim or out of sight, where a moment's delay is not seen
@@ -62,12 +62,19 @@ def _build(tables: InterestTables, row: int) -> None:
     _set_radii(tables, row)
     # By place and not by client, so that two clients on one spot learn of an agent together.
     turn = now.number + math.floor(viewpoint.x / NEAR) + math.floor(viewpoint.z / NEAR)
-    _review_known(tables, row, turn % now.far_every == 0)
+    # Parked cars need a look only when the camera has moved or one of them has come or gone.
+    drift = (viewpoint.x - viewpoint.parked_x) ** 2 + (viewpoint.z - viewpoint.parked_z) ** 2
+    parked_too = viewpoint.stirred or viewpoint.behind or drift > PARKED_METRES * PARKED_METRES
+    _review_known(tables, row, turn % now.far_every == 0, parked_too)
     moved = abs(viewpoint.x - viewpoint.scanned_x) + abs(viewpoint.z - viewpoint.scanned_z) > RESCAN_METRES
     if moved or viewpoint.behind or turn % (SCAN_EVERY * now.far_every) == 0:
         viewpoint.scanned_x, viewpoint.scanned_z, viewpoint.behind = viewpoint.x, viewpoint.z, False
         for layer in range(len(tables.layers)):
-            _scan_layer(tables, viewpoint, layer)
+            if layer != now.parked_layer:
+                _scan_layer(tables, viewpoint, layer)
+    if parked_too and now.parked_layer < len(tables.layers):
+        viewpoint.parked_x, viewpoint.parked_z, viewpoint.stirred = viewpoint.x, viewpoint.z, False
+        _scan_layer(tables, viewpoint, now.parked_layer)
     _emit_within_budget(tables, row)
 
 
@@ -92,18 +99,19 @@ def _distance_squared(viewpoint: Row, spot: Row) -> float:
 
 
 @compiler.inner
-def _review_known(tables: InterestTables, row: int, far_too: bool) -> None:
+def _review_known(tables: InterestTables, row: int, far_too: bool, parked_too: bool) -> None:
     now, viewpoint = tables.round, tables.viewpoints[row]
     for handle in range(viewpoint.handles - 1, -1, -1):
         known = tables.known[row * now.max_visible + handle]
-        if known.slot >= 0:
+        if known.slot >= 0 and (parked_too or known.put_off != STANDS):
             spot = tables.spots[known.slot]
             distance = _distance_squared(viewpoint, spot)
             replaced = spot.generation != known.generation
-            if replaced or distance > tables.layers[spot.layer].leave or known.put_off > MAX_PUT_OFF:
+            if replaced or distance > tables.layers[spot.layer].leave or MAX_PUT_OFF < known.put_off < STANDS:
                 # One that a player takes over, or whose extras change, leaves and enters in one snapshot.
-                # So does one that parks or pulls out, which also changes its slot.
-                reach = NEAR * NEAR if spot.layer == VACANT else tables.layers[spot.layer].leave
+                # So does one that pulls out, which also changes its slot.
+                reach = NEAR * NEAR if known.put_off == STANDS else -1.0
+                reach = reach if spot.layer == VACANT else tables.layers[spot.layer].leave
                 viewpoint.behind |= replaced and distance <= reach
                 _emit_leave(tables, viewpoint, known, handle)
             else:
@@ -124,15 +132,26 @@ def _scan_layer(tables: InterestTables, viewpoint: Row, index: int) -> None:
     radius = math.sqrt(layer.enter)
     for column in range(cell_of(layer, viewpoint.x - radius), cell_of(layer, viewpoint.x + radius) + 1):
         for line in range(cell_of(layer, viewpoint.z - radius), cell_of(layer, viewpoint.z + radius) + 1):
-            bucket = bucket_of(tables, cell_code(index, column, line))
-            for position in range(tables.bucket_starts[bucket], tables.bucket_starts[bucket + 1]):
-                slot = tables.sorted_slots[position]
-                if tables.marks[slot] != tables.round.stamp:
-                    spot = tables.spots[slot]
-                    distance = _distance_squared(viewpoint, spot)
-                    if spot.layer == index and distance <= layer.enter:
-                        tables.marks[slot] = tables.round.stamp
-                        _note_change(tables, slot, -1, distance)
+            code = cell_code(index, column, line)
+            if index == tables.round.parked_layer:
+                slot = tables.parked_buckets[parked_bucket(tables, code)] - 1
+                while slot >= 0:
+                    _consider(tables, viewpoint, index, slot)
+                    slot = tables.next_parked[slot] - 1
+            else:
+                bucket = bucket_of(tables, code)
+                for position in range(tables.bucket_starts[bucket], tables.bucket_starts[bucket + 1]):
+                    _consider(tables, viewpoint, index, tables.sorted_slots[position])
+
+
+@compiler.inner
+def _consider(tables: InterestTables, viewpoint: Row, layer: int, slot: int) -> None:
+    if tables.marks[slot] != tables.round.stamp:
+        spot = tables.spots[slot]
+        distance = _distance_squared(viewpoint, spot)
+        if spot.layer == layer and distance <= tables.layers[layer].enter:
+            tables.marks[slot] = tables.round.stamp
+            _note_change(tables, slot, -1, distance)
 
 
 @compiler.inner
@@ -163,7 +182,7 @@ def _emit_within_budget(tables: InterestTables, row: int) -> None:
         change = tables.changes[index]
         if tables.band_bytes[change.band] < _cost(change.handle):
             viewpoint.behind = True
-            if change.handle >= 0:
+            if change.handle >= 0 and tables.spots[change.slot].layer != now.parked_layer:
                 tables.known[row * now.max_visible + change.handle].put_off += 1
         elif change.handle < 0 and now.enters == room:
             crowded = True
@@ -187,7 +206,11 @@ def _emit_change(tables: InterestTables, row: int, change: Row) -> None:
         tables.looks[now.looks].handle, tables.looks[now.looks].look = handle, spot.look
         now.looks += 1
     known.slot, known.generation = change.slot, spot.generation
-    known.version, known.look, known.put_off = spot.version, spot.look, 0
+    known.version, known.look, known.put_off = (
+        spot.version,
+        spot.look,
+        STANDS * (spot.layer == now.parked_layer),
+    )
 
 
 @compiler.inner

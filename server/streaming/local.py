@@ -12,7 +12,7 @@ from lanelife.kernel.arrays import joined_tables
 from lanelife.kernel.world import World
 from lanelife.server.publishing.descriptions import describe, sky_of, start_pose
 from lanelife.server.publishing.map_publisher import MapPublisher
-from lanelife.server.publishing.parked_publisher import ParkedClass
+from lanelife.server.publishing.parked_class import ParkedClass
 from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.chunk_map import ChunkMap
 from lanelife.server.streaming.snapshots import Snapshots

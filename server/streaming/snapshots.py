@@ -11,6 +11,7 @@ from lanelife.clients.protocol import records
 from lanelife.clients.protocol.messages import Position, View
 from lanelife.clients.protocol.tracks import extrapolate
 from lanelife.kernel.arrays import among
+from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.server.link.frames import ARRIVAL, BODY_RADIUS, UPDATE, Tracks
 from lanelife.server.streaming import tables as t
 from lanelife.server.streaming.grid import NO_CELL, apply_tracks, follow_tracks, place_again, sort_into_grid
@@ -19,7 +20,7 @@ from lanelife.server.streaming.interest import MOST_BYTES_PER_HANDLE, write_snap
 WINDOW = 16  # unacknowledged snapshots; 0.8 s of round trip at 20 Hz
 CELLS_PER_RADIUS = 2
 AGENTS_PER_BUCKET = 4
-LEAST_BUCKETS = 1024
+LEAST_BUCKETS, PARKED_BUCKETS = 1024, 1 << 15
 OUT_BYTES = 1 << 20
 # Places and the grid only decide who is in range. So in a large world, a round renews a share of them.
 FOLLOWED_SLOTS, MOST_FOLLOW_ROUNDS = 8192, 16
@@ -36,6 +37,8 @@ class Snapshots:
             band_bytes=np.zeros(t.BANDS),
             free_handles=np.zeros(max_visible),
             out=np.zeros(OUT_BYTES + max_visible * MOST_BYTES_PER_HANDLE, np.uint8),
+            parked_buckets=np.zeros(PARKED_BUCKETS, np.int32),
+            stirs=np.zeros(t.MOST_STIRS, t.STIR),
             bucket_starts=np.zeros(LEAST_BUCKETS + t.EXTRA_STARTS),
         )
         tables.header_bytes = tables.header.view(np.uint8)
@@ -46,7 +49,7 @@ class Snapshots:
         tables.extras_bytes = tables.extras.view(np.uint8)
         self.viewpoints: NDArray[np.void] = tables.viewpoints
         self._round = tables.round[0]
-        self._round["max_visible"] = max_visible
+        self._round["max_visible"], self._round["parked_layer"] = max_visible, t.VACANT + 1
         self._radii: dict[str, float] = {}
         self._hide: dict[int, tuple[str, ...]] = {}
         self._followed = 0  # the next slot whose place is renewed
@@ -72,8 +75,10 @@ class Snapshots:
         layers["radius"] = [*radii.values(), BODY_RADIUS]
         layers["per_cell"] = CELLS_PER_RADIUS / np.maximum(layers["radius"], 1)
         self._tables.layers, self._radii = layers, dict(radii)
+        self._round["parked_layer"] = len(radii) - 1 if [*radii][-1:] == [PARKED_CLASS] else t.VACANT + 1
         place_again(self._tables)
         self._sort_soon()
+        self.viewpoints["behind"] = True
         self._tables.hidden = np.zeros(len(self.viewpoints) * len(layers), bool)
         for row in self._hide:
             self._hide_classes(row)
@@ -81,13 +86,14 @@ class Snapshots:
     def clear(self) -> None:
         """Forgets every agent."""
         self._tables.spots["layer"], self._tables.cells[:] = t.VACANT, NO_CELL
+        self._tables.parked_buckets[:] = 0
 
     def apply(self, tracks: Tracks, tick: int) -> None:
         if tracks.slots > len(self._tables.spots):
             self._grow(tracks.slots)
         self._round["slots"], self._round["tick"] = tracks.slots, tick
         apply_tracks(self._tables, tracks.removals, tracks.arrivals, tracks.updated, tracks.updates)
-        if len(tracks.arrivals) > tracks.slots // 2:  # a seek, or new meanings of the types
+        if len(tracks.arrivals) > self._round["moving_slots"] // 2:  # a seek, or new meanings of the types
             self.viewpoints["behind"] = True
             self._sort_soon()
         elif (tracks.arrivals["layer"] == len(self._radii)).any():
@@ -145,10 +151,15 @@ class Snapshots:
 
     def follow_bodies(self) -> None:
         """Renews the places of all players' bodies, as hiding them must be exact in a large world too."""
-        follow_tracks(self._tables, 0, int(self._round["slots"]), len(self._radii))
+        follow_tracks(self._tables, 0, int(self._round["moving_slots"]), len(self._radii))
 
     def _renew_grid(self) -> None:
-        slots = int(self._round["slots"])
+        slots = int(self._round["moving_slots"])
+        if slots > AGENTS_PER_BUCKET * (len(self._tables.bucket_starts) - t.EXTRA_STARTS):
+            self._tables.bucket_starts = np.zeros(
+                (1 << slots.bit_length()) // AGENTS_PER_BUCKET + t.EXTRA_STARTS
+            )
+            self._sort_soon()
         first = self._followed if self._followed < slots else 0
         self._followed = min(slots, first + max(FOLLOWED_SLOTS, slots // MOST_FOLLOW_ROUNDS + 1))
         follow_tracks(self._tables, first, self._followed, 0)
@@ -169,5 +180,3 @@ class Snapshots:
         tables.grow(t.BY_SLOT, size)
         tables.spots["layer"][before:], tables.cells[before:] = t.VACANT, NO_CELL
         tables.changes = np.zeros(size, t.CHANGE)
-        tables.bucket_starts = np.zeros(max(LEAST_BUCKETS, size // AGENTS_PER_BUCKET) + t.EXTRA_STARTS)
-        self._sort_soon()

@@ -15,6 +15,8 @@ compiler = Compiler(
 
 VACANT = 255  # the layer of a slot with no agent
 EXTRA_STARTS = 2  # in the grid: of the vacant slots' bucket, and the end
+STANDS = 255  # as `put_off`, for a parked car
+MOST_STIRS = 512  # parked cars that come or go in a frame, beyond which every client looks at its own
 BANDS = 16  # steps of distance by which a tight budget is shared out
 
 # All that a client's pass reads of an agent, in 16 bytes so that a large world stays in cache.
@@ -65,6 +67,8 @@ VIEWPOINT = np.dtype(
         ("squeeze", "f8"),  # below 1 while the range holds more agents than there are handles
         ("scanned_x", "f8"),  # where the last full scan was made
         ("scanned_z", "f8"),
+        ("parked_x", "f8"),  # where its parked cars were last looked at
+        ("parked_z", "f8"),
         ("sequence", "i8"),
         ("acknowledged", "i8"),
         ("handles", "i8"),  # every handle in use is below this
@@ -73,12 +77,14 @@ VIEWPOINT = np.dtype(
         ("end", "i8"),  # of its snapshot in `out`
         ("active", "?"),
         ("tolerant", "?"),  # it is sent extras
+        ("stirred", "?"),  # a parked car has come or gone near it
         ("behind", "?"),  # something is left to send, so scan again
     ],
     align=True,
 )
 
 EXTRA_VALUES = np.dtype([("beacon", "u4"), ("footing", "u4"), ("line", "u8")])
+STIR = np.dtype([("x", "f4"), ("z", "f4")])
 CHANGE = np.dtype([("slot", "i4"), ("handle", "i4"), ("band", "i4")])
 
 # The round of snapshots that is being written.
@@ -91,6 +97,9 @@ ROUND = np.dtype(
             "pace",
             "number",  # counts the rounds of snapshots
             "slots",
+            "moving_slots",  # all but parked cars are below this
+            "parked_layer",  # or VACANT + 1
+            "stirs",
             "max_visible",
             "far_every",  # far agents are updated in one snapshot of this many
             "stamp",  # the rest is the running pass's
@@ -106,7 +115,16 @@ ROUND = np.dtype(
 )
 
 
-BY_SLOT = ("spots", "identities", "extra_values", "published", "marks", "cells", "sorted_slots")
+BY_SLOT = (
+    "spots",
+    "identities",
+    "extra_values",
+    "published",
+    "marks",
+    "cells",
+    "sorted_slots",
+    "next_parked",
+)
 
 
 class InterestTables(Tables):
@@ -122,6 +140,10 @@ class InterestTables(Tables):
     # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
     sorted_slots = Table("i4")
+    # Parked cars are not sorted with the rest, but chained by cell: these hold a slot plus one, or 0.
+    parked_buckets = Table("i4")
+    next_parked = Table("i4")  # by slot
+    stirs = Table(STIR)  # where they have come or gone in this frame
     # By client; `hidden` has a row of layers for each, and `known` a row of handles.
     viewpoints = Table(VIEWPOINT)
     hidden = Table("?")

@@ -225,15 +225,19 @@ def test_a_watch_adds_up_to_what_is_parked_through_moves_takes_and_edits():
             world.add_road([[40, -80], [40, 80]])
         world.step(6)
         gone, come = world.parked_changes(watch)
-        for car in gone.tolist():
+        for car in gone["id"].tolist():
             del known[car]
         assert not known.keys() & come["id"].tolist()
         known |= dict(come[["id", "x"]].tolist())
         if step % 100 == 99:
-            assert known == dict(world.parked()[["id", "x"]].tolist())
+            near = dict(world.parked()[["id", "x"]].tolist())
+            assert {
+                car: x for car, x in known.items() if min(near.values()) <= x <= max(near.values())
+            } == near
+    assert min(known.values()) > -400
     world.set_policy({"parked": {"enabled": False}})
     world.step()
-    assert sorted(world.parked_changes(watch)[0].tolist()) == sorted(known)
+    assert sorted(world.parked_changes(watch)[0]["id"].tolist()) == sorted(known)
 
 
 def pack(tmp_path, **role):

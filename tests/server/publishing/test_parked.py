@@ -4,8 +4,7 @@ from lanelife.clients.library import Replica, View
 from lanelife.clients.protocol.records import Footing
 from lanelife.kernel import commands
 from lanelife.server.publishing.descriptions import describe, start_pose
-from lanelife.server.publishing.parked_publisher import LEAST_BASE
-from lanelife.server.publishing.track_publisher import TrackPublisher
+from lanelife.server.publishing.track_publisher import FEWEST_SLOTS, TrackPublisher
 from lanelife.server.streaming.local import replica_of
 from lanelife.server.streaming.snapshots import Snapshots
 from support import serving
@@ -106,7 +105,7 @@ def test_parked_cars_make_way_for_a_growing_world_and_go_when_switched_off():
         }
     )
     clients.step(260)
-    assert world.slots > LEAST_BASE
+    assert world.slots > FEWEST_SLOTS
     assert clients.parked(0) == truth(world)
     world.set_policy({"parked": {"enabled": False}})
     world.step(0)
