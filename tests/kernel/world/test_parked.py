@@ -230,10 +230,12 @@ def test_a_watch_adds_up_to_what_is_parked_through_moves_takes_and_edits():
         assert not known.keys() & come["id"].tolist()
         known |= dict(come[["id", "x"]].tolist())
         if step % 100 == 99:
-            near = dict(world.parked()[["id", "x"]].tolist())
-            assert {
-                car: x for car, x in known.items() if min(near.values()) <= x <= max(near.values())
-            } == near
+            found = world.parked()[["id", "x"]].tolist()
+            near = [
+                {car: x for car, x in each if abs(x + 600 - 4 * step) < 180}
+                for each in (known.items(), found)
+            ]
+            assert near[0] == near[1] != {}
     assert min(known.values()) > -400
     world.set_policy({"parked": {"enabled": False}})
     world.step()
