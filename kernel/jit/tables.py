@@ -106,11 +106,14 @@ def _load_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 class _TablesType(types.Type):
     def __init__(self, name: str, columns: dict[str, _Column]) -> None:
         self.columns = columns
+        self._members: dict[str, Any] = {}
         super().__init__(name)
 
     def member(self, name: str) -> Any:
-        item = numba.from_dtype(self.columns[name].dtype)
-        return item if self.columns[name].single else _Rows(item)
+        if name not in self._members:
+            item = numba.from_dtype(self.columns[name].dtype)
+            self._members[name] = item if self.columns[name].single else _Rows(item)
+        return self._members[name]
 
 
 @register_model(_TablesType)

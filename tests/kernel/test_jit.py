@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from lanelife.kernel.jit import Compiler, Table, Tables, prefetch, prefetch_line
+from lanelife.kernel.jit import Compiler, Table, Tables, prefetch, prefetch_line, touch
 from lanelife.kernel.jit.cache import fingerprint
 
 jit = Compiler(__file__)
@@ -145,3 +145,15 @@ def test_any_row_may_be_fetched_ahead():
 def test_an_error_comes_up_through_private_functions():
     with pytest.raises(ValueError, match="a negative price"):
         check_all(Shop(goods=[(1.0, 0), (-1.0, 0)]))
+
+
+@jit.entry
+def touch_all(shop, indices):
+    for index in indices:
+        touch(shop.goods, index, 0)
+    return len(indices)
+
+
+def test_touching_a_row_that_is_not_there_reads_nothing():
+    indices = np.array([0, 1, -1, 2**40, -(2**40)])
+    assert touch_all(Shop(goods=[(1.0, 0)]), indices) == touch_all(Shop(), indices) == 5
