@@ -45,8 +45,8 @@ def has_prop(sim: Sim, lane: int, start: float, end: float) -> bool:
 
 @jit.inner
 def is_walled(sim: Sim, lane: int) -> bool:
-    """Whether props leave no way along a lane."""
-    return len(sim.fixtures) > 0 and sim.lane_states[lane].walled
+    """Whether props leave no way along a lane. Every turn asks, so the answers are packed to stay cached."""
+    return lane >> 3 < len(sim.walled) and sim.walled[lane >> 3] >> (lane & 7) & 1 != 0
 
 
 @jit.inner

@@ -6,7 +6,7 @@ over agents asks for each link of that chain a few agents ahead, so that the wai
 
 from typing import Any
 
-from lanelife.kernel.agents.state import AGENT, FLY, FREE, Sim, jit
+from lanelife.kernel.agents.state import AGENT, FLY, FREE, NEAR_FIXTURE, PASSING, Sim, jit
 from lanelife.kernel.arrays import CACHE_LINE, Array
 from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.lane_geometry import likely_segment
@@ -19,6 +19,7 @@ _FIELDS: Any = AGENT.fields
 DRIVER_LINE, STEERING_LINE, ID_LINE, SHIFT_LINE, PLACE_LINE = (
     _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "id", "shift_end", "x")
 )
+BLOCK_LINES = tuple(_FIELDS[name][1] // CACHE_LINE for name in ("block_at", "block_speed"))
 POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line != DRIVER_LINE)
 FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
@@ -48,6 +49,9 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
     agent = sim.agents[sim.due[row + 4 * LEAD]]
     prefetch_line(sim.legs, agent.first_leg, 0)
     prefetch_line(sim.legs, agent.last_leg, 0)
+    if (agent.reaction & NEAR_FIXTURE) | (agent.flags & PASSING) | (agent.block_until > sim.clock.tick):
+        fetch_block(sim, sim.due[row + 4 * LEAD])
+        prefetch(sim.loans, agent.id % len(sim.loans))
     agent = sim.agents[sim.due[row + 3 * LEAD]]
     if _is_on_lanes(agent):
         for leg in (sim.legs[agent.first_leg], sim.legs[agent.last_leg]):
@@ -65,11 +69,31 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
         prefetch_line(sim.following, sim.lanes[last.lane].first_next, 0)
         if first.later != NONE:
             prefetch(sim.lanes, sim.legs[first.later].lane)
+        if agent.reaction & NEAR_FIXTURE:
+            for leg in (first, last):
+                prefetch(sim.fixtures, sim.lane_states[leg.lane].first_fixture)
     agent = sim.agents[sim.due[row + LEAD]]
     if _is_on_lanes(agent) and agent.authority - agent.odometer < NEAR_THE_END + SECONDS_AHEAD * agent.speed:
         lane = sim.lanes[sim.legs[agent.last_leg].lane]
         for onward in range(lane.first_next, lane.first_next + lane.next_count):
             prefetch(sim.lanes, sim.following[onward])
+
+
+@jit.inner
+def fetch_block(sim: Sim, slot: int) -> None:
+    """Prefetches what an agent knows of the obstacle that it brakes for."""
+    for line in BLOCK_LINES:
+        prefetch_line(sim.agents, slot, line)
+
+
+@jit.inner
+def fetch_spans(sim: Sim) -> None:
+    """Prefetches the state of each lane in `sim.spans`, and its hindmost agent."""
+    for link in range(3 * is_large_world(sim)):
+        for row in range(sim.run.spans):
+            fetch_hindmost(sim, sim.spans[row].lane, link)
+            if link == 0:
+                prefetch(sim.lane_states, sim.spans[row].lane)
 
 
 @jit.inner

@@ -225,12 +225,11 @@ LANE_STATE = np.dtype(
         # FIXTURE_LINKS, which follow from the props and the zones.
         ("first_fixture", "i4"),
         ("fixture_count", "u2"),
-        ("walled", "?"),  # there is no way past its props
     ],
     align=True,
 )
 
-FIXTURE_LINKS = ("first_fixture", "fixture_count", "walled")
+FIXTURE_LINKS = ("first_fixture", "fixture_count")
 
 # A part of a lane that a prop blocks or, with a limit above zero, that a zone slows. A prop's sides
 # are in metres to the right of the lane.
@@ -387,6 +386,7 @@ SPAN = np.dtype([*_fields("f8", "start end origin"), ("lane", "i8")])
 # The spans that an agent has swept, kept for a while. `first` counts as `spans_kept` does.
 LOAN = np.dtype(_fields("i8", "agent slot until first count"))
 NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
+PART_SLOTS = 4096  # that one thread moves at a time
 # The agents that are being moved, by column, so that the processor can work on several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
 _DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
@@ -396,8 +396,9 @@ BATCH = np.dtype(
     + [("leader", "i4", BATCH_SIZE)]
     # How many of the two passes its part has had, and how many of the part are then due to think.
     + [("passes", "i8"), ("due", "i8"), ("spare", "i8", 6)]
+    # For each batch of the part, a bit for each agent that was blocked at the last tick. It only prefetches.
+    + [("were_blocked", "u2", PART_SLOTS // BATCH_SIZE)]
 )
-PART_SLOTS = 4096  # that one thread moves at a time
 MOTION = np.dtype([("odometer", "f8"), ("speed", "f4")])
 
 
@@ -416,6 +417,7 @@ class Sim(Tables):
     game_zones = Table(GAME_ZONE)
     conducts = Table(CONDUCT)  # by observer
     fixtures = Table(FIXTURE)  # by lane, then start
+    walled = Table("u1")  # a bit for each lane, up to the last that has no way past its props
     prop_buckets = Table("i4")
     prop_spots = Table(SPOT)
     prop_batches = Table("?")  # whether a batch of slots holds only props, up to the last that does

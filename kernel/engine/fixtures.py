@@ -162,7 +162,7 @@ def alert_lanes(sim: Sim, lanes: Array, is_news: bool) -> None:
 def unlink_fixtures(sim: Sim) -> None:
     for fixture in sim.fixtures:
         state = sim.lane_states[fixture.lane]
-        state.first_fixture, state.fixture_count, state.walled = 0, 0, False
+        state.first_fixture, state.fixture_count = 0, 0
 
 
 @jit.entry
@@ -178,8 +178,7 @@ def link_fixtures(sim: Sim, props: Array, walled: Array) -> int:
     for row in range(len(sim.fixtures)):
         lane = sim.fixtures[row].lane
         if row == sim.lane_states[lane].first_fixture and _is_walled(sim, lane, has_many_props(sim)):
-            sim.lane_states[lane].walled, walled[count] = True, lane
-            count += 1
+            walled[count], count = lane, count + 1
     clear_spots(sim.prop_buckets)
     sim.clock.longest_prop = 0.0
     for row, slot in enumerate(props):

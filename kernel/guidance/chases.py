@@ -18,6 +18,7 @@ from lanelife.kernel.guidance.planning import (
     add_found,
     begin_plan,
     choose_lanes,
+    draw_up,
     find_planned,
     let_claim,
     start_on,
@@ -35,7 +36,7 @@ from lanelife.kernel.guidance.search import (
 )
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.dashes import RUN_OUT, TURN_SPEED, dash
-from lanelife.kernel.traffic.obstacles import BORROWED, next_look
+from lanelife.kernel.traffic.obstacles import next_look
 from lanelife.kernel.traffic.passing import seconds_stood
 
 CHASE_WORK, FLIGHT_WORK = 2000, 60  # lanes that one search expands
@@ -104,7 +105,7 @@ def _turn_round(sim: Sim, slot: int, guide: Row) -> None:
     if agent.odometer > guide.turn_at - TURN_STEP and back != NONE and dash(sim, slot, 0.0, back):
         guide.turn_at, guide.turn_until, guide.is_new, guide.due_tick = 0.0, 0, True, next_look(sim)
     else:
-        _draw_up(sim, agent, guide, guide.turn_at + TURN_STEP + agent.gap - agent.odometer, 0.0)
+        draw_up(sim, agent, guide, guide.turn_at + TURN_STEP + agent.gap - agent.odometer, 0.0)
         guide.is_new = sim.clock.tick >= guide.turn_until
 
 
@@ -140,20 +141,6 @@ def _plan_chase(sim: Sim, slot: int, guide: Row, wanted: tuple[float, ...], is_m
         guide.reaches = guide.reaches if add_found(sim, slot, guide, index) else NONE
         guide.turn_until *= guide.turn_until <= sim.clock.tick or agent.speed < TURN_SPEED
     choose_lanes(sim, agent, guide)
-
-
-@jit.inner
-def _draw_up(sim: Sim, agent: Row, guide: Row, ahead: float, speed: float) -> None:
-    """Has a chaser follow a place `ahead` of its nose as it would a car, which it never tries to pass.
-
-    With none ahead, it halts.
-    """
-    until = next_look(sim) + 1
-    line = agent.odometer + max(ahead + speed / 4, agent.gap + agent.speed / 4 if ahead else agent.speed / 2)
-    if agent.block_until < until or line < agent.block_at:
-        agent.block_at, agent.block_end, agent.block_until = line, line, until
-        agent.block_speed = max(speed, BORROWED)
-    guide.due_tick = until - 1
 
 
 @jit.inner
@@ -193,14 +180,14 @@ def chase(sim: Sim, slot: int, guide: Row) -> float:
     if agent.orders & DASHING and clock.tick > agent.change_tick + ALONGSIDE_SECONDS * clock.rate:
         return distance
     if is_by:
-        _draw_up(sim, agent, guide, ahead + agent.length / 2 if distance > NEAR_ENOUGH else 0.0, 0.0)
+        draw_up(sim, agent, guide, ahead + agent.length / 2 if distance > NEAR_ENOUGH else 0.0, 0.0)
     elif guide.turn_at:
         _turn_round(sim, slot, guide)
     elif guide.reaches != NONE and not is_moving and left < CLOSE:
-        _draw_up(sim, agent, guide, left + agent.gap, 0.0)
+        draw_up(sim, agent, guide, left + agent.gap, 0.0)
     elif is_moving and left < CLOSE and distance < ON_ITS_TAIL and along > SAME_WAY * target.speed:
         half = sim.types[target.type].length / 2
-        _draw_up(sim, agent, guide, ahead + (half if aside > ABREAST else -half), along)
+        draw_up(sim, agent, guide, ahead + (half if aside > ABREAST else -half), along)
     return distance
 
 

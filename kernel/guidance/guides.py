@@ -7,12 +7,14 @@ from lanelife.kernel.agents.guidance_records import (
     FIRST_GUIDE,
     FLEE,
     GETTING_OUT,
+    ITINERARY_LINKS,
     NO_TASK,
     ON_LANES,
     TO_PATH,
     TO_VEHICLE,
     VISIT,
 )
+from lanelife.kernel.agents.prefetching import DRIVER_LINE, fetch_poses, is_large_world
 from lanelife.kernel.agents.slots import emit_event
 from lanelife.kernel.agents.state import FREE, NEVER, NO_ROUTE, Sim, jit
 from lanelife.kernel.graph.records import NONE
@@ -20,13 +22,17 @@ from lanelife.kernel.guidance.chases import chase, find_agent, flee, owner_of
 from lanelife.kernel.guidance.planning import let_claim
 from lanelife.kernel.guidance.rides import approach, go_to_door, return_to_path, ride
 from lanelife.kernel.guidance.visits import visit
-from lanelife.kernel.jit import Row
+from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.traffic.obstacles import next_look
+
+MOST_FETCHED = 128  # agents at a tick: more would push the first out of the cache
 
 
 @jit.inner
 def guide_all(sim: Sim) -> None:
     sim.search.work = 0
+    if is_large_world(sim):
+        _fetch_due(sim)
     for row in range(len(sim.guides)):
         guide = sim.guides[row]
         if guide.due_tick > sim.clock.tick:
@@ -43,6 +49,23 @@ def guide_all(sim: Sim) -> None:
         if guide.task == NO_TASK and guide.stage == ON_LANES:
             agent.goal, agent.wish_link, guide.due_tick = NONE, NONE, NEVER
             let_claim(agent)
+
+
+@jit.inner
+def _fetch_due(sim: Sim) -> None:
+    """Prefetches the agents, targets and itineraries of the guides that are due. It borrows `sim.due`."""
+    count = 0
+    for row in range(len(sim.guides)):
+        guide = sim.guides[row]
+        if guide.due_tick <= sim.clock.tick:
+            sim.due[count], sim.due[count + 1] = guide.slot, guide.target_slot
+            count += 1 + (guide.task in (CHASE, FLEE, BOARD) and guide.target_slot != NONE)
+            prefetch_line(sim.agents, guide.slot, DRIVER_LINE)
+            for line in range(3):
+                prefetch_line(sim.itineraries, row * ITINERARY_LINKS + guide.cursor, line)
+            if count >= MOST_FETCHED:
+                break
+    fetch_poses(sim, sim.due, 0, count)
 
 
 @jit.inner

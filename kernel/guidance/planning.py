@@ -15,6 +15,7 @@ from lanelife.kernel.guidance.search import change_seconds, start_from, trace
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.placing import put_on_lane
 from lanelife.kernel.traffic.lane_changes import begin_shift
+from lanelife.kernel.traffic.obstacles import BORROWED, next_look
 from lanelife.kernel.traffic.walkers import SIDESTEP, USUAL_SIDE, own_side
 
 SAME_PASS = 150.0  # metres that the odometer may drift from an itinerary's
@@ -262,3 +263,17 @@ def let_claim(agent: Row) -> None:
     """Lets an agent that `track` made wait claim again."""
     if agent.ask_at > agent.authority:
         agent.ask_at, agent.wake_tick = -FAR, 0
+
+
+@jit.inner
+def draw_up(sim: Sim, agent: Row, guide: Row, ahead: float, speed: float) -> None:
+    """Has an agent follow a place `ahead` of its nose as it would a car, which it never tries to pass.
+
+    With none ahead, it halts.
+    """
+    until = next_look(sim) + 1
+    line = agent.odometer + max(ahead + speed / 4, agent.gap + agent.speed / 4 if ahead else agent.speed / 2)
+    if agent.block_until < until or line < agent.block_at:
+        agent.block_at, agent.block_end, agent.block_until = line, line, until
+        agent.block_speed = max(speed, BORROWED)
+    guide.due_tick = until - 1

@@ -2,12 +2,13 @@
 
 from lanelife.kernel.agents.itineraries import link_of
 from lanelife.kernel.agents.state import ARRIVED, FAR, NO_ROUTE, NO_WAY, WALK, Sim, jit
-from lanelife.kernel.graph.records import NONE
+from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.guidance.ends import BEFORE_JUNCTION, find_ends
 from lanelife.kernel.guidance.planning import (
     add_found,
     begin_plan,
     choose_lanes,
+    draw_up,
     find_planned,
     start_on,
     track,
@@ -23,6 +24,8 @@ LINKS_LEFT = 12  # of an itinerary that was cut short, when it is renewed
 WORK_IN_A_TICK = 5000  # lanes expanded, after which further plans wait for the next tick
 LOOK_SECONDS = 0.5
 DEAD_END_REACH = 30.0
+ARRIVED_WITHIN = 0.5
+NEAR_THE_EDGE, EDGE_ROOM = 50.0, 3.0  # metres from the map's edge: where an agent halts, and the least
 
 
 @jit.inner
@@ -63,7 +66,17 @@ def _plan(sim: Sim, slot: int, guide: Row) -> bool:
 @jit.inner
 def _is_at_the_end(agent: Row, guide: Row) -> bool:
     left = guide.ends_at - agent.odometer
-    return left < 0.5 or (agent.hold == NO_WAY and agent.speed == 0 and left < DEAD_END_REACH)
+    return left < ARRIVED_WITHIN or (agent.hold == NO_WAY and agent.speed == 0 and left < DEAD_END_REACH)
+
+
+@jit.inner
+def _halt_at_edge(sim: Sim, agent: Row, guide: Row) -> None:
+    """Draws an agent up at a place by the map's edge, or it would be gone before it could be told to stay."""
+    leg = sim.legs[agent.last_leg]
+    edge = leg.origin + sim.lanes[leg.lane].length
+    if sim.lanes[leg.lane].flags & EXIT and guide.ends_at >= max(leg.origin, edge - NEAR_THE_EDGE):
+        guide.ends_at = min(guide.ends_at, edge - EDGE_ROOM)
+        draw_up(sim, agent, guide, guide.ends_at - agent.odometer + agent.gap, 0.0)
 
 
 @jit.inner
@@ -88,4 +101,6 @@ def visit(sim: Sim, slot: int, guide: Row) -> int:
         return NO_ROUTE
     seconds = (guide.ends_at - agent.odometer) / max(agent.speed, 1.0) if guide.ends_at < FAR else FAR
     guide.due_tick = clock.tick + max(int(min(max(seconds, 0.1), LOOK_SECONDS) * clock.rate), 1)
+    if guide.reaches == guide.point_count and not guide.loops and guide.ends_at < FAR:
+        _halt_at_edge(sim, agent, guide)
     return NONE

@@ -22,7 +22,7 @@ from lanelife.kernel.views import RoadPlace, Route
 MAX_DISTANCE = 100_000
 DIGITS = 3  # of a heading, whose last bits differ between processors
 _MAP = ("lanes", "points", "following", "stretches", "cells", "first_piece", "pieces", "incidents", "minor")
-_PROPS = ("fixtures", "lane_states")
+_PROPS = ("walled",)
 _CATALOG = ("types", "classes", "uses")
 
 Heading = Annotated[float, Number(-1e6, 1e6)]

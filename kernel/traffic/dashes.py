@@ -26,6 +26,7 @@ from lanelife.kernel.agents.places import (
     shift_at,
     stretch_around,
 )
+from lanelife.kernel.agents.prefetching import fetch_spans
 from lanelife.kernel.agents.slots import set_driver_parameters
 from lanelife.kernel.agents.state import (
     CROSS_TRAFFIC,
@@ -238,6 +239,7 @@ def _try_way(sim: Sim, slot: int, spacing: float) -> int:
     agent, way = sim.agents[slot], CLEAR
     if not sweep_detour(sim, agent, agent.clear_at + agent.length, spacing):
         return TAKEN
+    fetch_spans(sim)
     for row in range(sim.run.spans):  # a player who drives on ahead will be gone, or else is braked for
         span = sim.spans[row]
         span.origin = 0.0 if is_driving_on(sim, span.lane, span.origin < FAR) else FAR

@@ -4,11 +4,13 @@ The borrower puts the ground that it will cover in `sim.sweep`, and renews its l
 Finding the lanes under that ground costs far more than a renewal, so it keeps them for a while.
 """
 
+import numpy as np
+
 from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.legs import FIRM_BRAKING
-from lanelife.kernel.agents.prefetching import fetch_pieces
+from lanelife.kernel.agents.prefetching import fetch_pieces, fetch_spans
 from lanelife.kernel.agents.state import FAR, OLD_LANE, PASSING, Sim, jit
-from lanelife.kernel.agents.surveys import HALF_WIDTHS
+from lanelife.kernel.agents.surveys import HALF_WIDTHS, ROUNDING
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
 from lanelife.kernel.graph.records import LARGE, NONE, ROAD
@@ -39,7 +41,7 @@ def find_spans(sim: Sim, count: int) -> bool:
         x, z = shape.x + shape.dx * shape.span, shape.z + shape.dz * shape.span
         west, east = min(west, min(x, shape.x) - shape.radius), max(east, max(x, shape.x) + shape.radius)
         north, south = min(north, min(z, shape.z) - shape.radius), max(south, max(z, shape.z) + shape.radius)
-    classes = len(HALF_WIDTHS)
+    classes, (size, stride) = len(HALF_WIDTHS), _size_and_stride(sim, count)
     margin = max(HALF_WIDTHS) + SWEEP + BUS_CORNER_CUT + LONGEST_SEGMENT / 2
     rows_end, at_once = cell_of(south + margin) + 1, len(sim.bands) // classes
     for row in range(cell_of(north - margin), rows_end, at_once):
@@ -55,20 +57,61 @@ def find_spans(sim: Sim, count: int) -> bool:
                 a, b = sim.points[piece.point], sim.points[piece.point + 1]
                 beside = (max(a.x, b.x) < west - reach) | (min(a.x, b.x) > east + reach)
                 beyond = (max(a.z, b.z) < north - reach) | (min(a.z, b.z) > south + reach)
-                if not ((beside | beyond) or _add_piece(sim, piece, count)):
+                if not ((beside | beyond) or _add_piece(sim, piece, count, reach + size, stride)):
                     return False
     return True
 
 
 @jit.inner
-def _add_piece(sim: Sim, piece: Row, count: int) -> bool:
+def _centre(shape: Row) -> tuple[float, float]:
+    return shape.x + shape.dx * shape.span / 2, shape.z + shape.dz * shape.span / 2
+
+
+@jit.inner
+def _size_and_stride(sim: Sim, count: int) -> tuple[float, float]:
+    """The most that a shape of the sweep reaches from its centre, and that one centre is from the next."""
+    size, squared, (x, z) = 0.0, 0.0, _centre(sim.sweep[0])
+    for index in range(count):
+        shape, last_x, last_z = sim.sweep[index], x, z
+        x, z = _centre(shape)
+        size = max(size, shape.radius + shape.span / 2)
+        squared = max(squared, (x - last_x) * (x - last_x) + (z - last_z) * (z - last_z))
+    return size + ROUNDING, np.sqrt(squared) + ROUNDING
+
+
+@jit.inner
+def _skip_distant(sim: Sim, piece: Row, index: int, end: int, step: int, reach: float, stride: float) -> int:
+    """Goes along the sweep, either way, to the first shape whose centre may be within reach of a piece."""
+    a, b = sim.points[piece.point], sim.points[piece.point + 1]
+    length = b.s - a.s
+    dx, dz = (b.x - a.x) / length, (b.z - a.z) / length
+    while (end - index) * step > 0:
+        x, z = _centre(sim.sweep[index])
+        along, across = (x - a.x) * dx + (z - a.z) * dz, (z - a.z) * dx - (x - a.x) * dz
+        spare = max(abs(across), -along, along - length) - reach
+        if not spare > 0:
+            break
+        index += step * (int(spare / stride) + 1)
+    return index
+
+
+@jit.inner
+def _add_piece(sim: Sim, piece: Row, count: int, furthest: float, stride: float) -> bool:
+    first = _skip_distant(sim, piece, 0, count, 1, furthest, stride)
+    if first >= count:
+        return True
+    last = _skip_distant(sim, piece, count - 1, first, -1, furthest, stride)
     a, b, lane = sim.points[piece.point], sim.points[piece.point + 1], sim.lanes[piece.lane]
     buses_turn = lane.way_class == ROAD and lane.flags & LARGE and lane.turn
     reach, length = half_width_of(lane) + (BUS_CORNER_CUT if buses_turn else 0.0), b.s - a.s
     dx, dz, start, end = (b.x - a.x) / length, (b.z - a.z) / length, FAR, -FAR
-    for index in range(count):
-        shape = sim.sweep[index]
-        x, z = shape.x + shape.dx * shape.span / 2 - a.x, shape.z + shape.dz * shape.span / 2 - a.z
+    last = max(last, first)
+    while first <= last and not (start <= a.s and end >= a.s + length):
+        # After the first touch it works back from the other end, since those two cover nearly all the rest.
+        shape = sim.sweep[first if start > end else last]
+        first, last = first + (start > end), last - (start <= end)
+        x, z = _centre(shape)
+        x, z = x - a.x, z - a.z
         along = x * dx + z * dz
         more_along = reach + shape.radius + abs(shape.dx * dx + shape.dz * dz) * shape.span / 2
         more_across = reach + shape.radius + abs(shape.dz * dx - shape.dx * dz) * shape.span / 2
@@ -142,6 +185,7 @@ def heads_for(agent: Row, leg: Row, span: Row) -> bool:
 @jit.inner
 def is_clear(sim: Sim, seconds: float) -> bool:
     """Whether all who head for the spans could stop short with ease, some seconds from now."""
+    fetch_spans(sim)
     for row in range(sim.run.spans):
         span = sim.spans[row]
         index = sim.lane_states[span.lane].last if span.origin == FAR else NONE
@@ -177,6 +221,7 @@ def borrow(sim: Sim, slot: int, in_use: bool) -> None:
     """
     until, tick = next_look(sim) + 1, sim.clock.tick
     sim.agents[slot].wake_tick = min(sim.agents[slot].wake_tick, until - 1)
+    fetch_spans(sim)
     for row in range(sim.run.spans):
         span = sim.spans[row]
         _lend(sim, span, until, in_use)

@@ -5,10 +5,11 @@ over it work out every case and then pick one, since a loop with no branches run
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import float32 as f4
 
 from lanelife.kernel.agents.following import crowding, idm_braking
-from lanelife.kernel.agents.prefetching import DRIVER_LINE, is_large_world
+from lanelife.kernel.agents.prefetching import DRIVER_LINE, fetch_block, is_large_world
 from lanelife.kernel.agents.state import BATCH_SIZE, FLY, FREE, PART_SLOTS, WALK, Sim, jit
 from lanelife.kernel.jit import Row, prefetch_line
 
@@ -20,6 +21,7 @@ STANDSTILL = 2e-4  # a wished speed squared that is below this means standing
 CREEP_SPEED, CREEP_ACCEL = 0.08, 0.15  # below both, a queue stands still
 STALLED_SECONDS = 3  # nobody counts on one who has stood this long to move
 FETCH_AHEAD = 96  # slots
+BATCHES_AHEAD = 3  # for the blocked
 
 
 @jit.inner
@@ -91,6 +93,12 @@ def _note_motions(sim: Sim, first: int, end: int) -> None:
 @jit.inner
 def _look_ahead(sim: Sim, batch: Row, first: int, count: int) -> None:
     tick, last, fetches = sim.clock.tick, sim.clock.slots - 1, is_large_world(sim)
+    own, blocked = first % PART_SLOTS // BATCH_SIZE, 0
+    if own + BATCHES_AHEAD < len(batch.were_blocked):
+        bits = np.int64(batch.were_blocked[own + BATCHES_AHEAD])
+        while bits:
+            fetch_block(sim, first + BATCHES_AHEAD * BATCH_SIZE + trailing_zeros(bits))
+            bits &= bits - 1
     for row in range(count):
         if fetches:
             prefetch_line(sim.agents, first + row + 2 * FETCH_AHEAD, 0)
@@ -102,12 +110,14 @@ def _look_ahead(sim: Sim, batch: Row, first: int, count: int) -> None:
         batch.blocked[row] = 0
         if agent.block_until > tick:
             batch.blocked[row] = idm_braking(agent, agent.block_at - odometer, agent.block_speed)
+            blocked |= 1 << row
         batch.bend_budget[row] = agent.bend_budget - 2 * BEND_BRAKING * odometer
         batch.authority[row], batch.wait[row] = agent.authority - odometer, agent.wait_at - odometer
         batch.speed[row], batch.standoff[row] = agent.speed, agent.standoff
         batch.wish_squared[row], batch.bend_squared[row] = agent.wish_squared, agent.bend_squared
         batch.max_accel[row], batch.brake[row] = agent.max_accel, agent.brake
         batch.gap[row], batch.headway[row], batch.closing[row] = agent.gap, agent.headway, agent.closing
+    batch.were_blocked[own] = blocked
 
 
 @jit.inner

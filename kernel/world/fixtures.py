@@ -68,7 +68,11 @@ class Fixtures:
         sim.prop_batches = np.bincount(slots // BATCH_SIZE) == BATCH_SIZE
         sim.prop_buckets = np.empty(1 << (len(slots) * BUCKETS_PER_PROP).bit_length(), np.int32)
         walled = np.empty(len(rows), np.int64)
-        self._goals.avoid_props(walled[: compiled.link_fixtures(sim, slots, walled)])
+        walled = walled[: compiled.link_fixtures(sim, slots, walled)]
+        is_walled = np.zeros(walled.max(initial=NONE) + 1, bool)
+        is_walled[walled] = True
+        sim.walled = np.packbits(is_walled, bitorder="little")
+        self._goals.avoid_props(walled)
         self._added, self._removed, self.is_stale = [], [], False
 
     def unlink(self) -> None:
@@ -77,7 +81,7 @@ class Fixtures:
         if self.props or len(sim.fixtures):
             compiled.unlink_fixtures(sim)
             sim.fixtures, sim.prop_spots, self.is_stale = sim.fixtures[:0], sim.prop_spots[:0], True
-            sim.prop_batches = []
+            sim.prop_batches, sim.walled = [], []
         self._added, self._removed, self._limits = [], [], {}
 
     def lay_again(self) -> None:

@@ -89,8 +89,8 @@ def test_no_agent_drives_into_players_who_keep_to_the_rules(delay):
     ways = [*grid(4), road((-135, 0), (135, 0), subclass="secondary")]
     world = world_of(ways, classes=("car", "pedestrian"), sidewalks=True)
     bots, watcher, travelled = Bots(world, 8, True, delay), Watcher(world, hz=10), 0.0
-    for _ in range(240):
+    for _ in range(330):
         watcher.run(1, each=bots.report)
         travelled += world.observers()["body_speed"].sum()
     assert "overlap" not in watcher.faults
-    assert travelled > 1500
+    assert travelled > 2000

@@ -116,6 +116,20 @@ def test_cars_arrive_where_they_are_sent_through_traffic_and_touch_nobody(seed):
     assert not goals and not watcher.faults
 
 
+@pytest.mark.parametrize("kind", ["sedan", "van", "adult"])
+@pytest.mark.parametrize("x", [280, 299.8, 300, 320])
+def test_one_sent_to_the_maps_edge_halts_there_and_arrives(kind, x):
+    world = empty_world([road((0, 0), (300, 0)), path((0, 20), (300, 20))])
+    start = (260, 20) if kind == "adult" else (50, 1.6)
+    agent = do(world, c.SpawnAgent(f"base.{kind}", start, EAST, keep=True))
+    do(world, c.SendAgents([agent], [(x, start[1])]))
+    until(world, "arrived", 60)
+    assert world.agent(agent)["speed"] < 1.6
+    do(world, c.SteerAgents(np.array([agent]), speed=0))
+    world.step(10 * 30)
+    assert math.dist(place(world, agent), (min(x, 300), start[1])) < 7
+
+
 def test_a_place_behind_is_reached_round_the_block_and_one_out_of_reach_is_no_route():
     world = empty_world([*grid(3), road((900, 0), (1200, 0))])
     car = put(world, "sedan", 60, 1.6, EAST)
