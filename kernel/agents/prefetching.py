@@ -42,6 +42,9 @@ def _is_on_lanes(agent: Row) -> bool:
 @jit.inner
 def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
     """Prefetches for the agents that come after `row` in `sim.due`."""
+    if row == 0:  # moving the agents has pushed it out, and turns would fetch it back line by line
+        for byte in range(0, len(sim.walled), CACHE_LINE):
+            touch(sim.walled, byte, 0)
     if row + 5 * LEAD >= due:
         return
     for line in range(PLACE_LINE):
@@ -58,6 +61,8 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
             prefetch(sim.lanes, leg.lane)
             prefetch_line(sim.lane_states, leg.lane, 0)
             prefetch_line(sim.legs, leg.ahead, 0)
+            if agent.reaction & NEAR_FIXTURE:
+                prefetch(sim.lane_states, leg.lane)
         prefetch_line(sim.legs, sim.legs[agent.first_leg].later, 0)
     agent = sim.agents[sim.due[row + 2 * LEAD]]
     if _is_on_lanes(agent):

@@ -35,31 +35,50 @@ def find_spans(sim: Sim, count: int) -> bool:
 
     Returns whether there was room for them all.
     """
-    west, east, north, south, sim.run.spans = FAR, -FAR, FAR, -FAR, 0
-    for index in range(count):
-        shape = sim.sweep[index]
-        x, z = shape.x + shape.dx * shape.span, shape.z + shape.dz * shape.span
-        west, east = min(west, min(x, shape.x) - shape.radius), max(east, max(x, shape.x) + shape.radius)
-        north, south = min(north, min(z, shape.z) - shape.radius), max(south, max(z, shape.z) + shape.radius)
+    west, east, north, south = _bounds(sim, count, 1.0, 0.0)
+    dx, dz, sim.run.spans = sim.sweep[count // 2].dx, sim.sweep[count // 2].dz, 0
+    back, front, left, right = _bounds(sim, count, dx, dz)
     classes, (size, stride) = len(HALF_WIDTHS), _size_and_stride(sim, count)
     margin = max(HALF_WIDTHS) + SWEEP + BUS_CORNER_CUT + LONGEST_SEGMENT / 2
     rows_end, at_once = cell_of(south + margin) + 1, len(sim.bands) // classes
     for row in range(cell_of(north - margin), rows_end, at_once):
         bands = min(rows_end - row, at_once) * classes
         for band in range(bands):
-            aim_band(sim.bands[band], band % classes, row + band // classes, west - margin, east + margin)
+            more = _widest(band % classes) + LONGEST_SEGMENT / 2
+            aim_band(sim.bands[band], band % classes, row + band // classes, west - more, east + more)
         find_bands(sim, bands)
         fetch_pieces(sim, bands)
         for band in range(bands):
-            reach = HALF_WIDTHS[band % classes] + SWEEP + BUS_CORNER_CUT
+            reach = _widest(band % classes)
             for index in range(sim.bands[band].first, sim.bands[band].end):
                 piece = sim.pieces[index]
                 a, b = sim.points[piece.point], sim.points[piece.point + 1]
-                beside = (max(a.x, b.x) < west - reach) | (min(a.x, b.x) > east + reach)
-                beyond = (max(a.z, b.z) < north - reach) | (min(a.z, b.z) > south + reach)
+                along_a, along_b = a.x * dx + a.z * dz, b.x * dx + b.z * dz
+                aside_a, aside_b = a.z * dx - a.x * dz, b.z * dx - b.x * dz
+                beyond = (max(along_a, along_b) < back - reach) | (min(along_a, along_b) > front + reach)
+                beside = (max(aside_a, aside_b) < left - reach) | (min(aside_a, aside_b) > right + reach)
                 if not ((beside | beyond) or _add_piece(sim, piece, count, reach + size, stride)):
                     return False
     return True
+
+
+@jit.inner
+def _widest(way_class: int) -> float:
+    """The most that traffic reaches to either side of any lane of a class."""
+    return HALF_WIDTHS[way_class] + (SWEEP + BUS_CORNER_CUT) * (way_class == ROAD) + ROUNDING
+
+
+@jit.inner
+def _bounds(sim: Sim, count: int, dx: float, dz: float) -> tuple[float, float, float, float]:
+    """The least and most of the sweep along a direction, and then to its right."""
+    back, front, left, right = FAR, -FAR, FAR, -FAR
+    for index in range(count):
+        shape = sim.sweep[index]
+        for x, z in ((shape.x, shape.z), (shape.x + shape.dx * shape.span, shape.z + shape.dz * shape.span)):
+            along, aside = x * dx + z * dz, z * dx - x * dz
+            back, front = min(back, along - shape.radius), max(front, along + shape.radius)
+            left, right = min(left, aside - shape.radius), max(right, aside + shape.radius)
+    return back, front, left, right
 
 
 @jit.inner
