@@ -44,14 +44,14 @@ def take_shot(
     setup: Setup, ticks: int, framing: Framing, advance: Callable[[int], None], notify: Callable[[str], None]
 ) -> Array:
     """Runs a world for some ticks, and returns a picture of it as RGB rows, top first."""
+    world = World(setup)
+    camera = _camera(world, framing)
     try:
         window = open_window((1, 1), windowless=True)
     except NoGraphicsError as error:
         raise InputError(str(error)) from None
     from lanelife.clients.viewer.screenshot import take_screenshot  # only once there is a context
 
-    world = World(setup)
-    camera = _camera(world, framing)
     for text in world.notices:
         notify(text)
     runner = ModRunner(world, report=notify)

@@ -222,7 +222,8 @@ def _fixed_tuple_writer(kind: Any) -> Callable[[Any], Any]:
 
 
 def _holds_array(kind: Any) -> bool:
-    return any(_bare(member) in arrays.WRITERS for member in (kind, *get_args(kind)))
+    members = () if get_origin(kind) is tuple else get_args(kind)  # a tuple compares with its default, ()
+    return any(_bare(member) in arrays.WRITERS for member in (kind, *members))
 
 
 def _is_polyline(kind: Any) -> bool:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 
 from lanelife.clients.library import Client
+from lanelife.kernel.errors import InputError
 from lanelife.server.transports import zmtp
 from lanelife.server.transports.tcp import READ_BYTES
 
@@ -14,7 +15,10 @@ class StreamClient(Client):
     """A client over one TCP connection on loopback. It never blocks, so it has no `wait`."""
 
     def _open(self, first: bytes) -> None:
-        self._stream = socket.create_connection((self.invite.host, self.invite.port))
+        try:
+            self._stream = socket.create_connection((self.invite.host, self.invite.port))
+        except OSError as error:
+            raise InputError(f"a client of the load cannot reach the server: {error.strerror}") from None
         self._stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._stream.sendall(first)
         self._stream.setblocking(False)

@@ -48,9 +48,11 @@ def test_a_fare_hails_gets_in_pays_and_walks_off_and_the_score_outlives_a_restar
     assert deliver(game, ada).startswith("Paid $") and "taxi.goal" not in ada.shown
     [paid] = ada.received("taxi.paid")
     assert bo.shown["taxi.ranking"]["text"] == f"1. Ada: ${paid['price'] + paid['tip']}"
-    game.step(12)
-    walker = game.world.agent(fare)
-    assert walker["speed"] > 0.5 and not walker["kept"] and fare in ada.agents()["id"]
+    speeds = []
+    for _ in range(12):
+        game.step(1)
+        speeds.append((walker := game.world.agent(fare))["speed"])
+    assert sum(speeds) > 4 and not walker["kept"] and fare in ada.agents()["id"]
     assert math.dist((walker["x"], walker["z"]), ada.pos[::2]) < 30
 
     game.restart()

@@ -1,4 +1,7 @@
-"""Watches a running world as a player would, and notes what goes wrong. It reads poses alone."""
+"""Watches a running world as a player would, and notes what goes wrong.
+
+It reads poses, and why agents came and went.
+"""
 
 from collections import defaultdict
 
@@ -7,7 +10,9 @@ import shapely
 from scipy.spatial import cKDTree
 
 from lanelife.kernel.views import Show
+from lanelife.kernel.world.reading import events
 
+IN_PLAIN_SIGHT, FIRST_PARKED_ID = ("door", "board", "parked"), 2**52
 SKIN = 0.15
 LONG_STAND = 89.0
 
@@ -27,7 +32,8 @@ def footprints(poses, lengths, widths):
 
 
 class Watcher:
-    def __init__(self, world, hz=5):
+    def __init__(self, world, hz=5, excuses=True):
+        self.excuses = excuses
         self.world, self.every = world, max(world.tick_rate // hz, 1)
         self.faults = defaultdict(dict)  # kind -> ids -> (seconds, x, z)
         self.car_speeds, self.agent_seconds, self.cars = [], 0.0, set()
@@ -70,6 +76,7 @@ class Watcher:
             if len(old) < len(self.before):
                 self._sight("vanished", np.delete(self.before, old), Show.LEAVING, eyes)
         self.before, self.eyes, self.stood = poses, eyes, stood
+        self.first_event = self.world.core.sim.clock["events"].item()
 
     def _overlaps(self, poses):
         x, z, heading, kinds = poses["x"], poses["z"], poses["heading"], poses["type"]
@@ -123,8 +130,21 @@ class Watcher:
         rings = list(self.world.policy.rings.values())
         for pose in poses[poses["show"] & (excused | Show.PLAYER | Show.HIDDEN) == 0]:
             ring, reach = rings[pose["agent_class"]], self.world.policy.forward_cone_reach
-            if (_sees(eyes, pose, ring, reach) & _sees(was, pose, ring, reach)).any():
+            if (
+                _sees(eyes, pose, ring, reach) & _sees(was, pose, ring, reach)
+            ).any() and not self._may_be_seen(kind, pose):
                 self.note(kind, pose)
+
+    def _may_be_seen(self, kind, pose):
+        """Whether it used a door or a vehicle, or parked or pulled out."""
+        if not self.excuses:
+            return False
+        reasons = {
+            each.reason for each in events(self.world.core, self.first_event) if each.agent == pose["id"]
+        }
+        return bool(reasons.intersection(IN_PLAIN_SIGHT)) or (
+            kind == "appeared" and pose["id"] >= FIRST_PARKED_ID
+        )
 
 
 def _sees(eyes, pose, ring, reach):

@@ -57,6 +57,7 @@ class Town:
         agents["x"], agents["y"], agents["z"], agents["heading"] = x, y, z, np.arctan2(east, south)
         agents["id"], agents["speed"] = np.arange(len(x)) + 1, random.uniform(-2, 12, len(x)).round()
         agents["type"] = random.choice(np.flatnonzero(self.sizes[:, 1] < 4), len(x))
+        agents["heading"] += random.normal(0, 0.01, len(x))  # half a turn exactly may be taken either way
 
     def car(self, kind, pos, heading, speed=0.0):
         return (Walker if self.catalog.types[kind].role == "walker" else Car)(
@@ -233,7 +234,7 @@ def test_level_crossings(town, random):
 
 def test_street_names(town):
     cases, expected = [], []
-    for index, distance in enumerate((90, 250, 600, 1100, 2000)):
+    for index, distance in enumerate((90, 250, 400, 600, 800, 1100, 2000)):
         target, heading = places(town.agents[index]), index + 0.3
         names = street_names(town.map, Camera(target, heading, 1.4, distance).frustum((800, 600)), (800, 600))
         cases.append({"target": target, "distance": distance, "heading": heading})

@@ -146,7 +146,7 @@ def test_traffic_pulls_in_and_out_touching_nothing_and_keeps_its_ids(side):
         assert len(poses) <= 40
         driven.update(poses["id"].tolist())
 
-    faults = Watcher(WithParked(world), hz=2).run(120, note).faults
+    faults = Watcher(WithParked(world), hz=2, excuses=False).run(120, note).faults
     assert not faults["overlap"] and not faults["jump"] and not faults["reversal"]
     assert not faults["appeared"] and not faults["vanished"]
     assert set(cars(world)["id"].tolist()) - first <= steering

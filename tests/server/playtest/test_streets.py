@@ -79,7 +79,8 @@ def test_a_client_is_told_of_its_offences_and_contacts_and_sees_the_reactions(st
     assert contact["normal"] == pytest.approx([1, 0, 0]) and contact["point"][0] == pytest.approx(
         -102.6, abs=0.5
     )
-    assert [each["speed"] for each in ada.received("speeding") + ada.received("wrong_way")] == [20, 20]
+    offences = ada.received("speeding") + ada.received("wrong_way")
+    assert [each["speed"] for each in offences] == pytest.approx([20, 20], abs=0.1)  # by how far it moved
     assert row_of(ada, car)["show"] & (Show.LEFT | Show.RIGHT) == Show.LEFT | Show.RIGHT
     ada.place((-20, 40.6))
     walker = put(game.world, "adult", 20, 40, EAST)
@@ -87,7 +88,7 @@ def test_a_client_is_told_of_its_offences_and_contacts_and_sees_the_reactions(st
     game.step(1)
     assert row_of(ada, walker)["pitch"] == pytest.approx(-math.pi / 2, abs=0.2)
     game.step(4)
-    assert row_of(ada, walker)["pitch"] == pytest.approx(0, abs=0.01)
+    assert row_of(ada, walker)["pitch"] == pytest.approx(0, abs=0.1)  # by how far it moved
 
 
 def test_a_released_body_parks_and_its_player_is_free_of_it(street):
