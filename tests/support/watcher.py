@@ -9,8 +9,9 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
+from lanelife.kernel.agents.state import REMOVED
 from lanelife.kernel.views import Show
-from lanelife.kernel.world.reading import events
+from lanelife.kernel.world.reading import _events
 
 IN_PLAIN_SIGHT, FIRST_PARKED_ID = ("door", "board", "parked"), 2**52
 SKIN = 0.15
@@ -76,7 +77,6 @@ class Watcher:
             if len(old) < len(self.before):
                 self._sight("vanished", np.delete(self.before, old), Show.LEAVING, eyes)
         self.before, self.eyes, self.stood = poses, eyes, stood
-        self.first_event = self.world.core.sim.clock["events"].item()
 
     def _overlaps(self, poses):
         x, z, heading, kinds = poses["x"], poses["z"], poses["heading"], poses["type"]
@@ -139,12 +139,15 @@ class Watcher:
         """Whether it used a door or a vehicle, or parked or pulled out."""
         if not self.excuses:
             return False
-        reasons = {
-            each.reason for each in events(self.world.core, self.first_event) if each.agent == pose["id"]
-        }
-        return bool(reasons.intersection(IN_PLAIN_SIGHT)) or (
-            kind == "appeared" and pose["id"] >= FIRST_PARKED_ID
-        )
+        sim = self.world.core.sim
+        rows = sim.events[: sim.clock["events"].item()]
+        rows = np.sort(rows[(rows["agent"] == pose["id"]) & (rows["kind"] <= REMOVED)], order="tick")
+        if not (own := _events(rows, self.world.catalog)):
+            return False
+        if kind == "vanished":
+            return own[-1].reason in IN_PLAIN_SIGHT
+        was_parked = own[-2].reason == "parked" if len(own) > 1 else pose["id"] >= FIRST_PARKED_ID
+        return was_parked or own[-1].reason in IN_PLAIN_SIGHT
 
 
 def _sees(eyes, pose, ring, reach):
