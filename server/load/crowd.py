@@ -35,7 +35,7 @@ class Crowd:
     def waiting(self) -> int:
         """How many are not yet driving, or watching."""
         watching = sum(each.client.snapshots > 0 for each in self.spectators)
-        return sum(not each.driving for each in self.players) + len(self.spectators) - watching
+        return sum(not each.is_ready for each in self.players) + len(self.spectators) - watching
 
     def run(self, seconds: float, churn: float = 0.0) -> None:
         """`churn` players a second leave, and are replaced."""

@@ -114,6 +114,8 @@ def _is_truth(message: Any) -> bool:
 class Auditor(Skimmer):
     """Reconstructs every snapshot, and compares it with the kernel's poses that come beside it."""
 
+    has_compared = False
+
     def feed(self, data: bytes, now: float) -> Any:
         if _is_truth(message := super().feed(data, now)):
             self._compare(message)
@@ -134,12 +136,13 @@ class Auditor(Skimmer):
         tally = self._shared.tally
         tally.error = max(tally.error, float(misses[on_ground].max(initial=0)))
         tally.tick_ends[truth.tick] = np.frombuffer(truth.data["tick_ended"], "<f8").item()
+        self.has_compared = True
         tally.compared += int(on_ground.sum())
 
 
 class Player:
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
-        replica = Auditor(shared) if audits else Skimmer(shared)
+        self._replica = replica = Auditor(shared) if audits else Skimmer(shared)
         self.client = shared.client(
             invite, by_libzmq=audits, name=f"Load {number}", pos=start, replica=replica
         )
@@ -158,6 +161,11 @@ class Player:
         client.poll()
         if not client.is_open:
             raise InputError(f"the server refused a player: {client.refusal}")
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it drives and, if it audits, has begun to."""
+        return self.driving and (not isinstance(self._replica, Auditor) or self._replica.has_compared)
 
     def _get_in(self) -> None:
         if self._body is None and (types := car_types(self.client.replica.catalog)):

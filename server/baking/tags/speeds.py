@@ -59,4 +59,7 @@ def read_speeds(tags: TagReader, sides: tuple[str, ...]) -> dict[str, Any]:
 def _zone_limit(tags: TagReader) -> float | None:
     """The limit of the zone that a way is said to lie in. These keys also hold sources, such as `sign`."""
     words = (word for key in _ZONE_KEYS if ":" in (word := tags.word(key)) or key == "zone:maxspeed")
-    return next((speed for speed in map(metres_per_second, words) if speed and speed <= _LIMITS[1]), None)
+    return next(
+        (speed for speed in map(metres_per_second, words) if speed and _LIMITS[0] <= speed <= _LIMITS[1]),
+        None,
+    )

@@ -42,8 +42,11 @@ def table(_table):
     """Ada is in a new car, which stands on an empty street and faces east."""
     window, admin = _table
     del window.others[1:]
-    do(admin, "agent.clear")
     player = window.session.replica.welcome.player
+    # Or a late report of the last car, a few metres off, would pass for the new one's.
+    do(admin, "observer.body", observer=player, type=None)
+    window.until(lambda: not window.session.player_body.agent)
+    do(admin, "agent.clear")
     body = do(
         admin, "observer.body", observer=player, type="base.sedan", pos=[20, 0, LANE], heading=math.pi / 2
     )

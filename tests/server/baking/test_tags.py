@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from lanelife.kernel.documents.network import Way
@@ -104,6 +104,7 @@ WORDS = [
 @given(
     st.dictionaries(st.sampled_from(sorted(_KEYS)), st.lists(st.sampled_from(WORDS), max_size=3).map("".join))
 )
+@example({"zone:maxspeed": "-1"})
 def test_any_tags_give_a_valid_way(tags):
     for style in read_way(tags | {"highway": "primary"}).styles:
         for fields in (style.fields, style.fields | style.on_the_left):

@@ -17,7 +17,7 @@ def test_load_measures_a_real_server(tmp_path, monkeypatch, transport):
         "--spectators",
         9,
         "--seconds",
-        1,
+        2,
         transport,
         "--policy",
         '{"car": {"perLaneKm": 15}}',
