@@ -124,6 +124,10 @@ class Client:
         """
         self._body, self._body_time = (*pos, heading, speed), monotonic() if now is None else now
 
+    def forget_body(self) -> None:
+        """Stops reporting a body that the server has taken away, or its pose may be given to the next."""
+        self._body = None
+
     def set_view(self, view: View) -> None:
         self.view = view
         self._send_if_connected(codec.encode(view))

@@ -50,6 +50,7 @@ _PLAYER = np.dtype(
         ("body_moved", "f8"),
         ("corrected", "f8"),
         ("last_body", "f8", 3),  # where it was
+        ("had_body", "?"),
         ("stale_until", "f8"),
         ("timing", report_timing.TIMING),
     ]
@@ -111,7 +112,9 @@ class Poses:
             is_new, row = player not in self._rows, self._row_for(player)
             entry = self._table[row]
             if self.has_body(player):
-                entry["last_body"], entry["stale_until"] = entry["anchor"], self._clock() + STALE_SECONDS
+                entry["last_body"], entry["had_body"] = entry["anchor"], True
+            if entry["had_body"]:  # a client goes on reporting its last body until it sees the next
+                entry["stale_until"] = self._clock() + STALE_SECONDS
             entry["pose"] = self._submitted[row] = [found[name] for name in POSE_FIELDS]
             entry["timing"] = np.zeros((), report_timing.TIMING)
             self._fit(row, world.bodies().get(player), world.catalog)

@@ -190,6 +190,7 @@ class PlayerBody:
         own = own[np.isinf(agents["left"][own]) & (agents["id"][own] != self._left)]
         if welcome is None or not len(own):
             self.car, self.agent = None, 0
+            self._client.forget_body()
             return
         body = agents[own[0]]
         if self.car is None or body["id"] != self.agent:

@@ -46,6 +46,7 @@ def table(_table):
     # Or a late report of the last car, a few metres off, would pass for the new one's.
     do(admin, "observer.body", observer=player, type=None)
     window.until(lambda: not window.session.player_body.agent)
+    window.session.client.wait(window.session.client.query("status"))
     do(admin, "agent.clear")
     body = do(
         admin, "observer.body", observer=player, type="base.sedan", pos=[20, 0, LANE], heading=math.pi / 2

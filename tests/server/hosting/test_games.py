@@ -163,11 +163,15 @@ def test_what_is_shown_outlives_both_processes_and_plays_again_in_a_replay(tmp_p
         until(lambda: not watcher.replica.game.shown and not watcher.replica.players, watcher)
 
 
-def test_reports_that_were_on_their_way_do_not_pull_a_body_back_from_where_a_game_put_it(game):
+@pytest.mark.parametrize("goes_without", [False, True])
+def test_reports_that_were_on_their_way_do_not_pull_a_body_back_from_where_a_game_put_it(game, goes_without):
     with admin_of(game) as admin, joined(game.guest_invite, pos=(20, 0, 40)) as ada:
         do(ada, "observer.body", type="base.van")
         ada.move_body((21, 0, 40), 0, 0)
         snapshots(3, ada)
+        if goes_without:
+            do(admin, "observer.body", observer=ada.replica.welcome.player, type=None)
+            snapshots(25, ada)
         body = do(
             admin, "observer.body", observer=ada.replica.welcome.player, type="base.van", pos=[50, 0, 40]
         )
