@@ -83,8 +83,9 @@ def ride_a_bus(tab, server):
         tab.others.append(admin)
         bus = do(admin, "agent.spawn", type="base.bus", at=tab.read("session.here")[::2], speed=0, keep=True)
         do(admin, "agent.steer", agents=[bus], speed=[0])
-        x, z, heading = map(ask(admin, "agent", id=bus).get, ("x", "z", "heading"))
-        door = {"pos": [x - 1.8 * math.cos(heading), 0, z + 1.8 * math.sin(heading)], "heading": heading}
+        x, z, heading, length = map(ask(admin, "agent", id=bus).get, ("x", "z", "heading", "length"))
+        ahead = length / 2 + 0.5  # at the kerb, a parked car may be nearer than the bus
+        door = {"pos": [x + ahead * math.sin(heading), 0, z + ahead * math.cos(heading)], "heading": heading}
         player = tab.read("session.client.welcome.player")
         walker = do(admin, "observer.body", observer=player, type="base.adult", **door)
         tab.until(f"session.body.agent === {walker} && session.client.agent({bus})?.speed === 0")
