@@ -1,7 +1,9 @@
 """NumPy helpers for tables of records: allocating, joining, grouping and searching."""
 
 import ctypes
+import mmap
 import sys
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +13,7 @@ __all__ = [
     "Array",
     "aligned_zeros",
     "among",
+    "blocks",
     "distinct",
     "expand",
     "group_any",
@@ -24,7 +27,7 @@ __all__ = [
 
 Array: TypeAlias = NDArray[Any]
 
-CACHE_LINE = 64  # bytes
+CACHE_LINE, LARGE_TABLE = 64, 4 << 20  # bytes
 MANY_POINTS = 1_000_000  # with fewer, the next build is better off reusing the memory
 # glibc keeps the gaps that a stage's temporaries leave: 600 MB for a large city. Other allocators do not.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
@@ -56,6 +59,11 @@ def ranges(low: Array | int, counts: Array) -> Array:
 def expand(counts: Array) -> tuple[Array, Array]:
     """For groups of these sizes, every member's group and its place in it."""
     return np.repeat(np.arange(len(counts)), counts), ranges(0, counts)
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cuts so many rows into runs of at most a size. There is always one."""
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
 
 
 def key_order(keys: Array) -> Array:
@@ -146,6 +154,12 @@ def aligned_zeros(rows: int, row: DTypeLike) -> NDArray[Any]:
     NumPy's start 16 bytes in, so a row of one line lies on two.
     """
     size = rows * np.dtype(row).itemsize
+    if size >= LARGE_TABLE and sys.platform == "linux":
+        # Pages of its own cost nothing until they are used. glibc would clear a gap in its heap, all at once.
+        pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        with suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        return np.frombuffer(pages, row)
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(row)
 

@@ -11,10 +11,12 @@ USUAL_THREADS = min(os.cpu_count() or 1, 4)  # beyond this the memory is the lim
 class Threads:
     """Calls some work, which releases the GIL, once for each of its parts, on up to `count` cores.
 
-    Each thread takes the next part, so the caller does them all if no other gets a core in time.
+    Each thread takes the next part, so the caller does them all if no other gets a core in time. A thread is
+    woken only for `parts_each` parts.
     """
 
-    def __init__(self, count: int = USUAL_THREADS) -> None:
+    def __init__(self, count: int = USUAL_THREADS, parts_each: int = 2) -> None:
+        self._parts_each = parts_each
         self._count, self._helpers = count, ThreadPoolExecutor(count, "helper")
 
     def __call__(self, work: Callable[[int], None], parts: int) -> None:
@@ -24,7 +26,9 @@ class Threads:
             for part in left:
                 work(part)
 
-        helping = [self._helpers.submit(take_parts) for _ in range(min(self._count, parts // 2) - 1)]
+        helping = [
+            self._helpers.submit(take_parts) for _ in range(min(self._count, parts // self._parts_each) - 1)
+        ]
         try:
             take_parts()
         finally:

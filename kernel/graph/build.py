@@ -1,6 +1,6 @@
 """Builds the lane graph, stage by stage."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from lanelife.kernel.documents.network import Network, Point
 from lanelife.kernel.errors import shown_place
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.boundary_context import NO_CONTEXT, BoundaryContext
+from lanelife.kernel.graph.cores import side_by_side
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.geometry.lines import Lines
-from lanelife.kernel.graph.index import index_segments
-from lanelife.kernel.graph.lanes.assembly import assemble
-from lanelife.kernel.graph.lanes.driven import driven_lanes
-from lanelife.kernel.graph.lanes.footways import walking_lanes
+from lanelife.kernel.graph.indexing import index_segments
+from lanelife.kernel.graph.lanes.assembly import Assembly
+from lanelife.kernel.graph.lanes.driven import driven_lanes, expected_lanes
+from lanelife.kernel.graph.lanes.footways import Walks, walking_lanes
 from lanelife.kernel.graph.lanes.restrictions import TurnRestrictions
 from lanelife.kernel.graph.limits import MAX_LANE_POINTS, Budget, Overcrowded, check_points
 from lanelife.kernel.graph.repairs import Repairs
@@ -27,7 +28,8 @@ from lanelife.kernel.graph.rules.overlaps import find_overlaps
 from lanelife.kernel.graph.rules.stations import find_stops
 from lanelife.kernel.graph.rules.stretches import find_stretches
 from lanelife.kernel.graph.ways.centrelines import centre_lines
-from lanelife.kernel.graph.ways.junctions import find_junctions
+from lanelife.kernel.graph.ways.edges import DirectedEdges
+from lanelife.kernel.graph.ways.junctions import Junctions, find_junctions
 from lanelife.kernel.graph.ways.table import Ways, read_ways
 
 
@@ -99,9 +101,12 @@ def build_graph(
     while True:
         ways = read_ways(repairs.network, repairs.drawn)
         try:
-            return evolve(_build(repairs.network, ways, design_vehicles, beyond), repairs=repairs.notices())
+            graph = _build(repairs.network, ways, design_vehicles, beyond)
         except Overcrowded as crowd:
             repairs.relieve(ways, crowd)
+        else:
+            release_memory(len(graph.points))
+            return evolve(graph, repairs=repairs.notices())
 
 
 def _build(
@@ -111,32 +116,36 @@ def _build(
     edges, paths, stray_barriers = centre_lines(network, ways, budget)
     junctions = find_junctions(edges, network.joins == "shared-points", beyond.outline)
     restrictions = TurnRestrictions(ways, edges, junctions.inside, network.restrictions)
-    driven = driven_lanes(restrictions, ways, edges, junctions, budget)
-    walks = walking_lanes(ways, paths, edges, junctions, network, budget)
-    budget.check_point_pairs(check_points(MAX_LANE_POINTS, driven.lines, walks[0].lines))
-    lanes, points, speed_limits, following = assemble(ways, driven, *walks)
-    roads, lines = lanes[: len(driven.table)], driven.lines  # with rails and waterways
-    del driven, walks
-
-    reachability.bar_by_size(roads, lines, design_vehicles)
-    reachability.forbid_hooks(roads, following, lines)
-    reachability.close_traps(roads, following, beyond)
-    if not network.is_molens:
-        reachability.shun_dead_ends(roads, following)
-    lights = control.find_control(network, edges, junctions, roads)
-    # Memory peaks in the search for overlaps, and no later stage needs the edges or a connector's line.
-    lines = lines.take(np.flatnonzero(roads["flags"] & r.CONNECTOR == 0))
+    budget.check_lanes(expected_lanes(edges, junctions))
+    walks: Walks
+    (laid, lines, lights), walks = side_by_side(
+        partial(_roads, network, ways, edges, junctions, restrictions, design_vehicles, beyond),
+        partial(walking_lanes, ways, paths, edges, junctions, network, budget),
+    )
     del edges, paths
+    budget.check_point_pairs(check_points(MAX_LANE_POINTS, lines, walks.lines))
+    # No later stage needs a connector's line.
+    lines = lines.take(np.flatnonzero(laid.lanes["flags"] & r.CONNECTOR == 0))
+    release_memory(len(laid.points))
+    laid.add(ways, walks)
+    del walks
+    lanes, points, following = laid.lanes, laid.points, laid.following
+
     overlaps = find_overlaps(lanes, points, following, design_vehicles, budget)
     reachability.close_paths_in_roads(lanes, following, overlaps)
-    conflicts = conflict_table(lanes, overlaps)
-    del overlaps
+    release_memory(len(points))
 
-    stretches = _controlled_stretches(lanes, lines, conflicts, junctions.table, lights)
-    stops, owner, unserved = find_stops(network.stations, roads, lines)
+    def settle() -> tuple[Array, Array]:
+        conflicts = conflict_table(lanes, overlaps)
+        return conflicts, _controlled_stretches(lanes, lines, conflicts, junctions.table, lights)
+
+    (conflicts, stretches), index, (stops, owner, unserved) = side_by_side(
+        settle,
+        partial(index_segments, lanes, points),
+        partial(find_stops, network.stations, lanes[: r.count_driven(lanes)], lines),
+    )
     _own(lanes, "stop", owner)
-    del lines
-    tables = (junctions.table, lanes, points, following, conflicts, stretches, speed_limits, stops)
+    tables = (junctions.table, lanes, points, following, conflicts, stretches, laid.speed_limits, stops)
     unused = (
         *_unused("signal", lights.unused[:, ::2].tolist(), "is at no junction that it could control"),
         *_unused("station", [each.at for each in unserved], "is near no way of its kind"),
@@ -150,9 +159,27 @@ def _build(
         ),
         *_unused("barrier", [each.at for each in stray_barriers], "is on no road"),
     )
-    graph = LaneGraph(design_vehicles, ways.subclasses, *tables, *index_segments(lanes, points), (), unused)
-    release_memory(len(points))
-    return graph
+    return LaneGraph(design_vehicles, ways.subclasses, *tables, *index, (), unused)
+
+
+def _roads(
+    network: Network,
+    ways: Ways,
+    edges: DirectedEdges,
+    junctions: Junctions,
+    restrictions: TurnRestrictions,
+    design_vehicles: DesignVehicles,
+    beyond: BoundaryContext,
+) -> tuple[Assembly, Lines, control.Control]:
+    """The lanes of roads, rails and waterways, with the rules that no path has a say in."""
+    driven = driven_lanes(restrictions, ways, edges, junctions)
+    laid, roads, lines = Assembly.of(ways, driven), driven.table, driven.lines
+    reachability.bar_by_size(roads, lines, design_vehicles)
+    reachability.forbid_hooks(roads, laid.following, lines)
+    reachability.close_traps(roads, laid.following, beyond)
+    if not network.is_molens:
+        reachability.shun_dead_ends(roads, laid.following)
+    return laid, lines, control.find_control(network, edges, junctions, roads)
 
 
 def _unused(what: str, places: list[Point], why: str) -> list[str]:

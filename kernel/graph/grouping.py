@@ -1,5 +1,7 @@
 """Numbering and grouping in linear time, where NumPy would sort."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lanelife.kernel.arrays import Array, as_indices, ranges, starts
@@ -32,6 +34,19 @@ def numbered(codes: Array) -> tuple[Array, Array]:
     bits = (len(codes) * 3 // 2 + 1).bit_length()
     found, numbers = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
     return found[: _number(codes, np.zeros(1 << bits, np.int32), bits, found, numbers)], numbers
+
+
+def tallied(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array, list[Array]]:
+    """Adds up several tallies, each of distinct codes and their counts.
+
+    Gives all the codes, their totals, and the places among them of each part's codes.
+    """
+    if len(parts) == 1:
+        return *parts[0], [np.arange(len(parts[0][0]))]
+    codes, counts = map(np.concatenate, zip(*parts, strict=True))
+    found, numbers = numbered(codes)
+    ends = np.cumsum([len(own) for own, _ in parts])
+    return found, np.bincount(numbers, counts).astype(np.int64), np.split(numbers, ends[:-1])
 
 
 @jit.entry

@@ -45,16 +45,21 @@ def appended(table: Array, rows: Array) -> Array:
         longer = room.rows(len(table) + len(rows), table.dtype)
     else:
         longer = growable(len(table) + len(rows), table.dtype)
-        _bytes(longer)[: table.nbytes] = _bytes(table)
-    _bytes(longer)[table.nbytes :] = _bytes(rows)
+        copy_rows(table, longer)
+    copy_rows(rows, longer[len(table) :])
     return longer
 
 
 def copied(table: Array, more: int = 0) -> Array:
     """A copy of a table, with `more` rows of zeros after it and no spare capacity."""
     copy = aligned_zeros(len(table) + more, table.dtype)
-    _bytes(copy)[: table.nbytes] = _bytes(table)
+    copy_rows(table, copy)
     return copy
+
+
+def copy_rows(rows: Array, table: Array) -> None:
+    """Writes rows at the start of a table. It copies bytes, since NumPy would copy a field at a time."""
+    _bytes(table)[: rows.nbytes] = _bytes(rows)
 
 
 def _buffer_of(table: Array) -> _Buffer | None:

@@ -8,10 +8,11 @@ refused. The figures in the comments are the most that any of 17 real maps has, 
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.arrays import Array
+from lanelife.kernel.arrays import Array, blocks
 from lanelife.kernel.errors import InputError
+from lanelife.kernel.graph.cores import shared
 from lanelife.kernel.graph.geometry.lines import Lines
-from lanelife.kernel.graph.grouping import numbered
+from lanelife.kernel.graph.grouping import numbered, tallied
 from lanelife.kernel.graph.index import cell_codes
 
 MAX_ARMS = 32  # of a junction; 14
@@ -19,6 +20,7 @@ MAX_WAY_POINTS = 500  # in a cell of the spatial index; 94
 MAX_LANE_POINTS = 2000  # in a cell; 480
 MAX_FEATURES = 64  # signals, stations or restrictions in a cell; 12
 MAX_SUBCLASSES = 10_000
+_POINTS_AT_ONCE = 1 << 17  # whose cells fit the cache
 
 
 class Overcrowded(Exception):
@@ -38,12 +40,19 @@ def check_arms(junction: Array, way: Array, junction_xyz: Array) -> None:
 
 def check_points(limit: int, *parts: Lines) -> int:
     """Raises Overcrowded if a cell has too many points. Else counts the pairs of points that share a cell."""
-    cell = numbered(np.concatenate([cell_codes(part.xyz) for part in parts]))[1]
-    points = np.bincount(cell)
+    runs = [part.xyz[some] for part in parts for some in blocks(len(part.xyz), _POINTS_AT_ONCE)]
+    _, points, _ = tallied(shared(_tally, runs))
     if points.max(initial=0) > limit:
-        lines, over = Lines.joined(*parts), points[cell] > limit
+        lines = Lines.joined(*parts)
+        cell = numbered(cell_codes(lines.xyz))[1]
+        over = points[cell] > limit
         raise Overcrowded(cell[over], lines.way[over], lines.xyz[over], limit)
     return int(points @ points)
+
+
+def _tally(xyz: Array) -> tuple[Array, Array]:
+    cells, cell = numbered(cell_codes(xyz))
+    return cells.copy(), np.bincount(cell)
 
 
 @frozen

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from lanelife.kernel.agents import guidance_records as g
 from lanelife.kernel.agents.state import Sim
+from lanelife.kernel.arrays import aligned_zeros
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands.games import Place
 from lanelife.kernel.documents.schema import structure
@@ -48,8 +49,8 @@ def make_scratch(sim: Sim) -> None:
     """Gives a Sim room to search its lanes. The operating system lends memory only for what is used."""
     if len(sim.labels) <= len(sim.lanes):
         rows = len(sim.lanes) * 9 // 8 + g.MOST_PLACES
-        sim.labels, sim.trail = np.zeros(rows, g.LABEL), np.zeros(rows, np.int32)
-        sim.heap_keys, sim.heap_lanes = np.zeros(rows), np.zeros(rows, np.int64)
+        sim.labels, sim.trail = aligned_zeros(rows, g.LABEL), aligned_zeros(rows, np.int32)
+        sim.heap_keys, sim.heap_lanes = aligned_zeros(rows, float), aligned_zeros(rows, np.int64)
         sim.starts, sim.ends = np.zeros((2, g.MOST_ENDS), g.END)
         sim.places = np.zeros(g.MOST_PLACES, g.END)
 

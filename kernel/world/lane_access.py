@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array, starts
+from lanelife.kernel.arrays import Array, aligned_zeros, starts
 from lanelife.kernel.catalog import AgentClass, AgentType, Catalog
 from lanelife.kernel.edits.cells import CLASS_STRIDE
 from lanelife.kernel.edits.splicing import SplicedGraph
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
+from lanelife.kernel.graph.cores import shared
+from lanelife.kernel.graph.indexing import add_up_lengths
 
 _KEPT = "usage"
 
@@ -51,12 +53,14 @@ def usage_of(catalog: Catalog, graph: LaneGraph) -> Usage:
     if kept and kept.classes == usage.classes:
         usage = usage._replace(metres=kept.metres)
     else:
-        for own, first in zip(usage.classes, usage.firsts, strict=True):
-            low, high = _pieces_of(graph, own)
-            np.cumsum(
-                _metres(graph, own, graph.pieces[low:high]),
-                out=usage.metres[first + low + 1 : first + high + 1],
+
+        def measure(row: int) -> None:
+            low, high = _pieces_of(graph, usage.classes[row])
+            _add_up(
+                graph, usage.classes[row], graph.pieces[low:high], usage.metres[usage.firsts[row] + low :]
             )
+
+        shared(measure, range(len(usage.classes)))
     graph.derived[_KEPT] = usage
     return usage
 
@@ -76,7 +80,7 @@ def carry_usage(catalog: Catalog, before: LaneGraph, after: SplicedGraph) -> Non
         low, high, pieces = after.bands.get(own.way_class, (end, end, after.pieces[:0]))
         head, tail = low - start, low - start + len(pieces)
         now[: head + 1] = was[: head + 1]
-        now[head + 1 : tail + 1] = now[head] + np.cumsum(_metres(after, own, pieces))
+        _add_up(after, own, pieces, now[head:])
         np.add(was[high - start + 1 : end - start + 1], now[tail] - was[high - start], out=now[tail + 1 :])
     after.derived[_KEPT] = new
 
@@ -86,7 +90,11 @@ def _unmeasured(catalog: Catalog, graph: LaneGraph) -> Usage:
     low, high = np.array([_pieces_of(graph, own) for own in classes]).T
     first = starts(high - low + 1)
     return Usage(
-        catalog, _uses_table(catalog, graph), classes, (first[:-1] - low).tolist(), np.zeros(first[-1])
+        catalog,
+        _uses_table(catalog, graph),
+        classes,
+        (first[:-1] - low).tolist(),
+        aligned_zeros(first[-1], float),
     )
 
 
@@ -117,8 +125,8 @@ def _uses(own: AgentClass, kind: AgentType, subclass: str) -> bool:
     )
 
 
-def _metres(graph: LaneGraph, own: _Spawning, pieces: Array) -> Array:
-    """The length of each piece, or zero if no type of the class spawns there."""
+def _add_up(graph: LaneGraph, own: _Spawning, pieces: Array, totals: Array) -> None:
+    """Runs `totals` on from its first row, by the length of each piece that a type of the class spawns on."""
     many = len(pieces) > len(graph.lanes)  # then it is quicker to ask once for each lane
     lanes = slice(None) if many else pieces["lane"]
     flags, subclass = graph.lanes["flags"][lanes], graph.lanes["subclass"][lanes]
@@ -126,5 +134,4 @@ def _metres(graph: LaneGraph, own: _Spawning, pieces: Array) -> Array:
         flags & r.LIGHT_RAIL, np.array(own.on_light)[subclass], np.array(own.on_others)[subclass]
     )
     usable &= flags & r.CONNECTOR == 0
-    s = graph.points["s"]
-    return (s[pieces["point"] + 1] - s[pieces["point"]]) * (usable[pieces["lane"]] if many else usable)
+    add_up_lengths(pieces, graph.points, usable[pieces["lane"]] if many else usable, totals)

@@ -1,24 +1,15 @@
 """Runs ticks, on one core or on those that the host has lent."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 from numba import typeof
 
 from lanelife.kernel.agents.state import PART_SLOTS, Sim
 from lanelife.kernel.engine.tick import advance, do_part
-
-ShareOut: TypeAlias = Callable[[Callable[[int], None], int], None]
-"""Calls a function once for each of so many parts, in any order and on any threads, and waits for them all.
-"""
+from lanelife.kernel.graph.cores import ShareOut, one_by_one
 
 FEWEST_SHARED_SLOTS = 16_000  # with fewer, waking a thread takes as long as it saves
-
-
-def one_by_one(work: Callable[[int], None], parts: int) -> None:
-    for part in range(parts):
-        work(part)
 
 
 def compile_parts(sim: Sim) -> None:

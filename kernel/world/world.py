@@ -16,6 +16,7 @@ from lanelife.kernel.commands import ApplyInterventions, Intervention, Shortcuts
 from lanelife.kernel.demand.metrics import live_metrics
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.errors import CommandError, InputError
+from lanelife.kernel.graph.cores import ShareOut, one_by_one
 from lanelife.kernel.interventions import reading as lab
 from lanelife.kernel.policy import Policy, observer_rings
 from lanelife.kernel.routing.navigator import Navigator
@@ -31,7 +32,7 @@ from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.mod_states import ModStates
 from lanelife.kernel.world.parked import ParkedWatch, parked_poses
 from lanelife.kernel.world.steering import Steering, steer
-from lanelife.kernel.world.stepping import ShareOut, compile_parts, one_by_one, run_ticks
+from lanelife.kernel.world.stepping import compile_parts, run_ticks
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 

@@ -13,7 +13,7 @@ from lanelife.kernel.bots import Bots
 from lanelife.kernel.commands import Command
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.setup import Setup
-from lanelife.kernel.world import World
+from lanelife.kernel.world import World, building_on
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.batch.trace import Trace
 from lanelife.server.files import atomic_write
@@ -47,12 +47,13 @@ def run_batch(
     with ExitStack() as stack:
         out = stack.enter_context(atomic_write(batch.trace)) if batch.trace else None
         recorder = None
-        if batch.save is None:
-            world = World(setup)
-        else:
-            from lanelife.server.saves.opening import new_save  # which imports trio, and is seldom wanted
+        with building_on(Threads(parts_each=1)):
+            if batch.save is None:
+                world = World(setup)
+            else:
+                from lanelife.server.saves.opening import new_save  # which imports trio, and is seldom wanted
 
-            world, recorder = stack.enter_context(new_save(batch.save, setup, batch.source))
+                world, recorder = stack.enter_context(new_save(batch.save, setup, batch.source))
         if batch.threads > 1:
             world.lend_cores(Threads(batch.threads))
         for text in world.notices:

@@ -9,12 +9,14 @@ from typing import Any
 import trio
 
 from lanelife.kernel.errors import InputError
+from lanelife.kernel.world import building_on
 from lanelife.server.background import SWITCH_SECONDS, starter
 from lanelife.server.hosting.control import Figures, Link, Notice, Parent, Step, Stopping
 from lanelife.server.hosting.heartbeat import Heartbeat
 from lanelife.server.link.channel import Acceptor
 from lanelife.server.monitoring.logs import logging_to_stderr
 from lanelife.server.terminal import compile_notice
+from lanelife.server.threads import USUAL_THREADS, Threads
 from lanelife.server.world_process.loading import Console, open_live, open_replay
 from lanelife.server.world_process.sources import Source
 from lanelife.server.world_process.warm_up import warm_up
@@ -29,7 +31,8 @@ def run(pipe: Any, heartbeat: Heartbeat) -> None:
     )
     with ExitStack() as cleanup:
         cleanup.enter_context(logging_to_stderr(log.level, log.format == "json"))
-        with compile_notice(console.notify):
+        threads = Threads(settings.config.threads or USUAL_THREADS, parts_each=1)
+        with compile_notice(console.notify), building_on(threads):
             if settings.replay:
                 source: Source = open_replay(settings.replay, console, cleanup)
             else:

@@ -21,6 +21,8 @@ from lanelife.kernel.graph.vectors import dot, right_of
 from lanelife.kernel.jit import Table, Tables
 
 USUAL_PROJECTIONS = 16  # of a point
+SHORT_SEGMENT = 36.0  # metres along x and z together
+SQUARES_A_POINT, MOST_SIDE_BITS = 256, 11
 _PROJECTION = np.dtype(
     [("point", "i8"), ("line", "i8"), ("segment", "i8"), ("share", "f8"), ("distance", "f8")]
 )
@@ -48,6 +50,16 @@ class _Walk(Tables):
     box = Table(BOX, single=True)
     latest = Table("i8")  # each point's last projection
     found = Table(_PROJECTION)
+    # Most segments are far from every point. Squares that wrap round say where one that is not may start.
+    squares = Table([("per_metre", "f8"), ("side", "i8")], single=True)
+    is_near = Table("?")
+
+
+@jit.inner
+def _square(walk: _Walk, x: float, z: float, east: int, south: int) -> int:
+    per_metre, side = walk.squares.per_metre, walk.squares.side
+    column, row = int(np.floor(x * per_metre)) + east, int(np.floor(z * per_metre)) + south
+    return (row & side - 1) * side + (column & side - 1)
 
 
 @jit.inner
@@ -72,10 +84,16 @@ def _walk(
     walk: _Walk, grid: Grid, points: Array, xyz: Array, first: Array, lines: Array, reach: Array
 ) -> int:
     count = 0
+    for point in range(len(points)):
+        for south in range(-1, 2):
+            for east in range(-1, 2):
+                walk.is_near[_square(walk, points[point, 0], points[point, 2], east, south)] = True
     for row in range(len(lines)):
         for segment in range(first[lines[row]], first[lines[row] + 1] - 1):
             x, z = xyz[segment, 0], xyz[segment, 2]
             dx, dz = xyz[segment + 1, 0] - x, xyz[segment + 1, 2] - z
+            if abs(dx) + abs(dz) < SHORT_SEGMENT and not walk.is_near[_square(walk, x, z, 0, 0)]:
+                continue
             pieces = int((abs(dx) + abs(dz)) / LONGEST_BOX) + 1
             for piece in range(pieces):
                 start, end = piece / pieces, (piece + 1) / pieces
@@ -93,8 +111,11 @@ def _walk(
 
 def _nearest(lines: Lines, among: Array, points: Array, reach: Array, check: Check) -> Array:
     grid, room = grid_of(boxes_around(points, points, reach.max())), USUAL_PROJECTIONS * len(points)
+    side = 1 << min((SQUARES_A_POINT * len(points)).bit_length() // 2, MOST_SIDE_BITS)
     while True:
         walk = _Walk(latest=np.full(len(points), -1), found=np.empty(room, _PROJECTION))
+        walk.squares[0] = 1 / (reach.max() + SHORT_SEGMENT + 1), side
+        walk.is_near = np.zeros(side * side, bool)
         count = _walk(walk, grid, points, lines.xyz, lines.first, among, reach)
         if count < room:
             return walk.found[:count]

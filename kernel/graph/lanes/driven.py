@@ -11,16 +11,14 @@ from lanelife.kernel.graph.lanes.alongside import single_tracks, tracks_in_lanes
 from lanelife.kernel.graph.lanes.connectors import connectors
 from lanelife.kernel.graph.lanes.movements import find_movements
 from lanelife.kernel.graph.lanes.restrictions import TurnRestrictions
-from lanelife.kernel.graph.limits import Budget
 from lanelife.kernel.graph.ways.edges import DirectedEdges
 from lanelife.kernel.graph.ways.junctions import Junctions
 from lanelife.kernel.graph.ways.table import Ways
 
 
 def driven_lanes(
-    restrictions: TurnRestrictions, ways: Ways, edges: DirectedEdges, junctions: Junctions, budget: Budget
+    restrictions: TurnRestrictions, ways: Ways, edges: DirectedEdges, junctions: Junctions
 ) -> Lanes:
-    budget.check_lanes(_expected_lanes(edges, junctions))
     single_track = single_tracks(edges)
     lanes = lanes_along(edges, junctions, single_track)
     is_tram = (lanes.table["flags"] & r.LIGHT_RAIL != 0) & (lanes.table["twin"] == r.NONE)
@@ -31,10 +29,12 @@ def driven_lanes(
     moves = find_movements(edges, junctions, single_track, restrictions)
     across = connectors(ways, edges, junctions, moves, lanes)
     _mark_ends(lanes.table["flags"], across.table)
-    return Lanes(joined_tables(lanes.table, across.table), Lines.joined(lanes.lines, across.lines))
+    table, lines = joined_tables(lanes.table, across.table), (lanes.lines, across.lines)
+    del lanes, across, moves
+    return Lanes(table, Lines.joined(*lines))
 
 
-def _expected_lanes(edges: DirectedEdges, junctions: Junctions) -> int:
+def expected_lanes(edges: DirectedEdges, junctions: Junctions) -> int:
     """Estimates the number of lanes, with a connector for each lane and for each turn."""
     driven = np.flatnonzero((edges.lanes > 0) & ~junctions.inside)
     leaving = np.bincount(junctions.of_node[edges.source[driven]], minlength=len(junctions.table))

@@ -1,6 +1,7 @@
 """Builds the walking lanes: the network's paths, joined to the inferred sidewalks."""
 
 import numpy as np
+from attrs import frozen
 
 from lanelife.kernel.arrays import Array, hash_rows, ranges, starts
 from lanelife.kernel.documents.network import Network
@@ -8,7 +9,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.shaping import densified
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
-from lanelife.kernel.graph.lanes.along import Lanes, flag, new_table
+from lanelife.kernel.graph.lanes.along import flag, new_table
 from lanelife.kernel.graph.lanes.alongside import paths_off_roads
 from lanelife.kernel.graph.lanes.sidewalks import infer_sidewalks
 from lanelife.kernel.graph.limits import Budget
@@ -18,10 +19,22 @@ from lanelife.kernel.graph.ways.noding import join_crossings
 from lanelife.kernel.graph.ways.table import Ways
 
 
+@frozen(eq=False)
+class Walks:
+    """The walking lanes, by column."""
+
+    lines: Lines
+    kinds: Array  # a row of records.LANE for each profile
+    kind: Array
+    key: Array
+    twin: Array
+    next_count: Array
+    following: Array  # those that follow each of them in turn
+
+
 def walking_lanes(
     ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions, network: Network, budget: Budget
-) -> tuple[Lanes, Array]:
-    """The walking lanes, and the lanes that follow each of them in turn."""
+) -> Walks:
     paths = paths_off_roads(edges, paths)
     if network.sidewalks:
         mapped = len(paths.segments)
@@ -29,11 +42,13 @@ def walking_lanes(
         paths = join_crossings(
             paths, ways.profiles, paths.segments[:mapped], paths.segments[mapped:], budget, by_height=True
         )
-    walks = find_edges(densified(paths, LONGEST_SEGMENT), ways.profiles)
-    table = new_table(len(walks))
+    paths = densified(paths, LONGEST_SEGMENT)
+    walks = find_edges(paths, ways.profiles)
+    del paths
+    kinds = new_table(len(ways.profiles))
     for name in ("way_class", "subclass", "spawn_weight", "speed", "width"):
-        table[name] = walks.profile[name]
-    table["key"], table["twin"], table["link"] = hash_rows(walks.key), walks.twin, np.arange(len(walks))
-    table["flags"] = flag(walks.profile["left_hand"], r.LEFT_HAND) | r.LARGE
-    table["next_count"] = counts = walks.degree[walks.target]
-    return Lanes(table, walks.lines), ranges(starts(walks.degree)[walks.target], counts)
+        kinds[name] = ways.profiles[name]
+    kinds["flags"] = flag(ways.profiles["left_hand"], r.LEFT_HAND) | r.LARGE
+    counts = walks.degree[walks.target]
+    following = ranges(starts(walks.degree)[walks.target], counts).astype(np.int32)
+    return Walks(walks.lines, kinds, walks.profile_row, hash_rows(walks.key), walks.twin, counts, following)

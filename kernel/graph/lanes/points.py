@@ -7,7 +7,7 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.graph.geometry.lines import Lines, step_length
 from lanelife.kernel.graph.geometry.shaping import unit_vector
-from lanelife.kernel.graph.growable import growable
+from lanelife.kernel.graph.growable import copied
 from lanelife.kernel.graph.records import CONNECTOR, PATH
 from lanelife.kernel.graph.vectors import GRID
 from lanelife.kernel.jit import Row, Table, Tables
@@ -79,10 +79,13 @@ def _lay(plan: _Plan, xyz: Array, way: Array, first: Array) -> None:
         used.lanes, used.points = used.lanes + 1, used.points + lane.point_count
 
 
-def lay_points(lanes: Array, profiles: Array, *parts: Lines) -> tuple[Array, Array]:
-    """Makes the tables of points and speed limits from a line for each lane, and sets the lanes' lengths."""
-    count = sum(len(part.xyz) for part in parts)
-    plan = _Plan(lanes=lanes, points=growable(count, r.POINT), speed_limits=np.empty(count, r.SPEED_LIMIT))
+def lay_points(lanes: Array, profiles: Array, lines: Lines, points: Array, first: int) -> Array:
+    """Writes the lanes' lines into `points`, from the row `first`, and gives their speed limits.
+
+    It also sets the lanes' lengths.
+    """
+    plan = _Plan(lanes=lanes, points=points, speed_limits=np.empty(len(lines.xyz), r.SPEED_LIMIT))
+    plan.used["points"] = first
     plan.ways = np.zeros(len(profiles), plan.ways.dtype)
     plan.ways["speed"] = profiles["speed"]
     plan.ways["flags"] = profiles["bridge"] * r.BRIDGE + profiles["tunnel"] * r.TUNNEL
@@ -90,6 +93,5 @@ def lay_points(lanes: Array, profiles: Array, *parts: Lines) -> tuple[Array, Arr
     plan.ways["flags"] |= (
         parking << r.PARKING_RIGHT_SHIFT | parking[profiles["reverse"]] << r.PARKING_LEFT_SHIFT
     )
-    for part in parts:
-        _lay(plan, part.xyz, part.way, part.first)
-    return plan.points, plan.speed_limits[: plan.used["speed_limits"][0]].copy()
+    _lay(plan, lines.xyz, lines.way, lines.first)
+    return copied(plan.speed_limits[: plan.used["speed_limits"][0]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array, group_any, group_max, ranks, run_starts, starts
+from lanelife.kernel.arrays import Array, group_any, ranks, run_starts, starts
 from lanelife.kernel.graph.geometry.curves import curves, handles
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.projections import project_points
@@ -36,13 +36,11 @@ def infer_sidewalks(
         edge, junctions.trim[edge], edges.lines.length[edge] - junctions.trim[edges.twin[edge]]
     )
     offset = profile["width"][edge] / 2 + np.where(profile["large"][edge], BEYOND_BUS_KERB, BEYOND_KERB)
-    along_kerbs = shifted(centre, offset)
-    walks, allowed = _as_sidewalks(ways, along_kerbs)
-    laid, may_be_laid = (
-        _as_sidewalks(ways, _round_parking(ways, centre, offset, along_kerbs))
-        if parking
-        else (walks, allowed)
-    )
+    along_kerbs, starts_at = shifted(centre, offset), centre.point(centre.first[:-1])
+    walks, allowed = laid, may_be_laid = _as_sidewalks(ways, along_kerbs)
+    if parking:
+        laid, may_be_laid = _as_sidewalks(ways, _round_parking(ways, centre, offset, along_kerbs))
+    del centre, along_kerbs
     wanted = _is_wanted(edges, edge, walks) & ~_has_path_beside(walks, paths)
     # Every edge's sidewalk is on its right, so an arm has its own going out and its twin's coming in.
     walk_of = np.cumsum(street) - 1
@@ -51,7 +49,7 @@ def infer_sidewalks(
     arm = np.flatnonzero(has_out | has_back)  # walkers go straight over the mouth of any other
     edge, out, back, has_out, has_back = (column[arm] for column in (edge, out, back, has_out, has_back))
     junction = junctions.of_node[edges.source[edge]]
-    following = _next_arm(junction, centre.point(centre.first[arm]) - xyz_of(junctions.table)[junction])
+    following = _next_arm(junction, starts_at[arm] - xyz_of(junctions.table)[junction])
     corner = wanted[out] & wanted[back[following]] & (following != np.arange(len(edge)))
     # A street with one sidewalk is still crossed, if there is one round the corner on its other side.
     crossed = wanted[out] & wanted[back] & (junctions.table["arms"][junction] != 2)
@@ -60,7 +58,7 @@ def infer_sidewalks(
     crossed &= has_back | (corner & has_out)[ranks(following)]
     corner &= (has_out | crossed) & (has_back | crossed)[following]
     return Lines.joined(
-        _parts(laid, may_be_laid & wanted[laid.owner]),
+        _parts(laid, may_be_laid & wanted.repeat(laid.counts)),
         _crossings(ways, walks, back[crossed], out[crossed]),
         _corners(walks, back[following][corner], out[corner]),
     )
@@ -77,23 +75,23 @@ def _as_sidewalks(ways: Ways, lines: Lines) -> tuple[Lines, Array]:
 
 def _round_parking(ways: Ways, centre: Lines, offset: Array, walks: Lines) -> Lines:
     """Swings sidewalks out round their parking lanes. Their ends stay put, so no junction changes."""
-    depths = np.array(PARKING_DEPTHS)[ways.profiles["parking"].take(centre.way[centre.segments])]
-    depth = group_max(centre.owner[centre.segments], depths, len(centre))
+    styles = np.maximum.reduceat(ways.profiles["parking"].take(centre.way), centre.first[:-1])
+    depth = np.array(PARKING_DEPTHS)[styles]
     swings = (depth > 0) & (centre.length > SHORTEST_PARKING)
     some = np.flatnonzero(swings)
     middles = centre.cut(some, np.full(len(some), PARKING_SETBACK), centre.length[some] - PARKING_SETBACK)
     middles = shifted(middles, (offset + depth)[some])
-    swung, inner = (
-        Lines.blank(starts(middles.counts + 2)),
-        np.arange(len(middles.xyz)) + 2 * middles.owner + 1,
-    )
-    swung.xyz[inner], swung.way[inner] = middles.xyz, middles.way
-    for own, source in ((swung.first[:-1], walks.first[some]), (swung.last, walks.last[some])):
-        swung.xyz[own], swung.way[own] = walks.point(source), walks.way[source]
-    swung.way[swung.last - 1] = walks.way[walks.last[some] - 1]
-    return Lines.joined(walks, swung).take(
-        np.where(swings, len(walks) + np.cumsum(swings) - 1, np.arange(len(walks)))
-    )
+    # Each line is made of runs of points: one whole sidewalk, or its start, its middle and its end.
+    both, first_run = Lines.joined(walks, middles), starts(1 + 2 * swings)
+    start, end = (np.repeat(each, 1 + 2 * swings) for each in (walks.first[:-1], walks.last))
+    run = first_run[some]
+    end[run], start[run + 2] = start[run] + 1, end[run + 2]
+    start[run + 1], end[run + 1] = both.first[len(walks) : -1], both.first[len(walks) + 1 :]
+    del middles
+    swung = both.traced(start, end, first_run)
+    swung.way[swung.last[some]] = walks.way[walks.last[some]]
+    swung.way[swung.last[some] - 1] = walks.way[walks.last[some] - 1]
+    return swung
 
 
 def _parts(lines: Lines, kept: Array) -> Lines:

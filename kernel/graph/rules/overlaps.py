@@ -1,13 +1,17 @@
 """Finds where the traffic of two lanes would touch, from their swept paths and not from topology."""
 
+from functools import partial
+
 import numpy as np
 
-from lanelife.kernel.arrays import Array, group_argmin, ranges, release_memory
+from lanelife.kernel.arrays import Array, group_argmin, joined_tables, ranges
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.compiled import jit
+from lanelife.kernel.graph.cores import shared, side_by_side
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.geometry.nearby import Grid, grid_of, search
 from lanelife.kernel.graph.grouping import grouped, numbered
+from lanelife.kernel.graph.growable import copied
 from lanelife.kernel.graph.lane_geometry import CAPSULE, HEADROOM, within
 from lanelife.kernel.graph.limits import Budget
 from lanelife.kernel.graph.records import (
@@ -16,11 +20,11 @@ from lanelife.kernel.graph.records import (
     CROSSES_IF_LARGE,
     LIGHT_RAIL,
     NONE,
-    PATH,
     ROAD,
     SHARES,
     WATER,
 )
+from lanelife.kernel.graph.rules.districts import find_districts
 from lanelife.kernel.graph.rules.swept_paths import swept
 from lanelife.kernel.jit import Row, Table, Tables
 
@@ -31,7 +35,7 @@ SAME_WAY_COS, FOLDED_COS, IN_LINE_COS = 0.8, -0.5, 0.5
 ALWAYS, NEVER = -2.0, 2.0  # as cosines
 EASY_GRADE, HALF_BODY = 0.125, 3.0  # HEADROOM allows for a body on such a grade
 JOIN = 1.0  # pieces of one conflict that lie this close are one
-USUAL_OVERLAPS = 32  # of a lane, at most
+USUAL_OVERLAPS, USUAL_CAPSULES = 32, 3  # at most, of a lane and of a point
 RECENT = 256  # of two lanes' overlaps, the latest that a new one may be a piece of
 USUAL_ROUTES = 4  # of a few metres from a lane, at most
 
@@ -49,6 +53,7 @@ OVERLAP = np.dtype(
 class _Search(Tables):
     lanes = Table(r.LANE)
     capsules = Table(CAPSULE)
+    district = Table("i8")  # of each lane that is not a path
     first_kin = Table("i8")
     kin = Table("i4")
     # Per lane, about its relation to the lane that is being searched, if `about` names that lane.
@@ -114,7 +119,21 @@ def _tilt(capsule: Row, share: float) -> float:
 
 
 @jit.inner
+def _covers(start: float, end: float, capsule: Row) -> bool:
+    """Whether a part of a lane holds the whole of a capsule, as `_record` would round it."""
+    whole = np.float64(capsule.span) * (1 / np.float64(capsule.span))
+    return (start <= capsule.s0) & (np.float32(capsule.s0 + (capsule.s1 - capsule.s0) * whole) <= end)
+
+
+@jit.inner
 def _record(found: _Search, count: int, a: Row, b: Row) -> int:
+    cos, note = a.dx * b.dx + a.dz * b.dz, found.notes[b.lane]
+    kind, index = _kind(found, a, b, cos), note.latest
+    if index >= 0:  # in a junction, many pairs can add nothing to the overlap that their neighbours made
+        old = found.overlaps[index]
+        is_same = (old.kind == kind) & (not old.parallel or abs(cos) > SAME_WAY_COS)
+        if is_same & _covers(old.a0, old.a1, a) & _covers(old.b0, old.b1, b):
+            return count
     reach = a.radius + b.radius
     a0, a1 = within(a.x, a.z, a.dx, a.dz, a.span, b, reach)
     b0, b1 = within(b.x, b.z, b.dx, b.dz, b.span, a, reach)
@@ -127,8 +146,6 @@ def _record(found: _Search, count: int, a: Row, b: Row) -> int:
         return count
     a0, a1 = a.s0 + (a.s1 - a.s0) * a0, a.s0 + (a.s1 - a.s0) * a1
     b0, b1 = b.s0 + (b.s1 - b.s0) * b0, b.s0 + (b.s1 - b.s0) * b1
-    cos, note = a.dx * b.dx + a.dz * b.dz, found.notes[b.lane]
-    kind, index = _kind(found, a, b, cos), note.latest
     for _ in range(RECENT):
         if index < 0:
             break
@@ -163,14 +180,16 @@ def _candidates(found: _Search, grid: Grid, index: int) -> int:
 
 
 @jit.entry
-def _find(found: _Search, grid: Grid) -> int:
+def _find(found: _Search, grid: Grid, district: int) -> int:
     count, lane = 0, -1
     for index in range(len(found.capsules)):
         a = found.capsules[index]
+        if a.lane >= len(found.district):  # paths come last, and walkers keep clear by themselves
+            break
+        if found.district[a.lane] != district:
+            continue
         if a.lane != lane:
             lane = a.lane
-            if found.lanes[lane].way_class == PATH:  # these come last, and walkers keep clear by themselves
-                break
             for kin in range(found.first_kin[lane], found.first_kin[lane + 1]):
                 if found.kin[kin] != lane:
                     _note(found, found.kin[kin], lane, True)
@@ -190,19 +209,30 @@ def find_overlaps(
     lanes: Array, points: Array, following: Array, design_vehicles: DesignVehicles, budget: Budget
 ) -> Array:
     """Lists each overlap of two swept paths once, with the lower lane as `a`."""
-    first_kin, kin = _in_file(lanes[: r.count_driven(lanes)], following)
-    release_memory(len(points))
-    capsules, boxes = swept(lanes, points, design_vehicles)
-    found, grid = _Search(lanes=lanes, capsules=capsules, first_kin=first_kin, kin=kin), grid_of(boxes)
-    room = USUAL_OVERLAPS * len(first_kin)
-    while True:
-        found.overlaps, found.notes = np.empty(room, OVERLAP), np.empty(len(lanes), found.notes.dtype)
-        found.notes["about"] = r.NONE
-        count = _find(found, grid)
-        if count < room:
-            return found.overlaps[:count]
-        budget.check_overlaps(count)
-        room *= 4
+    districts, (first_kin, kin) = side_by_side(
+        partial(find_districts, lanes, points, design_vehicles),
+        partial(_in_file, lanes[: r.count_driven(lanes)], following),
+    )
+    totals: list[int] = []
+
+    def search_district(district: int) -> Array:
+        room = USUAL_CAPSULES * len(points) // districts.size + 1
+        capsules, boxes = swept(lanes, points, design_vehicles, districts.near, district, room)
+        found = _Search(lanes=lanes, capsules=capsules, district=districts.own, first_kin=first_kin, kin=kin)
+        grid, room = grid_of(boxes), USUAL_OVERLAPS * len(first_kin) // districts.size + 1
+        while True:
+            found.overlaps = np.empty(room, OVERLAP)
+            found.notes = np.full(3 * len(lanes), NONE, np.int32).view(found.notes.dtype)
+            count = _find(found, grid, district)
+            budget.check_overlaps(sum(totals) + count)
+            if count < room:
+                totals.append(count)
+                return copied(found.overlaps[:count])
+            room *= 4
+
+    overlaps = joined_tables(*shared(search_district, range(districts.size)))
+    budget.check_overlaps(len(overlaps))
+    return overlaps if districts.size == 1 else overlaps.take(grouped(overlaps["a"])[1])
 
 
 def _in_file(lanes: Array, following: Array) -> tuple[Array, Array]:
@@ -221,4 +251,4 @@ def _in_file(lanes: Array, following: Array) -> tuple[Array, Array]:
         a, b, between = a[onward], b[onward], between[onward]
     a, b = (np.concatenate(column) for column in zip(*found, strict=True))
     first, order = grouped(a, len(lanes))
-    return first, b[order]
+    return first, b.astype(np.int32)[order]

@@ -83,8 +83,9 @@ def shun_dead_ends(lanes: Array, following: Array) -> None:
     only_back = (
         (lanes["flags"] & r.CONNECTOR != 0) & (lanes["turn"] == r.U_TURN) & (lanes["way_class"] == r.ROAD)
     )
+    leads_on = lanes["next_count"] > 0
     for _ in range(DEAD_END_STEPS):
-        only_back |= (lanes["next_count"] > 0) & ~group_any(a, ~only_back[b], len(lanes))
+        only_back |= leads_on & ~group_any(a, ~only_back[b], len(lanes))
     lanes["weight"][only_back] *= INTO_DEAD_END
     turn = np.flatnonzero((lanes["flags"] & r.CONNECTOR != 0) & (lanes["way_class"] == r.ROAD))
     is_slow = lanes["speed"] <= SERVICE_SPEED
@@ -98,8 +99,10 @@ def close_traps(lanes: Array, following: Array, beyond: BoundaryContext) -> None
     a, b = lane_steps(lanes, following)
     terminus = np.flatnonzero((lanes["next_count"] == 0) & (lanes["twin"] != r.NONE))
     a, b = np.concatenate([a, terminus]), np.concatenate([b, lanes["twin"][terminus]])
-    _, key = numbered(np.concatenate([beyond.keys, lanes["key"]]).view(np.int64))
-    known, row = matches(key[len(beyond.keys) :], key[: len(beyond.keys)])
+    known = row = np.zeros(0, np.int64)
+    if len(beyond.keys):
+        _, key = numbered(np.concatenate([beyond.keys, lanes["key"]]).view(np.int64))
+        known, row = matches(key[len(beyond.keys) :], key[: len(beyond.keys)])
     is_exit, usable = lanes["flags"] & r.EXIT != 0, lanes["flags"] & r.CLOSED == 0
     is_exit[known] = True
     usable[known] &= beyond.flags[row] & r.CLOSED == 0

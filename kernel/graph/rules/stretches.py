@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array
+from lanelife.kernel.arrays import Array, aligned_zeros
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.graph.records import CLOSED, CONNECTOR, NO_STANDING, PATH, SHARES
@@ -55,7 +55,7 @@ def find_stretches(lanes: Array, conflicts: Array, crossed_lane: Array, crossed_
         *zip(crossed_lane[order].tolist(), crossed_at[order].tolist(), strict=True),
         (len(lanes), 0.0),
     ]
-    stretches = np.zeros(len(lanes) + len(conflicts) + len(crossings), r.STRETCH)
+    stretches = aligned_zeros(len(lanes) + len(conflicts) + len(crossings), r.STRETCH)
     return stretches[
         : _survey(_Survey(lanes=lanes, conflicts=conflicts, crossings=crossings, stretches=stretches))
     ]

@@ -20,6 +20,7 @@ Section = tuple[float, float, float, float]  # its middle x, y, z, and how far t
 NOTICEABLE_CUT = 0.12
 TIGHT_CHORD, LARGE_TIGHT_CHORD = 0.87, 0.8  # of a body's length
 FINEST_PIECE = 3.0
+MOST_LENGTHS = 3  # of a body, from its lane. Spill, cut and overhang come to about two
 # These bodies come after the usual one of each class of way.
 _BUS, _TRAM, _OVERSIZE = range(len(r.WAY_CLASSES), len(r.WAY_CLASSES) + 3)
 
@@ -28,6 +29,7 @@ class _Sweep(Tables):
     lanes = Table(r.LANE)
     points = Table(r.POINT)
     bodies = Table([("length", "f8"), ("width", "f8"), ("large", "i8")])
+    near = Table("i8")  # as in Districts
     capsules = Table(CAPSULE)
     boxes = Table(BOX)
 
@@ -115,9 +117,11 @@ def _sweep_lane(sweep: _Sweep, index: int, body: Row, count: int) -> int:
 
 
 @jit.entry
-def _sweep(sweep: _Sweep) -> int:
+def _sweep(sweep: _Sweep, district: int) -> int:
     count = 0
     for index in range(len(sweep.lanes)):
+        if not sweep.near[index] >> district & 1:
+            continue
         lane = sweep.lanes[index]
         if lane.flags & CLOSED or (lane.way_class == PATH and lane.twin < index):
             continue
@@ -128,12 +132,7 @@ def _sweep(sweep: _Sweep) -> int:
     return count
 
 
-def swept(lanes: Array, points: Array, design_vehicles: DesignVehicles) -> tuple[Array, Array]:
-    """Sweeps every lane, and gives the capsules in order of lane, and their boxes.
-
-    Each open lane has its usual body, and a road for large vehicles has one of those too.
-    A path is swept one way only.
-    """
+def _bodies(design_vehicles: DesignVehicles) -> list[tuple[float, float, bool]]:
     bodies = {
         r.ROAD: (*CAR_SIZE, False),
         r.RAIL: (*design_vehicles.heavy_rail, True),
@@ -143,11 +142,29 @@ def swept(lanes: Array, points: Array, design_vehicles: DesignVehicles) -> tuple
         _OVERSIZE: (*(design_vehicles.oversize or design_vehicles.road), True),
         _TRAM: (*design_vehicles.light_rail, True),
     }
-    sweep = _Sweep(lanes=lanes, points=points, bodies=[bodies[kind] for kind in sorted(bodies)])
-    room = 2 * len(points) + 1
+    return [bodies[kind] for kind in sorted(bodies)]
+
+
+def reaches(lanes: Array, design_vehicles: DesignVehicles) -> Array:
+    """For each lane, a distance from its centre line that its swept path surely stays within."""
+    reach = np.array([MOST_LENGTHS * length + width for length, width, _ in _bodies(design_vehicles)])
+    reach[r.RAIL], large = reach[[r.RAIL, _TRAM]].max(), reach[[r.ROAD, _BUS, _OVERSIZE]].max()
+    way_class = lanes["way_class"].copy()
+    return np.where((way_class == ROAD) & (lanes["flags"] & LARGE != 0), large, reach[way_class])
+
+
+def swept(
+    lanes: Array, points: Array, design_vehicles: DesignVehicles, near: Array, district: int, room: int
+) -> tuple[Array, Array]:
+    """Sweeps the lanes near a district, and gives the capsules in order of lane, and their boxes.
+
+    Each open lane has its usual body, and a road for large vehicles has one of those too.
+    A path is swept one way only. `room` is a guess at the number of capsules.
+    """
+    sweep = _Sweep(lanes=lanes, points=points, bodies=_bodies(design_vehicles), near=near)
     while True:
         sweep.capsules, sweep.boxes = np.empty(room, CAPSULE), np.empty(room, BOX)
-        count = _sweep(sweep)
+        count = _sweep(sweep, district)
         if count < room:
             return sweep.capsules[:count], sweep.boxes[:count]
         room *= 4

@@ -4,9 +4,12 @@ Where a bridge has no room to climb before the next junction, the way under it d
 the ramps steepen. Only a bridge's ever runs on through a junction, and only as a last resort.
 """
 
+from functools import partial
+
 import numpy as np
 
 from lanelife.kernel.arrays import Array, expand, group_any, group_max, group_min
+from lanelife.kernel.graph.cores import side_by_side
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.shaping import divided, piece_counts
 from lanelife.kernel.graph.grouping import numbered
@@ -33,10 +36,17 @@ def with_clearances(lines: Lines, profiles: Array, budget: Budget) -> Lines:
     if not (on_land & (profiles["level"] != 0)).any():
         return lines
     land = lines.take(np.flatnonzero(on_land))
-    place = numbered(place_code(land.xyz))[1]
+
+    def survey() -> tuple[Array, Slopes, tuple[Parts, Parts]]:
+        place = numbered(place_code(land.xyz))[1]
+        slopes = Slopes.of(land, profiles, place)
+        return place, slopes, find_overhangs(land, profiles, slopes)
+
+    crossings, (place, coarse, overhangs) = side_by_side(
+        partial(find_crossings, lines, profiles, budget), survey
+    )
+    found = crossings, overhangs
     floors = junction_floors(land, profiles, place)
-    coarse = Slopes.of(land, profiles, place)
-    found = find_crossings(lines, profiles, budget), find_overhangs(land, profiles, coarse)
     overpasses = [Parts(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*found, strict=True)]
     bound = _bounds(land, profiles, coarse, floors, overpasses)
     if not bound.any():

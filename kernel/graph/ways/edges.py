@@ -29,7 +29,8 @@ class DirectedEdges:
     target: Array
     twin: Array
     lanes: Array
-    profile: Array  # of its first way, in its own direction
+    profiles: Array  # the ways'
+    profile_row: Array  # of its first way, in its own direction
     first_way: Array
     last_way: Array
     arrives_forward: Array  # whether it runs with its last way's points
@@ -38,6 +39,10 @@ class DirectedEdges:
 
     def __len__(self) -> int:
         return len(self.key)
+
+    @cached_property
+    def profile(self) -> Array:
+        return self.profiles.take(self.profile_row)
 
     @cached_property
     def degree(self) -> Array:
@@ -58,8 +63,8 @@ def find_edges(lines: Lines, profiles: Array, barred: Array | None = None) -> Di
     and edges are in order of their source.
     """
     code = place_code(lines.xyz) << 2 | profiles["way_class"].take(lines.way)
-    codes, vertex = numbered(code)
-    stopped = np.zeros(len(codes), np.uint8)
+    vertex = numbered(code)[1]
+    stopped = np.zeros(vertex.max(initial=-1) + 1, np.uint8)
     if barred is not None:
         stopped[vertex[barred != 0]] = barred[barred != 0]
     start, end = _runs(lines, vertex, stopped != 0)
@@ -86,6 +91,8 @@ def find_edges(lines: Lines, profiles: Array, barred: Array | None = None) -> Di
     edge_of = np.empty(len(tail), np.int64)
     edge_of[heads] = np.arange(len(heads))
     twin, node_point = edge_of[tails ^ 1], tail[heads[run_starts(source)]]
+    node_barred = stopped[vertex[node_point]]
+    del code, vertex, start, end, corners, ends, following, edge_of, second, order  # before the largest table
     node_xyz, traced = lines.point(node_point), lines.traced(tail[halves], head[halves], first_half)
     if (row != way).any():
         points = np.abs(head - tail)[halves]
@@ -99,12 +106,13 @@ def find_edges(lines: Lines, profiles: Array, barred: Array | None = None) -> Di
         target=source[twin],
         twin=twin,
         lanes=lanes[heads].astype(np.int64),
-        profile=profiles.take(row[heads]),
+        profiles=profiles,
+        profile_row=row[heads],
         first_way=way[heads],
         last_way=way[tails],
         arrives_forward=tails & 1 == 0,
         node_xyz=node_xyz,
-        node_barred=stopped[vertex[node_point]],
+        node_barred=node_barred,
     )
 
 
