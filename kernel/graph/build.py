@@ -139,7 +139,7 @@ def _build(
         conflicts = conflict_table(lanes, overlaps)
         return conflicts, _controlled_stretches(lanes, lines, conflicts, junctions.table, lights)
 
-    (conflicts, stretches), index, (stops, owner, unserved) = side_by_side(
+    (conflicts, stretches), (cells, first_piece, pieces), (stops, owner, unserved) = side_by_side(
         settle,
         partial(index_segments, lanes, points),
         partial(find_stops, network.stations, lanes[: r.count_driven(lanes)], lines),
@@ -159,7 +159,7 @@ def _build(
         ),
         *_unused("barrier", [each.at for each in stray_barriers], "is on no road"),
     )
-    return LaneGraph(design_vehicles, ways.subclasses, *tables, *index, (), unused)
+    return LaneGraph(design_vehicles, ways.subclasses, *tables, cells, first_piece, pieces, (), unused)
 
 
 def _roads(

@@ -1,6 +1,7 @@
 """What a client is told about a world when it joins."""
 
 import math
+from copy import copy
 from typing import Any
 
 from attrs import evolve
@@ -63,7 +64,7 @@ def start_pose(world: World) -> tuple[Position, float]:
         first = standing[standing["observer"].argmax()]
         pos = float(first["x"]), float(first["y"]), float(first["z"])
         return pos, start_heading(world, pos, float(first["heading"]))
-    points = world.drawing().points
+    points = copy(world.chart()).drawing.points  # a copy, or the world would keep the drawing
     x, _, z = ((points.min(axis=0) + points.max(axis=0)) / 2).tolist() if len(points) else (0.0, 0.0, 0.0)
     return (x, 0.0, z), 0.0
 

@@ -55,7 +55,8 @@ def find_districts(lanes: Array, points: Array, design_vehicles: DesignVehicles)
     roads = lanes[: r.count_driven(lanes)]
     size = min(len(points) // POINTS_A_DISTRICT + 1, MOST_DISTRICTS) if len(roads) else 1
     if size == 1:
-        _visit(lanes[:0], points, np.zeros(0), *np.zeros((2, 0), np.int64), True)  # compiles it with the rest
+        nothing = np.zeros(0, np.int64)
+        _visit(lanes[:0], points, np.zeros(0), nothing, nothing, True)  # compiles it with the rest
         return Districts(1, np.zeros(len(roads), np.int64), np.ones(len(lanes), np.int64))
     # Junctions that are near on the map are near in their table.
     junction = roads["junction"].copy()

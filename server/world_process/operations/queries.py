@@ -1,5 +1,6 @@
 """The queries that read the world."""
 
+from copy import copy
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -136,7 +137,7 @@ class Queries:
 
 
 def _draw_spots(chart: MapSnapshot, sample: Sample) -> list[list[float]]:
-    drawing = chart.drawing
+    drawing = copy(chart).drawing  # or the world would keep it
     strips = drawing.strips
     starts = strips["first"][
         (strips["kind"] == StripKind.ROAD) & (strips["junction"] == 0) & ~strips["tunnel"]

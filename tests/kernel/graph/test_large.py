@@ -3,12 +3,12 @@ import pytest
 from attrs import asdict
 
 from lanelife.kernel.documents.network import Network, Way
+from lanelife.kernel.graph import indexing, limits
 from lanelife.kernel.graph.build import build_graph
+from lanelife.kernel.graph.cores import building_on, side_by_side
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.nearby import LONGEST_BOX, UNITS_A_METRE, segment_boxes
-from lanelife.kernel.graph import indexing, limits
-from lanelife.kernel.graph.cores import building_on, side_by_side
 from lanelife.kernel.graph.lanes import assembly
 from lanelife.kernel.graph.rules import districts
 from lanelife.server.threads import Threads
@@ -28,10 +28,17 @@ def columns_of(graph):
     }
 
 
-@pytest.mark.parametrize(("seed", "share_out"), enumerate([backwards, Threads(2, 1), Threads(5, 1)]))
+@pytest.mark.parametrize(("seed", "share_out"), [(0, backwards), (1, Threads(2, 1)), (2, Threads(5, 1))])
 def test_neither_districts_nor_cores_change_the_graph(seed, share_out, monkeypatch):
     random = np.random.default_rng(seed)
-    kinds = [("road", "primary"), ("road", "residential"), ("path", None), ("rail", "tram"), ("rail", "rail"), ("water", None)]
+    kinds = [
+        ("road", "primary"),
+        ("road", "residential"),
+        ("path", None),
+        ("rail", "tram"),
+        ("rail", "rail"),
+        ("water", None),
+    ]
     ways = [
         Way(way_class, random.uniform(-500, 500, 2) + random.uniform(-150, 150, (4, 2)), subclass=subclass)
         for way_class, subclass in kinds * 5
