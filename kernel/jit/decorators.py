@@ -10,13 +10,13 @@ from numba.core import errors, types
 from numba.core.types.misc import unliteral
 
 from lanelife.kernel.jit.cache import DiskCache, fingerprint
-from lanelife.kernel.jit.linking import EntryPipeline, InnerPipeline
+from lanelife.kernel.jit.pipelines import EntryPipeline, InnerPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row: TypeAlias = Any
 """One record of a structured array. Compiled code reads its fields as attributes."""
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "debug": False}
 
 
 class Compiler:

@@ -4,19 +4,38 @@ Left alone, Numba optimises every function and makes machine code of it, togethe
 calls, at every level of the call tree. The copies stay public, so LLVM cannot simplify their calls.
 """
 
+from functools import cache
 from typing import Any
 
 from llvmlite import binding, ir
-from numba.core import codegen, compiler
+from numba.core import callconv, cgutils, codegen
+
+
+@cache
+def shared_module(generator: Any) -> Any:
+    """The module that every function is lowered into, so that their texts can be joined in any selection."""
+    return generator._create_empty_module("lanelife")
 
 
 class _Library(codegen.JITCodeLibrary):
+    function: Any
+    text: str
+    may_raise: bool
+
+    def define(self, function: Any) -> None:
+        """Takes a function's text, and leaves only its declaration in the shared module."""
+        returns = (block.terminator for block in function.blocks if isinstance(block.terminator, ir.Ret))
+        self.may_raise = any(each.return_value is not callconv.RETCODE_OK for each in returns)
+        function.linkage = "internal" if isinstance(self, Fragment) else ""
+        self.function, self.text = function, str(function)
+        function.linkage, function.blocks, function.scope = "", [], None
+
     def _optimize_functions(self, module: Any) -> None:
         """Skips optimising single functions, as they are optimised once with the whole program."""
         module.data_layout = self._codegen._data_layout
 
 
-class _Fragment(_Library):
+class Fragment(_Library):
     """An inner function: only its LLVM text, and the libraries that it calls."""
 
     def finalize(self) -> None:
@@ -26,26 +45,48 @@ class _Fragment(_Library):
         return 0
 
     @property
-    def codegen(self) -> "_Fragment":
+    def codegen(self) -> "Fragment":
         return self
 
     def set_env(self, name: str, environment: Any) -> None:
         """Does nothing, as only a function that Python calls needs an environment."""
 
 
-class _Program(_Library):
+class Program(_Library):
+    """An entry, with all that it calls."""
+
     def finalize(self) -> None:
-        module = self._final_module
-        public = {symbol.name for symbol in (*module.functions, *module.global_variables)}
-        public -= {function.name for function in module.functions if function.is_declaration}
-        # Callers come before their callees, since the linker drops whatever nothing has called so far.
-        for library in _callers_first(self._linking_libraries):
-            module.link_in(library._get_module_for_linking(), preserve=True)
+        module, libraries = self._final_module, _reached_from(self)
+        public = {function.name for function in module.functions}  # the entry, and its wrapper for Python
+        module.link_in(
+            binding.parse_assembly(self._text_of([each for each in libraries if hasattr(each, "text")]))
+        )
+        for library in libraries:
+            if not hasattr(library, "text"):  # one of Numba's own, such as the power of an integer
+                module.link_in(library._get_module_for_linking(), preserve=True)
         self._linking_libraries.clear()
         for function in module.functions:
             if not function.is_declaration and function.name not in public:
                 function.linkage = binding.Linkage.internal
+        module.verify()
         super().finalize()
+
+    def _text_of(self, libraries: list[Any]) -> str:
+        shared = shared_module(self._codegen)
+        rest = (each for each in shared.global_values if getattr(each, "scope", True))
+        lines = (
+            f'target triple = "{shared.triple}"',
+            f'target datalayout = "{shared.data_layout}"',
+            *(library.text for library in libraries),
+            *map(str, rest),
+            *map(str, shared.metadata),
+        )
+        return cgutils.normalize_ir_text("\n".join(lines))
+
+    def _optimize_final_module(self) -> None:
+        """Skips Numba's first round, which is for counted references."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
     def serialize_using_object_code(self) -> Any:
         """Its machine code, and only the names of its functions.
@@ -62,36 +103,14 @@ class _Program(_Library):
         return self.name, "object", code
 
 
-def _callers_first(libraries: list[Any]) -> list[Any]:
-    done: dict[Any, None] = {}
+def _reached_from(entry: Program) -> list[Any]:
+    found: dict[Any, None] = {}
 
     def visit(library: Any) -> None:
-        if library not in done:
-            for callee in library._linking_libraries if isinstance(library, _Fragment) else ():
+        if library not in found:
+            found[library] = None
+            for callee in library._linking_libraries if isinstance(library, _Library) else ():
                 visit(callee)
-            done[library] = None
 
-    for library in libraries:
-        visit(library)
-    return list(reversed(done))
-
-
-class _Pipeline(compiler.Compiler):
-    library_class: type
-
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(function)
-
-
-class InnerPipeline(_Pipeline):
-    """Numba's pipeline for an inner function, which stops before machine code."""
-
-    library_class = _Fragment
-
-
-class EntryPipeline(_Pipeline):
-    """Numba's pipeline for an entry, which links in its inner functions and optimises them together."""
-
-    library_class = _Program
+    visit(entry)
+    return list(found)

@@ -4,25 +4,21 @@ Passing arrays one by one costs microseconds a call from Python, and a tuple of 
 call inside compiled code. A `Tables` costs one machine word in both places.
 """
 
-import operator
+import math
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
-    lower_builtin,
-    lower_getattr_generic,
     models,
     register_model,
     unbox,
 )
-from numba.np.arrayobj import load_item, populate_array
 from numpy.typing import DTypeLike
 
 
@@ -49,7 +45,7 @@ class Tables:
 
     def __init_subclass__(cls) -> None:
         cls._columns = {name: value for name, value in vars(cls).items() if isinstance(value, _Column)}
-        cls._numba_type_ = _TablesType(f"{cls.__module__}.{cls.__name__}", cls._columns)
+        cls._numba_type_ = TablesType(f"{cls.__module__}.{cls.__name__}", cls._columns)
 
     def __init__(self, **arrays: Any) -> None:
         pointers = np.zeros((len(self._columns), 2), np.intp)
@@ -82,28 +78,37 @@ def _rebuilt(kind: type[Tables], arrays: dict[str, Any]) -> Tables:
     return kind(**arrays)
 
 
-class _Rows(types.Array):
+class Rows(types.Array):
     """An array whose indices do not count from the end, which saves a test at every access."""
 
     def __init__(self, item: Any) -> None:
         super().__init__(item, 1, "C", name=f"rows({item})")
 
 
-register_model(_Rows)(models.ArrayModel)
+register_model(Rows)(models.ArrayModel)
+
+_PARTS = ("meminfo", "parent", "nitems", "itemsize", "data", "shape", "strides")  # of Numba's arrays
 
 
-@lower_builtin(operator.getitem, _Rows, types.Integer)
-def _load_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, arguments[0])
-    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    pointer = cgutils.get_item_pointer(
-        context, builder, kind, array, [index], boundscheck=context.enable_boundscheck
-    )
-    return load_item(context, builder, kind, pointer)
+def array_value(context: Any, builder: Any, kind: Any, data: Any, shape: Any, strides: Any) -> Any:
+    """An array as compiled code holds it. `shape` is fixed numbers, or the LLVM value of a length."""
+    struct, is_fixed = context.get_value_type(kind), isinstance(shape, tuple)
+    count, sizes = (math.prod(shape), shape) if is_fixed else (0, (0,))
+    value = struct([None, None, count, strides[-1], None, list(sizes), list(strides)])
+    if not is_fixed:
+        value = builder.insert_value(value, shape, _PARTS.index("nitems"))
+        value = builder.insert_value(value, shape, [_PARTS.index("shape"), 0])
+    value = builder.insert_value(value, data, _PARTS.index("data"))
+    value.parts = {"data": data, "nitems": cgutils.intp_t(count) if is_fixed else shape}
+    return value
 
 
-class _TablesType(types.Type):
+def part_of(builder: Any, array: Any, name: str) -> Any:
+    """An array's `data` or `nitems`."""
+    return array.parts[name] if hasattr(array, "parts") else builder.extract_value(array, _PARTS.index(name))
+
+
+class TablesType(types.Type):
     def __init__(self, name: str, columns: dict[str, _Column]) -> None:
         self.columns = columns
         self._members: dict[str, Any] = {}
@@ -112,43 +117,40 @@ class _TablesType(types.Type):
     def member(self, name: str) -> Any:
         if name not in self._members:
             item = numba.from_dtype(self.columns[name].dtype)
-            self._members[name] = item if self.columns[name].single else _Rows(item)
+            self._members[name] = item if self.columns[name].single else Rows(item)
         return self._members[name]
 
+    def load(self, context: Any, builder: Any, pointers: Any, name: str) -> Any:
+        """The LLVM value of one table."""
 
-@register_model(_TablesType)
+        def word(index: int) -> Any:
+            value = builder.load(builder.gep(pointers, [cgutils.intp_t(index)]))
+            value.set_metadata("invariant.load", builder.module.add_metadata([]))
+            return value
+
+        at, member, column = 2 * list(self.columns).index(name), self.member(name), self.columns[name]
+        if column.single:
+            return builder.inttoptr(word(at), context.get_value_type(member))
+        data = builder.inttoptr(word(at), context.get_data_type(member.dtype).as_pointer())
+        return array_value(context, builder, member, data, word(at + 1), [column.dtype.itemsize])
+
+
+@register_model(TablesType)
 class _TablesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _TablesType) -> None:
+    def __init__(self, manager: Any, kind: TablesType) -> None:
         super().__init__(manager, kind, cgutils.intp_t.as_pointer())
 
 
 @infer_getattr
 class _TablesAttributes(AttributeTemplate):
-    key = _TablesType
+    key = TablesType
 
-    def generic_resolve(self, kind: _TablesType, name: str) -> Any:
+    def generic_resolve(self, kind: TablesType, name: str) -> Any:
         return kind.member(name) if name in kind.columns else None
 
 
-@lower_getattr_generic(_TablesType)
-def _load_table(context: Any, builder: Any, kind: _TablesType, pointers: Any, name: str) -> Any:
-    def word(index: int) -> Any:
-        value = builder.load(builder.gep(pointers, [cgutils.intp_t(index)]))
-        value.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return value
-
-    at, member = 2 * list(kind.columns).index(name), kind.member(name)
-    if kind.columns[name].single:
-        return builder.inttoptr(word(at), context.get_value_type(member))
-    array = context.make_array(member)(context, builder)
-    size = ir.Constant(cgutils.intp_t, kind.columns[name].dtype.itemsize)
-    data = builder.inttoptr(word(at), array.data.type)
-    populate_array(array, data=data, shape=[word(at + 1)], strides=[size], itemsize=size, meminfo=None)
-    return array._getvalue()
-
-
-@unbox(_TablesType)
-def _unbox_tables(kind: _TablesType, tables: Any, call: Any) -> NativeValue:
+@unbox(TablesType)
+def _unbox_tables(kind: TablesType, tables: Any, call: Any) -> NativeValue:
     address = call.pyapi.object_getattr_string(tables, "_address")
     pointer = call.builder.bitcast(call.pyapi.long_as_voidptr(address), cgutils.intp_t.as_pointer())
     call.pyapi.decref(address)

@@ -1,0 +1,182 @@
+"""Numba's lowering to LLVM, with short cuts for what the kernel does most.
+
+Left alone, Numba keeps variables and arrays on the stack, counts references, and tests every call for an
+error. That is several times as many instructions, for Python to make and for LLVM to remove. Whatever has no
+short cut here is left to Numba.
+"""
+
+import operator
+from typing import Any
+
+from numba.core import analysis, callconv, cgutils, errors, ir, lowering, types, typing
+from numba.np.arrayobj import load_item, store_item
+
+from lanelife.kernel.jit.inference import is_min_or_max
+from lanelife.kernel.jit.linking import Fragment, shared_module
+from lanelife.kernel.jit.tables import Rows, TablesType, array_value, part_of
+
+_SCALARS = (types.Integer, types.Float, types.Boolean)
+
+
+class Lowering(lowering.Lower):
+    """Lowers a function in SSA form: each variable is one LLVM value, and each phi is one of LLVM's."""
+
+    def init(self) -> None:
+        self.module, self.genlower = shared_module(self.context.codegen()), None
+        self._values: dict[str, Any] = {}
+
+    def lower(self) -> None:
+        self.lower_normal_function(self.fndesc)
+        self.library.define(self.function)
+
+    def lower_function_body(self) -> Any:
+        builder, entry = self.builder, self.builder.block
+        order = analysis.compute_cfg_from_blocks(self.func_ir.blocks).topo_order()
+        self.blkmap = {label: self.function.append_basic_block() for label in order}
+        self.pre_lower()
+        ends, phis = {}, []
+        for label in order:
+            builder.position_at_end(self.blkmap[label])
+            for statement in self.func_ir.blocks[label].body:
+                self.loc = statement.loc
+                if type(statement) is ir.Assign and getattr(statement.value, "op", None) == "phi":
+                    phis.append(statement)
+                self._lower_statement(statement)
+            ends[label] = builder.block
+        for phi in phis:
+            kind = self.typeof(phi.target.name)
+            for label, variable in zip(phi.value.incoming_blocks, phi.value.incoming_values, strict=True):
+                builder.position_before(ends[label].terminator)
+                is_set = variable is not ir.UNDEFINED
+                value = self._cast_var(variable, kind) if is_set else self.context.get_constant_null(kind)
+                self._values[phi.target.name].add_incoming(value, ends[label])
+        return entry
+
+    def loadvar(self, name: str) -> Any:
+        return self._values[name]
+
+    def _lower_statement(self, statement: Any) -> None:
+        try:
+            if type(statement) is ir.Assign:
+                name = statement.target.name
+                self._values[name] = self.lower_assign(self.typeof(name), statement)
+            elif type(statement) is not ir.SetAttr or not self._set_field(statement):
+                self.lower_inst(statement)
+        except errors.NumbaError as error:
+            raise error.add_context(f"lowering {statement} at {self.loc}") from None
+
+    def lower_expr(self, kind: Any, expression: Any) -> Any:
+        if expression.op == "phi":
+            return self.builder.phi(self.context.get_value_type(kind))
+        if expression.op in ("getattr", "static_getitem"):
+            owner, value = self.typeof(expression.value.name), self.loadvar(expression.value.name)
+            if expression.op == "static_getitem":
+                if isinstance(owner, types.Array):
+                    signature = self.fndesc.calltypes[expression]
+                    return self.lower_getitem(
+                        kind, expression, expression.value, expression.index_var, signature
+                    )
+            elif type(owner) is TablesType:
+                return owner.load(self.context, self.builder, value, expression.attr)
+            elif type(owner) is types.Record:
+                return self._get_field(owner, value, expression.attr)
+        return super().lower_expr(kind, expression)
+
+    def _field(self, record: Any, value: Any, name: str, item: Any) -> Any:
+        return cgutils.get_record_member(
+            self.builder, value, record.offset(name), self.context.get_data_type(item)
+        )
+
+    def _get_field(self, record: Any, value: Any, name: str) -> Any:
+        field = record.typeof(name)
+        if isinstance(field, types.NestedArray):
+            data = self._field(record, value, name, field.dtype)
+            return array_value(self.context, self.builder, field, data, field.shape, field.strides)
+        pointer = self._field(record, value, name, field)
+        return self.context.unpack_value(self.builder, field, pointer, None if record.aligned else 1)
+
+    def _set_field(self, statement: Any) -> bool:
+        record, field = self.fndesc.calltypes[statement].args
+        if type(record) is not types.Record or isinstance(field, types.Array):
+            return False
+        pointer = self._field(record, self.loadvar(statement.target.name), statement.attr, field)
+        value = self._cast_var(statement.value, field)
+        self.context.pack_value(self.builder, field, value, pointer, None if record.aligned else 1)
+        return True
+
+    def _item(self, array: Any, index: Any, signature: Any) -> Any:
+        """The address of `array[index]`, if that is one item of a contiguous array of one dimension."""
+        kind, index_kind = signature.args[:2]
+        is_flat = isinstance(kind, types.Array) and (kind.ndim, kind.layout) == (1, "C")
+        if not is_flat or not isinstance(index_kind, types.Integer):
+            return None
+        builder, value = self.builder, self.loadvar(array.name)
+        at = self.context.cast(builder, self._cast_var(index, index_kind), index_kind, types.intp)
+        if index_kind in types.signed_domain and type(kind) is not Rows:
+            from_end = builder.add(at, part_of(builder, value, "nitems"))
+            at = builder.select(builder.icmp_signed("<", at, at.type(0)), from_end, at)
+        if self.context.enable_boundscheck:
+            cgutils.do_boundscheck(self.context, builder, at, part_of(builder, value, "nitems"), 0)
+        return builder.gep(part_of(builder, value, "data"), [at])
+
+    def lower_getitem(self, kind: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
+        if (pointer := self._item(array, index, signature)) is None:
+            return super().lower_getitem(kind, expression, array, index, signature)
+        return load_item(self.context, self.builder, signature.args[0], pointer)
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> None:
+        if (pointer := self._item(array, index, signature)) is None:
+            super().lower_setitem(array, index, value, signature)
+        else:
+            kind, _, given = signature.args
+            item = self.context.cast(self.builder, self._cast_var(value, given), given, kind.dtype)
+            store_item(self.context, self.builder, kind, item, pointer)
+
+    def lower_binop(self, kind: Any, expression: Any, function: Any) -> Any:
+        signature = self.fndesc.calltypes[expression]
+        if function is operator.pow or not all(isinstance(each, _SCALARS) for each in signature.args):
+            return super().lower_binop(kind, expression, function)
+        operands = [*map(self._cast_var, (expression.lhs, expression.rhs), signature.args)]
+        result = self.context.get_function(function, signature)(self.builder, operands)
+        return self.context.cast(self.builder, result, signature.return_type, kind)
+
+    def _lower_call_normal(self, function: Any, expression: Any, signature: Any) -> Any:
+        builtin, kinds = getattr(function, "typing_key", None), signature.args
+        if builtin in (int, bool) and isinstance(kinds[0], _SCALARS):
+            return self._cast_var(expression.args[0], signature.return_type)
+        if builtin is len and isinstance(kinds[0], types.Array) and kinds[0].ndim == 1:
+            return part_of(self.builder, self.loadvar(expression.args[0].name), "nitems")
+        if is_min_or_max(function, kinds) and not expression.vararg:
+            return self._pick(operator.lt if builtin is min else operator.gt, expression.args, kinds[0])
+        callee = function.dispatcher.overloads[kinds] if isinstance(function, types.Dispatcher) else None
+        if callee and isinstance(callee.library, Fragment):
+            arguments = self.fold_call_args(
+                function, signature, expression.args, expression.vararg, expression.kws
+            )
+            return self._call_inner(callee.library, signature, arguments)
+        return super()._lower_call_normal(function, expression, signature)
+
+    def _pick(self, beats: Any, candidates: list[Any], kind: Any) -> Any:
+        """As in Python, the first is kept on a tie or a NaN."""
+        compare = self.context.get_function(beats, typing.signature(types.boolean, kind, kind))
+        best, *others = (self._cast_var(candidate, kind) for candidate in candidates)
+        for other in others:
+            best = self.builder.select(compare(self.builder, (other, best)), other, best)
+        return best
+
+    def _call_inner(self, callee: Fragment, signature: Any, arguments: list[Any]) -> Any:
+        """Calls by Numba's convention: a place for the result and one for an exception go in, a status comes
+        out.
+        """
+        builder = self.builder
+        self.library.add_linking_library(callee)
+        with builder.goto_entry_block():
+            result = builder.alloca(callee.function.args[0].type.pointee)
+        packed = self.context.get_arg_packer(signature.args).as_arguments(builder, arguments)
+        status = builder.call(callee.function, [result, self.function.args[1], *packed])
+        if callee.may_raise:
+            with cgutils.if_unlikely(builder, builder.icmp_signed("!=", status, callconv.RETCODE_OK)):
+                builder.ret(status)
+        if signature.return_type is types.none:
+            return None
+        return self.context.get_returned_value(builder, signature.return_type, builder.load(result))

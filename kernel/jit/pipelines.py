@@ -1,0 +1,90 @@
+"""The steps from a Python function to LLVM: the few of Numba's thirty passes that the kernel's code needs.
+
+So that code has no closures, comprehensions, generators, `try`, `with` or `print`.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numba.core import compiler, itanium_mangler, ssa, typed_passes, untyped_passes
+from numba.core.rewrites import static_getitem, static_raise
+
+from lanelife.kernel.jit.inference import infer_types
+from lanelife.kernel.jit.linking import Fragment, Program
+from lanelife.kernel.jit.lowering import Lowering
+
+# They find constants: an index of a tuple, and an exception.
+_REWRITES = (static_getitem.RewriteConstGetitems, static_raise.RewriteConstRaises)
+
+
+class _LoweringPass(typed_passes.NativeLowering):
+    lowering_class = Lowering
+
+
+@contextmanager
+def _collecting_once() -> Iterator[None]:
+    """Holds off Python's cycle collector, which would walk all that has been compiled again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+        gc.collect(0)
+
+
+class _Pipeline(compiler.CompilerBase):
+    library_class: type
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        with _collecting_once():
+            return super().compile_extra(function)
+
+    def _compile_core(self) -> Any:
+        state = self.state
+        with compiler.ConfigStack().enter(state.flags.copy()):
+            untyped_passes.TranslateByteCode().run_pass(state)
+            untyped_passes.FixupArgs().run_pass(state)
+            _find_constants(state)
+            ssa.reconstruct_ssa(state.func_ir)
+            infer_types(state)
+            _LoweringPass().run_pass(state)
+            typed_passes.NoPythonBackend().run_pass(state)
+        result = state.cr
+        result.fndesc.typemap = result.fndesc.calltypes = None
+        state.clear()
+        return result
+
+
+def _find_constants(state: Any) -> None:
+    code = state.func_ir
+    for rewrite in (each(state) for each in _REWRITES):
+        for label, block in code.blocks.items():
+            if rewrite.match(code, block, None, None):
+                code.blocks[label] = rewrite.apply()
+
+
+def _short_name(name: str, arguments: Any, *, uid: int | None = None, **_: Any) -> str:
+    """A symbol's name. Numba's would spell out every field of each record, though `uid` tells it apart."""
+    return itanium_mangler.mangle(name, arguments if uid is None else (), uid=uid)
+
+
+class InnerPipeline(_Pipeline):
+    """Numba's pipeline for an inner function, which stops before machine code."""
+
+    library_class = Fragment
+
+    def _compile_core(self) -> Any:
+        self.state.targetctx.mangler = _short_name
+        return super()._compile_core()
+
+
+class EntryPipeline(_Pipeline):
+    """Numba's pipeline for an entry, which links in its inner functions and optimises them together."""
+
+    library_class = Program
