@@ -168,12 +168,6 @@ def read_header(data: bytes) -> Header:
     return Header._make(HEADER_STRUCT.unpack_from(data))
 
 
-def extras_at(header: Header) -> int:
-    """Where a snapshot's EXTRA records start, if it has any."""
-    changes = header.enters * ENTER.itemsize + header.tracks * TRACK.itemsize + header.looks * LOOK.itemsize
-    return HEADER.itemsize + header.leaves * LEAVE.itemsize + changes + EXTRA_COUNT.itemsize
-
-
 def read_sections(data: bytes, header: Header) -> list[NDArray[np.void]]:
     """A snapshot's LEAVE, ENTER, TRACK, LOOK and EXTRA records."""
     counts = (header.leaves, header.enters, header.tracks, header.looks)

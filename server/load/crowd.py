@@ -4,6 +4,7 @@ import math
 import time
 
 from lanelife.clients.library.client import REPORT_SECONDS
+from lanelife.clients.library.clock import monotonic
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.spawn import ServerProcess
 from lanelife.server.load.players import Player, Shared, Spectator
@@ -43,8 +44,9 @@ class Crowd:
             raise InputError(f"the server stopped (exit status {self._server.process.returncode})")
         began, clock, replaced = time.monotonic(), self._clock, self._replaced
         while (now := time.monotonic()) < began + seconds:
+            posed = monotonic()
             for player in self.players[clock.number % GROUPS :: GROUPS]:
-                player.update(REPORT_SECONDS)
+                player.update(REPORT_SECONDS, posed)
             for number in range(clock.number % GROUPS, len(self.spectators), GROUPS):
                 self.spectators[number].update(self._followed(number))
             if self._replaced - replaced < (now - began) * churn:

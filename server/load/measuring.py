@@ -15,13 +15,14 @@ from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.spawn import ServerProcess
 from lanelife.server.load.cores import CoreMeter
-from lanelife.server.load.crowd import Crowd
-from lanelife.server.load.players import Tally
+from lanelife.server.load.crowd import GROUPS, Crowd
+from lanelife.server.load.skimming import Audit, Tally
 from lanelife.server.monitoring.metrics import MS
 
 SETTLE_SECONDS, MOST_SETTLE_SECONDS = 3.0, 60.0
 SETTLED_GROWTH = 1.01  # of the population, over SETTLE_SECONDS
 JOIN_SECONDS, ANSWER_SECONDS = 300.0, 60.0
+AUDITED_AT_ONCE = 32  # messages, between the players' turns
 PROBE_SECONDS = 0.1  # at most, between two timed commands
 
 Figures = dict[str, Any]
@@ -56,18 +57,28 @@ class Bench:
         gc.freeze()
 
     def measure(self, seconds: float, churn: float = 0.0) -> Figures:
-        first, shared = self.status(), self.crowd.shared
-        meter = CoreMeter(self.server.process.pid)
-        shared.take_tallies()
+        shared = self.crowd.shared
+        self._audit()
+        first, meter = self.status(), CoreMeter(self.server.process.pid)
+        shared.tally.take(), shared.spectators_tally.take()
         began = time.monotonic()
         with _timing_commands(self.admin) as delays:
             self.crowd.run(seconds, churn)
-            (tally, watched), seconds = shared.take_tallies(), time.monotonic() - began
-        cores = meter.read()
+            tally, watched, seconds = shared.tally.take(), shared.spectators_tally.take(), time.monotonic() - began
+        cores, served, audit = meter.read(), _served(first, self.status(seconds)), self._audit()
         confirming = {"command_ms_p99": round(float(np.percentile(delays, 99)) * MS, 1) if delays else None}
         received = _received(tally, len(self.crowd.players) * seconds)
-        received |= _watched(watched, len(self.crowd.spectators), seconds) | _age(tally, watched)
-        return _served(first, self.status(seconds)) | received | confirming | cores
+        received |= _watched(watched, len(self.crowd.spectators), seconds) | _audited(audit, tally, watched)
+        return served | received | confirming | cores
+
+    def _audit(self) -> Audit:
+        """Audits all that has come since the last time."""
+        audit = self.crowd.shared.audit
+        audit.error, audit.compared, audit.tick_ends = 0.0, 0, {}
+        for _ in range(0, len(audit.backlog), AUDITED_AT_ONCE):
+            audit.catch_up(AUDITED_AT_ONCE)
+            self.crowd.run(REPORT_SECONDS / GROUPS)
+        return audit
 
     def status(self, seconds: float = 1.0) -> Figures:
         """The `server` query."""
@@ -110,12 +121,11 @@ def _served(first: Figures, last: Figures) -> Figures:
 
 
 def _received(tally: Tally, player_seconds: float) -> Figures:
-    visible = tally.visible / max(1, tally.snapshots)
+    visible = tally.visible / max(1, len(tally.ticks))
     return {
-        "snapshot_rate": round(tally.snapshots / player_seconds, 2),
+        "snapshot_rate": round(len(tally.ticks) / player_seconds, 2),
         "visible_agents": round(visible, 1),
         "bytes_per_agent_second": round(tally.bytes / (visible * player_seconds), 2) if visible else None,
-        "position_error_max": round(tally.error, 4) if tally.compared else None,
         "map_bytes_per_player_second": round(tally.map_bytes / player_seconds),
     }
 
@@ -129,11 +139,17 @@ def _watched(tally: Tally, spectators: int, seconds: float) -> Figures:
     }
 
 
-def _age(players: Tally, spectators: Tally) -> Figures:
-    """From the end of a tick until its snapshot is read. A client reads only once in a report's period."""
+def _audited(audit: Audit, players: Tally, spectators: Tally) -> Figures:
+    """The worst error, and the time from the end of a tick until its snapshot is read.
+
+    A client reads only once in a report's period.
+    """
     arrivals = zip(players.ticks + spectators.ticks, players.arrivals + spectators.arrivals, strict=True)
-    ages = [arrived - players.tick_ends[tick] for tick, arrived in arrivals if tick in players.tick_ends]
-    return {"snapshot_age_ms_p99": round(float(np.percentile(ages, 99)) * MS, 1) if ages else None}
+    ages = [arrived - audit.tick_ends[tick] for tick, arrived in arrivals if tick in audit.tick_ends]
+    return {
+        "position_error_max": round(audit.error, 4) if audit.compared else None,
+        "snapshot_age_ms_p99": round(float(np.percentile(ages, 99)) * MS, 1) if ages else None,
+    }
 
 
 @contextmanager

@@ -5,10 +5,17 @@ gateway.
 import socket
 from collections.abc import Iterator
 
-from lanelife.clients.library import Client
+from lanelife.clients.library import Client, Link
+from lanelife.clients.library.client import SILENCE_SECONDS
+from lanelife.clients.protocol.messages import Position
+from lanelife.clients.protocol.records import CLOCK_UNIT, CLOCK_WRAP, REPORT_STRUCT, Has, Kind
+from lanelife.server.load.skimming import SNAPSHOT, Skimmer
 from lanelife.kernel.errors import InputError
 from lanelife.server.transports import zmtp
 from lanelife.server.transports.tcp import READ_BYTES
+
+_CONNECTED, _REPORT, _HAS_ALL = Link.CONNECTED, int(Kind.REPORT), int(Has.CAMERA | Has.BODY | Has.CLOCK)
+_pack_report, _REPORT_FRAME = REPORT_STRUCT.pack, bytes([0, REPORT_STRUCT.size])
 
 
 class StreamClient(Client):
@@ -47,6 +54,33 @@ class StreamClient(Client):
 
 class ZmtpClient(StreamClient):
     """Speaks ZeroMQ's wire protocol as a DEALER does, with no encryption."""
+
+    replica: Skimmer
+
+    def drive(self, pos: Position, heading: float, speed: float, now: float) -> bool:
+        """Reads the snapshots that have come, and reports a body with the camera on it.
+
+        That is all that `poll` does on most turns, in a third of its time. Returns False, having sent nothing,
+        if `poll` is needed.
+        """
+        if self.link is not _CONNECTED or self._unread or now - self._heard > SILENCE_SECONDS:
+            return False
+        data, start, replica = self._read(), 0, self.replica
+        while start < len(data):
+            found = zmtp.frame_at(data, start)
+            if not found or found[1] > len(data) or data[start] & zmtp.COMMAND or data[found[0]] != SNAPSHOT:
+                self._unread = data[start:]
+                return False
+            replica.skim(data, *found)
+            start, self._heard = found[1], now
+        x, y, z = pos
+        clock = round(now / CLOCK_UNIT) % CLOCK_WRAP
+        self._write(
+            _REPORT_FRAME
+            + _pack_report(_REPORT, _HAS_ALL, clock, replica.sequence, x, y, z, heading, x, y, z, heading, speed)
+        )
+        self._next_report = now
+        return True
 
     def _connect(self) -> None:
         self._open(zmtp.greeting(b"NULL") + zmtp.frame(zmtp.COMMAND, zmtp.READY + zmtp.properties(b"DEALER")))

@@ -30,11 +30,13 @@ def apply_tracks(
     for index in range(len(removals)):
         spot = tables.spots[removals[index]]
         _unchain(tables, removals[index])
+        set_bit(tables.touched, removals[index])
         spot.generation, spot.layer, tables.cells[removals[index]] = spot.generation + 1, VACANT, NO_CELL
     for index in range(len(arrivals)):
         arrival = arrivals[index]
         spot, identity = tables.spots[arrival.slot], tables.identities[arrival.slot]
         _unchain(tables, arrival.slot)
+        set_bit(tables.touched, arrival.slot)
         spot.generation, spot.layer = spot.generation + 1, arrival.layer
         tables.cells[arrival.slot] = NO_CELL
         if arrival.layer != tables.round.parked_layer:
@@ -48,11 +50,23 @@ def apply_tracks(
         coming, slot = updated[min(index + LEAD, len(updated) - 1)], updated[index]
         prefetch(tables.spots, coming)
         prefetch(tables.published, coming)
+        prefetch(tables.cells, coming)
+        set_bit(tables.touched, slot)
         tables.published[slot], tables.spots[slot].look = updates[index], updates[index].look
         if updates[index].handle:
             tables.spots[slot].version += 1
             _place(tables, slot, updates[index].x * PLACE_UNIT, updates[index].z * PLACE_UNIT)
     _tell_of_stirs(tables)
+
+
+@compiler.inner
+def set_bit(bits: NDArray[np.uint8], slot: int) -> None:
+    bits[slot >> 3] |= 1 << (slot & 7)
+
+
+@compiler.inner
+def has_bit(bits: NDArray[np.uint8], slot: int) -> bool:
+    return bits[slot >> 3] >> (slot & 7) & 1 != 0
 
 
 @compiler.inner

@@ -21,7 +21,7 @@ from lanelife.clients.protocol.records import (
 )
 from lanelife.kernel.jit import Row, prefetch
 from lanelife.server.link.frames import HYSTERESIS
-from lanelife.server.streaming.grid import PARKED_METRES, bucket_of, cell_code, cell_of, parked_bucket
+from lanelife.server.streaming.grid import PARKED_METRES, bucket_of, cell_code, cell_of, has_bit, parked_bucket, set_bit
 from lanelife.server.streaming.tables import BANDS, STANDS, VACANT, InterestTables, compiler
 
 NEAR = 150.0  # metres within which nothing is thinned
@@ -55,7 +55,6 @@ def write_snapshots(tables: InterestTables, rows: NDArray[np.intp]) -> int:
 @compiler.inner
 def _build(tables: InterestTables, row: int) -> None:
     now, viewpoint = tables.round, tables.viewpoints[row]
-    now.stamp += 1
     now.changes = now.free = now.leaves = now.enters = now.tracks = now.looks = now.extras = 0
     for band in range(BANDS):
         tables.band_bytes[band] = 0
@@ -65,17 +64,37 @@ def _build(tables: InterestTables, row: int) -> None:
     # Parked cars need a look only when the camera has moved or one of them has come or gone.
     drift = (viewpoint.x - viewpoint.parked_x) ** 2 + (viewpoint.z - viewpoint.parked_z) ** 2
     parked_too = viewpoint.stirred or viewpoint.behind or drift > PARKED_METRES * PARKED_METRES
-    _review_known(tables, row, turn % now.far_every == 0, parked_too)
     moved = abs(viewpoint.x - viewpoint.scanned_x) + abs(viewpoint.z - viewpoint.scanned_z) > RESCAN_METRES
-    if moved or viewpoint.behind or turn % (SCAN_EVERY * now.far_every) == 0:
-        viewpoint.scanned_x, viewpoint.scanned_z, viewpoint.behind = viewpoint.x, viewpoint.z, False
-        for layer in range(len(tables.layers)):
-            if layer != now.parked_layer:
-                _scan_layer(tables, viewpoint, layer)
-    if parked_too and now.parked_layer < len(tables.layers):
-        viewpoint.parked_x, viewpoint.parked_z, viewpoint.stirred = viewpoint.x, viewpoint.z, False
-        _scan_layer(tables, viewpoint, now.parked_layer)
+    scans = moved or viewpoint.behind or turn % (SCAN_EVERY * now.far_every) == 0
+    # Between scans, a client that lacks nothing need only hear of what has just changed.
+    is_current = viewpoint.round == now.number - 1 and viewpoint.sight == math.inf and not scans
+    far_too = turn % now.far_every == 0
+    viewpoint.round = now.number if far_too else viewpoint.round
+    _review_known(tables, row, not is_current, far_too, parked_too)
+    if scans or viewpoint.behind or parked_too:
+        _scan(tables, row, scans or viewpoint.behind, parked_too)
     _emit_within_budget(tables, row)
+
+
+@compiler.inner
+def _scan(tables: InterestTables, row: int, moving_too: bool, parked_too: bool) -> None:
+    """Notes the agents in range that a client does not know."""
+    now, viewpoint = tables.round, tables.viewpoints[row]
+    known = tables.known[row * now.max_visible : row * now.max_visible + viewpoint.handles]
+    for each in known:
+        if each.slot >= 0:
+            set_bit(tables.marks, each.slot)
+    if moving_too:
+        viewpoint.scanned_x, viewpoint.scanned_z, viewpoint.behind = viewpoint.x, viewpoint.z, False
+    if parked_too:
+        viewpoint.parked_x, viewpoint.parked_z, viewpoint.stirred = viewpoint.x, viewpoint.z, False
+    for layer in range(len(tables.layers)):
+        if parked_too if layer == now.parked_layer else moving_too:
+            _scan_layer(tables, viewpoint, layer)
+    for each in known:
+        tables.marks[max(each.slot, 0) >> 3] = 0
+    for index in range(now.changes):
+        tables.marks[tables.changes[index].slot >> 3] = 0
 
 
 @compiler.inner
@@ -99,11 +118,13 @@ def _distance_squared(viewpoint: Row, spot: Row) -> float:
 
 
 @compiler.inner
-def _review_known(tables: InterestTables, row: int, far_too: bool, parked_too: bool) -> None:
+def _review_known(tables: InterestTables, row: int, all_moving: bool, far_too: bool, parked_too: bool) -> None:
     now, viewpoint = tables.round, tables.viewpoints[row]
     for handle in range(viewpoint.handles - 1, -1, -1):
         known = tables.known[row * now.max_visible + handle]
-        if known.slot >= 0 and (parked_too or known.put_off != STANDS):
+        if known.slot >= 0 and (
+            parked_too if known.put_off == STANDS else all_moving or has_bit(tables.touched, known.slot)
+        ):
             spot = tables.spots[known.slot]
             distance = _distance_squared(viewpoint, spot)
             replaced = spot.generation != known.generation
@@ -115,7 +136,6 @@ def _review_known(tables: InterestTables, row: int, far_too: bool, parked_too: b
                 viewpoint.behind |= replaced and distance <= reach
                 _emit_leave(tables, viewpoint, known, handle)
             else:
-                tables.marks[known.slot] = now.stamp
                 changed = spot.version != known.version or spot.look != known.look
                 if changed and (far_too or distance < NEAR * NEAR):
                     _note_change(tables, known.slot, handle, distance)
@@ -146,11 +166,11 @@ def _scan_layer(tables: InterestTables, viewpoint: Row, index: int) -> None:
 
 @compiler.inner
 def _consider(tables: InterestTables, viewpoint: Row, layer: int, slot: int) -> None:
-    if tables.marks[slot] != tables.round.stamp:
+    if not has_bit(tables.marks, slot):
         spot = tables.spots[slot]
         distance = _distance_squared(viewpoint, spot)
         if spot.layer == layer and distance <= tables.layers[layer].enter:
-            tables.marks[slot] = tables.round.stamp
+            set_bit(tables.marks, slot)
             _note_change(tables, slot, -1, distance)
 
 

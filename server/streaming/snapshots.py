@@ -86,7 +86,7 @@ class Snapshots:
     def clear(self) -> None:
         """Forgets every agent."""
         self._tables.spots["layer"], self._tables.cells[:] = t.VACANT, NO_CELL
-        self._tables.parked_buckets[:] = 0
+        self._tables.parked_buckets[:], self.viewpoints["behind"] = 0, True
 
     def apply(self, tracks: Tracks, tick: int) -> None:
         if tracks.slots > len(self._tables.spots):
@@ -131,6 +131,7 @@ class Snapshots:
             yield from zip(
                 served.tolist(), [out[a:b].tobytes() for a, b in pairwise([0, *ends])], strict=True
             )
+        self._tables.touched[:] = 0
 
     def known_by(self, row: int) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """The slots and ids of the agents that a client has been told of."""
@@ -180,3 +181,4 @@ class Snapshots:
         tables.grow(t.BY_SLOT, size)
         tables.spots["layer"][before:], tables.cells[before:] = t.VACANT, NO_CELL
         tables.changes = np.zeros(size, t.CHANGE)
+        tables.grow(t.BITS_BY_SLOT, size // 8 + 1)

@@ -69,6 +69,7 @@ VIEWPOINT = np.dtype(
         ("scanned_z", "f8"),
         ("parked_x", "f8"),  # where its parked cars were last looked at
         ("parked_z", "f8"),
+        ("round", "i8"),  # the last in which it was told of far changes too
         ("sequence", "i8"),
         ("acknowledged", "i8"),
         ("handles", "i8"),  # every handle in use is below this
@@ -102,8 +103,7 @@ ROUND = np.dtype(
             "stirs",
             "max_visible",
             "far_every",  # far agents are updated in one snapshot of this many
-            "stamp",  # the rest is the running pass's
-            "changes",
+            "changes",  # from here on they are the running pass's
             "free",
             "leaves",
             "enters",
@@ -120,11 +120,13 @@ BY_SLOT = (
     "identities",
     "extra_values",
     "published",
-    "marks",
     "cells",
     "sorted_slots",
     "next_parked",
 )
+
+
+BITS_BY_SLOT = ("touched", "marks")
 
 
 class InterestTables(Tables):
@@ -135,8 +137,10 @@ class InterestTables(Tables):
     identities = Table(records.ENTER)
     extra_values = Table(EXTRA_VALUES)
     published = Table(records.TRACK)
-    marks = Table("i8")  # the last pass whose client knew it
     cells = Table("i4")  # a hash of its layer and its cell
+    # A bit for each slot, so that these stay in the nearest cache.
+    touched = Table("u1")  # it has changed since the last round
+    marks = Table("u1")  # the client that is scanning knows it
     # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
     sorted_slots = Table("i4")
