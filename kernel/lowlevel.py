@@ -5,41 +5,58 @@ Only read the tables. Their shape changes from release to release.
 """
 
 from lanelife.kernel.agents.legs import leg_at
+from lanelife.kernel.agents.places import body_span, shift_at
 from lanelife.kernel.agents.prefetching import ID_LINE, fetch_poses
 from lanelife.kernel.agents.state import (
+    ASKEW,
+    CARRIAGE,
+    DASHING,
     DRIVE,
     FALLEN,
+    FLY,
     FREE,
     KERNEL_SOURCES,
-    LARGE,
+    PASSING,
     PROP,
     RIDING,
     SHAKEN,
+    TO_BAY,
+    TURNING_BACK,
     WALK,
     Sim,
 )
-from lanelife.kernel.engine.poses import BRAKE_LIGHTS, SIGNAL_AHEAD, STANDING, write_pose
+from lanelife.kernel.engine.poses import SIGNAL_AHEAD, STANDING, is_braking, write_pose
 from lanelife.kernel.graph.lane_geometry import segment_at
+from lanelife.kernel.graph.records import CONNECTOR
 from lanelife.kernel.world import World
 
 __all__ = [
-    "BRAKE_LIGHTS",
+    "ASKEW",
+    "CARRIAGE",
+    "CONNECTOR",
+    "DASHING",
     "DRIVE",
     "FALLEN",
+    "FLY",
     "FREE",
     "ID_LINE",
     "KERNEL_SOURCES",
-    "LARGE",
+    "PASSING",
     "PROP",
     "RIDING",
     "SHAKEN",
     "SIGNAL_AHEAD",
     "STANDING",
+    "TO_BAY",
+    "TURNING_BACK",
     "WALK",
     "Sim",
+    "body_span",
     "fetch_poses",
+    "is_braking",
     "leg_at",
     "segment_at",
+    "shift_at",
     "tables_of",
     "write_pose",
 ]

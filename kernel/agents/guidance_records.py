@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from lanelife.kernel.agents.columns import fields
+
 FIRST_GUIDE = 1 << 16  # an agent whose `goal` is this or more has the guide in the row `goal - FIRST_GUIDE`
 ITINERARY_LINKS = 256  # a longer route is planned again when these run out
 LANES_ABREAST = 8
@@ -19,26 +21,22 @@ NO_TASK, VISIT, CHASE, FLEE, BOARD = range(5)
 ON_LANES, TO_VEHICLE, ABOARD, GETTING_OUT, TO_PATH = range(5)
 
 
-def _fields(kind: str, names: str) -> list[tuple[str, str]]:
-    return [(name, kind) for name in names.split()]
-
-
 GUIDE = np.dtype(
     [
-        *_fields("i8", "due_tick agent"),
+        *fields("i8", "due_tick agent"),
         ("slot", "i4"),
-        *_fields("u1", "task stage"),
+        *fields("u1", "task stage"),
         ("loops", "?"),
         ("is_new", "?"),  # its order has had no plan yet
         # An agent's id and, for a player's body, its observer, since a player may change bodies.
-        *_fields("i8", "target target_owner vehicle vehicle_owner"),
-        *_fields("i4", "target_slot vehicle_slot"),
-        *_fields("i4", "first_point point_count next_point"),  # in `Sim.waypoints`
+        *fields("i8", "target target_owner vehicle vehicle_owner"),
+        *fields("i4", "target_slot vehicle_slot"),
+        *fields("i4", "first_point point_count next_point"),  # in `Sim.waypoints`
         ("reaches", "i4"),  # the waypoints that are done at the itinerary's end, or NONE if it is cut short
-        *_fields("i4", "cursor links"),  # the link that the agent is on, and how many there are
+        *fields("i4", "cursor links"),  # the link that the agent is on, and how many there are
         ("end_s", "f8"),  # where the itinerary ends on its last link
         ("ends_at", "f8"),  # the same on the odometer, once that link is claimed
-        *_fields("f8", "aim_x aim_z"),  # where the target was at the last plan
+        *fields("f8", "aim_x aim_z"),  # where the target was at the last plan
         ("turn_at", "f8"),  # where a chaser is to turn round, or 0
         ("turn_until", "i8"),  # when it gives that up
     ],
@@ -56,34 +54,34 @@ ITINERARY_LINK = np.dtype(
     ],
     align=True,
 )
-WAYPOINT = np.dtype(_fields("f8", "x y z"))  # y may be NaN
+WAYPOINT = np.dtype(fields("f8", "x y z"))  # y may be NaN
 
 # How a search came to the start of a lane: from the lane `parent`, changing to `exit`, by a connector.
 LABEL = np.dtype(
     [
         ("stamp", "i8"),
-        *_fields("f4", "seconds metres"),
-        *_fields("i4", "parent exit connector"),
+        *fields("f4", "seconds metres"),
+        *fields("i4", "parent exit connector"),
         ("done", "?"),
     ],
     align=True,
 )
 # A place on a lane where a search may start or end, and the seconds that its distance counts for.
-END = np.dtype([*_fields("f8", "s seconds"), ("lane", "i4"), ("link", "i4")], align=True)
+END = np.dtype([*fields("f8", "s seconds"), ("lane", "i4"), ("link", "i4")], align=True)
 SEARCH = np.dtype(
     [
-        *_fields("i8", "stamp queued starts ends"),
-        *_fields("i8", "type way_class mode"),  # of the traveller. With no type it is a player's car
+        *fields("i8", "stamp queued starts ends"),
+        *fields("i8", "type way_class mode"),  # of the traveller. With no type it is a player's car
         ("work", "i8"),  # lanes expanded in this tick
-        *_fields("f8", "x z pace"),  # the estimate is the distance to x, z times `pace`
+        *fields("f8", "x z pace"),  # the estimate is the distance to x, z times `pace`
         ("nearest", "f8"),  # the distance from the place that was last looked up to its lane
         ("behind", "f8"),  # an end this far behind the start counts as reached
         ("limit", "f8"),  # metres, at which lanes are listed in `Sim.trail` and not expanded
         # The best way to an end so far: its cost, the labelled lane that it leaves, and the end.
-        *_fields("f8", "best metres s"),
-        *_fields("i8", "parent lane"),
-        *_fields("i8", "closest trail"),
-        *_fields("?", "large minds_traffic"),
+        *fields("f8", "best metres s"),
+        *fields("i8", "parent lane"),
+        *fields("i8", "closest trail"),
+        *fields("?", "large minds_traffic"),
     ],
     align=True,
 )

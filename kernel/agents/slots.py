@@ -5,6 +5,7 @@ import numpy as np
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw, mixed
 from lanelife.kernel.agents.legs import drop_all_legs
+from lanelife.kernel.agents.sightings import forget_sighting
 from lanelife.kernel.agents.state import (
     BODY,
     CARRIAGE,
@@ -51,6 +52,7 @@ def _take_slot(sim: Sim) -> int:
     while sim.agents[slot].kind != FREE:
         slot += 1
     clock.first_free, clock.slots = slot + 1, max(clock.slots, slot + 1)
+    forget_sighting(sim, slot)
     sim.agents[slot] = sim.agents[len(sim.agents) - 1]  # the last row is kept blank
     return slot
 
@@ -129,6 +131,13 @@ def new_agent(sim: Sim, type_index: int) -> int:
 
 
 @jit.inner
+def count_alive(sim: Sim, agent: Row, change: int) -> None:
+    """Counts an agent that joins or leaves the traffic."""
+    sim.clock.alive += change
+    sim.type_counts[agent.type] += change
+
+
+@jit.inner
 def register_agent(sim: Sim, slot: int) -> None:
     """Makes a new agent count: it gets its carriages, uses up its ids, and raises a spawn event."""
     agent, clock = sim.agents[slot], sim.clock
@@ -150,7 +159,7 @@ def register_agent(sim: Sim, slot: int) -> None:
             ahead.color = color_of(sim, ahead.type, seed_of(sim, ahead.id))
     clock.next_id += cars
     if agent.kind < BODY:
-        clock.alive += 1
+        count_alive(sim, agent, 1)
         clock.spawned += 1
         emit_event(sim, SPAWNED, slot, 0, 0)
 
@@ -163,7 +172,7 @@ def remove(sim: Sim, slot: int, reason: int) -> None:
         sim.clock.handovers += 1
         emit_event(sim, REMOVED, slot, reason, 0)
     elif agent.kind != BODY:
-        sim.clock.alive -= 1
+        count_alive(sim, agent, -1)
         sim.removed[reason] += 1
         emit_event(sim, REMOVED, slot, reason, 0)
         end_trip(sim, agent, reason == EXITED)

@@ -11,6 +11,8 @@ import numpy as np
 
 from lanelife.kernel.agents import guidance_records as guidance
 from lanelife.kernel.agents import parking_records, people_records
+from lanelife.kernel.agents import scratch_records as scratch
+from lanelife.kernel.agents.columns import fields
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.lane_geometry import CAPSULE
@@ -112,19 +114,15 @@ NO_TRIP, MOVING_TRIP, HALTED_TRIP, ARRIVED_TRIP = range(4)
 ROUTE, SHARED_TRACK, OLD_LANE = range(3)
 
 
-def _fields(kind: str, names: str) -> list[tuple[str, str]]:
-    return [(name, kind) for name in names.split()]
-
-
 AGENT = np.dtype(
     [
         # The first cache line: all that a tick writes, and most of what others read.
         ("odometer", "f8"),
-        *_fields("f4", "speed accel length"),
+        *fields("f4", "speed accel length"),
         ("first_leg", "i4"),
         ("authority", "f8"),  # how far it may drive
         ("wake_at", "f8"),
-        *_fields("i8", "wake_tick moved_tick"),
+        *fields("i8", "wake_tick moved_tick"),
         ("leader", "i4"),
         ("kind", "u1"),
         ("hold", "u1"),
@@ -134,9 +132,9 @@ AGENT = np.dtype(
         ("wait_at", "f8"),  # the lesser of `give_way_at` and `merge_at`
         ("bend_budget", "f8"),  # the speed squared that the next bend allows, at odometer zero
         ("block_until", "i8"),
-        *_fields("f4", "wish_squared bend_squared max_accel brake gap headway closing standoff"),
+        *fields("f4", "wish_squared bend_squared max_accel brake gap headway closing standoff"),
         # Three more are read when it thinks.
-        *_fields("i4", "last_leg first_shadow goal dwell_ticks"),
+        *fields("i4", "last_leg first_shadow goal dwell_ticks"),
         ("type", "u2"),
         ("agent_class", "u1"),
         ("turn", "u1"),  # the next one that it means to make
@@ -148,12 +146,12 @@ AGENT = np.dtype(
         ("review_at", "f8"),  # where, or else when, it next checks its lanes, leader and desired speed
         ("review_tick", "i8"),
         # Within its authority, where it waits for crossing traffic, and for the one that it merges behind.
-        *_fields("f8", "give_way_at merge_at"),
-        *_fields("i4", "first_wait first_waiter"),
-        *_fields("i8", "waiting_tick dwell_until change_tick kerb_until"),
+        *fields("f8", "give_way_at merge_at"),
+        *fields("i4", "first_wait first_waiter"),
+        *fields("i8", "waiting_tick dwell_until change_tick kerb_until"),
         ("seed", "u8"),
         ("ask_at", "f8"),
-        *_fields("i4", "wish wish_link"),
+        *fields("i4", "wish wish_link"),
         ("attempt", "u2"),  # a body has 1 here if it was just marked wholly within a lane
         ("trip", "u1"),
         ("orders", "u1"),
@@ -162,21 +160,21 @@ AGENT = np.dtype(
         ("id", "i8"),
         ("served_at", "f8"),
         # A sideways move, in metres to the right of the lane.
-        *_fields("f4", "shift_from shift_to"),
-        *_fields("f8", "shift_start shift_end"),
+        *fields("f4", "shift_from shift_to"),
+        *fields("f8", "shift_start shift_end"),
         # Off the lanes this is the pose itself. On them it is where the last census saw the agent.
-        *_fields("f8", "x y z placed_at"),
-        *_fields("f4", "dx dz"),
+        *fields("f8", "x y z placed_at"),
+        *fields("f4", "dx dz"),
         # A player's body or a parked vehicle ahead, and its sides in metres to the right of the lane.
-        *_fields("f4", "block_left block_right"),
-        *_fields("f8", "block_at block_end"),
+        *fields("f4", "block_left block_right"),
+        *fields("f8", "block_at block_end"),
         ("block_speed", "f4"),  # a body has here its own speed before an impact
         ("color", "u4"),
         ("touched_until", "u4"),  # the low bits of a tick
         ("trip_seconds", "f4"),  # what its trip would take on empty, open roads
         # An aircraft climbs after the pivot, or descends to it. On a lane, `slope` is how far one that was
         # shoved has yet to slide.
-        *_fields("f8", "slope pivot_at"),
+        *fields("f8", "slope pivot_at"),
         ("owner", "i8"),  # the observer whose body it is, or was, or to whom it is lent
         ("lead", "i4"),  # a carriage's train, or how many cars a passing one follows
         ("next_carriage", "i4"),
@@ -192,7 +190,7 @@ LEG = np.dtype(
         ("release_at", "f8"),  # dropped once the tail is past this
         # Where the last connector before it starts, or a shared track; or where an old lane stops mattering.
         ("begin_at", "f8"),
-        *_fields("i4", "agent lane ahead behind"),  # a lane's legs are a list, in order of place
+        *fields("i4", "agent lane ahead behind"),  # a lane's legs are a list, in order of place
         ("later", "i4"),  # an agent's legs are a chain
         ("came_from", "i4"),  # the key of the link before
         ("kind", "u1"),
@@ -205,9 +203,9 @@ LEG = np.dtype(
 WAIT = np.dtype(
     [
         ("at", "f8"),  # where the waiter's nose would enter the conflict
-        *_fields("f8", "enters_at clear_at"),  # the holder's readings as its nose enters and its tail leaves
+        *fields("f8", "enters_at clear_at"),  # the holder's readings as its nose enters and its tail leaves
         ("free_tick", "i8"),  # when the waiter expects it to end
-        *_fields("i4", "waiter holder next_of_waiter next_of_holder"),
+        *fields("i4", "waiter holder next_of_waiter next_of_holder"),
     ],
     align=True,
 )
@@ -217,11 +215,11 @@ LANE_STATE = np.dtype(
         ("last", "i4"),  # the hindmost leg
         # The agent that has waited longest for room on this lane asks others to leave some.
         ("bid_via", "i4"),
-        *_fields("i8", "bid_until bid_since intruded_until lent_until others_turn_until"),
+        *fields("i8", "bid_until bid_since intruded_until lent_until others_turn_until"),
         ("bid_length", "f4"),
-        *_fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
-        *_fields("f4", "taken_start taken_end taken_left taken_right"),  # of all of them
-        *_fields("f4", "lent_start lent_end"),
+        *fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
+        *fields("f4", "taken_start taken_end taken_left taken_right"),  # of all of them
+        *fields("f4", "lent_start lent_end"),
         # FIXTURE_LINKS, which follow from the props and the zones.
         ("first_fixture", "i4"),
         ("fixture_count", "u2"),
@@ -233,92 +231,80 @@ FIXTURE_LINKS = ("first_fixture", "fixture_count")
 
 # A part of a lane that a prop blocks or, with a limit above zero, that a zone slows. A prop's sides
 # are in metres to the right of the lane.
-FIXTURE = np.dtype([*_fields("f8", "start end left right limit"), *_fields("i8", "lane source")])
+FIXTURE = np.dtype([*fields("f8", "start end left right limit"), *fields("i8", "lane source")])
 
 CLASS = np.dtype(
     [
-        *_fields("u1", "motion way_class"),
-        *_fields("f8", "accel brake gap headway widest cell"),
+        *fields("u1", "motion way_class"),
+        *fields("f8", "accel brake gap headway widest cell"),
         ("first_length", "i8"),  # where its running totals start in `Sim.lane_metres`, less its first piece
     ],
     align=True,
 )
 TYPE = np.dtype(
     [
-        *_fields("f8", "length width weight cruise max_speed"),
-        *_fields("f8", "parked freight"),  # its weights among parked cars, and in a city with freight
+        *fields("f8", "length width weight cruise max_speed"),
+        *fields("f8", "parked freight"),  # its weights among parked cars, and in a city with freight
         ("with_trailer", "f8"),  # its length from end to end
-        *_fields("i4", "cars first_color color_count trailer"),
-        *_fields("u1", "agent_class stops mode"),
-        *_fields("?", "large light heavy"),
+        *fields("i4", "cars first_color color_count trailer"),
+        *fields("u1", "agent_class stops mode"),
+        *fields("?", "large light heavy"),
     ],
     align=True,
 )
 OBSERVER = np.dtype(
     [
         ("id", "i8"),
-        *_fields("f8", "x y z heading dx dz"),
-        *_fields("f8", "lead_x lead_z"),  # how far it is about to go, which stretches its rings and its sight
-        *_fields("f8", "timed_x timed_z"),  # where it was at `timed_tick`
+        *fields("f8", "x y z heading dx dz"),
+        *fields("f8", "lead_x lead_z"),  # how far it is about to go, which stretches its rings and its sight
+        *fields("f8", "timed_x timed_z"),  # where it was at `timed_tick`
         ("timed_tick", "i8"),
-        *_fields("i4", "body held"),
-        *_fields("?", "fresh uncounted"),
+        *fields("i4", "body held"),
+        *fields("?", "fresh uncounted"),
     ],
     align=True,
 )
 RING = np.dtype(
     [
-        *_fields("f8", "near far keep per_metre"),
+        *fields("f8", "near far keep per_metre"),
         ("max", "i8"),
         # RING_COUNTS: what the census has found, and is finding.
-        *_fields("f8", "metres target"),
-        *_fields("i8", "held within next_held next_within"),
-        *_fields("i8", "trams next_trams"),  # which are not among those, while they have a cap of their own
+        *fields("f8", "metres target"),
+        *fields("i8", "held within next_held next_within"),
+        *fields("i8", "trams next_trams"),  # which are not among those, while they have a cap of their own
     ],
     align=True,
 )
 RING_COUNTS = ("metres", "target", "held", "within", "next_held", "next_within", "trams", "next_trams")
 RING_CELL = np.dtype([("cell", "i8"), ("observer", "i4"), ("next", "i4")])
-ZONE = np.dtype(_fields("f8", "x z radius"))
-GAME_ZONE = np.dtype(_fields("f8", "x z radius limit"))
+ZONE = np.dtype(fields("f8", "x z radius"))
+GAME_ZONE = np.dtype(fields("f8", "x z radius limit"))
 # What is remembered of an observer's driving, so that each offence raises one event.
 CONDUCT = np.dtype(
     [
-        *_fields("f8", "zone_x zone_z road_x road_z"),  # where it was last checked against each
-        *_fields("f8", "speed pace"),  # by how far it has moved: smoothed, and between the last two checks
-        *_fields("f8", "fast_seconds slow_seconds wrong_metres right_metres"),
-        *_fields("i8", "body road_tick red_until"),
-        *_fields("?", "is_zoned over_on_red is_speeding is_wrong_way"),
+        *fields("f8", "zone_x zone_z road_x road_z"),  # where it was last checked against each
+        *fields("f8", "speed pace"),  # by how far it has moved: smoothed, and between the last two checks
+        *fields("f8", "fast_seconds slow_seconds wrong_metres right_metres"),
+        *fields("i8", "body road_tick red_until"),
+        *fields("?", "is_zoned over_on_red is_speeding is_wrong_way"),
     ],
     align=True,
 )
 # An event that concerns a player. Its `subject` is a type or a zone.
 NOTE = np.dtype(
-    [*_fields("i8", "kind tick player agent body subject"), *_fields("f8", "x y z speed limit dx dz")]
+    [*fields("i8", "kind tick player agent body subject"), *fields("f8", "x y z speed limit dx dz")]
 )
-# One that is in no lane's queue, with an agent that it may touch or with NONE.
-ENCOUNTER = np.dtype(_fields("i4", "source agent"))
-SPOT = np.dtype([*_fields("f8", "x z"), *_fields("i4", "slot next")])  # of a spatial hash
-RUNWAY = np.dtype([*_fields("f8", "x y z dx dz length"), ("free_tick", "i8")])
-STEP = np.dtype([*_fields("f8", "origin start end"), *_fields("i4", "lane came_from")], align=True)
+RUNWAY = np.dtype([*fields("f8", "x y z dx dz length"), ("free_tick", "i8")])
 EVENT = np.dtype(
-    [*_fields("i8", "tick agent other"), ("slot", "i4"), ("type", "u2"), *_fields("u1", "kind reason")],
+    [*fields("i8", "tick agent other"), ("slot", "i4"), ("type", "u2"), *fields("u1", "kind reason")],
     align=True,
 )
-# The codes of its end cells, and its pieces.
-BAND = np.dtype([*_fields("i8", "west east first end"), ("is_sought", "?")], align=True)
-# A box round a body's path, and a piece of lane in it, with its ends measured from the box's start.
-SURVEY = np.dtype(
-    [*_fields("f8", "x z dx dz length reach"), *_fields("i4", "count found"), ("is_whole", "?")], align=True
-)
-SURVEYED = np.dtype([*_fields("i4", "lane point"), *_fields("f4", "ax az bx bz half_width")])
-SURVEYED_PIECES = 160
 
-INCIDENT = np.dtype([*_fields("f8", "start end"), ("lane", "i8")])
+INCIDENT = np.dtype([*fields("f8", "start end"), ("lane", "i8")])
 ENTRY = np.dtype(
     [
-        *_fields("f8", "rate s"),
-        *_fields("i8", "key lane first_choice choice_count waiting sent on_road share"),
+        *fields("f8", "rate s"),
+        *fields("i8", "key lane first_choice choice_count waiting sent on_road share"),
         ("inside", "?"),  # not at the map's edge, so nobody may see a car appear
     ],
     align=True,
@@ -326,10 +312,10 @@ ENTRY = np.dtype(
 CHOICE = np.dtype([("seconds", "f8"), ("goal", "i4"), ("reachable", "?")], align=True)
 TALLY = np.dtype(
     [
-        *_fields("i8", "started_tick offered trips abandoned unreachable on_road stops cap"),
+        *fields("i8", "started_tick offered trips abandoned unreachable on_road stops cap"),
         ("stranded", "i8"),  # trips that a closure has cut off: they count as waiting until it is lifted
-        *_fields("i8", "waiting_ticks road_ticks travel_ticks queued_seconds"),
-        *_fields("f8", "metres free_seconds"),
+        *fields("i8", "waiting_ticks road_ticks travel_ticks queued_seconds"),
+        *fields("f8", "metres free_seconds"),
         ("cut_off", "?"),  # some destination is out of reach
     ],
     align=True,
@@ -337,69 +323,28 @@ TALLY = np.dtype(
 
 CLOCK = np.dtype(
     [
-        *_fields("i8", "tick rate next_id spawned agent_steps events"),
+        *fields("i8", "tick rate next_id spawned agent_steps events"),
         ("seed", "u8"),
-        *_fields("i8", "alive slots first_free free_leg legs_made legs_used free_wait waits_made waits_used"),
-        *_fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
-        *_fields("f8", "dt density cone_cos cone_reach"),
-        *_fields("f8", "freight contrast"),  # on freight's weights, and on how road classes differ in density
+        *fields("i8", "alive slots first_free free_leg legs_made legs_used free_wait waits_made waits_used"),
+        *fields("i8", "spawn_every spawn_budget max_agents stuck_ticks deadlock_ticks"),
+        *fields("f8", "dt density cone_cos cone_reach"),
+        *fields("f8", "freight contrast"),  # on freight's weights, and on how road classes differ in density
         ("densest", "f8"),  # of the classes of road, as times the mean
         ("classed", "i8"),  # the class of agent that follows the classes of road, or NONE
         ("weather_factor", "f8"),  # on the speed that drivers wish for
-        *_fields("i8", "census_slot owed evictions"),
+        *fields("i8", "census_slot owed evictions"),
         ("last_named", "i8"),  # the highest id that a command has chosen
-        *_fields("i8", "notes encounters found"),  # rows written
+        *fields("i8", "notes encounters found"),  # rows written
         ("handovers", "i8"),  # of agents that have joined or left the traffic with no event of that
-        *_fields("i8", "spans_kept loans_until"),  # rows written; when the last of them lapses
+        *fields("i8", "spans_kept loans_until"),  # rows written; when the last of them lapses
         ("longest_prop", "f8"),
         ("observers_moved", "?"),  # since they were last indexed
         ("idm_plus", "?"),  # else the plain Intelligent Driver Model, as Molen has it
     ],
     align=True,
 )
-RUN = np.dtype(
-    [
-        *_fields("f8", "authority clear_at"),
-        *_fields("i8", "steps meetings needs swept spans dwell_ticks"),
-        ("retry_ticks", "i8"),  # if it is refused, asking again any sooner is of no use
-        *_fields("i8", "full_lane full_via"),  # the lane with no room, if that refuses it, and its way there
-        ("next_green", "i8"),  # ticks, if it starts at a light
-        *_fields("?", "yields rolling circles"),
-        ("obstructed", "?"),  # it was refused for a standing obstacle
-        ("cuts_in", "?"),  # it has gone ahead of somebody who claimed earlier
-        ("turn", "u1"),
-        ("is_paused", "?"),  # the tick is, while the host's threads move the agents
-    ],
-    align=True,
-)
-# A conflict on the planned run, with one of its holders.
-MEETING = np.dtype(
-    [
-        *_fields("f8", "enters_at clear_at other_enters_at other_clear_at free_in"),
-        *_fields("i4", "lane other other_lane"),
-        ("goes_first", "?"),
-    ],
-    align=True,
-)
-# Part of a lane that an agent would borrow. `origin` is the lane's on the agent's route, and else FAR.
-SPAN = np.dtype([*_fields("f8", "start end origin"), ("lane", "i8")])
 # The spans that an agent has swept, kept for a while. `first` counts as `spans_kept` does.
-LOAN = np.dtype(_fields("i8", "agent slot until first count"))
-NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
-PART_SLOTS = 4096  # that one thread moves at a time
-# The agents that are being moved, by column, so that the processor can work on several at once.
-BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
-_DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
-_AHEAD = "distance speed_ahead blocked bend_budget authority wait"
-BATCH = np.dtype(
-    [(name, "f4", BATCH_SIZE) for name in f"{_DRIVER} {_AHEAD} accel step".split()]
-    + [("leader", "i4", BATCH_SIZE)]
-    # How many of the two passes its part has had, and how many of the part are then due to think.
-    + [("passes", "i8"), ("due", "i8"), ("spare", "i8", 6)]
-    # For each batch of the part, a bit for each agent that was blocked at the last tick. It only prefetches.
-    + [("were_blocked", "u2", PART_SLOTS // BATCH_SIZE)]
-)
-MOTION = np.dtype([("odometer", "f8"), ("speed", "f4")])
+LOAN = np.dtype(fields("i8", "agent slot until first count"))
 
 
 class Sim(Tables):
@@ -419,13 +364,14 @@ class Sim(Tables):
     fixtures = Table(FIXTURE)  # by lane, then start
     walled = Table("u1")  # a bit for each lane, up to the last that has no way past its props
     prop_buckets = Table("i4")
-    prop_spots = Table(SPOT)
+    prop_spots = Table(scratch.SPOT)
     prop_batches = Table("?")  # whether a batch of slots holds only props, up to the last that does
     loans = Table(LOAN)  # by an agent's id, wrapped round
-    kept_spans = Table(SPAN)  # a circular buffer
+    kept_spans = Table(scratch.SPAN)  # a circular buffer
     notes = Table(NOTE)  # a circular buffer of the latest
     runways = Table(RUNWAY)
     removed = Table("i8")
+    type_counts = Table("i4")  # of the agents that are alive
     events = Table(EVENT)  # a circular buffer of the latest
     costs = Table("f4")  # seconds to each goal: by goal, then lane
     incidents = Table(INCIDENT)
@@ -472,26 +418,27 @@ class Sim(Tables):
     platforms = Table(people_records.PLATFORM)
 
     # Scratch space.
-    run = Table(RUN, single=True)
-    steps = Table(STEP)
-    meetings = Table(MEETING)
-    needs = Table(NEED)
-    bands = Table(BAND)
-    surveys = Table(SURVEY)  # by player or else slot, wrapping round
-    surveyed = Table(SURVEYED)  # by survey
+    run = Table(scratch.RUN, single=True)
+    steps = Table(scratch.STEP)
+    meetings = Table(scratch.MEETING)
+    needs = Table(scratch.NEED)
+    bands = Table(scratch.BAND)
+    surveys = Table(scratch.SURVEY)  # by player or else slot, wrapping round
+    surveyed = Table(scratch.SURVEYED)  # by survey
     near_pieces = Table("i8")
     band_hints = Table("i4")
-    batches = Table(BATCH)  # one for each part of the slots
-    motions = Table(MOTION)  # by slot, as this tick began
+    batches = Table(scratch.BATCH)  # one for each part of the slots
+    motions = Table(scratch.MOTION)  # by slot, as this tick began
+    sightings = Table(scratch.SIGHTING)  # by slot
     due = Table("i4")  # the slots that think at this tick
     callers = Table("i4")  # those of them that `people.tending` must see
     halts = Table(people_records.HALT)
     shape = Table(CAPSULE, single=True)
     sweep = Table(CAPSULE)
-    spans = Table(SPAN)
-    encounters = Table(ENCOUNTER)
+    spans = Table(scratch.SPAN)
+    encounters = Table(scratch.ENCOUNTER)
     body_buckets = Table("i4")
-    body_spots = Table(SPOT)
+    body_spots = Table(scratch.SPOT)
     found = Table(FIXTURE)
     spare_agent = Table(AGENT)
     bays = Table(parking_records.BAY)

@@ -5,7 +5,8 @@ A list holds every piece that the path could touch, always in the index's order.
 
 from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.prefetching import fetch_pieces
-from lanelife.kernel.agents.state import SURVEYED_PIECES, Sim, jit
+from lanelife.kernel.agents.scratch_records import SURVEYED_PIECES
+from lanelife.kernel.agents.state import Sim, jit
 from lanelife.kernel.graph.index import LONGEST_SEGMENT
 from lanelife.kernel.graph.records import WATER
 from lanelife.kernel.jit import Row

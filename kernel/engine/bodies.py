@@ -5,7 +5,8 @@ import numpy as np
 from lanelife.kernel.agents.guidance_records import FIRST_GUIDE, NO_TASK
 from lanelife.kernel.agents.legs import drop_all_legs
 from lanelife.kernel.agents.places import body_pose
-from lanelife.kernel.agents.slots import emit_event, has_slots, new_agent, register_agent
+from lanelife.kernel.agents.sightings import forget_sighting
+from lanelife.kernel.agents.slots import count_alive, emit_event, has_slots, new_agent, register_agent
 from lanelife.kernel.agents.state import BODY, FAR, NO_ROUTE, NO_TRIP, Sim, jit
 from lanelife.kernel.agents.trips import end_trip
 from lanelife.kernel.arrays import Array
@@ -88,9 +89,10 @@ def take_off_lanes(sim: Sim, slot: int, kind: int, owner: int) -> None:
             emit_event(sim, NO_ROUTE, slot, 0, 0)
         end_trip(sim, agent, False)
         drop_all_legs(sim, agent)
-        sim.clock.alive -= 1
+        count_alive(sim, agent, -1)
         sim.clock.handovers += 1
     agent.kind = kind
+    forget_sighting(sim, slot)
     _hand_over(sim, agent, owner)
 
 

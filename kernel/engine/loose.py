@@ -5,6 +5,7 @@ from lanelife.kernel.agents.legs import drop_all_legs
 from lanelife.kernel.agents.notes import new_note
 from lanelife.kernel.agents.places import project, stretch_around
 from lanelife.kernel.agents.slots import (
+    count_alive,
     free_slot,
     full_length,
     has_slots,
@@ -180,7 +181,7 @@ def _rejoin(sim: Sim, slot: int) -> bool:
     if not _put_back(sim, slot, index, s + length / 2):
         return False
     set_askew(agent, front, back)
-    clock.alive += 1
+    count_alive(sim, agent, 1)
     clock.handovers += 1
     return True
 

@@ -6,6 +6,7 @@ from lanelife.kernel.agents.legs import leg_at
 from lanelife.kernel.agents.lines import line_of
 from lanelife.kernel.agents.places import body_pose, body_span
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
+from lanelife.kernel.agents.sightings import is_surely_beyond
 from lanelife.kernel.agents.state import (
     BEACON,
     BODY,
@@ -49,6 +50,12 @@ _HIDDEN, _BRAKING, _LEFT, _RIGHT, _PLAYER, _ENTERED, _LEAVING, _BEACON = map(int
 
 
 @jit.inner
+def is_braking(agent: Row) -> bool:
+    """Whether a car in traffic shows its brake lights."""
+    return (agent.accel < BRAKE_LIGHTS) | (agent.speed == 0)
+
+
+@jit.inner
 def _indicators(sim: Sim, agent: Row, leg: Row) -> int:
     if agent.flags & PARKED or agent.reaction & SHAKEN:
         return _LEFT | _RIGHT
@@ -81,9 +88,7 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
     if off_the_map or sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
         show |= _HIDDEN
     if agent.kind == DRIVE:
-        show |= _indicators(sim, agent, leg) | (
-            _BRAKING if agent.accel < BRAKE_LIGHTS or agent.speed == 0 else 0
-        )
+        show |= _indicators(sim, agent, leg) | (_BRAKING if is_braking(agent) else 0)
     return show
 
 
@@ -140,7 +145,7 @@ def write_poses(sim: Sim, first: int, wanted: Array, x: float, z: float, radius:
     count = 0
     for slot in range(first, first + len(out)):
         agent = sim.agents[slot]
-        if agent.kind == FREE or not wanted[agent.type]:
+        if is_surely_beyond(sim, slot, x, z, radius) or agent.kind == FREE or not wanted[agent.type]:
             continue
         if agent.kind < FLY:
             reach = radius + agent.odometer - agent.placed_at + agent.length + 10

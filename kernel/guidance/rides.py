@@ -13,6 +13,7 @@ from lanelife.kernel.agents.guidance_records import (
 )
 from lanelife.kernel.agents.legs import drop_all_legs
 from lanelife.kernel.agents.places import body_pose
+from lanelife.kernel.agents.sightings import forget_sighting
 from lanelife.kernel.agents.slots import emit_event
 from lanelife.kernel.agents.state import ALIGHTED, BOARDED, FAR, FLY, NO_ROUTE, PINNED, RIDING, WALK, Sim, jit
 from lanelife.kernel.graph.lane_geometry import lane_point
@@ -43,6 +44,7 @@ def leave_path(sim: Sim, slot: int) -> None:
     agent = sim.agents[slot]
     agent.x, agent.y, agent.z, agent.dx, agent.dz, _, _ = body_pose(sim, slot)
     drop_all_legs(sim, agent)
+    forget_sighting(sim, slot)
     agent.kind, agent.odometer, agent.authority, agent.slope, agent.pivot_at = FLY, 0.0, 0.0, 0.0, 0.0
     agent.bend_budget, agent.standoff, agent.hold = FAR, 0.0, 0
     agent.block_until = agent.dwell_until = agent.dwell_ticks = agent.reaction = 0

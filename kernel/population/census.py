@@ -8,6 +8,7 @@ from lanelife.kernel.agents.fixtures import has_many_props
 from lanelife.kernel.agents.lines import is_tram
 from lanelife.kernel.agents.places import flight_point, route_point
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
+from lanelife.kernel.agents.sightings import forget_sighting, is_surely_beyond, note_sighting
 from lanelife.kernel.agents.slots import remove
 from lanelife.kernel.agents.state import (
     DEAD_END,
@@ -90,13 +91,16 @@ def count_in_rings(sim: Sim, slot: int, change: int) -> None:
 @jit.inner
 def recount(sim: Sim, row: int) -> None:
     """Counts the rings of an observer who has joined or jumped, from where the census last saw everyone."""
-    sim.observers[row].held = 0
+    observer, reach = sim.observers[row], 0.0
+    observer.held = 0
     for agent_class in range(len(sim.classes)):
         ring = ring_of(sim, row, agent_class)
+        reach = max(reach, ring.keep * (sim.classes[agent_class].motion != FLY))
         ring.held = ring.within = ring.next_held = ring.next_within = ring.trams = ring.next_trams = 0
+    reach += abs(observer.lead_x) + abs(observer.lead_z)
     for slot in range(sim.clock.slots):
         agent = sim.agents[slot]
-        if FREE < agent.kind <= FLY:
+        if not is_surely_beyond(sim, slot, observer.x, observer.z, reach) and FREE < agent.kind <= FLY:
             x, z = place_of(sim, agent) if agent.kind == FLY else (agent.x, agent.z)
             _count(sim, row, agent, x, z, 1, int(slot < sim.clock.census_slot))
 
@@ -114,6 +118,8 @@ def go_on_with_census(sim: Sim) -> bool:
     )
     end = min(clock.census_slot + visits, clock.slots)
     if not len(sim.observers) and sim.tally.on_road == clock.alive:  # all are trips, which no ring removes
+        for slot in range(clock.census_slot, end):
+            forget_sighting(sim, slot)
         clock.census_slot = max(clock.census_slot, end)
     for slot in range(clock.census_slot, end):
         clock.census_slot = slot + 1
@@ -124,6 +130,8 @@ def go_on_with_census(sim: Sim) -> bool:
             len(sim.observers) or agent.flags & STRANDED or _stood(sim, agent) > clock.stuck_ticks
         ):
             _visit(sim, slot)
+        else:
+            forget_sighting(sim, slot)
     if clock.census_slot < clock.slots:
         return False
     clock.census_slot = 0
@@ -155,6 +163,7 @@ def _visit(sim: Sim, slot: int) -> None:
     """
     agent, clock = sim.agents[slot], sim.clock
     x, z = place_of(sim, agent)
+    note_sighting(sim, slot, agent, x, z)
     if has_many_props(sim) and agent.reaction & NEAR_FIXTURE:
         unseen = not is_seen(sim, agent.agent_class, x, agent.y, z, agent.length)
         agent.reaction = agent.reaction & ~UNSEEN | (UNSEEN if unseen else 0)

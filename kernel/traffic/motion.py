@@ -10,7 +10,8 @@ from numpy import float32 as f4
 
 from lanelife.kernel.agents.following import crowding, idm_braking
 from lanelife.kernel.agents.prefetching import DRIVER_LINE, fetch_block, is_large_world
-from lanelife.kernel.agents.state import BATCH_SIZE, FLY, FREE, PART_SLOTS, WALK, Sim, jit
+from lanelife.kernel.agents.scratch_records import BATCH_SIZE, PART_SLOTS
+from lanelife.kernel.agents.state import FLY, FREE, WALK, Sim, jit
 from lanelife.kernel.jit import Row, prefetch_line
 
 HARDEST_BRAKING = 8.0

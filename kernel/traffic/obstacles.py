@@ -8,19 +8,8 @@ from lanelife.kernel.agents.legs import FIRM_BRAKING, nose_on
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import body_pose
 from lanelife.kernel.agents.prefetching import fetch_hindmost
-from lanelife.kernel.agents.state import (
-    ASKEW,
-    BODY,
-    DRIVE,
-    FAR,
-    OLD_LANE,
-    PASSING,
-    PROP,
-    SURVEYED_PIECES,
-    WALK,
-    Sim,
-    jit,
-)
+from lanelife.kernel.agents.scratch_records import SURVEYED_PIECES
+from lanelife.kernel.agents.state import ASKEW, BODY, DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
 from lanelife.kernel.agents.surveys import HALF_WIDTHS, begin_survey, covers, go_on_with_survey, is_near_path
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within

@@ -240,6 +240,7 @@ class Core:
         same_types = type_marks(sim, catalog)[: len(marks)] == marks
         if not (same_types and np.array_equal(sim.types["agent_class"][: len(marks)], classes)):
             remove_lost(sim, retype(sim, marks, catalog))
+            tables.count_types(sim)
             self._retire(former)
         self.observers.set_rings(rings)
 
@@ -335,6 +336,7 @@ class Core:
         import_state(
             self.sim, frame["state"], road_network.graph, catalog, frame.get("rules") == RULES_VERSION
         )
+        tables.count_types(self.sim)
         self.follow_clock()
         self.observers.set_rings(rings)
         with self.watching_controls():

@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from lanelife.kernel.agents.state import BATCH_SIZE, FIXTURE, PROP, SPOT, Sim
+from lanelife.kernel.agents.scratch_records import BATCH_SIZE, SPOT
+from lanelife.kernel.agents.state import FIXTURE, PROP, Sim
 from lanelife.kernel.arrays import Array, joined_tables, run_starts
 from lanelife.kernel.engine import fixtures as compiled
 from lanelife.kernel.graph.records import NONE

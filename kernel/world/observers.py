@@ -5,7 +5,7 @@ from attrs import evolve, fields_dict
 
 from lanelife.kernel.agents import state
 from lanelife.kernel.agents.state import Sim
-from lanelife.kernel.arrays import Array
+from lanelife.kernel.arrays import Array, joined_tables
 from lanelife.kernel.commands import AddObserver, Position, SetRing
 from lanelife.kernel.engine.bodies import move_observers
 from lanelife.kernel.errors import CommandError
@@ -37,11 +37,9 @@ class Observers:
         sim, row, rings = self._sim, self._place_of(request.observer), _rings(policy, request)
         fresh = np.zeros(1, state.OBSERVER)
         fresh["id"], fresh["body"], fresh["fresh"], fresh["uncounted"] = request.observer, NONE, True, True
-        sim.observers, sim.rings = (
-            np.insert(sim.observers, row, fresh),
-            np.insert(sim.rings, row * len(rings), rings),
-        )
-        sim.conducts = np.insert(sim.conducts, row, np.zeros(1, state.CONDUCT))
+        sim.observers = _inserted(sim.observers, row, fresh)
+        sim.rings = _inserted(sim.rings, row * len(rings), rings)
+        sim.conducts = _inserted(sim.conducts, row, np.zeros(1, state.CONDUCT))
         self.requests[request.observer] = request
         self.move(request.observer, request.pos, request.heading)
         self._resize()
@@ -90,7 +88,7 @@ class Observers:
         self._resize()
 
     def move(self, observer: int, pos: Position, heading: float) -> None:
-        pose = self.poses(slice(self.row(observer), self.row(observer) + 1))
+        pose = self.poses(slice(row := self.row(observer), row + 1))
         pose["x"], pose["y"], pose["z"], pose["heading"] = *pos, heading
         move_observers(self._sim, pose)
 
@@ -101,15 +99,22 @@ class Observers:
         for name in ("x", "y", "z", "heading"):
             poses[name] = observers[name]
         embodied = observers["body"] != NONE
-        bodies = self._sim.agents[observers["body"][embodied]]
+        bodies = observers["body"][embodied]
         for name, source in (("x", "x"), ("y", "y"), ("z", "z"), ("speed", "speed"), ("heading", "pivot_at")):
-            poses[f"body_{name}"][embodied] = bodies[source]
+            poses[f"body_{name}"][embodied] = self._sim.agents[source][bodies]
         return poses
 
-    def bodies(self) -> dict[int, tuple[int, int]]:
-        embodied = self._sim.observers[self._sim.observers["body"] != NONE]
-        ids, types = (self._sim.agents[name][embodied["body"]].tolist() for name in ("id", "type"))
-        return dict(zip(embodied["id"].tolist(), zip(ids, types, strict=True), strict=True))
+    def rows_of(self, observer: int | None) -> slice:
+        """The row of one observer if there is such, or with None every row."""
+        if observer is None:
+            return slice(None)
+        return slice(row := self._place_of(observer), row + (observer in self.requests))
+
+    def bodies(self, rows: slice = slice(None)) -> dict[int, tuple[int, int]]:
+        observers = self._sim.observers[rows]
+        embodied = observers["body"] != NONE
+        ids, types = (self._sim.agents[name][observers["body"][embodied]].tolist() for name in ("id", "type"))
+        return dict(zip(observers["id"][embodied].tolist(), zip(ids, types, strict=True), strict=True))
 
     def _place_of(self, observer: int) -> int:
         return int(np.searchsorted(self._sim.observers["id"], observer))
@@ -124,6 +129,10 @@ class Observers:
         )
         keep = sim.rings["keep"].reshape(len(sim.observers), len(sim.classes))
         sim.classes["widest"] = keep.max(axis=0, initial=0)
+
+
+def _inserted(table: Array, row: int, rows: Array) -> Array:
+    return joined_tables(table[:row], rows, table[row:])
 
 
 def _rings(policy: Policy, request: AddObserver) -> Array:

@@ -247,10 +247,7 @@ def _light_colour(core: Core, stretch: Any) -> str:
 
 def stats(core: Core) -> dict[str, Any]:
     sim, clock = core.sim, core.sim.clock[0]
-    rows = sim.agents[: clock["slots"]]
-    counts = np.bincount(
-        rows["type"][(rows["kind"] > state.FREE) & (rows["kind"] <= state.FLY)], minlength=len(sim.types)
-    )
+    counts = sim.type_counts[: len(sim.types)]
     by_class = np.bincount(sim.types["agent_class"], counts, len(sim.classes)).astype(int).tolist()
     return {
         "lanes": core.road_network.graph.lane_count,

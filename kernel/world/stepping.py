@@ -5,7 +5,8 @@ from typing import Any, cast
 
 from numba import typeof
 
-from lanelife.kernel.agents.state import PART_SLOTS, Sim
+from lanelife.kernel.agents.scratch_records import PART_SLOTS
+from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.engine.tick import advance, do_part
 from lanelife.kernel.graph.cores import ShareOut, one_by_one
 

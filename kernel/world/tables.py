@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lanelife.kernel.agents import scratch_records as scratch
 from lanelife.kernel.agents import state
 from lanelife.kernel.agents.guidance_records import MINOR_ROADS
 from lanelife.kernel.agents.parking_records import BAY, BAY_CHANGE, CHANGES_LOGGED, MOST_BAYS
@@ -49,22 +50,23 @@ _SHARED_WITH_GRAPH = (
 
 def new_sim(setup: Setup) -> Sim:
     sim = Sim(
-        steps=np.zeros(LONGEST_RUN, state.STEP),
-        meetings=np.zeros(MOST_MEETINGS, state.MEETING),
-        needs=np.zeros(MOST_NEEDS, state.NEED),
+        steps=np.zeros(LONGEST_RUN, scratch.STEP),
+        meetings=np.zeros(MOST_MEETINGS, scratch.MEETING),
+        needs=np.zeros(MOST_NEEDS, scratch.NEED),
         sweep=np.zeros(MOST_SWEPT, CAPSULE),
-        spans=np.zeros(MOST_SPANS, state.SPAN),
+        spans=np.zeros(MOST_SPANS, scratch.SPAN),
         loans=np.zeros(LOANS_KEPT, state.LOAN),
-        kept_spans=np.zeros(SPANS_KEPT, state.SPAN),
-        bands=np.zeros(BANDS_AT_ONCE, state.BAND),
-        near_pieces=np.zeros(state.SURVEYED_PIECES, np.int64),
-        surveyed=np.zeros(SURVEYS * state.SURVEYED_PIECES, state.SURVEYED),
+        kept_spans=np.zeros(SPANS_KEPT, scratch.SPAN),
+        bands=np.zeros(BANDS_AT_ONCE, scratch.BAND),
+        near_pieces=np.zeros(scratch.SURVEYED_PIECES, np.int64),
+        surveyed=np.zeros(SURVEYS * scratch.SURVEYED_PIECES, scratch.SURVEYED),
         band_hints=np.zeros(BAND_HINTS, np.int32),
         events=np.zeros(EVENTS_KEPT, state.EVENT),
         removed=np.zeros(len(state.REMOVALS)),
+        type_counts=np.zeros(np.iinfo(state.AGENT["type"]).max + 1, np.int32),
         notes=np.zeros(NOTES_KEPT, state.NOTE),
-        encounters=np.zeros(MOST_ENCOUNTERS, state.ENCOUNTER),
-        body_spots=np.zeros(MOST_BODIES, state.SPOT),
+        encounters=np.zeros(MOST_ENCOUNTERS, scratch.ENCOUNTER),
+        body_spots=np.zeros(MOST_BODIES, scratch.SPOT),
         body_buckets=np.zeros(BODY_BUCKETS),
         spare_agent=np.zeros(1, state.AGENT),
         bays=np.empty(MOST_BAYS, BAY),
@@ -100,7 +102,7 @@ def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(road_network.graph, name))
     make_scratch(sim)
-    sim.surveys = np.zeros(SURVEYS, state.SURVEY)
+    sim.surveys = np.zeros(SURVEYS, scratch.SURVEY)
     forget_loans(sim)
     sim.minor = [name in MINOR_ROADS for name in road_network.graph.subclasses]
     sim.road_classes = [road_class(name) for name in road_network.graph.subclasses]
@@ -166,6 +168,7 @@ def load_graph_uses(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
 
 def load_policy(sim: Sim, policy: Policy) -> None:
     clock, rate = sim.clock, int(sim.clock["rate"][0])
+    sim.sightings["holds"][: clock["slots"][0]] = False  # the census may take longer, or the agents be others
     clock["spawn_every"], clock["spawn_budget"] = policy.spawn_every_ticks, policy.spawn_budget
     clock["cone_cos"], clock["cone_reach"] = policy.forward_cone_cos, policy.forward_cone_reach
     clock["stuck_ticks"], clock["deadlock_ticks"] = (
@@ -189,6 +192,13 @@ def load_hour(sim: Sim, policy: Policy, second: int) -> None:
         clock["freight"] *= SATURATED_FREIGHT + (1 - SATURATED_FREIGHT) * contrast
 
 
+def count_types(sim: Sim) -> None:
+    """Counts the living agents of each type afresh, after they or the types' numbers have been replaced."""
+    agents = sim.agents[: sim.clock["slots"][0]]
+    types = agents["type"][(agents["kind"] > state.FREE) & (agents["kind"] <= state.FLY)]
+    sim.type_counts[:] = np.bincount(types, minlength=len(sim.type_counts))
+
+
 def reserve(sim: Sim, slots: int) -> None:
     if slots > len(sim.agents):
         agents, legs = aligned_zeros(slots, state.AGENT), aligned_zeros(slots * LEGS_PER_SLOT, state.LEG)
@@ -197,6 +207,6 @@ def reserve(sim: Sim, slots: int) -> None:
         waits, made = aligned_zeros(slots * WAITS_PER_SLOT, state.WAIT), sim.clock["waits_made"][0]
         waits[:made], sim.waits = sim.waits[:made], waits
         sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)
-        sim.motions = aligned_zeros(slots, state.MOTION)
-        sim.batches = aligned_zeros(slots // state.PART_SLOTS + 1, state.BATCH)
+        sim.motions, sim.sightings = aligned_zeros(slots, scratch.MOTION), np.zeros(slots, scratch.SIGHTING)
+        sim.batches = aligned_zeros(slots // scratch.PART_SLOTS + 1, scratch.BATCH)
         sim.callers = np.zeros(slots, np.int32)

@@ -327,12 +327,13 @@ class World(Shortcuts[int]):
         touching = reading.touching(self._core, centre, heading, length, width)
         return bool((touching["show"] & int(Show.PLAYER) == 0).any())
 
-    def observers(self) -> Array:
-        return self._core.observers.poses()
+    def observers(self, only: int | None = None) -> Array:
+        """Rows of `views.OBSERVER_POSE` for every observer, or for the one with an id."""
+        return self._core.observers.poses(self._core.observers.rows_of(only))
 
-    def bodies(self) -> dict[int, tuple[int, int]]:
-        """The agent id and the type's index of each observer's body, by observer."""
-        return self._core.observers.bodies()
+    def bodies(self, only: int | None = None) -> dict[int, tuple[int, int]]:
+        """The agent id and the type's index of each observer's body, or of one's, by observer."""
+        return self._core.observers.bodies(self._core.observers.rows_of(only))
 
     def players(self) -> list[Player]:
         """The observers with ids above zero, in order."""

@@ -64,7 +64,11 @@ class Bench:
         began = time.monotonic()
         with _timing_commands(self.admin) as delays:
             self.crowd.run(seconds, churn)
-            tally, watched, seconds = shared.tally.take(), shared.spectators_tally.take(), time.monotonic() - began
+            tally, watched, seconds = (
+                shared.tally.take(),
+                shared.spectators_tally.take(),
+                time.monotonic() - began,
+            )
         cores, served, audit = meter.read(), _served(first, self.status(seconds)), self._audit()
         confirming = {"command_ms_p99": round(float(np.percentile(delays, 99)) * MS, 1) if delays else None}
         received = _received(tally, len(self.crowd.players) * seconds)

@@ -68,7 +68,9 @@ class Audit:
         misses = np.sqrt(
             sum((agents[axis] - np.frombuffer(truth.data[axis], "<f8")[order]) ** 2 for axis in "xyz")
         )
-        on_ground = np.array([each.motion != "fly" for each in replica.catalog.classes])[agents["agent_class"]]
+        on_ground = np.array([each.motion != "fly" for each in replica.catalog.classes])[
+            agents["agent_class"]
+        ]
         self.error = max(self.error, float(misses[on_ground].max(initial=0)))
         self.tick_ends[truth.tick] = np.frombuffer(truth.data["tick_ended"], "<f8").item()
         self.compared += int(on_ground.sum())

@@ -9,8 +9,8 @@ from lanelife.clients.library import Client, Link
 from lanelife.clients.library.client import SILENCE_SECONDS
 from lanelife.clients.protocol.messages import Position
 from lanelife.clients.protocol.records import CLOCK_UNIT, CLOCK_WRAP, REPORT_STRUCT, Has, Kind
-from lanelife.server.load.skimming import SNAPSHOT, Skimmer
 from lanelife.kernel.errors import InputError
+from lanelife.server.load.skimming import SNAPSHOT, Skimmer
 from lanelife.server.transports import zmtp
 from lanelife.server.transports.tcp import READ_BYTES
 
@@ -77,7 +77,9 @@ class ZmtpClient(StreamClient):
         clock = round(now / CLOCK_UNIT) % CLOCK_WRAP
         self._write(
             _REPORT_FRAME
-            + _pack_report(_REPORT, _HAS_ALL, clock, replica.sequence, x, y, z, heading, x, y, z, heading, speed)
+            + _pack_report(
+                _REPORT, _HAS_ALL, clock, replica.sequence, x, y, z, heading, x, y, z, heading, speed
+            )
         )
         self._next_report = now
         return True

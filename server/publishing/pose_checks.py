@@ -1,7 +1,7 @@
 """Finds the agents whose poses must be worked out for a frame.
 
 A pose costs many times what a tick does. So most agents are only checked by their odometers, against the
-bound that drift.py has left for each.
+bound that drift.py has left for each. One that has only got ahead or behind is timed anew on the same arc.
 """
 
 import numpy as np
@@ -9,31 +9,47 @@ from numpy.typing import NDArray
 
 from lanelife.kernel.jit import Row, prefetch_line
 from lanelife.kernel.lowlevel import (
-    BRAKE_LIGHTS,
+    ASKEW,
+    CARRIAGE,
+    DASHING,
     DRIVE,
     FALLEN,
+    FLY,
     FREE,
     ID_LINE,
-    LARGE,
+    PASSING,
     PROP,
     RIDING,
     SHAKEN,
     STANDING,
+    TO_BAY,
+    TURNING_BACK,
     WALK,
     Sim,
     fetch_poses,
+    is_braking,
     write_pose,
 )
-from lanelife.kernel.views import State
-from lanelife.server.publishing.drift import bound_drift, is_within_tolerance
+from lanelife.kernel.views import Show, State
+from lanelife.server.publishing.drift import bound_drift, bound_line, is_within
 from lanelife.server.publishing.tables import TrackTables, compiler
-from lanelife.server.publishing.tracks import extrapolate, publish_agent, track_seconds
+from lanelife.server.publishing.tracks import (
+    RETRACK,
+    TOLERANCE,
+    extrapolate,
+    list_update,
+    publish_agent,
+    retime_track,
+    track_seconds,
+)
 
 # Poses are worked out this often in any case, for a change of turn. Slots differ, to spread the work.
 REFRESH_SECONDS = (2.6, 2.9, 3.1, 3.4)
 SETTLE_SECONDS, SETTLING_SHARE = 2.0, 0.2  # more often for one that has just stopped, or is dwelling
 GROUP, FETCH_AHEAD = 32, 48  # agents whose rows are fetched together, and slots
 LEAD = 3
+RETIMED_WITHIN = 0.12  # metres: one that may be further off its arc gets a new one
+_BRAKING, _TICKS = int(Show.BRAKING), 2**32
 _WAIT, _DWELL = int(State.WAIT), int(State.DWELL)
 
 
@@ -54,25 +70,34 @@ def publish_slots(
     """
     for start in range(first, end, len(due)):
         count = _list_due(sim, tables, cursor[0], start, min(start + len(due), end), due)
+        count = _retime_some(sim, tables, cursor[0], due, count)
         for index in range(count):
-            slot, pose = due[index], poses[0]
             if index % GROUP == 0:
                 fetch_poses(sim, due, index, min(index + GROUP, count))
             prefetch_line(tables.occupants, due[min(index + LEAD, count - 1)], 0)
-            write_pose(sim, slot, pose)
-            x, y, z, heading, tracked = publish_agent(tables, cursor[0], pose)
-            agent, check = sim.agents[slot], tables.checks[slot]
-            seconds = _refresh_seconds(sim, tables, slot, pose)
-            check.refresh_tick = tables.now.tick + round(seconds * tables.now.tick_rate)
-            check.id, check.odometer, check.tracked = agent.id, agent.odometer, tracked
-            check.signs, check.shift = _signs(agent), _shift(agent)
-            if _keeps_to_its_lane(agent):
-                bound_drift(
-                    sim, agent, check, tables.published[slot], heading, pose.x - x, pose.y - y, pose.z - z
-                )
-            else:
-                check.along = check.across = check.veer = 0.0
-                check.reach = 0.0 if agent.kind == PROP else -1.0
+            write_pose(sim, due[index], poses[0])
+            _publish(sim, tables, cursor[0], poses[0])
+
+
+@compiler.inner
+def _publish(sim: Sim, tables: TrackTables, cursor: Row, pose: Row) -> None:
+    x, y, z, heading, tracked = publish_agent(tables, cursor, pose)
+    own, check, track = sim.agents[pose.slot], tables.checks[pose.slot], tables.published[pose.slot]
+    check.lead = own.lead if own.kind == CARRIAGE else pose.slot
+    agent = sim.agents[check.lead]
+    check.refresh_tick = tables.now.tick + round(
+        _refresh_seconds(agent, tables.now, pose) * tables.now.tick_rate
+    )
+    check.id, check.odometer, check.tracked, check.rounding = own.id, agent.odometer, tracked, 0.0
+    check.signs, check.shift = _signs(agent), _shift(agent)
+    x, y, z = pose.x - x, pose.y - y, pose.z - z
+    if agent.kind in (DRIVE, WALK) and _keeps_to_its_lane(agent):
+        bound_drift(sim, own, agent, check, track, heading, x, y, z)
+    elif agent.kind == FLY and agent.errand and not agent.reaction:
+        bound_line(agent, check, track, heading, x, y, z)
+    else:
+        check.along = check.across = check.veer = 0.0
+        check.reach = 0.0 if agent.kind == PROP else -1.0
 
 
 @compiler.entry
@@ -96,46 +121,92 @@ def _list_due(
         present = (agent.kind != FREE) & (agent.orders & RIDING == 0)
         tables.removals[removals], due[count] = slot, slot
         removals += tables.occupied[slot] & (not present)
-        count += present & (not _is_on_track(tables, slot, agent))
+        check = tables.checks[slot]
+        is_same = (
+            (check.id == agent.id) & _is_unchanged(check, tables.now, agent) & (check.signs == _signs(agent))
+        )
+        driven = agent.odometer - check.odometer
+        count += present & (not (is_same & is_within(check, driven, _tracked(tables, slot), TOLERANCE)))
     cursor.removals = removals
     return count
 
 
 @compiler.inner
-def _refresh_seconds(sim: Sim, tables: TrackTables, slot: int, pose: Row) -> float:
-    stood = (tables.now.tick - sim.agents[slot].moved_tick) / tables.now.tick_rate
+def _retime_some(sim: Sim, tables: TrackTables, cursor: Row, due: NDArray[np.int32], count: int) -> int:
+    """Deals with the listed agents that need no pose after all, and leaves the others in the list."""
+    left = 0
+    for index in range(count):
+        for line in (0, ID_LINE):
+            prefetch_line(sim.agents, tables.checks[due[min(index + 2 * LEAD, count - 1)]].lead, line)
+        due[left] = due[index]
+        left += not _retime(sim, tables, cursor, due[index])
+    return left
+
+
+@compiler.inner
+def _retime(sim: Sim, tables: TrackTables, cursor: Row, slot: int) -> bool:
+    """Brings an agent's pace and brake lights up to date, if its arc still holds. Returns whether it does."""
+    check, track = tables.checks[slot], tables.published[slot]
+    if check.id != sim.agents[slot].id:
+        return False
+    agent = sim.agents[check.lead]
+    signs, driven, tracked = _signs(agent), agent.odometer - check.odometer, _tracked(tables, slot)
+    if not _is_unchanged(check, tables.now, agent) or signs | 1 != check.signs | 1:
+        return False
+    is_new = not is_within(check, driven, tracked, TOLERANCE if signs == check.signs else RETRACK)
+    if is_new:
+        along = driven + check.along
+        if not is_within(check, driven, along, RETIMED_WITHIN):
+            return False
+        check.rounding += retime_track(
+            track, tables.now.tick, check.tracked + along, agent.speed, agent.accel
+        )
+        check.tracked = -along
+    check.signs = signs
+    list_update(tables, cursor, slot, track.look & ~_BRAKING | _BRAKING * (signs & 1), is_new)
+    return True
+
+
+@compiler.inner
+def _refresh_seconds(agent: Row, now: Row, pose: Row) -> float:
+    stood = (now.tick - agent.moved_tick) / now.tick_rate
     is_settling = pose.state == _DWELL or (pose.state == _WAIT and stood < SETTLE_SECONDS)
-    return REFRESH_SECONDS[slot % len(REFRESH_SECONDS)] * (SETTLING_SHARE if is_settling else 1.0)
+    return REFRESH_SECONDS[pose.slot % len(REFRESH_SECONDS)] * (SETTLING_SHARE if is_settling else 1.0)
 
 
 @compiler.inner
 def _signs(agent: Row) -> int:
-    """A number that changes when its lights or its state may have."""
-    flags = (agent.reaction & (SHAKEN | FALLEN)) << 28 | agent.orders << 24 | agent.flags << 8
-    return flags | agent.kind << 2 | (agent.accel < BRAKE_LIGHTS) << 1 | (agent.speed < STANDING)
+    """A number that changes when its lights or its state may have. Its last bit is the brake lights."""
+    flags = (agent.reaction & (SHAKEN | FALLEN)) << 28 | agent.orders << 22 | agent.flags << 6
+    return (
+        flags | agent.kind << 2 | (agent.speed < STANDING) << 1 | (is_braking(agent) & (agent.kind == DRIVE))
+    )
 
 
 @compiler.inner
 def _shift(agent: Row) -> np.float32:
-    """A number that changes when it starts to move sideways."""
-    return np.float32(agent.shift_end + agent.shift_to)
+    """A number that changes when it starts to move sideways or, off the lanes, sets out for another place."""
+    return np.float32(agent.authority if agent.kind == FLY else agent.shift_end + agent.shift_to)
 
 
 @compiler.inner
-def _is_on_track(tables: TrackTables, slot: int, agent: Row) -> bool:
-    """Whether it is surely within the tolerance.
+def _is_unchanged(check: Row, now: Row, agent: Row) -> bool:
+    """Whether a check still speaks of an agent's course. With no branches, many can be fetched at once."""
+    is_fresh = (now.tick - check.refresh_tick) & (_TICKS - 1) >= _TICKS // 2
+    return (check.shift == _shift(agent)) & is_fresh
 
-    This has no branches, so that the processor can fetch many agents at once.
-    """
-    check, track = tables.checks[slot], tables.published[slot]
-    same = (check.id == agent.id) & (check.signs == _signs(agent)) & (check.shift == _shift(agent))
-    driven = agent.odometer - check.odometer
-    tracked = extrapolate(track, track_seconds(track, tables.now))[5] - check.tracked
-    return same & (tables.now.tick < check.refresh_tick) & is_within_tolerance(check, driven, tracked)
+
+@compiler.inner
+def _tracked(tables: TrackTables, slot: int) -> float:
+    """How far a track has come since its agent's pose was last worked out."""
+    track = tables.published[slot]
+    return extrapolate(track, track_seconds(track, tables.now))[5] - tables.checks[slot].tracked
 
 
 @compiler.inner
 def _keeps_to_its_lane(agent: Row) -> bool:
-    is_steady = agent.odometer - agent.length >= agent.shift_end and not agent.reaction & FALLEN
-    tows = agent.flags & LARGE and agent.next_carriage >= 0
-    return agent.kind in (DRIVE, WALK) and is_steady and not tows
+    """Whether its place follows from its odometer, its lanes and its present sideways move alone."""
+    is_steady = agent.odometer - agent.length >= agent.shift_end
+    manoeuvres = agent.flags & (PASSING | TO_BAY | TURNING_BACK) or agent.orders & DASHING
+    is_swerving = manoeuvres or agent.reaction & (ASKEW | SHAKEN)
+    return not agent.reaction & FALLEN and (is_steady or not is_swerving)

@@ -21,7 +21,8 @@ CHECK = np.dtype(
     [
         ("id", "i8"),
         ("odometer", "f8"),
-        ("refresh_tick", "i8"),
+        ("refresh_tick", "u4"),  # its low bits
+        ("lead", "i4"),  # the slot whose odometer moves it: its own, or its tractor's
         ("tracked", "f4"),  # how far along its track it should have been
         ("reach", "f4"),  # metres of its lane that have been compared with the track
         # How far it was ahead of its track and to the side, and the most that those grow by in a metre.
@@ -29,7 +30,7 @@ CHECK = np.dtype(
         ("veer", "f4"),  # how far the track leaves its level tangent in a metre, over a short way
         ("shift", "f4"),
         ("signs", "i4"),
-        ("spare", "i4"),
+        ("rounding", "f4"),  # metres that its track has been moved by, in being timed anew
     ]
 )
 

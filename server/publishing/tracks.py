@@ -26,6 +26,8 @@ RETRACK = 0.17  # a track this far out is replaced at once, so that its next che
 HEADING_TOLERANCE = 0.15  # radians
 PITCH_TOLERANCE = 0.2
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
+LASTING = 1.0
+ARC_ROUNDING = 0.004  # metres, from a rounded heading and the series for an arc
 VIEW_MARGIN = 100.0  # metres that an agent and a camera may close on each other while a list is in use
 MAX_TRACK_AGE = TICK_WRAP // 2
 _PLAYER, _BEACON = int(Show.PLAYER), int(Show.BEACON)
@@ -57,11 +59,18 @@ def publish_agent(tables: TrackTables, cursor: Row, pose: Row) -> tuple[float, f
         _set_track(track, pose, tables.now.tick)
         x, y, z = track.x * PLACE_UNIT, track.y * PLACE_UNIT, track.z * PLACE_UNIT
         heading, tracked = track.heading * ANGLE_UNIT, 0.0
+    list_update(tables, cursor, pose.slot, look, is_new)
+    return x, y, z, heading, tracked
+
+
+@compiler.inner
+def list_update(tables: TrackTables, cursor: Row, slot: int, look: int, is_new: bool) -> None:
+    """Lists a slot for the frame, if its track is new or its look has changed."""
+    track = tables.published[slot]
     if is_new or look != track.look:
         track.look, track.handle = look, is_new
-        tables.updated[cursor.updates], tables.updates[cursor.updates] = pose.slot, track
+        tables.updated[cursor.updates], tables.updates[cursor.updates] = slot, track
         cursor.updates += 1
-    return x, y, z, heading, tracked
 
 
 @compiler.inner
@@ -99,18 +108,35 @@ def _has_drifted(track: Row, pose: Row, x: float, y: float, z: float, heading: f
 
 @compiler.inner
 def _set_track(track: Row, pose: Row, tick: int) -> None:
-    track.tick = tick & (TICK_WRAP - 1)
-    track.x = _steps(pose.x, PLACE_UNIT, _I32)
-    track.y = _steps(pose.y, PLACE_UNIT, _I32)
-    track.z = _steps(pose.z, PLACE_UNIT, _I32)
-    track.heading = _steps(pose.heading, ANGLE_UNIT, _I32)  # wraps round in 16 bits
+    _set_start(track, tick, pose.x, pose.y, pose.z, pose.heading, pose.speed, pose.accel)
     track.pitch = _steps(pose.pitch, ANGLE_UNIT, _I16)
-    track.speed = _steps(pose.speed, SPEED_UNIT, _I16)
     track.curvature = (
         _steps(pose.turn_rate / pose.speed, CURVATURE_UNIT, _I16) if abs(pose.speed) > CRAWL else 0
     )
+
+
+@compiler.inner
+def retime_track(track: Row, tick: int, metres: float, speed: float, accel: float) -> float:
+    """Starts a track anew from so far along its own arc. Returns the most that rounding has moved that by."""
+    track.speed, track.accel = round(1 / SPEED_UNIT), 0  # so that seconds are metres
+    x, y, z, heading, _, _ = extrapolate(track, metres)
+    _set_start(track, tick, x, y, z, heading, speed, accel)
+    x, y, z = x - track.x * PLACE_UNIT, y - track.y * PLACE_UNIT, z - track.z * PLACE_UNIT
+    return math.sqrt(x * x + y * y + z * z) + ARC_ROUNDING * (track.curvature != 0)
+
+
+@compiler.inner
+def _set_start(
+    track: Row, tick: int, x: float, y: float, z: float, heading: float, speed: float, accel: float
+) -> None:
+    track.tick = tick & (TICK_WRAP - 1)
+    track.x = _steps(x, PLACE_UNIT, _I32)
+    track.y = _steps(y, PLACE_UNIT, _I32)
+    track.z = _steps(z, PLACE_UNIT, _I32)
+    track.heading = _steps(heading, ANGLE_UNIT, _I32)  # wraps round in 16 bits
+    track.speed = _steps(speed, SPEED_UNIT, _I16)
     # One that stands with its brakes on must not roll backwards.
-    track.accel = 0 if track.speed == 0 and pose.accel < 0 else _steps(pose.accel, ACCEL_UNIT, _I8)
+    track.accel = 0 if track.speed == 0 and accel < 0 else _steps(accel * LASTING, ACCEL_UNIT, _I8)
 
 
 @compiler.inner

@@ -21,7 +21,15 @@ from lanelife.clients.protocol.records import (
 )
 from lanelife.kernel.jit import Row, prefetch
 from lanelife.server.link.frames import HYSTERESIS
-from lanelife.server.streaming.grid import PARKED_METRES, bucket_of, cell_code, cell_of, has_bit, parked_bucket, set_bit
+from lanelife.server.streaming.grid import (
+    PARKED_METRES,
+    bucket_of,
+    cell_code,
+    cell_of,
+    has_bit,
+    parked_bucket,
+    set_bit,
+)
 from lanelife.server.streaming.tables import BANDS, STANDS, VACANT, InterestTables, compiler
 
 NEAR = 150.0  # metres within which nothing is thinned
@@ -118,12 +126,12 @@ def _distance_squared(viewpoint: Row, spot: Row) -> float:
 
 
 @compiler.inner
-def _review_known(tables: InterestTables, row: int, all_moving: bool, far_too: bool, parked_too: bool) -> None:
+def _review_known(tables: InterestTables, row: int, in_full: bool, far_too: bool, parked_too: bool) -> None:
     now, viewpoint = tables.round, tables.viewpoints[row]
     for handle in range(viewpoint.handles - 1, -1, -1):
         known = tables.known[row * now.max_visible + handle]
         if known.slot >= 0 and (
-            parked_too if known.put_off == STANDS else all_moving or has_bit(tables.touched, known.slot)
+            parked_too if known.put_off == STANDS else in_full or has_bit(tables.touched, known.slot)
         ):
             spot = tables.spots[known.slot]
             distance = _distance_squared(viewpoint, spot)

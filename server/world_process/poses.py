@@ -87,6 +87,7 @@ class Poses:
         self._submitted = self._table["pose"].copy()
         self._rows: dict[int, int] = {}
         self._arrived: list[Reports] = []
+        self._followed: tuple[object, object] = None, None  # the bodies and the catalog, as last seen
         self._applied = self._clock()
 
     def camera(self, player: int) -> Position | None:
@@ -107,8 +108,7 @@ class Poses:
     def adopt(self, player: int) -> Position | None:
         """Takes a player's pose from the world, after a command or a restart has set it there."""
         world = self._source.world
-        observers = world.observers()
-        for found in observers[observers["observer"] == player]:
+        for found in world.observers(player):
             is_new, row = player not in self._rows, self._row_for(player)
             entry = self._table[row]
             if self.has_body(player):
@@ -117,7 +117,7 @@ class Poses:
                 entry["stale_until"] = self._clock() + STALE_SECONDS
             entry["pose"] = self._submitted[row] = [found[name] for name in POSE_FIELDS]
             entry["timing"] = np.zeros((), report_timing.TIMING)
-            self._fit(row, world.bodies().get(player), world.catalog)
+            self._fit(row, world.bodies(player).get(player), world.catalog)
             entry["slack"], entry["body_moved"] = (
                 entry["speed_limit"] * SLACK_SECONDS / 2,
                 self._clock(),
@@ -130,6 +130,9 @@ class Poses:
         """Notices the bodies that an admin or a reload has removed or resized."""
         world = self._source.world
         bodies = world.bodies()
+        if bodies == self._followed[0] and world.catalog is self._followed[1]:
+            return
+        self._followed = bodies, world.catalog
         sizes = [(each.length, each.width) for each in world.catalog.types]
         known = self._table["size"].tolist()
         for player, row in self._rows.items():

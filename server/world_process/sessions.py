@@ -100,8 +100,7 @@ class Sessions:
             submit_quietly(self._source, NamePlayer(player, session.name, session.player_key))
 
     def new_player(self) -> int:
-        taken = set(self._source.world.observers()["observer"].tolist())  # an admin may add observers too
-        while self._next_player in taken:
+        while len(self._source.world.observers(self._next_player)):  # an admin may add observers too
             self._next_player += 1
         self._next_player += 1
         self._source.note(_NEXT_PLAYER, self._next_player)

@@ -112,7 +112,7 @@ class PlayerCommands:
     @command("player.teleport", "player")
     def teleport(self, session: Session, to: Teleport) -> Ticket:
         world, observer = self._source.world, own_observer(session, None)
-        if (body := world.bodies().get(observer)) is None:
+        if (body := world.bodies(observer).get(observer)) is None:
             raise InputError("you have no body to teleport, and a camera may go anywhere")
         return self._place(session, observer, world.catalog.types[body[1]], to.pos, to.heading, True)
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from lanelife.kernel.agents.prefetching import FITS_IN_CACHE
-from lanelife.kernel.agents.state import AGENT, BATCH_SIZE
+from lanelife.kernel.agents.scratch_records import BATCH_SIZE
+from lanelife.kernel.agents.state import AGENT
 from lanelife.kernel.arrays import CACHE_LINE
 from support.watcher import Watcher
 from support.worlds import crossroads, empty_world, put, road, world_of

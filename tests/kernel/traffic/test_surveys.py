@@ -1,7 +1,7 @@
 import numpy as np
 
 from lanelife.kernel import commands
-from lanelife.kernel.agents.state import SURVEYED_PIECES
+from lanelife.kernel.agents.scratch_records import SURVEYED_PIECES
 from support.worlds import do, grid, report, road, world_of
 
 
