@@ -5,7 +5,7 @@ Only read the tables. Their shape changes from release to release.
 """
 
 from lanelife.kernel.agents.legs import leg_at
-from lanelife.kernel.agents.places import body_span, shift_at
+from lanelife.kernel.agents.places import body_span, shifted
 from lanelife.kernel.agents.prefetching import ID_LINE, fetch_poses
 from lanelife.kernel.agents.state import (
     ASKEW,
@@ -26,7 +26,7 @@ from lanelife.kernel.agents.state import (
     Sim,
 )
 from lanelife.kernel.engine.poses import SIGNAL_AHEAD, STANDING, is_braking, write_pose
-from lanelife.kernel.graph.lane_geometry import segment_at
+from lanelife.kernel.graph.lane_geometry import point_on, segment_at
 from lanelife.kernel.graph.records import CONNECTOR
 from lanelife.kernel.world import World
 
@@ -55,8 +55,9 @@ __all__ = [
     "fetch_poses",
     "is_braking",
     "leg_at",
+    "point_on",
     "segment_at",
-    "shift_at",
+    "shifted",
     "tables_of",
     "write_pose",
 ]

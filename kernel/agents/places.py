@@ -79,6 +79,21 @@ def turning_pose(
 
 
 @jit.inner
+def shifted(
+    agent: Row, nose: float, length: float, x0: float, z0: float, x1: float, z1: float
+) -> tuple[float, float, float, float]:
+    """A body's middle, and the chord from its tail to its nose, given where those two are on its lanes."""
+    dx, dz = x1 - x0, z1 - z0
+    x, z = (x0 + x1) / 2, (z0 + z1) / 2
+    if agent.shift_to != 0 or nose - length < agent.shift_end:
+        # The chord shrinks where a walker doubles back, and takes the offset smoothly through zero.
+        front, back = shift_at(agent, nose) / length, shift_at(agent, nose - length) / length
+        x, z = x - dz * (front + back) / 2, z + dx * (front + back) / 2
+        dx, dz = dx - dz * (front - back), dz + dx * (front - back)
+    return x, z, dx, dz
+
+
+@jit.inner
 def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, float, float]:
     """An agent's centre x, y, z, its direction dx, dz, its grade, and its turn in radians a metre."""
     agent = sim.agents[slot]
@@ -95,13 +110,7 @@ def body_pose(sim: Sim, slot: int) -> tuple[float, float, float, float, float, f
     facing = -1.0 if agent.flags & FLIPPED else 1.0
     x1, y1, z1, dx1, dz1 = route_point(sim, agent, nose)
     x0, y0, z0, dx0, dz0 = route_point(sim, agent, nose - length)
-    dx, dz = x1 - x0, z1 - z0
-    x, z = (x0 + x1) / 2, (z0 + z1) / 2
-    if agent.shift_to != 0 or nose - length < agent.shift_end:
-        # The chord shrinks where a walker doubles back, and takes the offset smoothly through zero.
-        front, back = shift_at(agent, nose) / length, shift_at(agent, nose - length) / length
-        x, z = x - dz * (front + back) / 2, z + dx * (front + back) / 2
-        dx, dz = dx - dz * (front - back), dz + dx * (front - back)
+    x, z, dx, dz = shifted(agent, nose, length, x0, z0, x1, z1)
     chord = np.sqrt(dx * dx + dz * dz)
     if chord < 1e-3:
         return x, y1, z, dx1, dz1, 0.0, 0.0

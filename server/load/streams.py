@@ -60,7 +60,7 @@ class ZmtpClient(StreamClient):
     def drive(self, pos: Position, heading: float, speed: float, now: float) -> bool:
         """Reads the snapshots that have come, and reports a body with the camera on it.
 
-        That is all that `poll` does on most turns, in a third of its time. Returns False, having sent nothing,
+        That is all that `poll` does on most turns, at a higher cost. Returns False, having sent nothing,
         if `poll` is needed.
         """
         if self.link is not _CONNECTED or self._unread or now - self._heard > SILENCE_SECONDS:

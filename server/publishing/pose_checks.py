@@ -31,11 +31,13 @@ from lanelife.kernel.lowlevel import (
     write_pose,
 )
 from lanelife.kernel.views import Show, State
-from lanelife.server.publishing.drift import bound_drift, bound_line, is_within
+from lanelife.server.publishing.drift import bound_drift, is_within
+from lanelife.server.publishing.paths import trace_line, trace_path
 from lanelife.server.publishing.tables import TrackTables, compiler
 from lanelife.server.publishing.tracks import (
     RETRACK,
     TOLERANCE,
+    curvature_of,
     extrapolate,
     list_update,
     publish_agent,
@@ -48,7 +50,7 @@ REFRESH_SECONDS = (2.6, 2.9, 3.1, 3.4)
 SETTLE_SECONDS, SETTLING_SHARE = 2.0, 0.2  # more often for one that has just stopped, or is dwelling
 GROUP, FETCH_AHEAD = 32, 48  # agents whose rows are fetched together, and slots
 LEAD = 3
-RETIMED_WITHIN = 0.12  # metres: one that may be further off its arc gets a new one
+RETIMED_WITHIN = 0.13  # metres: one that may be further off its arc gets a new one
 _BRAKING, _TICKS = int(Show.BRAKING), 2**32
 _WAIT, _DWELL = int(State.WAIT), int(State.DWELL)
 
@@ -62,11 +64,12 @@ def publish_slots(
     end: int,
     due: NDArray[np.int32],
     poses: NDArray[np.void],
+    path: NDArray[np.void],
 ) -> None:
     """Publishes a range of slots, which threads may do for different ranges at once.
 
-    `due` is scratch for one batch, whose rows stay in the cache from one stage to the next, and `poses` for
-    one pose.
+    `due` is scratch for one batch, whose rows stay in the cache from one stage to the next, and `poses` and
+    `path` for one agent.
     """
     for start in range(first, end, len(due)):
         count = _list_due(sim, tables, cursor[0], start, min(start + len(due), end), due)
@@ -76,28 +79,27 @@ def publish_slots(
                 fetch_poses(sim, due, index, min(index + GROUP, count))
             prefetch_line(tables.occupants, due[min(index + LEAD, count - 1)], 0)
             write_pose(sim, due[index], poses[0])
-            _publish(sim, tables, cursor[0], poses[0])
+            _publish(sim, tables, cursor[0], poses[0], path)
 
 
 @compiler.inner
-def _publish(sim: Sim, tables: TrackTables, cursor: Row, pose: Row) -> None:
-    x, y, z, heading, tracked = publish_agent(tables, cursor, pose)
-    own, check, track = sim.agents[pose.slot], tables.checks[pose.slot], tables.published[pose.slot]
+def _publish(sim: Sim, tables: TrackTables, cursor: Row, pose: Row, path: NDArray[np.void]) -> None:
+    own, check, now = sim.agents[pose.slot], tables.checks[pose.slot], tables.now
     check.lead = own.lead if own.kind == CARRIAGE else pose.slot
-    agent = sim.agents[check.lead]
-    check.refresh_tick = tables.now.tick + round(
-        _refresh_seconds(agent, tables.now, pose) * tables.now.tick_rate
-    )
+    agent, count, curvature, sure = sim.agents[check.lead], 0, curvature_of(pose), 0.0
+    if agent.kind in (DRIVE, WALK) and _keeps_to_its_lane(agent):
+        count, curvature, sure = trace_path(sim, own, agent, pose, path)
+    elif agent.kind == FLY and agent.errand and not agent.reaction:
+        count, sure = 1, trace_line(agent, path[0])
+    x, y, z, heading, tracked = publish_agent(tables, cursor, pose, curvature)
+    check.refresh_tick = now.tick + round(_refresh_seconds(agent, now, pose) * now.tick_rate)
     check.id, check.odometer, check.tracked, check.rounding = own.id, agent.odometer, tracked, 0.0
     check.signs, check.shift = _signs(agent), _shift(agent)
-    x, y, z = pose.x - x, pose.y - y, pose.z - z
-    if agent.kind in (DRIVE, WALK) and _keeps_to_its_lane(agent):
-        bound_drift(sim, own, agent, check, track, heading, x, y, z)
-    elif agent.kind == FLY and agent.errand and not agent.reaction:
-        bound_line(agent, check, track, heading, x, y, z)
-    else:
-        check.along = check.across = check.veer = 0.0
-        check.reach = 0.0 if agent.kind == PROP else -1.0
+    bound_drift(
+        check, tables.published[pose.slot], path[:count], sure, heading, pose.x - x, pose.y - y, pose.z - z
+    )
+    if not count and agent.kind != PROP:
+        check.reach = -1.0
 
 
 @compiler.entry
@@ -126,7 +128,11 @@ def _list_due(
             (check.id == agent.id) & _is_unchanged(check, tables.now, agent) & (check.signs == _signs(agent))
         )
         driven = agent.odometer - check.odometer
-        count += present & (not (is_same & is_within(check, driven, _tracked(tables, slot), TOLERANCE)))
+        count += present & (
+            not (
+                is_same & is_within(check, tables.published[slot], driven, _tracked(tables, slot), TOLERANCE)
+            )
+        )
     cursor.removals = removals
     return count
 
@@ -153,10 +159,10 @@ def _retime(sim: Sim, tables: TrackTables, cursor: Row, slot: int) -> bool:
     signs, driven, tracked = _signs(agent), agent.odometer - check.odometer, _tracked(tables, slot)
     if not _is_unchanged(check, tables.now, agent) or signs | 1 != check.signs | 1:
         return False
-    is_new = not is_within(check, driven, tracked, TOLERANCE if signs == check.signs else RETRACK)
+    is_new = not is_within(check, track, driven, tracked, TOLERANCE if signs == check.signs else RETRACK)
     if is_new:
         along = driven + check.along
-        if not is_within(check, driven, along, RETIMED_WITHIN):
+        if not is_within(check, track, driven, along, RETIMED_WITHIN):
             return False
         check.rounding += retime_track(
             track, tables.now.tick, check.tracked + along, agent.speed, agent.accel

@@ -27,13 +27,14 @@ CHECK = np.dtype(
         ("reach", "f4"),  # metres of its lane that have been compared with the track
         # How far it was ahead of its track and to the side, and the most that those grow by in a metre.
         *((name, "f4") for name in ("along", "across", "along_growth", "across_growth")),
-        ("veer", "f4"),  # how far the track leaves its level tangent in a metre, over a short way
+        ("knee", "f4"),  # metres before `across` starts to grow
         ("shift", "f4"),
         ("signs", "i4"),
         ("rounding", "f4"),  # metres that its track has been moved by, in being timed anew
     ]
 )
 
+PATH_POINT = np.dtype([(name, "f8") for name in ("x", "y", "z", "dx", "dz", "metres")])
 PUBLICATION = np.dtype([(name, "i8") for name in ("tick", "tick_rate", "body_layer")])
 # Where a range of slots writes its next row of each kind. Each starts at the range's first slot.
 CURSOR = np.dtype(

@@ -16,11 +16,11 @@ from lanelife.server.link.frames import BODY_RADIUS, HYSTERESIS, SNAPSHOT_RATE, 
 from lanelife.server.publishing.descriptions import radii_of
 from lanelife.server.publishing.parked_class import ParkedClass
 from lanelife.server.publishing.pose_checks import publish_slots, write_poses
-from lanelife.server.publishing.tables import BY_SLOT, CURSOR, TrackTables
+from lanelife.server.publishing.tables import BY_SLOT, CURSOR, PATH_POINT, TrackTables
 from lanelife.server.publishing.tracks import list_in_view, publish_poses
 
 RANGE, BATCH = 16_384, 1024  # slots that a thread takes at a time, and that it works through at a time
-FEWEST_SLOTS = 1024
+FEWEST_SLOTS, PATH_POINTS = 1024, 24
 _NO_SLOTS = np.zeros(0, np.int64)
 
 
@@ -60,7 +60,10 @@ class TrackPublisher:
         cursors = _cursors([*firsts, self._parked_base])
 
         def publish_range(index: int) -> None:
-            first, scratch = firsts[index], (np.empty(BATCH, np.int32), np.empty(1, POSE))
+            first, scratch = (
+                firsts[index],
+                (np.empty(BATCH, np.int32), np.empty(1, POSE), np.empty(PATH_POINTS, PATH_POINT)),
+            )
             publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
 
         follows = has_parked or self._parked.slots > 0

@@ -26,7 +26,6 @@ RETRACK = 0.17  # a track this far out is replaced at once, so that its next che
 HEADING_TOLERANCE = 0.15  # radians
 PITCH_TOLERANCE = 0.2
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
-LASTING = 1.0
 ARC_ROUNDING = 0.004  # metres, from a rounded heading and the series for an arc
 VIEW_MARGIN = 100.0  # metres that an agent and a camera may close on each other while a list is in use
 MAX_TRACK_AGE = TICK_WRAP // 2
@@ -39,12 +38,19 @@ extrapolate = compiler.inner(tracks.extrapolate)
 @compiler.entry
 def publish_poses(tables: TrackTables, cursor: NDArray[np.void], poses: NDArray[np.void]) -> None:
     for pose in poses:
-        publish_agent(tables, cursor[0], pose)
+        publish_agent(tables, cursor[0], pose, curvature_of(pose))
 
 
 @compiler.inner
-def publish_agent(tables: TrackTables, cursor: Row, pose: Row) -> tuple[float, float, float, float, float]:
-    """Lists what has changed of one agent.
+def curvature_of(pose: Row) -> float:
+    return pose.turn_rate / pose.speed if abs(pose.speed) > CRAWL else 0.0
+
+
+@compiler.inner
+def publish_agent(
+    tables: TrackTables, cursor: Row, pose: Row, curvature: float
+) -> tuple[float, float, float, float, float]:
+    """Lists what has changed of one agent. A new track gets this curvature.
 
     Returns where its track now has it: x, y, z, heading and distance covered.
     """
@@ -56,7 +62,9 @@ def publish_agent(tables: TrackTables, cursor: Row, pose: Row) -> tuple[float, f
     state = pose.state & STATE_MASK  # so that one that is parking is moving, to a client
     look = (pose.show & SHOW_MASK) | (state << STATE_SHIFT)
     if is_new:
-        _set_track(track, pose, tables.now.tick)
+        _set_start(track, tables.now.tick, pose.x, pose.y, pose.z, pose.heading, pose.speed, pose.accel)
+        track.pitch = _steps(pose.pitch, ANGLE_UNIT, _I16)
+        track.curvature = _steps(curvature, CURVATURE_UNIT, _I16)
         x, y, z = track.x * PLACE_UNIT, track.y * PLACE_UNIT, track.z * PLACE_UNIT
         heading, tracked = track.heading * ANGLE_UNIT, 0.0
     list_update(tables, cursor, pose.slot, look, is_new)
@@ -107,15 +115,6 @@ def _has_drifted(track: Row, pose: Row, x: float, y: float, z: float, heading: f
 
 
 @compiler.inner
-def _set_track(track: Row, pose: Row, tick: int) -> None:
-    _set_start(track, tick, pose.x, pose.y, pose.z, pose.heading, pose.speed, pose.accel)
-    track.pitch = _steps(pose.pitch, ANGLE_UNIT, _I16)
-    track.curvature = (
-        _steps(pose.turn_rate / pose.speed, CURVATURE_UNIT, _I16) if abs(pose.speed) > CRAWL else 0
-    )
-
-
-@compiler.inner
 def retime_track(track: Row, tick: int, metres: float, speed: float, accel: float) -> float:
     """Starts a track anew from so far along its own arc. Returns the most that rounding has moved that by."""
     track.speed, track.accel = round(1 / SPEED_UNIT), 0  # so that seconds are metres
@@ -136,7 +135,7 @@ def _set_start(
     track.heading = _steps(heading, ANGLE_UNIT, _I32)  # wraps round in 16 bits
     track.speed = _steps(speed, SPEED_UNIT, _I16)
     # One that stands with its brakes on must not roll backwards.
-    track.accel = 0 if track.speed == 0 and accel < 0 else _steps(accel * LASTING, ACCEL_UNIT, _I8)
+    track.accel = 0 if track.speed == 0 and accel < 0 else _steps(accel, ACCEL_UNIT, _I8)
 
 
 @compiler.inner
