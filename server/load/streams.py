@@ -56,6 +56,7 @@ class ZmtpClient(StreamClient):
     """Speaks ZeroMQ's wire protocol as a DEALER does, with no encryption."""
 
     replica: Skimmer
+    _unread: bytes
 
     def drive(self, pos: Position, heading: float, speed: float, now: float) -> bool:
         """Reads the snapshots that have come, and reports a body with the camera on it.

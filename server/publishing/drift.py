@@ -36,7 +36,7 @@ def is_within(check: Row, track: Row, driven: float, tracked: float, tolerance: 
 def bound_drift(
     check: Row, track: Row, path: NDArray[np.void], sure: float, heading: float, x: float, y: float, z: float
 ) -> None:
-    """Follows a path beside its track, which now has this heading and is this far short of the path's start."""
+    """Follows a path beside its track, which now has this heading and is this far short of the path."""
     sin, cos = 1.0 * np.sin(np.float32(heading)), 1.0 * np.cos(np.float32(heading))
     curvature, pitch = track.curvature * CURVATURE_UNIT, track.pitch * ANGLE_UNIT
     first_along, across = _resolved(x, y, z, sin, cos)

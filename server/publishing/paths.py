@@ -1,4 +1,4 @@
-"""Traces the path that an agent's middle will take along its lanes, and finds the arc that suits it longest."""
+"""Traces the path that an agent's middle will take along its lanes, and fits an arc to it."""
 
 import math
 
@@ -113,7 +113,7 @@ def _longest_step(agent: Row) -> float:
 def _metres_to_a_change(
     sim: Sim, agent: Row, nose_room: float, tail_room: float, tail: float, length: float
 ) -> float:
-    """The metres until its lane ends, beyond which it may change its mind, or until an indicator may switch."""
+    """The metres to its lane's end, beyond which it may change its mind, or until an indicator switches."""
     if agent.kind != DRIVE:
         return nose_room
     is_turning = sim.lanes[sim.legs[leg_at(sim, agent, tail)].lane].flags & CONNECTOR
