@@ -1,4 +1,4 @@
-"""Measures baking and loading maps: `python benchmarks/maps.py first-tick|tile|every-file|borders`.
+"""Measures baking and loading maps: `python benchmarks/maps.py first-tick|start-up|tile|every-file|borders`.
 
 `first-tick` needs SUMO: `uv sync --group benchmark`.
 """
@@ -22,9 +22,14 @@ from lanelife.server.baking.formats import is_elevation
 from lanelife.server.baking.geometry.bounds import Tile
 from lanelife.server.baking.options import BakeOptions
 from lanelife.server.baking.pipeline.bake import bake_map
+from lanelife.server.hosting.spawn import server_process
 
 PARIS = (8298, 5634)  # the north-west tile of the four, at zoom 14
 SMALL = MAPS / "manchester-kingsway.osm"
+EACH_FORMAT = (
+    *(SMALL.name, "bayreuth-north.osm.bz2", CITIES["portland"].name, "nairobi-roads.geojson"),
+    *(PARIS_TILES[0].name, "monaco-protomaps.pmtiles", "half-moon-bay-protomaps.pmtiles"),
+)
 
 
 def first_tick(scratch: Path) -> Iterator[object]:
@@ -34,6 +39,24 @@ def first_tick(scratch: Path) -> Iterator[object]:
     from peer_sumo import netconvert_command
 
     yield "netconvert", measured(*netconvert_command(CITIES["porto"], scratch / "net.xml"))
+
+
+def start_up(scratch: Path) -> Iterator[object]:
+    """The seconds that each command takes to finish, or to begin serving, on each format."""
+    network = scratch / "network.json"
+
+    def serving(file: Path) -> float:
+        started = time.perf_counter()
+        with server_process(file, save=scratch / f"{started}.lanelife"):
+            return round(time.perf_counter() - started, 2)
+
+    measured(*LANELIFE, "run", SMALL, "--ticks", 1, "--bots", 1)  # compiles
+    serving(SMALL)
+    for file in (*(MAPS / name for name in EACH_FORMAT), CITIES["porto"], network):  # that is Porto's
+        commands = {"validate": [], "run": ["--ticks", 1, "--bots", 1]}
+        commands |= {} if file == network else {"bake": ["--out", network]}
+        seconds = {name: measured(*LANELIFE, name, file, *more)["seconds"] for name, more in commands.items()}
+        yield file.name, seconds | {"serve": serving(file)}
 
 
 def graph_cost(tiles: list[Network]) -> dict[str, float]:
@@ -93,4 +116,12 @@ def borders(scratch: Path) -> Iterator[object]:
 
 
 if __name__ == "__main__":
-    run_in_scratch({"first-tick": first_tick, "tile": tile, "every-file": every_file, "borders": borders})
+    run_in_scratch(
+        {
+            "first-tick": first_tick,
+            "start-up": start_up,
+            "tile": tile,
+            "every-file": every_file,
+            "borders": borders,
+        }
+    )

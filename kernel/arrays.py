@@ -148,17 +148,18 @@ def hash_rows(*columns: Any) -> Array:
     return key
 
 
-def aligned_zeros(rows: int, row: DTypeLike) -> NDArray[Any]:
+def aligned_zeros(rows: int, row: DTypeLike, *, sparse: bool = False) -> NDArray[Any]:
     """An array of zeros that starts on a cache line.
 
-    NumPy's start 16 bytes in, so a row of one line lies on two.
+    NumPy's start 16 bytes in, so a row of one line lies on two. A large table gets huge pages, unless it
+    is `sparse`: used a little here and there.
     """
     size = rows * np.dtype(row).itemsize
     if size >= LARGE_TABLE and sys.platform == "linux":
         # Pages of its own cost nothing until they are used. glibc would clear a gap in its heap, all at once.
         pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
         with suppress(OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE)
+            pages.madvise(mmap.MADV_NOHUGEPAGE if sparse else mmap.MADV_HUGEPAGE)
         return np.frombuffer(pages, row)
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(row)

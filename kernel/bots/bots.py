@@ -52,10 +52,13 @@ class Bots:
         if not long_enough.any():
             raise InputError("--bots: this world has no way for a bot to stand by")
         self._starts = np.flatnonzero(long_enough & (way_class == way_class[long_enough].min()))
-        circuit = strong_components(*lane_steps(lanes, sim.following), len(lanes))
-        self._on_circuit = (np.bincount(circuit, lanes["length"])[circuit] > SMALLEST_CIRCUIT) & (
-            np.bincount(circuit)[circuit] > 1
-        )
+        # A bot keeps to one class of way, and most of a city's lanes are paths.
+        own = np.flatnonzero(lanes["way_class"] == way_class[self._starts[0]])
+        source, target = lane_steps(lanes.take(own), sim.following)
+        circuit = strong_components(source, np.searchsorted(own, target), len(own))
+        is_long = (np.bincount(circuit, lanes["length"][own]) > SMALLEST_CIRCUIT) & (np.bincount(circuit) > 1)
+        self._on_circuit = np.zeros(len(lanes), bool)
+        self._on_circuit[own] = is_long[circuit]
         self._roads = self._world.core.road_network
         self._appeal = np.zeros(len(self._world.core.road_network.graph.junctions))
         approach = (lanes["flags"] & (r.CONNECTOR | r.CLOSED) == 0) & (lanes["way_class"] == r.ROAD)

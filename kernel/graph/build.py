@@ -131,12 +131,12 @@ def _build(
     del walks
     lanes, points, following = laid.lanes, laid.points, laid.following
 
-    overlaps = find_overlaps(lanes, points, following, design_vehicles, budget)
-    reachability.close_paths_in_roads(lanes, following, overlaps)
+    overlaps = [find_overlaps(lanes, points, following, design_vehicles, budget)]  # to be let go of early
+    reachability.close_paths_in_roads(lanes, following, overlaps[0])
     release_memory(len(points))
 
     def settle() -> tuple[Array, Array]:
-        conflicts = conflict_table(lanes, overlaps)
+        conflicts = conflict_table(lanes, overlaps.pop())
         return conflicts, _controlled_stretches(lanes, lines, conflicts, junctions.table, lights)
 
     (conflicts, stretches), (cells, first_piece, pieces), (stops, owner, unserved) = side_by_side(

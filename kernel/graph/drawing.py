@@ -42,11 +42,12 @@ def draw_lanes(
         points[done : done + len(lines.xyz)] = lines.xyz
         done += len(lines.xyz)
         beside += [_parking_lanes(lanes, lines, side) for side in (-1, 1) if parking]
+    points.resize((done + sum(len(each) for _, each in beside), 3), refcheck=False)  # with no copy, as a rule
     for some, their_points in beside:
         some["first"] += done
         strips.append(some)
+        points[done : done + len(their_points)] = their_points
         done += len(their_points)
-    points = np.concatenate([points, *(each for _, each in beside)]) if beside else points
     return Drawing(joined_tables(*strips), points, joined_tables(*marks))
 
 

@@ -14,7 +14,7 @@ from attrs import frozen
 
 from lanelife.kernel.agents.parking_records import BAY_CHANGE
 from lanelife.kernel.agents.state import Sim
-from lanelife.kernel.arrays import Array
+from lanelife.kernel.arrays import Array, aligned_zeros
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.commands import AddObserver
 from lanelife.kernel.documents.schema import unstructure
@@ -32,13 +32,14 @@ HASH_DIGITS = 32
 _SMALL_TABLES = ("clock", "removed", "observers", "conducts", "rings", "runways", "guides", "itineraries")
 _ROWS_IN_USE = {"agents": "slots", "legs": "legs_made", "waits": "waits_made"}
 _GROWTH = 1.1  # between warming the buffers and using them
+_MOST_SLOTS_KEPT = 30_000  # the buffers of a larger world are not worth their memory between keyframes
 
 Buffers = dict[str, Array]
 
 
 def _buffer(buffers: Buffers, name: str, table: Array) -> Array:
     if len(buffers.get(name, ())) < table.nbytes:
-        buffers[name] = np.empty(table.nbytes, np.uint8)
+        buffers[name] = aligned_zeros(table.nbytes, np.uint8)
     return buffers[name]
 
 
@@ -61,9 +62,8 @@ def _take(spares: list[Buffers] | None) -> Buffers:
 class HeldState:
     """A world's tables, held until they are exported.
 
-    With `spares` it copies what a tick would change, into buffers that it hands back there when done.
-
-    Fresh memory would cost more than the copy does.
+    With `spares` it copies what a tick would change, into buffers from there, since fresh memory would cost
+    more than the copy does. A small world's go back there when it is done.
     """
 
     def __init__(self, sim: Sim, catalog: Catalog, spares: list[Buffers] | None) -> None:
@@ -86,8 +86,9 @@ class HeldState:
 
     def exported(self) -> dict[str, Any]:
         if isinstance(self._source, Sim):
+            is_small = self._source.clock["slots"][0] <= _MOST_SLOTS_KEPT
             self._source = export_state(self._source, self._catalog, self._marked) | self._loans
-            if self._spares == []:
+            if self._spares == [] and is_small:
                 self._spares.append(self._buffers)
             self._buffers = {}
         return self._source

@@ -8,6 +8,7 @@ from lanelife.kernel.agents import people_records as p
 from lanelife.kernel.agents.state import FREE, Sim
 from lanelife.kernel.arrays import (
     Array,
+    aligned_zeros,
     among,
     distinct,
     expand,
@@ -147,7 +148,7 @@ def _make(setup: Setup, road_network: RoadNetwork, catalog: Catalog, has_lines: 
     sim = empty_sim(setup, road_network, catalog)
     sim.walls, sim.wall_cells = walls, cells
     # The operating system lends memory only for the rows that are used.
-    sim.line_links, sim.halts = np.zeros(MOST_LINE_LINKS, p.LINE_LINK), np.zeros(MOST_LINE_LINKS, p.HALT)
+    sim.line_links, sim.halts = (aligned_zeros(MOST_LINE_LINKS, row) for row in (p.LINE_LINK, p.HALT))
     for index, line in enumerate(lines):
         if vehicles[line.kind] != r.NONE:
             places = np.array(line.stops, np.float64).reshape(-1, 2)

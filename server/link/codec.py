@@ -30,7 +30,7 @@ _KINDS = {
 }
 _FIELDS = {kind: [each.name for each in attrs.fields(kind)] for kind in _KINDS.values()}
 _LAYOUT = [(name, _FIELDS[kind]) for name, kind in _KINDS.items()], frames.ARRIVAL.descr, frames.UPDATE.descr
-LINK_VERSION = f"1.{hashlib.sha256(repr(_LAYOUT).encode()).hexdigest()[:12]}"
+LINK_VERSION = f"2.{hashlib.sha256(repr(_LAYOUT).encode()).hexdigest()[:12]}"
 """A relay and its origin must agree on it.
 
 Raise its number when a field changes its meaning but not its name.

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import records
 
 SNAPSHOT_RATE = 20
+LANE_STEP = 1 / 1024  # metres: the grid that lanes lie on
 FOR_ADMINS = ("save", "problems", "processes")  # keys of the status that no frame has
 BODY_RADIUS = 600.0  # metres within which other players' bodies are sent
 HYSTERESIS = 1.1  # an agent leaves a client's view this much further out than it enters
@@ -101,10 +102,10 @@ class Frame:
 
 @frozen(eq=False)
 class Lanes:
-    """Some lanes as they are drawn: the tables of a kernel Drawing."""
+    """Some lanes as they are drawn: the tables of a kernel Drawing, with its points in half the room."""
 
     strips: NDArray[np.void]
-    points: NDArray[np.float64]
+    points: NDArray[np.signedinteger]  # in steps of LANE_STEP
     marks: NDArray[np.void]
 
 

@@ -3,11 +3,16 @@
 import itertools
 from copy import copy
 
+import numpy as np
+
+from lanelife.kernel.arrays import blocks
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.views import Drawing
 from lanelife.kernel.world import MapSnapshot
-from lanelife.server.link.frames import Lanes, MapUpdate
+from lanelife.server.link.frames import LANE_STEP, Lanes, MapUpdate
 from lanelife.server.publishing.scenery import scenery_of
+
+_POINTS_AT_ONCE = 1 << 15
 
 
 class MapPublisher:
@@ -31,4 +36,8 @@ class MapPublisher:
 
 
 def _lanes(drawing: Drawing) -> Lanes:
-    return Lanes(drawing.strips, drawing.points, drawing.marks)
+    furthest = max(drawing.points.max(initial=0), -drawing.points.min(initial=0)) / LANE_STEP
+    points = np.empty(drawing.points.shape, np.int32 if furthest < np.iinfo(np.int32).max else np.int64)
+    for some in blocks(len(points), _POINTS_AT_ONCE):
+        points[some] = np.rint(drawing.points[some] / LANE_STEP)
+    return Lanes(drawing.strips, points, drawing.marks)

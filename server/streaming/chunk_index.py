@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, ChunkKey
+from lanelife.kernel.arrays import blocks
 
 _ROW_SPAN = 1 << 32
 _RUNS_AT_ONCE = 1 << 14  # `repeat` and `reduceat` hold the GIL, which the gateway's loop needs
@@ -62,11 +63,13 @@ def gather(runs: NDArray[np.void]) -> tuple[NDArray[np.int64], NDArray[np.int64]
     return np.arange(runs["count"].sum()) + np.repeat(runs["first"] - starts, runs["count"]), starts
 
 
-def boxes(runs: NDArray[np.void], points: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
+def boxes(
+    runs: NDArray[np.void], points: NDArray[Any], unit: float = 1.0
+) -> tuple[NDArray[Any], NDArray[Any]]:
     low, high = np.empty((len(runs), 2)), np.empty((len(runs), 2))
-    for some in (slice(first, first + _RUNS_AT_ONCE) for first in range(0, len(runs), _RUNS_AT_ONCE)):
+    for some in blocks(len(runs), _RUNS_AT_ONCE):
         indices, starts = gather(runs[some])
-        places = points.take(indices, axis=0)[:, :: points.shape[1] - 1]  # x and z, with or without y
+        places = points.take(indices, axis=0)[:, :: points.shape[1] - 1] * unit  # x and z, with or without y
         low[some], high[some] = np.minimum.reduceat(places, starts), np.maximum.reduceat(places, starts)
     return low, high
 

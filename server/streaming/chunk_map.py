@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import chunks, codec
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, OVERHANG, Chunk, ChunkKey
 from lanelife.kernel.arrays import joined_tables
-from lanelife.server.link.frames import Lanes, MapUpdate
+from lanelife.server.link.frames import LANE_STEP, Lanes, MapUpdate
 from lanelife.server.streaming.chunk_index import (
     ChunkIndex,
     boxes,
@@ -35,7 +35,7 @@ def _index_strips(drawing: Lanes) -> ChunkIndex:
 
     A junction's connectors share one box, so that a viewer gets them together and can pave it.
     """
-    low, high = boxes(drawing.strips, drawing.points)
+    low, high = boxes(drawing.strips, drawing.points, LANE_STEP)
     junctions = drawing.strips["junction"].view(np.int64)
     connectors = np.flatnonzero(junctions)
     connectors = connectors[np.argsort(junctions[connectors])]
@@ -224,7 +224,7 @@ class ChunkMap:
         return Chunk(
             key_of(code),
             strips=localised(strips, chunks.STRIP, (x, z)),
-            points=(drawing.points.take(indices, axis=0) - (x, 0, z)).astype("<f4"),
+            points=(drawing.points.take(indices, axis=0) * LANE_STEP - (x, 0, z)).astype("<f4"),
             marks=localised(marks, chunks.MARK, (x, z)),
             **scenery_fields([each for each in holders if isinstance(each, IndexedScenery)], code, corner),
         )

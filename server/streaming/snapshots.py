@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import records
 from lanelife.clients.protocol.messages import Position, View
 from lanelife.clients.protocol.tracks import extrapolate
-from lanelife.kernel.arrays import among
+from lanelife.kernel.arrays import aligned_zeros, among
 from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.server.link.frames import ARRIVAL, BODY_RADIUS, UPDATE, Tracks
 from lanelife.server.streaming import tables as t
@@ -33,7 +33,7 @@ class Snapshots:
     def __init__(self, rows: int, max_visible: int) -> None:
         self._tables = tables = t.InterestTables(
             viewpoints=np.zeros(rows, t.VIEWPOINT),
-            known=np.zeros(rows * max_visible, t.KNOWN),  # pages that are never used cost nothing
+            known=aligned_zeros(rows * max_visible, t.KNOWN, sparse=True),
             band_bytes=np.zeros(t.BANDS),
             free_handles=np.zeros(max_visible),
             out=np.zeros(OUT_BYTES + max_visible * MOST_BYTES_PER_HANDLE, np.uint8),

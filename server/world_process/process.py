@@ -62,6 +62,7 @@ async def _serve(source: Source, parent: Parent, heartbeat: Heartbeat) -> InputE
     async with trio.open_nursery() as nursery:
         loop = build_loop(source, parent.settings.config, starter(nursery), stop_for_good)
         loop.gateways.accept(acceptor)
+        gc.collect()  # or what loading left would stay for good
         gc.freeze()  # the map is millions of objects that a collection would walk for nothing
         sys.setswitchinterval(SWITCH_SECONDS)
         signal.signal(signal.SIGTERM, stop)

@@ -41,10 +41,12 @@ def busiest_place(network: Network) -> tuple[Point, float]:
     around = np.zeros(len(codes))
     near = range(-CELLS_IN_SIGHT, CELLS_IN_SIGHT + 1)
     for x in near:
+        at = np.searchsorted(codes, codes + x * ROW - CELLS_IN_SIGHT).clip(max=len(codes) - 1)
         for z in near:
-            at = np.searchsorted(codes, codes + x * ROW + z).clip(max=len(codes) - 1)
             fading = (CELLS_IN_SIGHT + 1 - abs(x)) * (CELLS_IN_SIGHT + 1 - abs(z)) / (CELLS_IN_SIGHT + 1) ** 2
-            around += own[at] * (codes[at] == codes + x * ROW + z) * fading
+            is_there = codes[at] == codes + x * ROW + z
+            around += own[at] * is_there * fading
+            at = np.minimum(at + is_there, len(codes) - 1)
     cells = np.column_stack(np.divmod(codes + ROW // 2, ROW)) - (0, ROW // 2)
     central = (cells * cells).sum(axis=1).argmin()
     best = central if around[central] >= AS_BUSY * around.max() else around.argmax()

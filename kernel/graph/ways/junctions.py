@@ -1,9 +1,12 @@
 """Finds the junctions: how far each arm is cut back, and which close nodes are one junction."""
 
+from functools import partial
+
 import numpy as np
 from attrs import frozen
 
 from lanelife.kernel.arrays import Array, group_max, hash_rows
+from lanelife.kernel.graph.cores import side_by_side
 from lanelife.kernel.graph.grouping import matches
 from lanelife.kernel.graph.limits import check_arms
 from lanelife.kernel.graph.records import JUNCTION, RAIL, ROAD
@@ -34,7 +37,10 @@ class Junctions:
 
 
 def find_junctions(edges: DirectedEdges, surveyed: bool, outline: Array) -> Junctions:
-    trim, length = _wanted_trims(edges), edges.lines.length
+    length = edges.lines.length
+    trim, at_boundary = side_by_side(
+        partial(_wanted_trims, edges), partial(at_map_boundary, edges, surveyed, outline)
+    )
     crowded = trim + trim[edges.twin] + SHORTEST_LANE > length
     degree = edges.degree
     short = crowded & (length < LONGEST_INSIDE) & (edges.profile["way_class"] == ROAD)
@@ -53,7 +59,7 @@ def find_junctions(edges: DirectedEdges, surveyed: bool, outline: Array) -> Junc
     junction = of_node[edges.source[~inside]]
     check_arms(junction, edges.first_way[~inside], xyz_of(table))
     table["arms"] = np.bincount(junction, minlength=count)
-    return Junctions(table, of_node, trim, inside, at_map_boundary(edges, surveyed, outline))
+    return Junctions(table, of_node, trim, inside, at_boundary)
 
 
 def _wanted_trims(edges: DirectedEdges) -> Array:

@@ -30,8 +30,9 @@ def make_doors(
     is_shop = np.array([kind == "shop" for kind, _ in mapped])[door]
     points, outlines = points[door], outlines[building]
     is_on_wall = shapely.dwithin(points, outlines, _ON_THE_WALL)
-    inside, tree = np.flatnonzero(is_shop & ~is_on_wall), shapely.STRtree(to_geometries(streets))
-    points[inside] = _nearest_on(tree.geometries[tree.nearest(points[inside])], points[inside])
+    if len(inside := np.flatnonzero(is_shop & ~is_on_wall)):
+        tree = shapely.STRtree(to_geometries(streets))
+        points[inside] = _nearest_on(tree.geometries[tree.nearest(points[inside])], points[inside])
     places = shapely.get_coordinates(_nearest_on(outlines, points)).round(2).tolist()
     kept = np.flatnonzero(is_shop | is_on_wall)
     kept = kept[np.unique(door[kept], return_index=True)[1]].tolist()

@@ -16,7 +16,6 @@ from lanelife.server.baking.assembly.ways import crop, cut_paths, make_restricti
 from lanelife.server.baking.driving_side import driving_side_at, sides_among
 from lanelife.server.baking.features import Features, Line
 from lanelife.server.baking.geometry.bounds import Box
-from lanelife.server.baking.geometry.polylines import flatten
 from lanelife.server.baking.geometry.projection import METRES_PER_DEGREE, LocalFrame, Projection
 from lanelife.server.baking.options import BakeOptions
 from lanelife.server.baking.tags.controls import DARK_LIGHT
@@ -31,7 +30,7 @@ _MAPPED_LIGHTS = frozenset({"light", "blinker", "flashing_light", DARK_LIGHT})
 def extent_of(lines: list[Line]) -> Box:
     """The extent of a map's streets, whose middle is its origin. A saved world needs that to stay put."""
     on_land = [line for line in lines if line.style.way_class != "water" and not line.style.is_for_buses]
-    return Box.around(flatten([line.points for line in on_land or lines])[0])
+    return Box.around(np.concatenate([line.points for line in on_land or lines]))
 
 
 def select_lines(features: Features, options: BakeOptions) -> list[Line]:

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from lanelife.kernel.documents.network import Building
 from lanelife.server.baking.geometry.bounds import Floats
-from lanelife.server.baking.geometry.polylines import flatten
+from lanelife.server.baking.geometry.polylines import extents, flatten
 from lanelife.server.baking.tags.looks import STOREY
 from lanelife.server.baking.tags.places import Appearance
 
@@ -28,9 +28,7 @@ def heights_among_neighbours(appearances: Sequence[Appearance], outlines: Sequen
         np.array([each.height_from == source for each in appearances], bool) for source in ("default", "map")
     )
     if is_guess.any():
-        points, owners = flatten(outlines)
-        firsts = np.searchsorted(owners, np.arange(len(outlines)))
-        low, high = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
+        low, high = extents(*flatten(outlines))
         across = np.hypot(*(high - low).T)
         heights[is_guess & (across < _TINY)], is_large = STOREY, across > _SMALL
         takes, gives = np.flatnonzero(is_guess & is_large), is_mapped & is_large & (heights > _LOWEST)

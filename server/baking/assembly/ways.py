@@ -3,16 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from attrs import fields
 
 from lanelife.kernel.documents.network import Point, Restriction, Way
 from lanelife.server.baking.features import TOO_SHORT, Line, Notes, Place, Turn
 from lanelife.server.baking.geometry.bounds import Box
 from lanelife.server.baking.geometry.polylines import clip, flatten, unflatten, without_repeats
 from lanelife.server.baking.geometry.projection import METRES_PER_DEGREE, Projection
+from lanelife.server.baking.tags.ways import Style
 
 PIECE_MARK = "#"
+_DEFAULTS = [(each.name, each.default) for each in fields(Way)[fields(Way).index(fields(Way).name) + 1 :]]
 _GAP = 0.5 / METRES_PER_DEGREE  # on each side of a barrier across a path
 
 
@@ -50,10 +54,23 @@ def make_ways(lines: Sequence[Line], projection: Projection, notes: Notes) -> li
     for source_id in sorted({line.id for line in lines} - {line.id for line, _ in kept}):
         notes[TOO_SHORT].append(source_id)
     ids = unique_ids([line.id for line, _ in kept])
+    rests = {style: _in_order(style) for style in {line.style for line, _ in kept}}
     return [
-        Way(points=points, id=way_id, name=line.name, **line.style.fields)
+        Way(
+            line.style.way_class,
+            points,
+            way_id,
+            line.style.fields.get("subclass"),
+            line.name,
+            *rests[line.style],
+        )
         for way_id, (line, points) in zip(ids, kept, strict=True)
     ]
+
+
+def _in_order(style: Style) -> tuple[Any, ...]:
+    """The arguments of a Way that come after its name. So many keywords would take twice as long."""
+    return tuple(style.fields.get(name, default) for name, default in _DEFAULTS)
 
 
 def unique_ids(ids: list[str]) -> Iterator[str]:

@@ -16,13 +16,19 @@ RING_POINTS = 4  # the fewest, with the first repeated at the end
 
 def flatten(lines: Sequence[Floats]) -> tuple[Floats, Indices]:
     """Joins lines into one array of points, and gives the line that each point belongs to."""
-    owners = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    owners = np.repeat(np.arange(len(lines)), list(map(len, lines)) or 0)
     return (np.concatenate(lines) if len(lines) else np.empty((0, 2))), owners
 
 
 def unflatten(points: Floats, owners: Indices, count: int) -> list[Floats]:
     edges = np.searchsorted(owners, np.arange(count + 1)).tolist()
     return list(map(points.__getitem__, map(slice, edges, edges[1:])))
+
+
+def extents(points: Floats, owners: Indices) -> tuple[Floats, Floats]:
+    """The least and the greatest coordinates of each line."""
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    return np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
 
 
 def without_repeats(points: Floats, owners: Indices) -> tuple[Floats, Indices]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from attrs import field, frozen
 
+from lanelife.kernel.documents.network import WayClass
 from lanelife.server.baking.tags import access, lanes, parking, speeds
 from lanelife.server.baking.tags.access import BUSWAYS, FOOT, SIDES, Traffic, allows, allows_buses
 from lanelife.server.baking.tags.unused import unused_notes
@@ -58,7 +59,7 @@ class Style:
     on_the_left: dict[str, Any] = field(factory=dict)  # the fields that differ where traffic keeps left
 
     @cached_property
-    def way_class(self) -> str:
+    def way_class(self) -> WayClass:
         return self.fields["way_class"]
 
     @cached_property

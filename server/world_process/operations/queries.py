@@ -58,6 +58,7 @@ class Queries:
 
     @query("hash", "admin")
     async def state_hash(self, session: Session) -> dict[str, Any]:
+        await in_background(self._source.world.prepare_capture)
         tick, capture = self._source.world.tick, self._source.world.capture()
         return {"tick": tick, "hash": await in_background(capture.hash)}
 

@@ -86,7 +86,9 @@ class Rig:
     async def link(self, cars=()):
         self.gateway.link_opened(self.upstream.append)
         strips = np.array([(7, 0, 0, 2, 3, 10, 0, 0, 0, False, False)], STRIP)
-        lanes = frames.Lanes(strips, np.array([[0.0, 0, 0], [50, 0, 0]]), np.zeros(0, MARK))
+        lanes = frames.Lanes(
+            strips, np.array([[0, 0, 0], [round(50 / frames.LANE_STEP), 0, 0]]), np.zeros(0, MARK)
+        )
         self.gateway.handle(frames.MapUpdate(lanes, None, []))
         description = frames.Description(codec.encode(WELCOME), codec.encode(CATALOG), {"car": 400.0})
         self.frame(

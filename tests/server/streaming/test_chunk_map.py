@@ -113,6 +113,14 @@ def test_everything_keeps_its_centimetres_far_from_the_origin():
     assert cells == 40 * 30
 
 
+@pytest.mark.parametrize("x", [2.0**21 - 10, 2.0**21, -9e6])
+def test_a_lane_keeps_its_place_as_far_out_as_a_network_may_lie(x):
+    replica = Replica()
+    stream(MapFeed(), replica, map_of(drawing([(x + 0.25, 0), (x + 9, 0)]), Network(())), x, 0)
+    (chunk,) = replica.chunks.values()
+    assert (chunk.points[:, 0].astype(float) + chunk.corner[0]).tolist() == [x + 0.25, x + 9]
+
+
 def test_a_junction_on_a_border_stays_in_one_chunk():
     lines = drawing([(245, 0), (255, 0)], [(258, 0), (262, 0)], [(258, 9), (262, 9)])
     lines.strips["junction"] = [2**63 + 5, 2**63 + 5, 0]
