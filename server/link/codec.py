@@ -8,7 +8,7 @@ import ast
 import hashlib
 import struct
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import attrs
@@ -64,40 +64,44 @@ def take_packets(unread: bytearray) -> Iterator[Packet]:
 
 def encode(message: Any) -> list[bytes | memoryview]:
     """A packet in pieces. They share the arrays' memory, which must not change until they are sent."""
-    arrays: list[bytes | memoryview] = []
-    size = 0
+    encoder = _Encoder()
+    plain = encoder.pack(message)
+    return [SIZES.pack(len(plain), encoder.size) + plain, *filter(len, encoder.arrays)]
 
-    def pack(value: Any) -> bytes:
-        return msgpack.packb(value, default=extend, unicode_errors=_FILE_NAMES)
 
-    def extend(value: Any) -> Any:
-        nonlocal size
+class _Encoder:
+    """Sets a message's arrays aside. Closures that call each other would hold them until a collection."""
+
+    def __init__(self) -> None:
+        self.arrays: list[bytes | memoryview] = []
+        self.size = 0
+
+    def pack(self, value: Any) -> bytes:
+        return msgpack.packb(value, default=self._extend, unicode_errors=_FILE_NAMES)
+
+    def _extend(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, np.ndarray):
-            place, padding = (_describe(value.dtype), value.shape, size), -value.nbytes % _ALIGNMENT
-            arrays.extend((np.ascontiguousarray(value).reshape(-1).view(np.uint8).data, bytes(padding)))
-            size += value.nbytes + padding
-            return msgpack.ExtType(_ARRAY, pack(place))
+            place, padding = (_describe(value.dtype), value.shape, self.size), -value.nbytes % _ALIGNMENT
+            self.arrays += np.ascontiguousarray(value).reshape(-1).view(np.uint8).data, bytes(padding)
+            self.size += value.nbytes + padding
+            return msgpack.ExtType(_ARRAY, self.pack(place))
         fields = [getattr(value, name) for name in _FIELDS[type(value)]]
-        return msgpack.ExtType(_MESSAGE, pack((type(value).__name__, fields)))
-
-    plain = pack(message)
-    return [SIZES.pack(len(plain), size) + plain, *filter(len, arrays)]
+        return msgpack.ExtType(_MESSAGE, self.pack((type(value).__name__, fields)))
 
 
 def decode(plain: bytes, arrays: memoryview) -> Any:
-    def unpack(data: bytes) -> Any:
-        return msgpack.unpackb(data, ext_hook=build, strict_map_key=False, unicode_errors=_FILE_NAMES)
+    build = partial(_build, arrays)
+    return msgpack.unpackb(plain, ext_hook=build, strict_map_key=False, unicode_errors=_FILE_NAMES)
 
-    def build(code: int, data: bytes) -> Any:
-        if code == _ARRAY:
-            description, shape, start = unpack(data)
-            return np.ndarray(shape, _dtype(description), arrays, start)
-        name, fields = unpack(data)
-        return _KINDS[name](*fields)
 
-    return unpack(plain)
+def _build(arrays: memoryview, code: int, data: bytes) -> Any:
+    if code == _ARRAY:
+        description, shape, start = decode(data, arrays)
+        return np.ndarray(shape, _dtype(description), arrays, start)
+    name, fields = decode(data, arrays)
+    return _KINDS[name](*fields)
 
 
 @lru_cache(64)

@@ -1,13 +1,27 @@
 import socket
+import weakref
 
 import numpy as np
 import trio
 
 from lanelife.clients.protocol import records
+from lanelife.kernel.documents.files import collector_paused
 from lanelife.kernel.views import STRIP
+from lanelife.server.link import codec
 from lanelife.server.link.channel import Acceptor, connect
 from lanelife.server.link.frames import Lanes, MapUpdate
 from lanelife.server.link.messages import Told
+
+
+def test_a_messages_arrays_are_freed_with_it_and_wait_for_no_collection():
+    with collector_paused():
+        points = np.ones((9, 3), np.int32)
+        plain, *arrays = codec.encode(Lanes(np.zeros(0, STRIP), points, np.zeros(0, STRIP)))
+        received = np.frombuffer(b"".join(arrays), np.uint8)
+        assert codec.decode(plain[codec.SIZES.size :], received.data).points.sum() == 27
+        watched = weakref.ref(points), weakref.ref(received)
+        del points, arrays, received
+        assert [each() for each in watched] == [None, None]
 
 
 async def test_messages_cross_whole_and_in_order_and_only_with_the_secret():
