@@ -1,9 +1,12 @@
 """Many observers, one world."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from lanelife.kernel import commands
+from lanelife.kernel.views import Show
 from lanelife.kernel.world import World
 from support.watcher import Watcher
 from support.worlds import EAST, do, grid, put, report, road, setup_of, world_of
@@ -254,3 +257,28 @@ def test_a_raised_camera_sees_further():
         world.step(1)
         nearest.append(np.hypot(*spawns(world, 200, lambda: None).T).min())
     assert nearest[0] < 100 and nearest[1] > 140
+
+
+def test_sightings_and_running_counts_change_no_answer():
+    places = [(-550, -550), (550, 550), (-550, 550)]
+    world, forgetful = worlds = [town(places[:2], classes=("car", "pedestrian")) for _ in range(2)]
+    random = np.random.default_rng(0)
+    for turn in range(12):
+        for each in worlds:
+            each.step(25)
+        forgetful.core.sim.sightings["holds"] = False
+        assert world.core.sim.sightings["holds"].sum() > 20
+        x, z = places[turn % 3] + random.uniform(-100, 100, 2)
+        assert world.agents_near(x, z, 300) == forgetful.agents_near(x, z, 300)
+        taken = int(random.choice(world.poses()["id"][world.poses()["owner"] == 0]))
+        for each in worlds:
+            each.submit(commands.AddObserver(10 + turn, (x, 0, z)))
+            each.submit(commands.TakeOver(10 + turn, taken))
+            each.submit(commands.ReleaseBody(10 + turn) if turn % 2 else commands.RemoveObserver(10 + turn))
+            each.step()
+        assert world.hash() == forgetful.hash()
+        poses, names = world.poses(), np.array([each.name for each in world.catalog.types])
+        moving = names[poses["type"][(poses["footing"] == 0) & (poses["show"] & Show.PLAYER == 0)]]
+        assert world.stats()["types"] == Counter(moving.tolist())
+    world.restore(forgetful.keyframe())
+    assert world.stats() == forgetful.stats()

@@ -47,7 +47,7 @@ class Watcher:
         return len(seen)
 
 
-@pytest.mark.parametrize(("tick_rate", "share"), [(5, 0.3), (30, 0.1)])
+@pytest.mark.parametrize(("tick_rate", "share"), [(5, 0.3), (30, 0.06)])
 def test_every_agent_of_the_town_stays_within_the_tolerance_though_few_poses_are_worked_out(
     tick_rate, share, monkeypatch
 ):
