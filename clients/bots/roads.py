@@ -51,16 +51,25 @@ class Roads:
 
     def legs_from(self, pos: Position, chooser: random.Random) -> list[Leg]:
         """The legs of a strip that starts at `pos`, or else to the nearest start and along its strip."""
+        found = self._strip_from(pos, chooser)
+        return _legs(pos, *found) if found else []
+
+    def points_from(self, pos: Position, chooser: random.Random) -> NDArray[np.float64] | None:
+        """The points of a strip that starts at `pos`, or else nearest to it."""
+        found = self._strip_from(pos, chooser)
+        return _points(*found) if found else None
+
+    def _strip_from(self, pos: Position, chooser: random.Random) -> tuple[Chunk, np.void] | None:
         options = []
         for chunk, indices, starts in self._starts.get(_square(pos), {}).values():
             distances = ((starts - pos) ** 2).sum(axis=1)
             near = np.flatnonzero(distances <= max(JOINED**2, distances.min()))
             options += [(max(JOINED**2, distances[at]), chunk, indices[at]) for at in near]
         if not options:
-            return []
+            return None
         least = min(distance for distance, _, _ in options)
         _, chunk, index = chooser.choice([option for option in options if option[0] == least])
-        return _legs(pos, chunk, chunk.strips[index])
+        return chunk, chunk.strips[index]
 
     def legs_onwards(self, pos: Position, heading: float) -> list[Leg]:
         """The rest of the strip that a car at `pos` is on."""
@@ -93,10 +102,14 @@ def _in_world(chunk: Chunk, points: NDArray[np.float32]) -> NDArray[np.float64]:
     return points + np.array([chunk.corner[0], 0.0, chunk.corner[1]])
 
 
+def _points(chunk: Chunk, strip: np.void) -> NDArray[np.float64]:
+    return _in_world(chunk, chunk.points[strip["first"] :][: strip["count"]])
+
+
 def _legs(start: Position, chunk: Chunk, strip: np.void) -> list[Leg]:
     speed = min(float(strip["speed"]), TURN_SPEED if strip["junction"] else math.inf)
     legs, lane = [], int(strip["key"])
-    for x, y, z in _in_world(chunk, chunk.points[strip["first"] :][: strip["count"]]).tolist():
+    for x, y, z in _points(chunk, strip).tolist():
         if (length := math.hypot(x - start[0], z - start[2])) > JOINED / 2:
             legs.append(Leg(start, (x, y, z), length, math.atan2(x - start[0], z - start[2]), speed, lane))
             start = x, y, z

@@ -28,7 +28,7 @@ class Crowd:
     def grow_to(self, players: int, spectators: int = 0) -> None:
         self.players += map(self._new_player, range(len(self.players), players))
         self.spectators += (
-            Spectator(self.watched.guest_invite, self._followed(number).tour.pos, self.shared)
+            Spectator(self.watched.guest_invite, self._followed(number).course.pose[0], self.shared)
             for number in range(len(self.spectators), spectators)
         )
 
@@ -46,7 +46,7 @@ class Crowd:
         while (now := time.monotonic()) < began + seconds:
             posed = monotonic()
             for player in self.players[clock.number % GROUPS :: GROUPS]:
-                player.update(REPORT_SECONDS, posed)
+                player.update(posed)
             for number in range(clock.number % GROUPS, len(self.spectators), GROUPS):
                 self.spectators[number].update(self._followed(number))
             if self._replaced - replaced < (now - began) * churn:

@@ -6,15 +6,14 @@ import zmq
 from attrs import Factory, define
 
 from lanelife.clients.bots.bot import car_types
-from lanelife.clients.bots.roads import Tour
 from lanelife.clients.library import Client, Invite, Link, Pending
 from lanelife.clients.protocol.messages import Position
 from lanelife.kernel.errors import InputError
+from lanelife.server.load.courses import Course
 from lanelife.server.load.skimming import Audit, Auditor, SharedMap, Skimmer, Tally
 from lanelife.server.load.streams import ZmtpClient
 from lanelife.server.load.websockets import WebSocketClient
 
-SPEED = 10.0
 SPECTATOR_REPORT_SECONDS = 0.4  # every eighth snapshot
 
 
@@ -38,9 +37,9 @@ class Shared:
 
 
 class Player:
-    """Gets a body, and drives it on a random tour."""
+    """Gets a body, and drives it on a random course."""
 
-    __slots__ = ("_body", "_number", "_plain", "audits", "client", "driving", "tour")
+    __slots__ = ("_body", "_number", "_plain", "audits", "client", "course", "driving")
 
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
         counts = shared.map, shared.tally
@@ -50,17 +49,19 @@ class Player:
         )
         self._plain = client if isinstance(client, ZmtpClient) else None
         self.driving, self.audits = False, audits
-        self.tour, self._number = Tour(shared.map.roads, start, number), number
+        self.course, self._number = Course(shared.map.roads, start, number), number
         self._body: Pending | None = None
 
-    def update(self, seconds: float, now: float) -> None:
-        client, tour = self.client, self.tour
+    def update(self, now: float) -> None:
+        """Takes its turn, which comes once in a report's period."""
+        client = self.client
         if self.driving:
-            speed = SPEED if tour.advance(SPEED * seconds) else 0.0
-            if self._plain and self._plain.drive(tour.pos, tour.heading, speed, now):
+            packed = self.course.advance()
+            if self._plain and self._plain.drive(packed, now):
                 return
-            client.move(tour.pos, tour.heading)
-            client.move_body(tour.pos, tour.heading, speed, now)
+            pos, heading, speed = self.course.pose
+            client.move(pos, heading)
+            client.move_body(pos, heading, speed, now)
         elif client.link is Link.CONNECTED:
             self._get_in()
         client.poll()
@@ -93,7 +94,7 @@ class Spectator:
         self.client.report_seconds = SPECTATOR_REPORT_SECONDS
 
     def update(self, followed: Player) -> None:
-        self.client.move(followed.tour.pos)
+        self.client.move(followed.course.pose[0])
         self.client.poll()
         if not self.client.is_open:
             raise InputError(f"the server refused a spectator: {self.client.refusal}")

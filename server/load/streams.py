@@ -3,11 +3,11 @@ gateway.
 """
 
 import socket
+import struct
 from collections.abc import Iterator
 
 from lanelife.clients.library import Client, Link
 from lanelife.clients.library.client import SILENCE_SECONDS
-from lanelife.clients.protocol.messages import Position
 from lanelife.clients.protocol.records import CLOCK_UNIT, CLOCK_WRAP, REPORT_STRUCT, Has, Kind
 from lanelife.kernel.errors import InputError
 from lanelife.server.load.skimming import SNAPSHOT, Skimmer
@@ -15,7 +15,7 @@ from lanelife.server.transports import zmtp
 from lanelife.server.transports.tcp import READ_BYTES
 
 _CONNECTED, _REPORT, _HAS_ALL = Link.CONNECTED, int(Kind.REPORT), int(Has.CAMERA | Has.BODY | Has.CLOCK)
-_pack_report, _REPORT_FRAME = REPORT_STRUCT.pack, bytes([0, REPORT_STRUCT.size])
+_pack_head = struct.Struct("<BBBBHI").pack  # a frame's flags and size, and a report up to its pose
 
 
 class StreamClient(Client):
@@ -58,8 +58,8 @@ class ZmtpClient(StreamClient):
     replica: Skimmer
     _unread: bytes
 
-    def drive(self, pos: Position, heading: float, speed: float, now: float) -> bool:
-        """Reads the snapshots that have come, and reports a body with the camera on it.
+    def drive(self, pose: bytes, now: float) -> bool:
+        """Reads the snapshots that have come, and reports the camera and the body.
 
         That is all that `poll` does on most turns, at a higher cost. Returns False, having sent nothing,
         if `poll` is needed.
@@ -74,14 +74,8 @@ class ZmtpClient(StreamClient):
                 return False
             replica.skim(data, *found)
             start, self._heard = found[1], now
-        x, y, z = pos
         clock = round(now / CLOCK_UNIT) % CLOCK_WRAP
-        self._write(
-            _REPORT_FRAME
-            + _pack_report(
-                _REPORT, _HAS_ALL, clock, replica.sequence, x, y, z, heading, x, y, z, heading, speed
-            )
-        )
+        self._write(_pack_head(0, REPORT_STRUCT.size, _REPORT, _HAS_ALL, clock, replica.sequence) + pose)
         self._next_report = now
         return True
 

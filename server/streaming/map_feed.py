@@ -1,5 +1,6 @@
 """Which chunks one client holds, and which it still needs."""
 
+import weakref
 from collections import deque
 
 from lanelife.clients.protocol import codec
@@ -17,6 +18,7 @@ class MapFeed:
         self._held: dict[int, int] = {}  # code -> the hash of its message
         self._wanted: deque[int] = deque()
         self._dropped: list[int] = []
+        self._planned_on: weakref.ref[ChunkMap] | None = None
 
     def __bool__(self) -> bool:
         """Whether anything is left to do."""
@@ -27,10 +29,15 @@ class MapFeed:
         for code in self._held.keys() - kept.keys():
             del self._held[code]
             self._dropped.append(code)
+        held = self._held
+        if not self._wanted and self._planned_on and self._planned_on() is chunk_map:  # all held are current
+            self._wanted = deque(code for code, far in kept.items() if far < reach and code not in held)
+            return
+        self._planned_on = weakref.ref(chunk_map)
         self._wanted = deque(
             code
             for code, distance in kept.items()
-            if (self._held[code] != hash(chunk_map.encoded(code)) if code in self._held else distance < reach)
+            if (held[code] != hash(chunk_map.encoded(code)) if code in held else distance < reach)
         )
 
     def advance(self, chunk_map: ChunkMap) -> bytes | None:

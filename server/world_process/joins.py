@@ -43,8 +43,11 @@ class Joins:
         if not session.joining:
             self._admit(session, resumed=resumed is not None)
 
-    def open_rings(self, most: int) -> None:
-        """Opens the next few rings. Filling one takes time, so a crowd comes in over several ticks."""
+    def open_rings(self, most: int) -> bool:
+        """Opens the next few rings, and returns whether any are left.
+
+        Filling one takes time, so a crowd comes in over several ticks.
+        """
         streamer = self._source.streamer
         self._queue = deque(each for each in self._queue if not each[0].ended)
         while self._queue and most:
@@ -57,6 +60,7 @@ class Joins:
                 self._source.submit(NamePlayer(command.observer, session.name, session.player_key))
             except InputError as error:
                 self._sessions.end(session, str(error))
+        return bool(self._queue)
 
     def arrivals(self) -> list[Point]:
         """Where the players who are waiting for a ring will appear."""

@@ -31,8 +31,8 @@ MOST_BACKLOG_SECONDS = 1.0
 DISK_POLL_SECONDS = 0.002  # between beats, while a confirmation waits for the save
 CHORE_SECONDS = 0.5
 STATUS_SHARE, STATUS_SECONDS = 0.004, (0.25, 2.0)  # counting a large world is slow, so it is done less often
-JOINS_WHEN_CALM, JOINS_WHEN_BUSY = 4, 1  # in a beat
-CALM_SHARE = 0.5
+FEWEST_JOINS, MOST_JOINS = 3, 12  # in a beat; more while a crowd waits and the beats leave time
+CALM_SHARE = 0.75
 
 
 @define(eq=False, kw_only=True)
@@ -52,6 +52,7 @@ class Loop:
     latest_status: dict[str, Any] = field(init=False, factory=dict)
     _frame_number: int = -1
     _frame_phase: int = 0
+    _joins: int = FEWEST_JOINS
     _chores_due: float = 0.0
     _status_due: float = 0.0
     _last_duration: float = 0.0
@@ -123,7 +124,8 @@ class Loop:
         pace, calm = self.pace, self._last_duration * self.pace.beat_rate < CALM_SHARE
         due = pace.ticks_due()
         if due or pace.rate < 1:  # it takes a tick to fill a ring, but no one waits long for that
-            self.players.joins.open_rings(JOINS_WHEN_CALM if calm else JOINS_WHEN_BUSY)
+            more_wait = self.players.joins.open_rings(self._joins)
+            self._joins = min(max(self._joins + (1 if calm and more_wait else -1), FEWEST_JOINS), MOST_JOINS)
         if not due and not pace.steps:
             self._step(0)
         for count in range(due + pace.steps):
