@@ -20,7 +20,7 @@ NO_SQUARE = -1
 # In updates: how often an observer who has moved on is followed, and one who has not is confirmed; how long
 # a sweep of the squares takes.
 FOLLOW_EVERY, CONFIRM_EVERY, SWEEP_TAKES = 4, 64, 32
-RENEWED_AT_ONCE = 64  # squares that were read on an earlier map
+RENEWED_AT_ONCE = 16  # squares that were read on an earlier map
 
 _STATE = "update map logged swept squares free_square cars free_car gone come"
 _SQUARE_ROW = [("code", "i8"), *((name, "i4") for name in ("next", "first_car", "wanted", "map"))]
@@ -155,7 +155,7 @@ def _follow_observers(sim: Sim, watch: WatchTables) -> bool:
             int(np.floor(observer.z / SQUARE)) + SQUARE_BIAS,
         )
         moved = max(abs(column - (last >> KEY_BITS)), abs(line - (last & KEY_MASK)))
-        if moved > (update % FOLLOW_EVERY != 0) or (update + row) % CONFIRM_EVERY == 0:
+        if moved > ((update + row) % FOLLOW_EVERY != 0) or (update + row) % CONFIRM_EVERY == 0:
             for step in watch.disc:
                 if not _has_room(sim, watch):
                     return False
@@ -168,7 +168,7 @@ def _follow_observers(sim: Sim, watch: WatchTables) -> bool:
 def _sweep(sim: Sim, watch: WatchTables) -> None:
     """Drops some of the squares that no observer has wanted lately, and reads some stale ones again."""
     now, renewed = watch.now, 0
-    for _ in range(min(now.squares * FOLLOW_EVERY // SWEEP_TAKES + 1, now.squares)):
+    for _ in range(min(now.squares // SWEEP_TAKES + 1, now.squares)):
         now.swept = (now.swept + 1) % now.squares
         square = watch.squares[now.swept]
         if square.code != NO_SQUARE and now.update - square.wanted > CONFIRM_EVERY + FOLLOW_EVERY:
@@ -207,6 +207,5 @@ def follow_parked(sim: Sim, watch: WatchTables, is_new: bool) -> bool:
         now.logged += 1
     if not _follow_observers(sim, watch):
         return False
-    if now.update % FOLLOW_EVERY == 0:
-        _sweep(sim, watch)
+    _sweep(sim, watch)
     return True

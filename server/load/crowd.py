@@ -44,9 +44,7 @@ class Crowd:
             raise InputError(f"the server stopped (exit status {self._server.process.returncode})")
         began, clock, replaced = time.monotonic(), self._clock, self._replaced
         while (now := time.monotonic()) < began + seconds:
-            posed = monotonic()
-            for player in self.players[clock.number % GROUPS :: GROUPS]:
-                player.update(posed)
+            Player.take_turns(self.players[clock.number % GROUPS :: GROUPS], monotonic())
             for number in range(clock.number % GROUPS, len(self.spectators), GROUPS):
                 self.spectators[number].update(self._followed(number))
             if self._replaced - replaced < (now - began) * churn:

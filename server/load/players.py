@@ -52,13 +52,25 @@ class Player:
         self.course, self._number = Course(shared.map.roads, start, number), number
         self._body: Pending | None = None
 
-    def update(self, now: float) -> None:
-        """Takes its turn, which comes once in a report's period."""
+    @staticmethod
+    def take_turns(players: "list[Player]", now: float) -> None:
+        """Gives some players their turn, which comes once in a report's period."""
+        plain, clients, poses = [], [], []
+        for player in players:
+            if player.driving and player._plain:
+                plain.append(player)
+                clients.append(player._plain)
+                poses.append(player.course.advance())
+            else:
+                if player.driving:
+                    player.course.advance()
+                player._poll(now)
+        for index in ZmtpClient.drive(clients, poses, now):
+            plain[index]._poll(now)
+
+    def _poll(self, now: float) -> None:
         client = self.client
         if self.driving:
-            packed = self.course.advance()
-            if self._plain and self._plain.drive(packed, now):
-                return
             pos, heading, speed = self.course.pose
             client.move(pos, heading)
             client.move_body(pos, heading, speed, now)

@@ -58,26 +58,39 @@ class ZmtpClient(StreamClient):
     replica: Skimmer
     _unread: bytes
 
-    def drive(self, pose: bytes, now: float) -> bool:
-        """Reads the snapshots that have come, and reports the camera and the body.
+    @staticmethod
+    def drive(clients: "list[ZmtpClient]", poses: list[bytes], now: float) -> list[int]:
+        """Reads the snapshots that have come for some clients, and reports their cameras and bodies.
 
-        That is all that `poll` does on most turns, at a higher cost. Returns False, having sent nothing,
-        if `poll` is needed.
+        That is all that `poll` does on most turns, at a higher cost. It returns the indices of those that
+        need `poll` instead. System calls are kept apart from the rest, which then runs twice as fast.
         """
-        if self.link is not _CONNECTED or self._unread or now - self._heard > SILENCE_SECONDS:
-            return False
-        data, start, replica = self._read(), 0, self.replica
-        while start < len(data):
+        arrived, clock = [each._read() for each in clients], round(now / CLOCK_UNIT) % CLOCK_WRAP
+        reports, others = [], []
+        for index, (client, data) in enumerate(zip(clients, arrived, strict=True)):
+            if client._skim(data, now):
+                head = _pack_head(0, REPORT_STRUCT.size, _REPORT, _HAS_ALL, clock, client.replica.sequence)
+                reports.append((client, head + poses[index]))
+            else:
+                others.append(index)
+        for client, report in reports:
+            client._write(report)
+        return others
+
+    def _skim(self, data: bytes, now: float) -> bool:
+        """Counts the snapshots that some bytes start with, and returns whether nothing else is to be done."""
+        start, is_steady = 0, self.link is _CONNECTED and not self._unread
+        while is_steady and start < len(data):
             found = zmtp.frame_at(data, start)
             if not found or found[1] > len(data) or data[start] & zmtp.COMMAND or data[found[0]] != SNAPSHOT:
-                self._unread = data[start:]
-                return False
-            replica.skim(data, *found)
+                break
+            self.replica.skim(data, *found)
             start, self._heard = found[1], now
-        clock = round(now / CLOCK_UNIT) % CLOCK_WRAP
-        self._write(_pack_head(0, REPORT_STRUCT.size, _REPORT, _HAS_ALL, clock, replica.sequence) + pose)
+        if start < len(data):
+            self._unread += data[start:]
+            return False
         self._next_report = now
-        return True
+        return is_steady and now - self._heard <= SILENCE_SECONDS
 
     def _connect(self) -> None:
         self._open(zmtp.greeting(b"NULL") + zmtp.frame(zmtp.COMMAND, zmtp.READY + zmtp.properties(b"DEALER")))

@@ -192,7 +192,7 @@ def _signs(agent: Row) -> int:
 @compiler.inner
 def _shift(agent: Row) -> np.float32:
     """A number that changes when it starts to move sideways or, off the lanes, sets out for another place."""
-    return np.float32(agent.authority if agent.kind == FLY else agent.shift_end + agent.shift_to)
+    return np.float32(max(agent.shift_end, 0.0) + agent.shift_to + agent.authority * (agent.kind == FLY))
 
 
 @compiler.inner

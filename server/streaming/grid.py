@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from lanelife.clients.protocol import tracks
 from lanelife.clients.protocol.records import PLACE_UNIT, TICK_WRAP
 from lanelife.kernel.jit import Row, prefetch
-from lanelife.server.link.frames import HYSTERESIS
 from lanelife.server.streaming.tables import EXTRA_STARTS, MOST_STIRS, VACANT, InterestTables, compiler
 
 LEAD = 6  # agents that are fetched ahead
 NO_CELL = -1
 PARKED_METRES = 15.0  # that a camera moves before its parked cars are looked at again
-_HASH_X, _HASH_Z, _HASH_LAYER, _HASH_MASK = 73856093, 19349663, 83492791, (1 << 31) - 1
+_HASH_X, _HASH_LAYER, _HASH_MASK = 73856093, 83492791, (1 << 31) - 1
 
 _extrapolate = compiler.inner(tracks.extrapolate)
 
@@ -82,9 +81,7 @@ def _tell_of_stirs(tables: InterestTables) -> None:
     for row in range(len(tables.viewpoints) if count else 0):
         viewpoint = tables.viewpoints[row]
         if viewpoint.active and not viewpoint.stirred:
-            reach = (
-                tables.layers[tables.round.parked_layer].radius * viewpoint.range * HYSTERESIS + PARKED_METRES
-            )
+            reach = tables.layers[tables.round.parked_layer].radius * viewpoint.range
             x, z, most, near = np.float32(viewpoint.x), np.float32(viewpoint.z), np.float32(reach * reach), 0
             for index in range(min(count, MOST_STIRS)):
                 dx, dz = tables.stirs[index].x - x, tables.stirs[index].z - z
@@ -110,7 +107,6 @@ def _unchain(tables: InterestTables, slot: int) -> None:
         tables.parked_buckets[bucket] = tables.next_parked[slot]
     else:
         tables.next_parked[before] = tables.next_parked[slot]
-    _note_stir(tables, tables.spots[slot])
 
 
 @compiler.entry
@@ -136,7 +132,8 @@ def sort_into_grid(tables: InterestTables) -> None:
     for slot in range(tables.round.moving_slots):
         bucket = bucket_of(tables, tables.cells[slot])
         starts[bucket] -= 1
-        tables.sorted_slots[starts[bucket]] = slot
+        entry = tables.sorted_slots[starts[bucket]]
+        entry.slot, entry.x, entry.z = slot, tables.spots[slot].x, tables.spots[slot].z
 
 
 @compiler.inner
@@ -170,7 +167,7 @@ def cell_of(layer: Row, coordinate: float) -> int:
 
 @compiler.inner
 def cell_code(layer: int, column: int, row: int) -> int:
-    return (column * _HASH_X + row * _HASH_Z + layer * _HASH_LAYER) & _HASH_MASK
+    return (column * _HASH_X + row + layer * _HASH_LAYER) & _HASH_MASK  # a column's cells are neighbours
 
 
 @compiler.inner

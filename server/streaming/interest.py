@@ -19,7 +19,7 @@ from lanelife.clients.protocol.records import (
     Extra,
     Kind,
 )
-from lanelife.kernel.jit import Row, prefetch
+from lanelife.kernel.jit import Row, prefetch, prefetch_line, touch
 from lanelife.server.link.frames import HYSTERESIS
 from lanelife.server.streaming.grid import (
     PARKED_METRES,
@@ -34,9 +34,11 @@ from lanelife.server.streaming.tables import BANDS, STANDS, VACANT, InterestTabl
 
 NEAR = 150.0  # metres within which nothing is thinned
 SCAN_EVERY = 4  # snapshots; agents arrive at the rim or out of sight, where a moment's delay is not seen
+REVIEW_EVERY = 8  # snapshots, for those that have left the range on the track that they had
 RESCAN_METRES = 20.0
 BAND_METRES = 4.0  # band n starts at n² times this
 MAX_PUT_OFF = 40  # snapshots, after which a stale agent is taken away
+FETCHED_LINES = 8  # at the start of a run, after which the processor sees the pattern
 SQUEEZE, RELAX = 0.95, 1.002
 
 _SNAPSHOT, _BEACON, _FOOTING = int(Kind.SNAPSHOT), int(Extra.BEACON), int(Extra.FOOTING)
@@ -54,6 +56,9 @@ def write_snapshots(tables: InterestTables, rows: NDArray[np.intp]) -> int:
         viewpoint = tables.viewpoints[rows[index]]
         if at + _HEADER + _EXTRA_COUNT + now.max_visible * MOST_BYTES_PER_HANDLE > len(tables.out):
             return index
+        coming = rows[min(index + 1, len(rows) - 1)]
+        for line in range(FETCHED_LINES):
+            prefetch_line(tables.known, coming * now.max_visible + tables.viewpoints[coming].handles, -line)
         _build(tables, rows[index])
         start, at = at, _write(tables, viewpoint, at)
         viewpoint.end, viewpoint.credit = at, viewpoint.credit - (at - start)
@@ -69,13 +74,15 @@ def _build(tables: InterestTables, row: int) -> None:
     _set_radii(tables, row)
     # By place and not by client, so that two clients on one spot learn of an agent together.
     turn = now.number + math.floor(viewpoint.x / NEAR) + math.floor(viewpoint.z / NEAR)
-    # Parked cars need a look only when the camera has moved or one of them has come or gone.
+    # Parked cars need a look only when the camera has moved or one of them has come.
     drift = (viewpoint.x - viewpoint.parked_x) ** 2 + (viewpoint.z - viewpoint.parked_z) ** 2
-    parked_too = viewpoint.stirred or viewpoint.behind or drift > PARKED_METRES * PARKED_METRES
+    has_missed = viewpoint.round != now.number - 1
+    parked_too = viewpoint.stirred or viewpoint.behind or has_missed or drift > PARKED_METRES * PARKED_METRES
     moved = abs(viewpoint.x - viewpoint.scanned_x) + abs(viewpoint.z - viewpoint.scanned_z) > RESCAN_METRES
     scans = moved or viewpoint.behind or turn % (SCAN_EVERY * now.far_every) == 0
-    # Between scans, a client that lacks nothing need only hear of what has just changed.
-    is_current = viewpoint.round == now.number - 1 and viewpoint.sight == math.inf and not scans
+    # Most of the time, a client that lacks nothing need only hear of what has just changed.
+    is_current = not has_missed and viewpoint.sight == math.inf
+    is_current &= not (moved or viewpoint.behind or turn % REVIEW_EVERY == 0)
     far_too = turn % now.far_every == 0
     viewpoint.round = now.number if far_too else viewpoint.round
     _review_known(tables, row, not is_current, far_too, parked_too)
@@ -89,9 +96,12 @@ def _scan(tables: InterestTables, row: int, moving_too: bool, parked_too: bool) 
     """Notes the agents in range that a client does not know."""
     now, viewpoint = tables.round, tables.viewpoints[row]
     known = tables.known[row * now.max_visible : row * now.max_visible + viewpoint.handles]
-    for each in known:
-        if each.slot >= 0:
-            set_bit(tables.marks, each.slot)
+    for handle in range(len(known) - 1, -1, -1):
+        if known[handle].slot >= 0:
+            set_bit(tables.marks, known[handle].slot)
+        else:
+            tables.free_handles[now.free] = handle
+            now.free += 1
     if moving_too:
         viewpoint.scanned_x, viewpoint.scanned_z, viewpoint.behind = viewpoint.x, viewpoint.z, False
     if parked_too:
@@ -127,29 +137,38 @@ def _distance_squared(viewpoint: Row, spot: Row) -> float:
 
 @compiler.inner
 def _review_known(tables: InterestTables, row: int, in_full: bool, far_too: bool, parked_too: bool) -> None:
-    now, viewpoint = tables.round, tables.viewpoints[row]
+    now, viewpoint, count = tables.round, tables.viewpoints[row], 0
+    # First with no branches, so that their rows can be fetched together.
     for handle in range(viewpoint.handles - 1, -1, -1):
         known = tables.known[row * now.max_visible + handle]
-        if known.slot >= 0 and (
-            parked_too if known.put_off == STANDS else in_full or has_bit(tables.touched, known.slot)
-        ):
-            spot = tables.spots[known.slot]
-            distance = _distance_squared(viewpoint, spot)
-            replaced = spot.generation != known.generation
-            if replaced or distance > tables.layers[spot.layer].leave or MAX_PUT_OFF < known.put_off < STANDS:
-                # One that a player takes over, or whose extras change, leaves and enters in one snapshot.
-                # So does one that pulls out, which also changes its slot.
-                reach = NEAR * NEAR if known.put_off == STANDS else -1.0
-                reach = reach if spot.layer == VACANT else tables.layers[spot.layer].leave
-                viewpoint.behind |= replaced and distance <= reach
-                _emit_leave(tables, viewpoint, known, handle)
-            else:
-                changed = spot.version != known.version or spot.look != known.look
-                if changed and (far_too or distance < NEAR * NEAR):
-                    _note_change(tables, known.slot, handle, distance)
-        if known.slot < 0:
-            tables.free_handles[now.free] = handle
-            now.free += 1
+        stands, is_touched = known.put_off == STANDS, has_bit(tables.touched, max(known.slot, 0))
+        tables.reviewed[count] = handle
+        count += (known.slot >= 0) & (is_touched | (parked_too if stands else in_full))
+    for index in range(count):
+        touch(tables.spots, tables.known[row * now.max_visible + tables.reviewed[index]].slot, 0)
+    for index in range(count):
+        _review(
+            tables,
+            viewpoint,
+            tables.known[row * now.max_visible + tables.reviewed[index]],
+            tables.reviewed[index],
+            far_too,
+        )
+
+
+@compiler.inner
+def _review(tables: InterestTables, viewpoint: Row, known: Row, handle: int, far_too: bool) -> None:
+    spot = tables.spots[known.slot]
+    distance, replaced = _distance_squared(viewpoint, spot), spot.generation != known.generation
+    if replaced or distance > tables.layers[spot.layer].leave or MAX_PUT_OFF < known.put_off < STANDS:
+        # One that a player takes over, or whose extras change, leaves and enters in one snapshot.
+        # So does one that pulls out, which also changes its slot.
+        reach = NEAR * NEAR if known.put_off == STANDS else -1.0
+        reach = reach if spot.layer == VACANT else tables.layers[spot.layer].leave
+        viewpoint.behind |= replaced and distance <= reach
+        _emit_leave(tables, viewpoint, known, handle)
+    elif (spot.version != known.version or spot.look != known.look) and (far_too or distance < NEAR * NEAR):
+        _note_change(tables, known.slot, handle, distance)
 
 
 @compiler.inner
@@ -158,8 +177,14 @@ def _scan_layer(tables: InterestTables, viewpoint: Row, index: int) -> None:
     if layer.enter < 0:
         return
     radius = math.sqrt(layer.enter)
-    for column in range(cell_of(layer, viewpoint.x - radius), cell_of(layer, viewpoint.x + radius) + 1):
-        for line in range(cell_of(layer, viewpoint.z - radius), cell_of(layer, viewpoint.z + radius) + 1):
+    columns = range(cell_of(layer, viewpoint.x - radius), cell_of(layer, viewpoint.x + radius) + 1)
+    lines = range(cell_of(layer, viewpoint.z - radius), cell_of(layer, viewpoint.z + radius) + 1)
+    for column in columns:
+        first = tables.bucket_starts[bucket_of(tables, cell_code(index, column, lines.start))]
+        for ahead in range(FETCHED_LINES // 2):
+            prefetch_line(tables.sorted_slots, first, ahead)
+    for column in columns:
+        for line in lines:
             code = cell_code(index, column, line)
             if index == tables.round.parked_layer:
                 slot = tables.parked_buckets[parked_bucket(tables, code)] - 1
@@ -169,7 +194,8 @@ def _scan_layer(tables: InterestTables, viewpoint: Row, index: int) -> None:
             else:
                 bucket = bucket_of(tables, code)
                 for position in range(tables.bucket_starts[bucket], tables.bucket_starts[bucket + 1]):
-                    _consider(tables, viewpoint, index, tables.sorted_slots[position])
+                    if _distance_squared(viewpoint, tables.sorted_slots[position]) <= layer.enter:
+                        _consider(tables, viewpoint, index, tables.sorted_slots[position].slot)
 
 
 @compiler.inner
@@ -193,6 +219,9 @@ def _note_change(tables: InterestTables, slot: int, handle: int, distance_square
     tables.round.changes += 1
     change.slot, change.handle = slot, handle
     prefetch(tables.published, slot)
+    if handle < 0:
+        prefetch(tables.identities, slot)
+        prefetch(tables.extra_values, slot)
     change.band = min(BANDS - 1, int(math.sqrt(math.sqrt(distance_squared) / BAND_METRES)))
     tables.band_bytes[change.band] += _cost(handle)
 

@@ -35,6 +35,7 @@ class Snapshots:
             viewpoints=np.zeros(rows, t.VIEWPOINT),
             known=aligned_zeros(rows * max_visible, t.KNOWN, sparse=True),
             band_bytes=np.zeros(t.BANDS),
+            reviewed=np.zeros(max_visible + 1),
             free_handles=np.zeros(max_visible),
             out=np.zeros(OUT_BYTES + max_visible * MOST_BYTES_PER_HANDLE, np.uint8),
             parked_buckets=np.zeros(PARKED_BUCKETS, np.int32),

@@ -16,7 +16,7 @@ compiler = Compiler(
 VACANT = 255  # the layer of a slot with no agent
 EXTRA_STARTS = 2  # in the grid: of the vacant slots' bucket, and the end
 STANDS = 255  # as `put_off`, for a parked car
-MOST_STIRS = 512  # parked cars that come or go in a frame, beyond which every client looks at its own
+MOST_STIRS = 2048  # parked cars that come in a frame, beyond which every client looks at its own
 BANDS = 16  # steps of distance by which a tight budget is shared out
 
 # All that a client's pass reads of an agent, in 16 bytes so that a large world stays in cache.
@@ -78,7 +78,7 @@ VIEWPOINT = np.dtype(
         ("end", "i8"),  # of its snapshot in `out`
         ("active", "?"),
         ("tolerant", "?"),  # it is sent extras
-        ("stirred", "?"),  # a parked car has come or gone near it
+        ("stirred", "?"),  # a parked car has come within its range
         ("behind", "?"),  # something is left to send, so scan again
     ],
     align=True,
@@ -143,11 +143,11 @@ class InterestTables(Tables):
     marks = Table("u1")  # the client that is scanning knows it
     # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
-    sorted_slots = Table("i4")
+    sorted_slots = Table([("slot", "i4"), ("x", "f4"), ("z", "f4")])
     # Parked cars are not sorted with the rest, but chained by cell: these hold a slot plus one, or 0.
     parked_buckets = Table("i4")
     next_parked = Table("i4")  # by slot
-    stirs = Table(STIR)  # where they have come or gone in this frame
+    stirs = Table(STIR)  # where they have come in this frame
     # By client; `hidden` has a row of layers for each, and `known` a row of handles.
     viewpoints = Table(VIEWPOINT)
     hidden = Table("?")
@@ -155,6 +155,7 @@ class InterestTables(Tables):
     # Scratch for one pass. Each `_bytes` table is a view of the one before it.
     changes = Table(CHANGE)
     band_bytes = Table("i8")
+    reviewed = Table("i4")  # handles
     free_handles = Table("i4")
     header = Table(records.HEADER, single=True)
     header_bytes = Table("u1")

@@ -19,7 +19,7 @@ from lanelife.server.transports.base import Connection, Listener
 READ_BYTES = 1 << 16
 # Of unsent bytes. Large replies may take a connection past the first limit for a while.
 BACKLOG_BYTES, BACKLOG_SECONDS, MAX_BACKLOG_BYTES = 1 << 20, 5.0, 64 << 20
-ACCEPTS_PER_POLL = 64
+ACCEPTS_PER_POLL, BATCH = 64, 32
 PARTING_SECONDS = 0.25  # for a last message to leave before its connection is cut
 # Windows has only `select`, which takes 512 sockets.
 SOCKETS_PER_SELECTOR = 500 if sys.platform == "win32" else sys.maxsize
@@ -94,9 +94,11 @@ class TcpTransport:
             for key, _ in selector.select(0) if selector.get_map() else ():
                 turns.setdefault(key.data, True)
         clock = trio.lowlevel.current_clock().current_time
-        for connection in list(turns):
-            if (needs_read := turns.pop(connection, None)) is not None:
-                self._serve(connection, needs_read, listener)
+        waiting = list(turns)
+        for first in range(0, len(waiting), BATCH):
+            # The system's work and ours push each other out of the processor's caches, so they take turns.
+            for connection, data in self._read(waiting[first : first + BATCH]):
+                self._parse(connection, data, listener)
             if clock() > deadline:
                 break
         while self._lost:
@@ -157,15 +159,26 @@ class TcpTransport:
             self._selectors.append(selectors.DefaultSelector())
         return min(self._selectors, key=lambda each: len(each.get_map()))
 
-    def _serve(self, connection: TcpConnection, needs_read: bool, listener: Listener) -> None:
-        """Gives a connection its turn. It is read only when its bytes are used up, so a flood waits."""
-        try:
-            data = connection.socket.recv(READ_BYTES) if needs_read else b""
-            if needs_read and not data:
+    def _read(self, connections: list[TcpConnection]) -> list[tuple[TcpConnection, bytes]]:
+        """Gives some connections their turn. Each is read only when its bytes are used up, so a flood waits."""
+        arrived, turns = [], self._turns
+        for connection in connections:
+            try:
+                if not turns.pop(connection, False):
+                    arrived.append((connection, b""))
+                elif data := connection.socket.recv(READ_BYTES):
+                    arrived.append((connection, data))
+                else:
+                    self.lose(connection)
+            except BlockingIOError:
+                pass
+            except OSError:
                 self.lose(connection)
-            elif connection.parse(data, listener) and connection.is_open:
+        return arrived
+
+    def _parse(self, connection: TcpConnection, data: bytes, listener: Listener) -> None:
+        try:
+            if connection.is_open and connection.parse(data, listener) and connection.is_open:
                 self._turns[connection] = False
-        except BlockingIOError:
-            pass
         except (OSError, FramingError):
             self.lose(connection)

@@ -4,10 +4,13 @@ greeting   64 bytes each way, which name the version and the security mechanism
 frame      flags u8, a big-endian size of 1 or 8 bytes, and that many bytes
 """
 
+import struct
+
 MORE, LONG, COMMAND = 1, 2, 4  # a frame's flags
 GREETING_BYTES = 64
 SIGNATURE = b"\xff" + bytes(7) + b"\x01\x7f"
 READY = b"\x05READY"
+_short_head, _long_head = struct.Struct(">BB").pack, struct.Struct(">BQ").pack
 _MAJOR, _MECHANISM = 10, slice(12, 32)
 
 
@@ -33,6 +36,5 @@ def frame_at(data: bytes | bytearray, at: int) -> tuple[int, int] | None:
 
 
 def frame(flags: int, body: bytes) -> bytes:
-    if (size := len(body)) < 256:
-        return bytes((flags, size)) + body
-    return (((flags | LONG) << 64) | size).to_bytes(9) + body
+    size = len(body)
+    return (_short_head(flags, size) if size < 256 else _long_head(flags | LONG, size)) + body
