@@ -160,7 +160,7 @@ class TcpTransport:
         return min(self._selectors, key=lambda each: len(each.get_map()))
 
     def _read(self, connections: list[TcpConnection]) -> list[tuple[TcpConnection, bytes]]:
-        """Gives some connections their turn. Each is read only when its bytes are used up, so a flood waits."""
+        """Gives some connections a turn. Each is read only when its bytes are used up, so floods wait."""
         arrived, turns = [], self._turns
         for connection in connections:
             try:
