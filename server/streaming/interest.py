@@ -147,13 +147,8 @@ def _review_known(tables: InterestTables, row: int, in_full: bool, far_too: bool
     for index in range(count):
         touch(tables.spots, tables.known[row * now.max_visible + tables.reviewed[index]].slot, 0)
     for index in range(count):
-        _review(
-            tables,
-            viewpoint,
-            tables.known[row * now.max_visible + tables.reviewed[index]],
-            tables.reviewed[index],
-            far_too,
-        )
+        handle = tables.reviewed[index]
+        _review(tables, viewpoint, tables.known[row * now.max_visible + handle], handle, far_too)
 
 
 @compiler.inner
