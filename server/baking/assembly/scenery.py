@@ -31,7 +31,7 @@ _STRAY_PROBES = 0.1
 def make_scenery(
     shapes: Sequence[Shape], area: Box, projection: Projection
 ) -> tuple[tuple[Building, ...], tuple[Area, ...]]:
-    polygons = [(shape.appearance, rings) for shape in shapes for rings in _polygons(shape, area)]
+    polygons = list(_polygons(shapes, area))
     degrees, owners = flatten([ring for _, rings in polygons for ring in rings])
     count = sum(len(rings) for _, rings in polygons)
     inside = (np.bincount(owners, area.holds(degrees), count) > 0).tolist()
@@ -55,20 +55,35 @@ def make_scenery(
     return stacked(list(buildings)), tuple(areas)
 
 
-def _polygons(shape: Shape, area: Box) -> list[list[Floats]]:
-    """The rings of each of a shape's parts. Only a building's have holes."""
-    if shape.appearance.kind == "building" and len(shape.rings) == 1:
-        return [shape.rings]
-    polygon = shapely.make_valid(shapely.Polygon(shape.rings[0], shape.rings[1:]), method="structure")
-    if shape.appearance.kind == "building":
-        parts = [
-            part
-            for part in shapely.get_parts(polygon)
-            if isinstance(part, shapely.Polygon) and not part.is_empty
-        ]
-        return [from_geometries(shapely.get_rings(part)) for part in parts]
-    pieces = _without_holes(shapely.intersection(polygon, shapely.box(*area)))
-    return [[ring] for ring in from_geometries([piece.exterior for piece in pieces])]
+def _polygons(shapes: Sequence[Shape], area: Box) -> Iterator[tuple[Appearance, list[Floats]]]:
+    """The rings of each part of each shape. Only a building's have holes."""
+    grounds = _valid([shape for shape in shapes if shape.appearance.kind != "building"])
+    grounds = shapely.intersection(grounds, shapely.box(*area))
+    exteriors = shapely.get_exterior_ring(grounds)
+    is_plain = shapely.is_geometry(exteriors) & (shapely.get_num_interior_rings(grounds) == 0)
+    cut = zip(grounds, from_geometries(exteriors), is_plain & ~shapely.is_empty(grounds), strict=True)
+    for shape in shapes:
+        if shape.appearance.kind != "building":
+            ground, ring, is_whole = next(cut)
+            rings = (
+                [ring] if is_whole else from_geometries([each.exterior for each in _without_holes(ground)])
+            )
+            yield from ((shape.appearance, [ring]) for ring in rings)
+        elif len(shape.rings) == 1:
+            yield shape.appearance, shape.rings
+        else:
+            for part in shapely.get_parts(_valid([shape])):
+                if isinstance(part, shapely.Polygon) and not part.is_empty:
+                    yield shape.appearance, from_geometries(shapely.get_rings(part))
+
+
+def _valid(shapes: Sequence[Shape]) -> Any:
+    if not shapes:
+        return np.empty(0, object)
+    points, owners = flatten([ring for shape in shapes for ring in shape.rings])
+    shape_of = np.repeat(np.arange(len(shapes)), [len(shape.rings) for shape in shapes])
+    polygons = shapely.polygons(shapely.linearrings(points, indices=owners), indices=shape_of)
+    return shapely.make_valid(polygons, method="structure")
 
 
 def _without_holes(geometry: Any) -> Iterator[Any]:

@@ -22,10 +22,11 @@ def summarise(network: Network, notes: Notes) -> dict[str, Any]:
     by_class: dict[str, list[Way]] = {}
     for way in network.ways:
         by_class.setdefault(way.way_class, []).append(way)
+    graphs = {name: _Graph(ways) for name, ways in by_class.items()}
     return {
-        "km": {name: round(float(_Graph(ways).lengths.sum()) / 1000, 2) for name, ways in by_class.items()},
+        "km": {name: round(float(graph.lengths.sum()) / 1000, 2) for name, graph in graphs.items()},
         "ways": len(network.ways),
-        **_Graph(by_class.get("road", [])).figures(network.barriers),
+        **(graphs.get("road") or _Graph([])).figures(network.barriers),
         **{part: len(getattr(network, part)) for part in _COUNTED},
         "driving_side": network.driving_side,
         "origin": network.origin,
@@ -73,7 +74,7 @@ def _unused_tags(notes: Notes) -> list[str]:
 
 class _Graph:
     def __init__(self, ways: list[Way]) -> None:
-        points, owners = flatten([way.points[:, [0, -1]] for way in ways])
+        points, owners = flatten([way.points[:, :: way.points.shape[1] - 1] for way in ways])
         starts, numbers = segment_starts(owners), vertex_numbers(points)
         self.lengths = np.hypot(*(points[starts + 1] - points[starts]).T)
         self._tails, self._heads = numbers[starts], numbers[starts + 1]

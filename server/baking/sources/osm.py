@@ -59,14 +59,29 @@ def read_osm(paths: Sequence[Path], features: Features, scenery: bool) -> None:
 
 
 def _plain(path: Path, cleanup: ExitStack) -> Path:
-    """The file, or a temporary one with the same objects if osmium cannot read it as it is."""
+    """The file if it is a PBF, or else a temporary one with the same objects.
+
+    XML is slow to read once for each pass, and osmium cannot read its dialects at all.
+    """
     with _errors_naming(path, OSError, EOFError, zlib.error, ParseError, KeyError, TypeError, AttributeError):
-        if not is_dialect(path):
+        if path.suffix.lower() == ".pbf":
             return path
         plain = Path(cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)), "plain.osm.pbf")
         with _file_names_in_utf8():
-            rewrite(path, plain)
+            (rewrite if is_dialect(path) else _convert)(path, plain)
         return plain
+
+
+def _convert(path: Path, target: Path) -> None:
+    # With its history, an object still says whether it has been deleted.
+    file = osmium.io.File(str(target), "pbf,pbf_compression=none,add_metadata=version,history=true")
+    with osmium.io.Reader(_source(path)) as reader, osmium.SimpleWriter(file) as writer:
+        osmium.apply(reader, writer)
+
+
+def _source(path: Path) -> Any:
+    # An absolute path, as libosmium would hand a name that starts with "http:" to curl.
+    return osmium.io.File(str(path.absolute()), FORMATS[path.suffix.lower()])
 
 
 @contextmanager
@@ -172,10 +187,8 @@ class _OsmFile:
                     self._features.add_door(_tags(node), (node.lon, node.lat))
 
     def _scan(self, entities: Any, *handlers: Any, once: bool = True) -> Iterator[Any]:
-        # An absolute path, as libosmium would hand a name that starts with "http:" to curl.
-        file = osmium.io.File(str(self.path.absolute()), FORMATS[self.path.suffix.lower()])
         with _file_names_in_utf8():
-            reader = osmium.io.Reader(file, entities)
+            reader = osmium.io.Reader(_source(self.path), entities)
         with reader:
             if entities == osmium.osm.WAY and _has_locations_on_ways(reader.header()):
                 handlers = tuple(each for each in handlers if each is not self._locator)

@@ -28,10 +28,13 @@ _KINDS = ("node", "way", "relation")
 
 
 def is_dialect(path: Path) -> bool:
-    """Whether a file must be rewritten. A compressed one is searched only if its start names such a tool."""
+    """Whether XML or JSON must be rewritten.
+
+    A compressed file is searched only if its start names such a tool.
+    """
     suffix = path.suffix.lower()
-    if suffix in (".json", ".pbf"):
-        return suffix == ".json"
+    if suffix == ".json":
+        return True
     with _opened(path) as file:
         text, has_ways = file.read(_BLOCK), False
         is_read_on = suffix not in _OPENERS or _TOOLS.search(text)
