@@ -5,13 +5,12 @@ from collections import deque
 import numpy as np
 
 from lanelife.kernel.agents.state import Sim
-from lanelife.kernel.arrays import Array, hash_rows
+from lanelife.kernel.arrays import Array, hash_rows, ranges
 from lanelife.kernel.bots.driving import TOURING_BOT, tour
 from lanelife.kernel.commands import AddObserver, MoveObservers, SetBody
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.connectivity import strong_components
-from lanelife.kernel.graph.records import lane_steps
 from lanelife.kernel.views import OBSERVER_POSE, POSE
 from lanelife.kernel.world import World
 from lanelife.kernel.world.road_network import is_large_vehicle
@@ -54,8 +53,9 @@ class Bots:
         self._starts = np.flatnonzero(long_enough & (way_class == way_class[long_enough].min()))
         # A bot keeps to one class of way, and most of a city's lanes are paths.
         own = np.flatnonzero(lanes["way_class"] == way_class[self._starts[0]])
-        source, target = lane_steps(lanes.take(own), sim.following)
-        circuit = strong_components(source, np.searchsorted(own, target), len(own))
+        counts = lanes["next_count"][own]
+        onward = np.searchsorted(own, sim.following[ranges(lanes["first_next"][own], counts)])
+        circuit = strong_components(np.repeat(np.arange(len(own)), counts), onward, len(own))
         is_long = (np.bincount(circuit, lanes["length"][own]) > SMALLEST_CIRCUIT) & (np.bincount(circuit) > 1)
         self._on_circuit = np.zeros(len(lanes), bool)
         self._on_circuit[own] = is_long[circuit]
