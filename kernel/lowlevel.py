@@ -29,6 +29,7 @@ from lanelife.kernel.engine.poses import SIGNAL_AHEAD, STANDING, is_braking, wri
 from lanelife.kernel.graph.lane_geometry import point_on, segment_at
 from lanelife.kernel.graph.records import CONNECTOR
 from lanelife.kernel.world import World
+from lanelife.kernel.world.preloading import load_tick
 
 __all__ = [
     "ASKEW",
@@ -55,6 +56,7 @@ __all__ = [
     "fetch_poses",
     "is_braking",
     "leg_at",
+    "load_tick",
     "point_on",
     "segment_at",
     "shifted",

@@ -1,8 +1,8 @@
 """How the project uses Numba: decorators, a cache that notices every change, and bundles of arrays."""
 
 from lanelife.kernel.jit.cache import fingerprint
-from lanelife.kernel.jit.decorators import Compiler, Row
+from lanelife.kernel.jit.decorators import Compiler, Row, load
 from lanelife.kernel.jit.prefetching import prefetch, prefetch_line, touch
 from lanelife.kernel.jit.tables import Table, Tables
 
-__all__ = ["Compiler", "Row", "Table", "Tables", "fingerprint", "prefetch", "prefetch_line", "touch"]
+__all__ = ["Compiler", "Row", "Table", "Tables", "fingerprint", "load", "prefetch", "prefetch_line", "touch"]

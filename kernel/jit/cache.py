@@ -3,6 +3,7 @@
 Numba's own misses a change to a callee in another file, and trusts whatever it finds in its files.
 """
 
+import copy
 import hashlib
 import os
 import pickle
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, serialize
+from numba.core import caching, compiler, serialize, typing
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
@@ -66,13 +67,21 @@ class DiskCache(caching.NullCache):
             os.utime(self._folder)  # so that it does not look stale
         # Numba's own cache would first import and register all that it can compile, to load machine code.
         rtsys.initialize(context)
-        return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+        code, description, environment, returned, *rest = pickle.loads(payload)
+        description.argtypes = signature
+        whole = typing.signature(returned, *signature)
+        return compiler.CompileResult._rebuild(context, code, description, environment, whole, *rest, ())
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # its code holds addresses that only this process has
             return
-        *reduced, _ = result._reduce()  # without the inner functions' environments, which they never use
-        payload, partial = serialize.dumps((*reduced, ())), self._folder / f"{uuid.uuid4().hex}.partial"
+        # Left out are the inner functions' environments, which they never use, and the types of the
+        # arguments, which are slow to read and known to whoever loads this.
+        code, description, environment, whole, *rest, _ = result._reduce()
+        description = copy.copy(description)
+        description.argtypes = None
+        payload = serialize.dumps((code, description, environment, whole.return_type, *rest))
+        partial = self._folder / f"{uuid.uuid4().hex}.partial"
         with suppress(OSError):
             if not self._folder.is_dir():
                 self._folder.mkdir(parents=True, exist_ok=True)

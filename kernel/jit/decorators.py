@@ -46,6 +46,11 @@ class Compiler:
         return cast(Function, _Inner(function, widens=False))
 
 
+def load(entry: Callable[..., Any], *arguments: Any) -> None:
+    """Loads or compiles an entry for arguments like these, and does not call it."""
+    cast(Any, entry).compile(tuple(map(numba.typeof, arguments)))
+
+
 class _Inner:
     """Stands for an inner function until Numba asks for its type, which a start from the cache never does."""
 

@@ -10,6 +10,13 @@ from typing import Any
 from llvmlite import binding, ir
 from numba.core import callconv, cgutils, codegen
 
+# Instructions, with those of the callees that may be inlined. Left alone, LLVM inlines whatever has one
+# caller,
+# and optimises it again at every level of the call tree.
+LARGEST_INLINED = 1000
+
+_defined: set[str] = set()  # the functions of the shared module whose text a library has taken
+
 
 @cache
 def shared_module(generator: Any) -> Any:
@@ -21,14 +28,21 @@ class _Library(codegen.JITCodeLibrary):
     function: Any
     text: str
     may_raise: bool
+    size: int
 
     def define(self, function: Any) -> None:
         """Takes a function's text, and leaves only its declaration in the shared module."""
         returns = (block.terminator for block in function.blocks if isinstance(block.terminator, ir.Ret))
         self.may_raise = any(each.return_value is not callconv.RETCODE_OK for each in returns)
+        inlined = (each for each in self._linking_libraries if isinstance(each, Fragment))
+        self.size = sum(len(block.instructions) for block in function.blocks)
+        self.size += sum(each.size for each in inlined if each.size <= LARGEST_INLINED)
+        if self.size > LARGEST_INLINED:
+            function.attributes.add("noinline")
         function.linkage = "internal" if isinstance(self, Fragment) else ""
         self.function, self.text = function, str(function)
         function.linkage, function.blocks, function.scope = "", [], None
+        _defined.add(function.name)
 
     def _optimize_functions(self, module: Any) -> None:
         """Skips optimising single functions, as they are optimised once with the whole program."""
@@ -73,7 +87,7 @@ class Program(_Library):
 
     def _text_of(self, libraries: list[Any]) -> str:
         shared = shared_module(self._codegen)
-        rest = (each for each in shared.global_values if getattr(each, "scope", True))
+        rest = (each for each in shared.global_values if each.name not in _defined)
         lines = (
             f'target triple = "{shared.triple}"',
             f'target datalayout = "{shared.data_layout}"',

@@ -6,6 +6,7 @@ short cut here is left to Numba.
 """
 
 import operator
+from types import SimpleNamespace
 from typing import Any
 
 from numba.core import analysis, callconv, cgutils, errors, ir, lowering, types, typing
@@ -16,6 +17,7 @@ from lanelife.kernel.jit.linking import Fragment, shared_module
 from lanelife.kernel.jit.tables import Rows, TablesType, array_value, part_of
 
 _SCALARS = (types.Integer, types.Float, types.Boolean)
+_operators: dict[Any, Any] = {}  # how to lower each, by its types
 
 
 class Lowering(lowering.Lower):
@@ -34,6 +36,9 @@ class Lowering(lowering.Lower):
         order = analysis.compute_cfg_from_blocks(self.func_ir.blocks).topo_order()
         self.blkmap = {label: self.function.append_basic_block() for label in order}
         self.pre_lower()
+        for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
+            if type(kind) is TablesType:  # so that LLVM may read a table's address ahead of a loop
+                argument.attributes.dereferenceable, argument.attributes.align = kind.size, kind.alignment
         ends, phis = {}, []
         for label in order:
             builder.position_at_end(self.blkmap[label])
@@ -66,21 +71,40 @@ class Lowering(lowering.Lower):
             raise error.add_context(f"lowering {statement} at {self.loc}") from None
 
     def lower_expr(self, kind: Any, expression: Any) -> Any:
-        if expression.op == "phi":
+        step = expression.op
+        if step == "phi":
             return self.builder.phi(self.context.get_value_type(kind))
-        if expression.op in ("getattr", "static_getitem"):
+        if step in ("getattr", "static_getitem", "getiter", "iternext", "pair_first", "pair_second"):
             owner, value = self.typeof(expression.value.name), self.loadvar(expression.value.name)
-            if expression.op == "static_getitem":
-                if isinstance(owner, types.Array):
-                    signature = self.fndesc.calltypes[expression]
-                    return self.lower_getitem(
-                        kind, expression, expression.value, expression.index_var, signature
-                    )
-            elif type(owner) is TablesType:
+            if step == "getattr" and type(owner) is TablesType:
                 return owner.load(self.context, self.builder, value, expression.attr)
-            elif type(owner) is types.Record:
+            if step == "getattr" and type(owner) is types.Record:
                 return self._get_field(owner, value, expression.attr)
+            if step == "static_getitem" and isinstance(owner, types.Array):
+                signature = self.fndesc.calltypes[expression]
+                return self.lower_getitem(kind, expression, expression.value, expression.index_var, signature)
+            if step != "getattr" and hasattr(value, "counting"):
+                return self._count(step, value.counting)
         return super().lower_expr(kind, expression)
+
+    def _range(self, kind: Any, bounds: list[Any]) -> Any:
+        """A `range` with no step, which cannot raise."""
+        start, stop = [self.context.get_constant(kind.dtype, 0), *bounds][-2:]
+        value = self.builder.insert_value(self.context.get_value_type(kind)([0, 0, 1]), start, 0)
+        value = self.builder.insert_value(value, stop, 1)
+        value.counting = start, stop
+        return value
+
+    def _count(self, step: str, counting: tuple[Any, Any]) -> Any:
+        """Each step of a `for` over such a range. Only the next step sees an iterator or a pair."""
+        builder, (first, second) = self.builder, counting
+        if step == "getiter":
+            return SimpleNamespace(counting=(cgutils.alloca_once_value(builder, first), second))
+        if step == "iternext":
+            number = builder.load(first)
+            builder.store(builder.add(number, number.type(1), flags=["nsw"]), first)
+            return SimpleNamespace(counting=(number, builder.icmp_signed("<", number, second)))
+        return first if step == "pair_first" else second
 
     def _field(self, record: Any, value: Any, name: str, item: Any) -> Any:
         return cgutils.get_record_member(
@@ -137,32 +161,44 @@ class Lowering(lowering.Lower):
         if function is operator.pow or not all(isinstance(each, _SCALARS) for each in signature.args):
             return super().lower_binop(kind, expression, function)
         operands = [*map(self._cast_var, (expression.lhs, expression.rhs), signature.args)]
-        result = self.context.get_function(function, signature)(self.builder, operands)
+        result = self._operate(function, signature, operands)
         return self.context.cast(self.builder, result, signature.return_type, kind)
 
-    def _lower_call_normal(self, function: Any, expression: Any, signature: Any) -> Any:
+    def _operate(self, function: Any, signature: Any, operands: Any) -> Any:
+        if (key := (function, *signature.args)) not in _operators:
+            _operators[key] = self.context.get_function(function, signature)
+        return _operators[key](self.builder, operands)
+
+    def lower_call(self, kind: Any, call: Any) -> Any:
+        function, signature = self.typeof(call.func.name), self.fndesc.calltypes[call]
+        callee = function.dispatcher.overloads[signature.args] if type(function) is types.Dispatcher else None
+        if callee and isinstance(callee.library, Fragment):
+            result = self._call_inner(callee.library, signature, self._arguments(function, signature, call))
+        elif call.vararg or (result := self._call_builtin(function, signature, call)) is None:
+            return super().lower_call(kind, call)
+        return self.context.cast(self.builder, result, signature.return_type, kind)
+
+    def _arguments(self, function: Any, signature: Any, call: Any) -> list[Any]:
+        return self.fold_call_args(function, signature, call.args, call.vararg, call.kws)
+
+    def _call_builtin(self, function: Any, signature: Any, call: Any) -> Any:
         builtin, kinds = getattr(function, "typing_key", None), signature.args
         if builtin in (int, bool) and isinstance(kinds[0], _SCALARS):
-            return self._cast_var(expression.args[0], signature.return_type)
+            return self._cast_var(call.args[0], signature.return_type)
         if builtin is len and isinstance(kinds[0], types.Array) and kinds[0].ndim == 1:
-            return part_of(self.builder, self.loadvar(expression.args[0].name), "nitems")
-        if is_min_or_max(function, kinds) and not expression.vararg:
-            return self._pick(operator.lt if builtin is min else operator.gt, expression.args, kinds[0])
-        callee = function.dispatcher.overloads[kinds] if isinstance(function, types.Dispatcher) else None
-        if callee and isinstance(callee.library, Fragment):
-            arguments = self.fold_call_args(
-                function, signature, expression.args, expression.vararg, expression.kws
+            return part_of(self.builder, self.loadvar(call.args[0].name), "nitems")
+        if builtin is range and len(kinds) < 3 and kinds[0].signed:
+            return self._range(signature.return_type, self._arguments(function, signature, call))
+        if is_min_or_max(function, kinds):  # as in Python, the first is kept on a tie or a NaN
+            best, *others = self._arguments(function, signature, call)
+            beats = (
+                operator.lt if builtin is min else operator.gt,
+                typing.signature(types.boolean, *kinds[:2]),
             )
-            return self._call_inner(callee.library, signature, arguments)
-        return super()._lower_call_normal(function, expression, signature)
-
-    def _pick(self, beats: Any, candidates: list[Any], kind: Any) -> Any:
-        """As in Python, the first is kept on a tie or a NaN."""
-        compare = self.context.get_function(beats, typing.signature(types.boolean, kind, kind))
-        best, *others = (self._cast_var(candidate, kind) for candidate in candidates)
-        for other in others:
-            best = self.builder.select(compare(self.builder, (other, best)), other, best)
-        return best
+            for other in others:
+                best = self.builder.select(self._operate(*beats, (other, best)), other, best)
+            return best
+        return None
 
     def _call_inner(self, callee: Fragment, signature: Any, arguments: list[Any]) -> Any:
         """Calls by Numba's convention: a place for the result and one for an exception go in, a status comes
@@ -178,5 +214,5 @@ class Lowering(lowering.Lower):
             with cgutils.if_unlikely(builder, builder.icmp_signed("!=", status, callconv.RETCODE_OK)):
                 builder.ret(status)
         if signature.return_type is types.none:
-            return None
+            return self.context.get_dummy_value()
         return self.context.get_returned_value(builder, signature.return_type, builder.load(result))

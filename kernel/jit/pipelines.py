@@ -1,6 +1,6 @@
 """The steps from a Python function to LLVM: the few of Numba's thirty passes that the kernel's code needs.
 
-So that code has no closures, comprehensions, generators, `try`, `with` or `print`.
+So that code has no closures, comprehensions, generators, `try`, `with`, `del` or `print`.
 """
 
 import gc
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from numba.core import compiler, itanium_mangler, ssa, typed_passes, untyped_passes
+from numba.core import compiler, interpreter, itanium_mangler, ssa, typed_passes, untyped_passes
 from numba.core.rewrites import static_getitem, static_raise
 
 from lanelife.kernel.jit.inference import infer_types
@@ -17,6 +17,12 @@ from lanelife.kernel.jit.lowering import Lowering
 
 # They find constants: an index of a tuple, and an exception.
 _REWRITES = (static_getitem.RewriteConstGetitems, static_raise.RewriteConstRaises)
+
+
+class _Interpreter(interpreter.Interpreter):
+    def post_process(self, _: Any, code: Any) -> Any:
+        """Makes only the repair that a call with `*arguments` needs."""
+        return interpreter.peep_hole_list_to_tuple(code)
 
 
 class _LoweringPass(typed_passes.NativeLowering):
@@ -48,7 +54,7 @@ class _Pipeline(compiler.CompilerBase):
     def _compile_core(self) -> Any:
         state = self.state
         with compiler.ConfigStack().enter(state.flags.copy()):
-            untyped_passes.TranslateByteCode().run_pass(state)
+            state.func_ir = _Interpreter(state.func_id).interpret(state.bc)
             untyped_passes.FixupArgs().run_pass(state)
             _find_constants(state)
             ssa.reconstruct_ssa(state.func_ir)

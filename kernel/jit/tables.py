@@ -30,6 +30,7 @@ def Table(dtype: DTypeLike, *, single: bool = False) -> Any:
 class _Column:
     def __init__(self, dtype: np.dtype[Any], single: bool) -> None:
         self.dtype, self.single = dtype, single
+        self.place = 0  # among its bundle's tables
 
 
 class Tables:
@@ -45,6 +46,8 @@ class Tables:
 
     def __init_subclass__(cls) -> None:
         cls._columns = {name: value for name, value in vars(cls).items() if isinstance(value, _Column)}
+        for place, column in enumerate(cls._columns.values()):
+            column.place = place
         cls._numba_type_ = TablesType(f"{cls.__module__}.{cls.__name__}", cls._columns)
 
     def __init__(self, **arrays: Any) -> None:
@@ -56,8 +59,9 @@ class Tables:
             raise TypeError(f"{type(self).__name__} has no table {next(iter(arrays))}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        array = np.ascontiguousarray(value, self._columns[name].dtype).reshape(-1)
-        self._pointers[list(self._columns).index(name)] = array.ctypes.data, len(array)
+        column = self._columns[name]
+        array = np.ascontiguousarray(value, column.dtype).reshape(-1)
+        self._pointers[column.place] = array.ctypes.data, len(array)
         vars(self)[name] = array
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -109,8 +113,12 @@ def part_of(builder: Any, array: Any, name: str) -> Any:
 
 
 class TablesType(types.Type):
+    """The type of a `Tables` in compiled code: a pointer to the address and the length of each table."""
+
+    alignment = np.dtype(np.intp).itemsize
+
     def __init__(self, name: str, columns: dict[str, _Column]) -> None:
-        self.columns = columns
+        self.columns, self.size = columns, 2 * len(columns) * self.alignment
         self._members: dict[str, Any] = {}
         super().__init__(name)
 
@@ -128,7 +136,8 @@ class TablesType(types.Type):
             value.set_metadata("invariant.load", builder.module.add_metadata([]))
             return value
 
-        at, member, column = 2 * list(self.columns).index(name), self.member(name), self.columns[name]
+        member, column = self.member(name), self.columns[name]
+        at = 2 * column.place
         if column.single:
             return builder.inttoptr(word(at), context.get_value_type(member))
         data = builder.inttoptr(word(at), context.get_data_type(member.dtype).as_pointer())

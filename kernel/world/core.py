@@ -37,7 +37,7 @@ from lanelife.kernel.world.fixtures import Fixtures
 from lanelife.kernel.world.game import Game
 from lanelife.kernel.world.keyframes import import_state, remove_lost, retype, type_marks
 from lanelife.kernel.world.lane_access import usage_of
-from lanelife.kernel.world.lane_remap import LaneRemap, load_compiled_code
+from lanelife.kernel.world.lane_remap import LaneRemap
 from lanelife.kernel.world.light_holds import LightHolds
 from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.mod_states import ModStates
@@ -45,6 +45,7 @@ from lanelife.kernel.world.notes import events_of
 from lanelife.kernel.world.notices import edit_notices
 from lanelife.kernel.world.observers import Observers
 from lanelife.kernel.world.plots import plots_of
+from lanelife.kernel.world.preloading import load_edits, load_street_life
 from lanelife.kernel.world.road_network import RoadNetwork, design_vehicles_for
 from lanelife.kernel.world.rules import RULES_VERSION
 from lanelife.kernel.world.transit_tables import load_transit, transit_tables
@@ -129,6 +130,7 @@ class Core:
             slots[:] = [known.get(each, NONE) for each in ids.tolist()]
             if ((agents["id"][slots] == ids) & (agents["kind"][slots] != FREE)).all():
                 return slots
+        ids = np.array(ids, np.int64)  # a column of poses would be compiled for anew
         find_slots(self.sim, ids, np.full(8 << len(ids).bit_length(), NONE, np.int32), slots)
         if is_few:
             if len(known) > SLOTS_KNOWN:
@@ -168,9 +170,12 @@ class Core:
             self.game.events.extend(events_of(self.sim, first, self.catalog, self.game_zones.names))
 
     def warm_up(self) -> None:
-        """Builds the indexes and loads the code that edits need, so that the first is not slow."""
+        """Builds the indexes and loads the code that edits and players need, so that the first use is not
+        slow.
+        """
         build_indexes(self.road_network.graph, self.road_network.edited)
-        load_compiled_code()
+        load_edits()
+        load_street_life()
 
     def prepare(self, command: NetworkEdit | SetCatalog) -> PreparedChange:
         """Does the slow part of an edit or a new catalog. It changes nothing, so any thread may run it."""
@@ -192,7 +197,7 @@ class Core:
         if self.policy.has_parked_cars:
             plots_of(road_network, before)
         transit_tables(self.setup, road_network, catalog, self.policy)
-        load_compiled_code()
+        load_edits()
         empty_sim = partial(tables.empty_sim, self.setup, road_network, catalog)
         overlay = self.overlay.precomputed(empty_sim, road_network.graph, catalog) if lanes else None
         return PreparedChange(present, road_network, catalog, lanes, overlay, notices)

@@ -3,12 +3,11 @@
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.agents.state import COMMANDED, Sim
+from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.arrays import Array, distinct
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.edits.splicing import SplicedGraph
-from lanelife.kernel.engine.map_matching import find_ends, match_to_lanes
-from lanelife.kernel.engine.orders import remove_slots
+from lanelife.kernel.engine.map_matching import find_ends
 from lanelife.kernel.graph.growable import appended
 from lanelife.kernel.graph.records import CLOSED, LIGHT_RAIL, NONE
 from lanelife.kernel.world import tables
@@ -69,11 +68,3 @@ def _differ(was: Array, now: Array) -> Array:
     # A lane that has lost its way out has no conflicts either, so nobody may stay on it.
     closed = now["flags"] & ~was["flags"] & CLOSED != 0
     return (was["key"] != now["key"]) | (was["length"] != now["length"]) | new_company | closed
-
-
-def load_compiled_code() -> None:
-    """Loads the compiled code that edits use, so that a first edit does not wait for it on the tick."""
-    sim, slots, ends = Sim(), np.zeros(0, np.int64), np.zeros((0, 4))
-    find_ends(sim, slots, ends, True)
-    match_to_lanes(sim, slots, ends)
-    remove_slots(sim, slots, COMMANDED)

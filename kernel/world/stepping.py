@@ -1,9 +1,6 @@
 """Runs ticks, on one core or on those that the host has lent."""
 
 from functools import partial
-from typing import Any, cast
-
-from numba import typeof
 
 from lanelife.kernel.agents.scratch_records import PART_SLOTS
 from lanelife.kernel.agents.state import Sim
@@ -11,10 +8,6 @@ from lanelife.kernel.engine.tick import advance, do_part
 from lanelife.kernel.graph.cores import ShareOut, one_by_one
 
 FEWEST_SHARED_SLOTS = 16_000  # with fewer, waking a thread takes as long as it saves
-
-
-def compile_parts(sim: Sim) -> None:
-    cast(Any, do_part).compile((typeof(sim), typeof(0)))
 
 
 def run_ticks(sim: Sim, ticks: int, share_out: ShareOut) -> int:

@@ -31,8 +31,9 @@ from lanelife.kernel.world.handlers import apply
 from lanelife.kernel.world.map_snapshot import MapSnapshot
 from lanelife.kernel.world.mod_states import ModStates
 from lanelife.kernel.world.parked import ParkedWatch, parked_poses
+from lanelife.kernel.world.preloading import load_parts
 from lanelife.kernel.world.steering import Steering, steer
-from lanelife.kernel.world.stepping import compile_parts, run_ticks
+from lanelife.kernel.world.stepping import run_ticks
 
 PICK_REACH, LANE_PICK_REACH = 1.0, 8.0
 
@@ -73,11 +74,11 @@ class World(Shortcuts[int]):
         self.notices = (*core.notices, *core.overlay.notices())
         """What the world had to repair or leave out of its setup, for the user to read."""
         self._share_out: ShareOut = one_by_one
-        run_ticks(core.sim, 0, one_by_one)
+        self._advance(0)
 
     def lend_cores(self, share_out: ShareOut) -> None:
         """Lets a large world move its agents on several threads. That never changes a result."""
-        compile_parts(self._core.sim)
+        load_parts()
         self._share_out = share_out
 
     @property
@@ -236,7 +237,10 @@ class World(Shortcuts[int]):
             return c.Outcome(ticket, command, self.tick, refusal=str(error))
 
     def warm_up(self) -> None:
-        """Does now what would make the first edit slower than the rest. It changes nothing."""
+        """Does now what would make the first edit, or use of a parked car, slower than the rest.
+
+        It changes nothing.
+        """
         self._core.warm_up()
 
     def release_memory(self) -> None:

@@ -24,6 +24,7 @@ from lanelife.server.saves.opening import open_world, saved_setup
 from lanelife.server.saves.playback import Playback
 from lanelife.server.world_process.sources import LiveSource, ReplaySource
 from lanelife.server.world_process.tiles import reopened_source, start_streaming
+from lanelife.server.world_process.warm_up import compile_on_two_cores
 
 
 @frozen
@@ -92,6 +93,7 @@ def _load(
         identity = Identity.of(setup, source, tiles.whole if tiles else None)
     if tiles is not None:
         cleanup.callback(tiles.close)
+    compile_on_two_cores(cleanup)
     console.step("building lanes")
     live = _open(config, save, setup, identity, console, runner, cleanup)
     for text in live.world.notices:

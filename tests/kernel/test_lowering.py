@@ -1,0 +1,102 @@
+"""The short cuts in kernel/jit must give what Python gives."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from lanelife.kernel.jit import Compiler, Table, Tables
+
+jit = Compiler(__file__)
+
+
+def swaps(a, b, turns):
+    for turn in range(turns):
+        a, b = b, a + (turn > 1)
+        if a == 3:
+            continue
+        while b > 5:
+            a, b = b - 4, a
+            if a == b or b > 5:
+                break
+    return a, b
+
+
+def counts(first, end, is_short):
+    total = 0
+    for outer in range(first, end) if is_short else range(end + 3):
+        for inner in range(outer):
+            total += inner if inner % 2 or outer > 3 else -1
+        for inner in range(end, first, -2):
+            total += inner
+    for last in range(first, end):
+        total += last
+        if last > 2:
+            break
+    else:
+        total += 100
+    return total
+
+
+def set_on_one_path(a, b, is_set):
+    if is_set:
+        found = a * 0.5
+    if a > b and is_set:
+        return found
+    return b
+
+
+@pytest.mark.parametrize("function", [swaps, counts, set_on_one_path])
+def test_variables_and_loops(function):
+    compiled = jit.entry(function)
+    for arguments in itertools.product((-2, 0, 1, 7), (-1, 0, 3, 6), (0, 1, 5)):
+        assert compiled(*arguments) == function(*arguments)
+
+
+def picks(a, b, c):
+    return min(a, b), max(a, b), min(a, b, c), max(c, a, b), int(c * 0.7), bool(a)
+
+
+def test_min_and_max_keep_the_first_on_a_tie_or_a_nan():
+    compiled, numbers = jit.entry(picks), (0.0, -0.0, 1.5, math.nan, -math.inf)
+    for a, b, c in itertools.product(numbers, numbers, (-4, 3)):
+        assert [*map(repr, map(float, compiled(a, b, c)))] == [*map(repr, map(float, picks(a, b, c)))]
+
+
+class Shelves(Tables):
+    rows = Table([("is_full", "?"), ("cells", "i2", 3), ("grid", "f4", (2, 2)), ("weight", "f4")])
+
+
+@jit.inner
+def ends(items):
+    return items[0], items[len(items) - 1]
+
+
+@jit.inner
+def added(a, b, c):
+    return a + b + c
+
+
+@jit.entry
+def fill(shelves, plain, index):
+    row = shelves.rows[1]
+    row.is_full, row.cells[index], row.grid[1, 0], plain[index] = index < 0, 7.9, 2, plain[0] + 1
+    for cell in row.cells:
+        row.weight += cell
+    return added(len(shelves.rows), *ends(row.cells))
+
+
+def test_fields_and_items_are_read_and_written_in_place():
+    shelves, plain = Shelves(), np.array([4, 0, 0], np.uint8)
+    shelves.grow(["rows"], 2)
+    assert fill(shelves, plain, -1) == 9
+    before, row = shelves.rows
+    assert not any(before.tobytes())
+    assert (row["is_full"], row["cells"].tolist(), row["weight"]) == (True, [0, 0, 7], 7)
+    assert (row["grid"].tolist(), plain.tolist()) == ([[0, 0], [2, 0]], [4, 0, 5])
+
+
+def test_a_mistake_is_reported_with_its_line():
+    with pytest.raises(Exception, match=r"(?s)Unknown attribute 'height'.*test_lowering.py"):
+        jit.entry(lambda shelves: shelves.height)(Shelves())
