@@ -27,6 +27,7 @@ PARTS = (
     "calls",
     "mods",
     "maps first-tick",
+    "maps start-up",
     "maps tile",
     "edits library",
     "edits live",
