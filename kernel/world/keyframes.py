@@ -6,7 +6,7 @@ import numpy as np
 
 from lanelife.kernel.agents import state
 from lanelife.kernel.agents.state import Sim
-from lanelife.kernel.arrays import Array, aligned_zeros, blocks, group_any, ranges, run_starts
+from lanelife.kernel.arrays import Array, group_any, ranges, run_starts
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.engine.map_matching import (
     find_ends,
@@ -41,12 +41,8 @@ def _columns(rows: Array, skip: tuple[str, ...] = ()) -> Columns:
 
     Reading a wide table field by field would fetch all of it from memory for each field.
     """
-    # The columns share one buffer, which a large world hands back to the system when they have gone.
-    buffer, count = aligned_zeros(rows.nbytes, np.uint8), len(rows)
-    kept: Columns = {
-        name: np.ndarray(count, kind, buffer, offset * count)
-        for name, (kind, offset, *_) in (rows.dtype.fields or {}).items()
-        if name not in skip
+    kept = {
+        name: np.empty(len(rows), rows.dtype[name]) for name in rows.dtype.names or () if name not in skip
     }
     for some in _blocks(rows):
         block = rows[some]
@@ -64,7 +60,8 @@ def _fill(rows: Array, columns: Columns) -> None:
 
 
 def _blocks(rows: Array) -> list[slice]:
-    return blocks(len(rows), _CACHED_BYTES // rows.itemsize)
+    size = _CACHED_BYTES // rows.itemsize
+    return [slice(start, start + size) for start in range(0, len(rows), size)]
 
 
 def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
