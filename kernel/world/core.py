@@ -72,6 +72,14 @@ class _Displaced(NamedTuple):
     slots: Array
 
 
+def _with_carriages(agents: Array, slots: Array) -> Array:
+    """Some agents' slots, and those of their trailers and carriages."""
+    found = [slots]
+    while len(behind := agents["next_carriage"][found[-1]]):
+        found.append(behind[behind != NONE])
+    return np.concatenate(found)
+
+
 class Core:
     """A world's whole state: its tables, network, catalog, policy, observers and interventions."""
 
@@ -170,9 +178,7 @@ class Core:
             self.game.events.extend(events_of(self.sim, first, self.catalog, self.game_zones.names))
 
     def warm_up(self) -> None:
-        """Builds the indexes and loads the code that edits and players need, so that the first use is not
-        slow.
-        """
+        """Builds the indexes and loads the code that edits and players need, ahead of their first use."""
         build_indexes(self.road_network.graph, self.road_network.edited)
         load_edits()
         load_street_life()
@@ -215,11 +221,12 @@ class Core:
             self._change_catalog(prepared.catalog, graph)
         if prepared.lanes is not None:
             displaced = prepared.lanes.lift(sim)
+            moved = _with_carriages(sim.agents, displaced[0])
             tables.load_graph_uses(sim, self.catalog, graph)
             match_to_lanes(sim, *displaced)
             self.road_network, self._chart = prepared.road_network, None
             self.revision += 1
-            self._displaced = _Displaced(self._displaced.at, self.revision, displaced[0])
+            self._displaced = _Displaced(self._displaced.at, self.revision, moved)
         load_parking(sim, self.policy, self.road_network)
         self.follow_clock()
         self._load_transit()

@@ -5,7 +5,7 @@ from attrs import evolve
 from lanelife.clients.library import View
 from lanelife.clients.protocol.records import SHOW_MASK, STATE_MASK
 from lanelife.clients.protocol.tracks import extrapolate
-from lanelife.kernel.commands import AddObserver, DespawnAll
+from lanelife.kernel.commands import AddObserver, DespawnAll, EditWays, SpawnAgent
 from lanelife.kernel.documents.network import Network, Way
 from lanelife.kernel.setup import Setup
 from lanelife.kernel.world import World
@@ -17,6 +17,7 @@ from lanelife.server.streaming.local import replica_of
 from lanelife.server.streaming.snapshots import Snapshots
 from lanelife.server.threads import Threads
 from lanelife.server.worlds import load_setup
+from support.worlds import do, empty_world, road
 
 VIEW = View(range=8, map_reach=0, hide=("parked",))
 
@@ -103,3 +104,18 @@ def test_agents_on_winding_hilly_roads_stay_within_the_tolerance_and_seldom_need
         worked_out += np.count_nonzero(publisher._tables.checks["refresh_tick"][: len(before)] != before)
         present += len(poses)
     assert present > 900 * 20 and worked_out < 0.1 * present
+
+
+def test_a_trailer_moves_with_its_tractor_when_an_edit_shifts_their_road():
+    world, publisher = (
+        empty_world([road((-400, 0), (400, 0), subclass="primary", id="old")]),
+        TrackPublisher(),
+    )
+    do(world, SpawnAgent("base.tractor", (-200, 2), speed=10))
+    watcher = Watcher(world)
+    for tick in range(60):
+        if tick == 30:
+            shifted = Way("road", np.array([[-400, 0.6], [400, 0.6]]), subclass="primary")
+            do(world, EditWays(add=(shifted,), remove=("old",)))
+        world.step()
+        assert watcher.check(publisher.publish(world)) == 2
