@@ -1,6 +1,4 @@
-"""Writes each client's snapshot: it reviews what the client knows, scans for what is new, and sends what
-fits.
-"""
+"""Writes each client's snapshot: reviews what it knows, scans for what is new, and sends what fits."""
 
 import math
 
@@ -76,16 +74,16 @@ def _build(tables: InterestTables, row: int) -> None:
     turn = now.number + math.floor(viewpoint.x / NEAR) + math.floor(viewpoint.z / NEAR)
     # Parked cars need a look only when the camera has moved or one of them has come.
     drift = (viewpoint.x - viewpoint.parked_x) ** 2 + (viewpoint.z - viewpoint.parked_z) ** 2
-    has_missed = viewpoint.round != now.number - 1
-    parked_too = viewpoint.stirred or viewpoint.behind or has_missed or drift > PARKED_METRES * PARKED_METRES
+    parked_too = viewpoint.stirred or viewpoint.behind or drift > PARKED_METRES * PARKED_METRES
     moved = abs(viewpoint.x - viewpoint.scanned_x) + abs(viewpoint.z - viewpoint.scanned_z) > RESCAN_METRES
     scans = moved or viewpoint.behind or turn % (SCAN_EVERY * now.far_every) == 0
+    far_too = turn % now.far_every == 0
+    has_missed = viewpoint.round != now.number - 1 or (far_too and viewpoint.thinned)
+    viewpoint.round, viewpoint.thinned = now.number, not far_too
     # Most of the time, a client that lacks nothing need only hear of what has just changed.
     is_current = not has_missed and viewpoint.sight == math.inf
     is_current &= not (moved or viewpoint.behind or turn % REVIEW_EVERY == 0)
-    far_too = turn % now.far_every == 0
-    viewpoint.round = now.number if far_too else viewpoint.round
-    _review_known(tables, row, not is_current, far_too, parked_too)
+    _review_known(tables, row, not is_current, far_too, parked_too or has_missed)
     if scans or viewpoint.behind or parked_too:
         _scan(tables, row, scans or viewpoint.behind, parked_too)
     _emit_within_budget(tables, row)

@@ -60,16 +60,13 @@ VIEWPOINT = np.dtype(
         ("x", "f8"),
         ("z", "f8"),
         ("range", "f8"),
-        (
-            "sight",
-            "f8",
-        ),  # metres within which it is sent other players' bodies; infinite unless a game hides them
+        ("sight", "f8"),  # metres within which it is sent other players' bodies; infinite unless hidden
         ("squeeze", "f8"),  # below 1 while the range holds more agents than there are handles
         ("scanned_x", "f8"),  # where the last full scan was made
         ("scanned_z", "f8"),
         ("parked_x", "f8"),  # where its parked cars were last looked at
         ("parked_z", "f8"),
-        ("round", "i8"),  # the last in which it was told of far changes too
+        ("round", "i8"),  # the last in which it was sent a snapshot
         ("sequence", "i8"),
         ("acknowledged", "i8"),
         ("handles", "i8"),  # every handle in use is below this
@@ -79,6 +76,7 @@ VIEWPOINT = np.dtype(
         ("active", "?"),
         ("tolerant", "?"),  # it is sent extras
         ("stirred", "?"),  # a parked car has come within its range
+        ("thinned", "?"),  # its last snapshot left far changes out
         ("behind", "?"),  # something is left to send, so scan again
     ],
     align=True,

@@ -14,16 +14,16 @@ RINGS = {"car": 400, "pedestrian": 100}
 
 
 class Rig:
-    def __init__(self, *places, max_visible=4096):
+    def __init__(self, *places, max_visible=4096, rings=RINGS):
         self.snapshots, self.tick, self.budget = Snapshots(len(places), max_visible), 0, 10**6
-        self.snapshots.describe(RINGS, RATE)
-        self.publisher = TrackPublisher()
+        self.snapshots.describe(rings, RATE)
+        self.publisher, self.classes = TrackPublisher(), len(rings)
         self.replicas, self.sent = [Replica() for _ in places], {}
         for row, place in enumerate(places):
             self.snapshots.open(row, *place)
             self.snapshots.set_view(row, View())
             welcome = Welcome(1, "", "", "player", 1, False, 0, RATE, RATE, (0, 0, 0), 0, (0, 0, 0, 0))
-            types = tuple(TypeInfo(name, index, "car", 4, 2, 1) for index, name in enumerate(RINGS))
+            types = tuple(TypeInfo(name, index, "car", 4, 2, 1) for index, name in enumerate(rings))
             for message in welcome, Catalog(types=types):
                 self.replicas[row].feed(codec.encode(message), 0)
 
@@ -31,7 +31,9 @@ class Rig:
         for _ in range(times):
             self.tick += 1
             self.snapshots.viewpoints["credit"] = self.budget
-            self.snapshots.apply(self.publisher.publish_poses(poses, self.tick, RATE, len(RINGS)), self.tick)
+            self.snapshots.apply(
+                self.publisher.publish_poses(poses, self.tick, RATE, self.classes), self.tick
+            )
             self.sent = dict(self.snapshots.write(far_every=far_every))
             for row, data in self.sent.items():
                 self.replicas[row].feed(data, self.tick / RATE)
@@ -180,3 +182,29 @@ def test_agents_that_keep_to_one_track_come_into_range_and_go_out_of_it_in_a_lar
         rig.step(poses)
         assert rig.tick > 4 * RATE or rig.ids() == [70_000]
     assert rig.ids() == [1]
+
+
+def test_a_client_ends_with_no_ghost_and_no_gap_however_its_stream_was_disturbed():
+    rng, rig = np.random.default_rng(0), Rig((0, 0), (90, 0), rings=RINGS | {"parked": 200})
+    poses, present = agents_at(rng.uniform(-130, 130, 60), kind=rng.choice([0, 2], 60)), np.ones(60, bool)
+    for _ in range(40):
+        far_every, acknowledge = int(rng.choice([1, 4])), rng.random() < 0.6
+        rig.budget = int(rng.choice([200, 10**6]))
+        for _ in range(rng.integers(1, 2 * WINDOW)):
+            present ^= (swapped := rng.random(60) < 0.02)
+            poses["id"] += 60 * swapped
+            poses["z"] += (rng.random(60) < 0.05) * (poses["agent_class"] == 0) * rng.uniform(-1, 1, 60)
+            rig.step(poses[present], acknowledge=acknowledge, far_every=far_every)
+        rig.budget, rig.snapshots.viewpoints["acknowledged"] = 10**6, rig.snapshots.viewpoints["sequence"]
+        rig.step(poses[present], SCAN_EVERY * far_every, far_every=far_every)
+        truth = np.sort(poses[present], order="id")
+        assert rig.ids() == truth["id"].tolist() and np.abs(rig.seen()["z"] - truth["z"]).max() <= 0.25
+        assert set(rig.ids(1)) <= set(rig.ids())
+
+
+def test_thinning_does_not_make_the_gateway_look_for_parked_cars_more_often():
+    poses, rig = agents_at([10, 300]), Rig((0, 0))
+    rig.step(poses, 2)
+    rig.snapshots.viewpoints["x"] = 1
+    rig.step(poses, 8, far_every=4)
+    assert rig.snapshots.viewpoints["parked_x"].tolist() == [0]
