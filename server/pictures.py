@@ -11,7 +11,9 @@ from PIL import Image
 
 from lanelife.clients.library import View
 from lanelife.clients.meshes.primitives import Array
+from lanelife.clients.meshes.scenery.map_index import MapIndex
 from lanelife.clients.play.camera import Camera
+from lanelife.clients.play.sight import look_over_roofs
 from lanelife.clients.shading.tiers import Tier
 from lanelife.clients.viewer.graphics.context import NoGraphicsError, open_window
 from lanelife.kernel.commands import AddObserver
@@ -62,6 +64,9 @@ def take_shot(
     replica = replica_of(
         world, tuple(camera.focus.tolist()), View(framing.tier.agent_range, framing.tier.reach)
     )
+    if framing.eye is None:
+        (map_index := MapIndex()).set_chunks(replica.chunks)
+        look_over_roofs(camera, map_index)
     traffic = world.lane_traffic() if framing.thermal else None
     with tempfile.TemporaryDirectory() as folder, closing(window):
         for name, content in setup.assets.items():

@@ -86,6 +86,7 @@ class Camera:
     distance: float = 110.0
     mode: Mode = Mode.ORBIT
     ground: float = 0.0  # the land's height under the eye
+    room: float = math.inf  # m that it can get from an agent that it follows, before a wall
 
     @classmethod
     def arriving(cls, start: Array, heading: float) -> "Camera":
@@ -110,7 +111,7 @@ class Camera:
 
     @property
     def eye(self) -> Array:
-        return self.target - self.ahead * self.distance
+        return self.target - self.ahead * min(self.distance, self.room if self.mode is Mode.FOLLOW else math.inf)
 
     @property
     def height(self) -> float:

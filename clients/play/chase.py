@@ -1,12 +1,17 @@
-"""Keeps a camera behind an agent."""
+"""Keeps a camera behind an agent, and on its side of any wall."""
 
 import math
 
 from lanelife.clients.meshes.primitives import UP, Array, places
+from lanelife.clients.meshes.scenery.map_index import MapIndex
 from lanelife.clients.play.camera import Camera, Mode
+from lanelife.clients.play.sight import clear_share
 
 TURN_SECONDS, GLIDE_SECONDS = 0.45, 0.25
 TILT, LENGTHS, GAP = math.radians(15), 1.8, 6.0
+CLOSE = 40.0  # m; from further off it looks over the roofs, and is left there
+WALL_GAP, LEAST_ROOM = 0.8, 1.2  # m
+DODGE_SECONDS, RETURN_SECONDS = 0.05, 0.5
 
 
 def eased(seconds: float, lag: float) -> float:
@@ -21,9 +26,10 @@ class Chase:
         camera.set_mode(Mode.FOLLOW)
         self._glide = camera.target - places(agent)
         camera.tilt, camera.distance = TILT, size.max() * LENGTHS + GAP
+        camera.room, self._share = math.inf, 1.0
         camera.heading = self._heading = _course(agent)
 
-    def move(self, camera: Camera, agent: Array, size: Array, seconds: float) -> None:
+    def move(self, camera: Camera, agent: Array, size: Array, seconds: float, map_index: MapIndex) -> None:
         self._glide *= 1 - eased(seconds, GLIDE_SECONDS)
         camera.target = places(agent) + UP * size[2] + self._glide
         if agent["speed"] or agent["owner"]:
@@ -31,6 +37,11 @@ class Chase:
             turn = math.remainder(_course(agent) - self._heading, math.tau) * eased(seconds, TURN_SECONDS)
             self._heading += turn
             camera.heading += turn
+        clear = clear_share(camera, map_index) if camera.distance < CLOSE else 1.0
+        wanted = 1.0 if clear == 1 else max(clear * camera.distance - WALL_GAP, LEAST_ROOM) / camera.distance
+        lag = DODGE_SECONDS if wanted < self._share else RETURN_SECONDS
+        self._share += (wanted - self._share) * eased(seconds, lag)
+        camera.room = camera.distance * self._share
 
 
 def _course(agent: Array) -> float:

@@ -70,6 +70,20 @@ class ChunkGeometry:
         spots = shapely.points((points[point] - self.corner)[:, ::2])
         return point[shapely.dwithin(self.polygons[shape], spots, margin)]
 
+    @cached_property
+    def _buildings(self) -> tuple[Array, ...]:
+        """Their polygons, and the least and the greatest x, y and z of each."""
+        built = self.shapes["kind"] == ShapeKind.BUILDING
+        shapes, (west, north, east, south) = self.shapes[built], shapely.bounds(self.polygons[built]).T
+        low, high = [west, shapes["base"], north], [east, shapes["base"] + shapes["height"], south]
+        return self.polygons[built], np.array(low), np.array(high)
+
+    def indoors(self, points: Array) -> Array:
+        """The indices of the world points, which are few, that lie in a building."""
+        (polygons, low, high), local = self._buildings, points - self.corner
+        point, shape = np.nonzero(((local[..., None] > low) & (local[..., None] < high)).all(axis=1))
+        return point[shapely.contains_xy(polygons[shape], local[point, 0], local[point, 2])]
+
     def ground(self, points: Array) -> Array:
         """The ground's height at world points in this chunk."""
         chunk = self.chunk
@@ -132,14 +146,26 @@ class ChunkContext:
         kinds: Sequence[int] | None = None,
     ) -> Array:
         """Whether each point is on a strip in the open, whose height above the point is within `rise`."""
-        found = np.zeros(len(points), bool)
+        return self.on_lanes_at(points, margin, [rise], kinds)[0]
+
+    def on_lanes_at(
+        self,
+        points: Array,
+        margin: float,
+        rises: Sequence[tuple[float, float]],
+        kinds: Sequence[int] | None = None,
+    ) -> Array:
+        """A row of `on_lanes` for each of several rises, for the cost of one."""
+        found, places = np.zeros((len(rises), len(points)), bool), points + self.geometry.corner
         for lanes in (geometry.lanes for geometry in self.around.values() if len(points)):
-            point, segment, height = lanes.under(points + self.geometry.corner, margin)
-            above = height - points[point, 1]
-            counts = lanes.open_air[segment] & (rise[0] <= above) & (above <= rise[1])
+            point, segment, height = lanes.under(places, margin)
+            if not len(point):
+                continue
+            above, counts = height - points[point, 1], lanes.open_air[segment]
             if kinds is not None:
-                counts &= np.isin(lanes.strip["kind"][segment], kinds)
-            found[point[counts]] = True
+                counts &= (lanes.strip["kind"][segment, None] == kinds).any(axis=1)
+            for row, (least, most) in zip(found, rises, strict=True):
+                row[point[counts & (least <= above) & (above <= most)]] = True
         return found
 
     def is_built_up(self, points: Array) -> Array:

@@ -3,14 +3,16 @@
 from functools import cached_property
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike
 
 from lanelife.clients.meshes.primitives import Array, faces, quads, ranks, rightward, unit
+from lanelife.clients.meshes.scenery.segment_grid import SegmentGrid
 from lanelife.clients.protocol.chunks import Chunk
 
 SHARPEST_MITRE = 0.5  # the cosine of half a bend; a sharper corner is not widened further
 SHORTEST = 0.01  # m
+FEW_POINTS = 16  # up to which trying each against every near segment costs less than a grid
+GRID_MARGIN = 2.0  # m; one grid serves every margin up to this
 
 
 class Lines:
@@ -74,26 +76,48 @@ class Lanes(Lines):
         self.strip = chunk.strips[self.line]
         self.half = self.strip["width"].astype(float) / 2
         self.open_air = ~self.strip["tunnel"]
+        self._grids: dict[float, SegmentGrid] = {}  # by margin
 
     def of_kind(self, kind: int) -> Array:
         return (self.strip["kind"] == kind) & self.open_air
 
     @cached_property
-    def _low_high(self) -> tuple[Array, Array]:
+    def _boxes(self) -> Array:
+        """The west, north, east and south of each segment's paving, as rows."""
         reach, start, end = self.half[:, None], self.start[:, ::2], self.end[:, ::2]
-        return np.minimum(start, end) - reach, np.maximum(start, end) + reach
+        return np.c_[np.minimum(start, end) - reach, np.maximum(start, end) + reach].T.copy()
+
+    @cached_property
+    def _courses(self) -> Array:
+        """The x, y and z of each segment's start, then of its step, as rows."""
+        return np.c_[self.start, self.end - self.start].T.copy()
 
     def under(self, points: Array, margin: float = 0.0) -> tuple[Array, Array, Array]:
         """Finds the strips that world points lie over or under: the point, the segment and its height."""
-        local = points - self.corner
-        low, high = self._low_high
-        least, most = local[:, ::2].min(axis=0, initial=np.inf), local[:, ::2].max(axis=0, initial=-np.inf)
-        segment = np.flatnonzero(((low <= most + margin) & (high >= least - margin)).all(axis=1))
-        point = np.zeros(len(segment), int)
-        if len(points) > 1 and len(segment):
-            boxes = shapely.box(*(low[segment] - margin).T, *(high[segment] + margin).T)
-            box, point = shapely.STRtree(shapely.points(local[:, ::2])).query(boxes)
-            segment = segment[box]
-        foot = self.nearest(segment, local[point])
-        hit = np.hypot(*(foot - local[point])[:, ::2].T) <= self.half[segment] + margin
-        return point[hit], segment[hit], foot[hit, 1]
+        xs, zs = points[:, 0] - self.corner[0], points[:, 2] - self.corner[2]
+        point, segment = self._candidates(xs, zs, margin)
+        x, y, z, east, up, south = self._courses.take(segment, axis=1)
+        x, z = xs[point] - x, zs[point] - z
+        share = ((x * east + z * south) / (east * east + south * south)).clip(0, 1)
+        x, z, reach = x - east * share, z - south * share, self.half[segment] + margin
+        hit = np.flatnonzero((x * x + z * z <= reach * reach) & (reach >= 0))
+        return point[hit], segment[hit], y[hit] + up[hit] * share[hit]
+
+    def _candidates(self, xs: Array, zs: Array, margin: float) -> tuple[Array, Array]:
+        west, north, east, south = self._boxes
+        point = np.flatnonzero(
+            (xs >= west.min(initial=np.inf) - margin)
+            & (xs <= east.max(initial=-np.inf) + margin)
+            & (zs >= north.min(initial=np.inf) - margin)
+            & (zs <= south.max(initial=-np.inf) + margin)
+        )
+        if len(point) <= FEW_POINTS:
+            x, z = xs[point, None], zs[point, None]
+            spot, segment = np.nonzero(
+                (west <= x + margin) & (east >= x - margin) & (north <= z + margin) & (south >= z - margin)
+            )
+            return point[spot], segment
+        if (margin := max(margin, GRID_MARGIN)) not in self._grids:
+            self._grids[margin] = SegmentGrid(self.start[:, ::2], self.end[:, ::2], self.half + margin)
+        spot, segment = self._grids[margin].pairs(np.column_stack([xs[point], zs[point]]))
+        return point[spot], segment

@@ -103,3 +103,11 @@ class MapIndex:
         for geometry in self.geometries_at(points[0]):
             found[geometry.inside(points, [ShapeKind.BUILDING, ShapeKind.WATER])] = True
         return found
+
+    def indoors(self, points: Array) -> Array:
+        """Which of some points are within a building's walls, and under its eaves."""
+        found, low, high = np.zeros(len(points), bool), points.min(axis=0), points.max(axis=0)
+        reached = (self.boxes[:, 0] + OVERHANG <= high) & (self.boxes[:, 1] - OVERHANG >= low)
+        for geometry in self.where(reached[:, ::2].all(axis=1)):
+            found[geometry.indoors(points)] = True
+        return found

@@ -8,7 +8,7 @@ import numpy as np
 from lanelife.clients.meshes.primitives import Array, faces, forward, joined, places, quads, rightward
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, ChunkGeometry, once, upward
 from lanelife.clients.meshes.scenery.lines import Lanes
-from lanelife.clients.protocol.chunks import MarkKind, StripKind
+from lanelife.clients.protocol.chunks import Line, MarkKind, StripKind
 
 
 class Style(IntEnum):
@@ -43,6 +43,7 @@ PAVED_STEP = 2.0  # m between looks for paving over a track
 TRAM_SPEED = 14.0  # m/s; slower track is set in paving, not on sleepers
 STOP_LINE, ZEBRA_LENGTH = 0.4, 3.0
 RUNWAY_WIDTH = 40.0
+RIM_SAMPLES, FLUSH = np.linspace(0, 1, 4), 0.1  # shares of a segment; m between surfaces that are as one
 NO_LANE = -1
 ROADWAYS = [StripKind.ROAD, StripKind.RAIL]
 
@@ -79,14 +80,32 @@ def _carriageways(lanes: Lanes) -> Array:
         ),
         lanes.ribbon(linking, -half, half, ASPHALT, junction, Layer.JUNCTION),
     ]
-    # A fan from a junction's middle to the edges of its connectors leaves no gap between them.
-    middle = _junction_middles(lanes, linking)
-    for side in (-1, 1):
-        fan = upward(np.stack([middle, *lanes.edge(linking, side * half)], axis=1))
-        parts.append(faces(fan, ASPHALT, 0, junction[linking, None], Layer.JUNCTION))
-    parts.append(lanes.ribbon(road, half, half + KERB_WIDTH, KERBSTONE, plain, Layer.KERB))
-    parts.append(lanes.ribbon(road, -half - KERB_WIDTH, -half, KERBSTONE, plain, Layer.KERB))
+    middle = np.zeros_like(lanes.start)
+    middle[linking] = _junction_middles(lanes, linking)
+    for side, line in (-1, lanes.strip["left_line"]), (1, lanes.strip["right_line"]):
+        rim = _rim(lanes, linking, side)
+        # A fan from a junction's middle to its rim leaves no gap between its connectors.
+        fan = upward(np.stack([middle[rim], *lanes.edge(rim, side * half)], axis=1))
+        parts.append(faces(fan, ASPHALT, 0, junction[rim, None], Layer.JUNCTION))
+        kerbed = rim | (road & ~linking & (line != Line.DASHED) & (line != Line.CENTRE))
+        left, right = np.sort([side * half, side * (half + KERB_WIDTH)], axis=0)
+        parts.append(lanes.ribbon(kerbed, left, right, KERBSTONE, plain, Layer.KERB))
     return joined(parts)
+
+
+def _rim(lanes: Lanes, linking: Array, side: int) -> Array:
+    """The connectors' segments whose edge on one side is not all paved over by others of their junction."""
+    segments = np.flatnonzero(linking)
+    start, end = lanes.edge(linking, side * (lanes.half + KERB_WIDTH / 2))
+    points = start[:, None] + (end - start)[:, None] * RIM_SAMPLES[:, None]
+    point, other, height = lanes.under(points.reshape(-1, 3) + lanes.corner)
+    junctions, own = lanes.strip["junction"], segments[point // len(RIM_SAMPLES)]
+    covers = (junctions[other] == junctions[own]) & lanes.open_air[other]
+    covers &= abs(height - points[..., 1].ravel()[point]) < FLUSH
+    covered, rim = np.zeros(points.shape[:2], bool), linking.copy()
+    covered.flat[point[covers]] = True
+    rim[segments] = ~covered.all(axis=1)
+    return rim
 
 
 def tunnels(context: ChunkContext) -> Array:

@@ -13,13 +13,15 @@ from lanelife.clients.meshes.primitives import (
     scattered,
     sprites,
 )
-from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, once
+from lanelife.clients.meshes.scenery.chunk_geometry import SAME_LEVEL, ChunkContext, once
 from lanelife.clients.meshes.scenery.roads import ROADWAYS
+from lanelife.clients.meshes.scenery.structures import DECK
 from lanelife.clients.protocol.chunks import ShapeKind, StripKind
 
 METAL, LIGHT = 0x666C72, 0xFFD9A0
 SPACING, HEIGHT, ARM, KERB_GAP = 34.0, 7.5, 1.7, 0.2  # m. It stands on the kerb, clear of walkers
 POOL_RADIUS = 19.0
+PATH_SCALE, ROAD_GAP = 0.6, 9.0  # a path's lamp is smaller, and stands only this many m from any road
 TOWN_SPEEDS = (7.0, 14.5)  # m/s. Such a street has lamps even where the map has no buildings
 POST = faces(
     np.concatenate(
@@ -30,8 +32,29 @@ POST = faces(
 
 
 @once
-def _places(context: ChunkContext) -> tuple[Array, Array]:
-    """The foot of each lamp, and the direction of its arm."""
+def _places(context: ChunkContext) -> tuple[Array, Array, Array]:
+    """The foot of each lamp, the direction of its arm, and its scale."""
+    by_roads, by_paths = _beside_roads(context), _beside_paths(context)
+    at, arm = map(np.concatenate, zip(by_roads, by_paths, strict=True))
+    scale = np.where(np.arange(len(at)) < len(by_roads[0]), 1.0, PATH_SCALE)
+    has_room = ~context.on_lanes(at, ARM, (SAME_LEVEL, HEIGHT + DECK))
+    return at[has_room], arm[has_room], scale[has_room, None]
+
+
+def _beside_paths(context: ChunkContext) -> tuple[Array, Array]:
+    """Lamps for the footways and squares of a town that no street's lamps reach."""
+    lanes = context.geometry.lanes
+    segment, middle = lanes.every(lanes.of_kind(StripKind.PATH) & (lanes.strip["speed"] > 0), SPACING)
+    outward = lanes.right[segment]
+    at = middle + outward * (lanes.half[segment, None] + KERB_GAP)
+    lit = np.sort(np.unique(at[:, ::2] // POOL_RADIUS, axis=0, return_index=True)[1])  # paths run side by side
+    lit = lit[~context.on_lanes(at[lit], ROAD_GAP, kinds=[StripKind.ROAD])]
+    lit = lit[context.is_built_up(at[lit]) | context.in_shapes(at[lit], [ShapeKind.SQUARE])]
+    lit = lit[~context.on_lanes(at[lit]) & ~context.in_shapes(at[lit], [ShapeKind.BUILDING], ARM / 2)]
+    return at[lit], -outward[lit]
+
+
+def _beside_roads(context: ChunkContext) -> tuple[Array, Array]:
     lanes = context.geometry.lanes
     segment, middle = lanes.every(lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] == 0), SPACING)
     outward = np.concatenate([-lanes.right[segment], lanes.right[segment]])
@@ -60,17 +83,18 @@ def _parking_widths(context: ChunkContext, points: Array) -> Array:
 
 
 def posts(context: ChunkContext) -> Array:
-    return scattered(POST, *_places(context)).ravel()
+    at, arm, scale = _places(context)
+    return scattered(POST, at, arm, scale[:, None]).ravel()
 
 
 def glows(context: ChunkContext) -> Array:
     """A sprite at each lamp's head, with the plan of a signal that is always on."""
-    at, arm = _places(context)
-    return sprites(at + arm * ARM * 0.8 + UP * (HEIGHT - 0.2), LIGHT, (1, 0, 1, 0))
+    at, arm, scale = _places(context)
+    return sprites(at + (arm * ARM * 0.8 + UP * (HEIGHT - 0.2)) * scale, LIGHT, (1, 0, 1, 0))
 
 
 def pools(context: ChunkContext) -> Array:
     """A square for the cover map under each lamp. Its fourth colour channel marks it as light."""
-    at, arm = _places(context)
-    corners = (at + arm * ARM * 2)[:, None] + np.insert(SQUARE, 1, 0, axis=1) * POOL_RADIUS
+    at, arm, scale = _places(context)
+    corners = at[:, None] + (arm[:, None] * ARM * 2 + np.insert(SQUARE, 1, 0, axis=1) * POOL_RADIUS) * scale[:, None]
     return joined([faces(corners, 0, SQUARE, layer=255)])

@@ -37,12 +37,13 @@ def structures(context: ChunkContext) -> Array:
     first, last = _clearances(context)
     walled = _on_land(lanes) & ((np.maximum(abs(first), abs(last)) > NOTICEABLE) | context.hilly)
     spans = walled & lanes.strip["bridge"]
+    sides = (-1, 1) if walled.any() else ()
     return joined(
         [
             faces(_slabs(lanes, spans)[:, ::-1] - UP * DECK, STONE),
             # A floor just under the surfaces closes the gaps between strips that lie side by side.
             faces(_slabs(lanes, spans if context.hilly else walled), STONE, layer=Layer.GROUND - 1),
-            *(_walls(context, np.flatnonzero(walled), side, (first, last)) for side in (-1, 1)),
+            *(_walls(context, np.flatnonzero(walled), side, (first, last)) for side in sides),
             _piers(context, spans),
             _mouths(context),
             passages(context),
@@ -57,11 +58,11 @@ def _slabs(lanes: Lanes, which: Array) -> Array:
 
 
 def _meets_a_way(
-    context: ChunkContext, ends: tuple[Array, Array], margin: float, rise: tuple[float, float]
+    context: ChunkContext, ends: tuple[Array, Array], margin: float, *rises: tuple[float, float]
 ) -> Array:
-    """Whether each of a few points along each segment lies on a way."""
+    """For each rise, whether each of a few points along each segment lies on a way."""
     points = ends[0][:, None] + (ends[1] - ends[0])[:, None] * SAMPLES[:, None]
-    return context.on_lanes(points.reshape(-1, 3), margin, rise).reshape(-1, len(SAMPLES))
+    return context.on_lanes_at(points.reshape(-1, 3), margin, rises).reshape(len(rises), -1, len(SAMPLES))
 
 
 def _walls(context: ChunkContext, which: Array, side: int, clearances: tuple[Array, Array]) -> Array:
@@ -69,12 +70,10 @@ def _walls(context: ChunkContext, which: Array, side: int, clearances: tuple[Arr
     lanes = context.geometry.lanes
     kerb = lanes.half + KERB_WIDTH
     outside = lanes.edge(which, side * (kerb + 2 * WALL))
-    flush, beside = (
-        _meets_a_way(context, outside, WALL, rise) for rise in (FLUSH, (-SAME_LEVEL, SAME_LEVEL))
-    )
+    flush, beside = _meets_a_way(context, outside, WALL, FLUSH, (-SAME_LEVEL, SAME_LEVEL))
     which, joins = which[~flush.all(axis=1)], beside[~flush.all(axis=1)].any(axis=1)
     inner, outer = (_lapped_edge(lanes, which, side * (kerb + more)) for more in (0, WALL))
-    over, under = (_meets_a_way(context, outer, -WALL, rise).any(axis=1) for rise in (BELOW, ABOVE))
+    over, under = _meets_a_way(context, outer, -WALL, BELOW, ABOVE).any(axis=2)
     bridge, rings = lanes.strip["bridge"][which] | (over & (not context.hilly)), []
     for near, far, clearance in zip(inner, outer, (each[which] for each in clearances), strict=True):
         # No parapet stands where it would block another way.

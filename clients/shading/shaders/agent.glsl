@@ -3,8 +3,18 @@
 varying vec3 at;
 varying vec3 facing;
 varying vec3 albedo;
-varying vec3 glow;
-flat varying vec3 look;  // gloss, opacity, selected
+varying vec3 glow;       // without FINE, all of its colour
+flat varying vec4 look;  // gloss, opacity, selected, clearness
+
+vec3 shaded(vec3 outward, float sun) {
+    vec3 mirrored = reflect(normalize(at), outward);
+    float glancing = max(1.0 - abs(dot(mirrored, outward)), 0.0);
+    vec3 sheen = sky(mirrored) * smoothstep(-0.4, 0.1, mirrored.y) * (0.1 + 0.4 * glancing * glancing * glancing);
+#if FINE
+    sheen += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 40.0) * sun * 0.6;
+#endif
+    return albedo * lighting(at, outward, sun, 1.0) + sheen * look.x + glow;
+}
 
 #ifdef VERTEX
 layout(location = 5) in vec4 place;   // x, y, z, heading
@@ -55,7 +65,10 @@ void main() {
     warm *= normal.y > 0.3 && position.y > 0.1 ? 1.0 : 0.04;
     glow = mix(glow, traffic < placement.w ? vec3(0.012, 0.015, 0.022) : warm * mix(0.25, 1.0, traffic), thermal);
     albedo *= 1.0 - thermal;
-    look = vec3((finish == FINISH_GLASS || finish == FINISH_SALOON ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z);
+    look = vec4((finish == FINISH_GLASS || finish == FINISH_SALOON ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z, clearness(place.xyz));
+#if !FINE
+    glow = shaded(facing, 1.0);
+#endif
     gl_Position = project(at, 0.0);
 }
 #else
@@ -66,15 +79,14 @@ void fade() {
 
 #if DEPTH
 void main() { fade(); fragment = vec4(0.0); }
-#else
+#elif FINE
 void main() {
-    vec3 outward = normalize(facing), mirrored = reflect(normalize(at), outward);
+    vec3 outward = normalize(facing);
     float sun = sunlit(at, outward);
     fade();
-    float glancing = pow(max(1.0 - abs(dot(mirrored, outward)), 0.0), 3.0);  // pow of a negative is undefined
-    vec3 sheen = sky(mirrored) * smoothstep(-0.4, 0.1, mirrored.y) * (0.1 + 0.4 * glancing);
-    sheen += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 40.0) * sun * 0.6;
-    fragment = hazed(receded(albedo * lighting(at, outward, sun, 1.0) + sheen * look.x + glow, look.z), clearness(at));
+    fragment = hazed(receded(shaded(outward, sun), look.z), clearness(at));
 }
+#else
+void main() { fade(); fragment = hazed(receded(glow, look.z), look.w); }
 #endif
 #endif

@@ -88,6 +88,36 @@ vec3 daylight(vec3 facing, float sun) {
     return mix(bounce, skylight, facing.y * 0.35 + 0.65) + sunlight * max(dot(facing, to_sun), 0.0) * sun;
 }
 
+// `exposed` is how much of the street lamps' light gets to this height.
+vec3 lamplight(vec3 at, vec3 facing, vec4 cover, float exposed) {
+#if NIGHT
+    float pool = (cover.a * cover.a * 0.95 + min(cover.r, 0.5) * 0.13) * (0.7 + 0.3 * facing.y) * exposed;
+    vec3 light = LAMPLIGHT * pool;
+#if FINE
+    vec3 away = at - beam_from.xyz, ray = normalize(away);
+    float cone = clamp(dot(ray, beam_ahead.xyz) * 7.0 - 6.0, 0.0, 1.0), dipped = clamp(1.0 - (ray.y - beam_ahead.y) * 7.0, 0.0, 1.0);
+    light += vec3(1.0, 0.95, 0.82) * cone * cone * dipped * (0.5 + max(-dot(ray, facing), 0.0)) * 630.0 / (350.0 + dot(away, away));
+#endif
+    return light * lamps;
+#else
+    return vec3(0.0);
+#endif
+}
+
+// All the light on a surface, of which `sun` is from `sunlit`.
+vec3 lighting(vec3 at, vec3 facing, float sun, float exposed) {
+#if NIGHT
+    return daylight(facing, sun) + lamplight(at, facing, cover_at(at), exposed);
+#else
+    return daylight(facing, sun);
+#endif
+}
+
+vec3 sky(vec3 ray) {
+    float height = max(ray.y, 0.0);
+    return mix(horizon, zenith, height * 1.3 / (height + 0.3));
+}
+
 #ifdef VERTEX
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec4 normal;
@@ -152,14 +182,17 @@ vec4 noise(vec2 at, float size) {
 
 // How much of this pixel lies within `half_width` of zero.
 float band(float x, float half_width, float blur) {
-    return clamp((min(x + blur * 0.5, half_width) - max(x - blur * 0.5, -half_width)) / blur, 0.0, 1.0);
+    return max(min(x + blur * 0.5, half_width) - max(x - blur * 0.5, -half_width), 0.0) / blur;
 }
 
 // Bands that repeat at each half unit, and melt into their mean when too fine to see.
 float stripes(float x, float share) {
-    float blur = max(fwidth(x), 1e-4);
-    float sharp = clamp((share * 0.5 - abs(fract(x) - 0.5)) / blur + 0.5, 0.0, min(share / blur, 1.0));
-    return mix(sharp, share, clamp(blur * 2.2 - 0.55, 0.0, 1.0));
+    float blur = fwidth(x) + 1e-4, inside = (share * 0.5 - abs(fract(x) - 0.5)) / blur;
+#if FINE
+    return mix(clamp(inside + 0.5, 0.0, min(share / blur, 1.0)), share, clamp(blur * 2.2 - 0.55, 0.0, 1.0));
+#else
+    return blur < 0.45 ? clamp(inside + 0.5, 0.0, 1.0) : share;
+#endif
 }
 
 float sunlit(vec3 at, vec3 facing) {
@@ -176,37 +209,10 @@ float sunlit(vec3 at, vec3 facing) {
 #endif
 }
 
-// `exposed` is how much of the street lamps' light gets to this height.
-vec3 lamplight(vec3 at, vec3 facing, vec4 cover, float exposed) {
-#if NIGHT
-    vec3 away = at - beam_from.xyz, ray = normalize(away);
-    float cone = clamp(dot(ray, beam_ahead.xyz) * 7.0 - 6.0, 0.0, 1.0), dipped = clamp(1.0 - (ray.y - beam_ahead.y) * 7.0, 0.0, 1.0);
-    float beam = cone * cone * dipped * (0.5 + max(-dot(ray, facing), 0.0)) * 630.0 / (350.0 + dot(away, away));
-    float pool = (cover.a * cover.a * 0.95 + min(cover.r, 0.5) * 0.13) * (0.7 + 0.3 * facing.y) * exposed;
-    return (LAMPLIGHT * pool + vec3(1.0, 0.95, 0.82) * beam) * lamps;
-#else
-    return vec3(0.0);
-#endif
-}
-
-// All the light on a surface, of which `sun` is from `sunlit`.
-vec3 lighting(vec3 at, vec3 facing, float sun, float exposed) {
-#if NIGHT
-    return daylight(facing, sun) + lamplight(at, facing, cover_at(at), exposed);
-#else
-    return daylight(facing, sun);
-#endif
-}
-
 // A lamp's halo, with a core that burns out to white.
 vec3 shining(vec3 light, vec2 spot) {
     float falloff = max(1.0 - length(spot), 0.0);
     return light * falloff * falloff * 1.3 + max(light.r, light.g) * smoothstep(0.68, 0.92, falloff) * 0.6;
-}
-
-vec3 sky(vec3 ray) {
-    float height = max(ray.y, 0.0);
-    return mix(horizon, zenith, height * 1.3 / (height + 0.3));
 }
 
 // On the thermal map, everything but traffic goes dark.

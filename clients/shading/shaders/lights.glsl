@@ -16,6 +16,10 @@ void main() {
     if (shine == SHINE_HEAD) strength = smoothstep(-0.15, 0.6, towards);
     if (shine == SHINE_TAIL) strength = smoothstep(-0.15, 0.6, -towards) * (braking ? 0.85 : 0.6);
     if (shine != SHINE_TAIL && int(status.w * 255.0 + 0.5) == LAMPS_TAIL) strength = 0.0;
+#if !FINE
+    // A beam that starts beside the camera would cover most of the picture.
+    if (shine == SHINE_BEAM) strength *= smoothstep(7.0, 11.0, (projection * vec4(place.xyz, 1.0)).w);
+#endif
     light = vec4(color.rgb * strength * headlights * status.x * sqrt(clearness(at)), shine == SHINE_BEAM);
     if (shine != SHINE_BEAM) at = sprite(at, shine == SHINE_HEAD ? 0.7 : braking ? 0.45 : 0.36, 3.0);
     spot = uv;

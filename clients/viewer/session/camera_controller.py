@@ -10,6 +10,7 @@ from lanelife.clients.library import AGENT, Client
 from lanelife.clients.meshes.primitives import Array, places
 from lanelife.clients.play.camera import Camera, Mode
 from lanelife.clients.play.chase import GLIDE_SECONDS, Chase, eased
+from lanelife.clients.play.sight import look_over_roofs
 from lanelife.clients.viewer.rendering.scene import Scene
 from lanelife.clients.viewer.session.player_body import PlayerBody
 
@@ -40,6 +41,15 @@ class CameraController:
         self.followed = 0  # an agent
         self.watched: int | None = None  # a player
         self._chase: Chase | None = None
+        self._arrival: object = None  # where the camera arrived
+        self._map_revision = -1
+
+    def arrive(self, start: Array, heading: float) -> None:
+        self.camera = Camera.arriving(start, heading)
+        self._arrival = self._placing()
+
+    def _placing(self) -> object:
+        return *self.camera.target[::2].tolist(), self.camera.heading, self.camera.distance, self.camera.mode
 
     def find(self, agent: int) -> Array | None:
         rows = np.flatnonzero(self.agents["id"] == agent)
@@ -99,6 +109,10 @@ class CameraController:
         under_target, under_eye = map_index.ground(np.array([camera.target, camera.eye])).tolist()
         if camera.mode in (Mode.ORBIT, Mode.MAP) and not self._player_body.followed:
             camera.target[1] += (under_target - camera.target[1]) * eased(seconds, CLIMB_SECONDS)
+        if self._arrival == self._placing() and self._map_revision != self._scene.map_meshes.revision:
+            self._map_revision = self._scene.map_meshes.revision
+            camera.target[1] = under_target
+            look_over_roofs(camera, map_index)
         camera.keep_above(min(under_eye, camera.target[1] - 1) if camera.mode is Mode.FOLLOW else under_eye)
 
     def _follow(self, seconds: float) -> None:
@@ -108,7 +122,7 @@ class CameraController:
         elif row is None:
             self.set_mode(Mode.ORBIT)
         elif self._chase:
-            self._chase.move(camera, row, self._scene.agent_batches.sizes[row["type"]], seconds)
+            self._chase.move(camera, row, self._scene.agent_batches.sizes[row["type"]], seconds, self._scene.map_index)
 
     def _seek_player(self, seconds: float) -> None:
         """Moves towards the watched player, and follows their body once it is in the stream."""

@@ -178,7 +178,8 @@ class Session:
         if not self._placed and (welcome := self.replica.welcome):
             x, y, z = welcome.start
             start = np.array([self._at[0], y, self._at[1]] if self._at else [x, y, z], float)
-            self.camera_controller.camera, self._placed = Camera.arriving(start, welcome.heading), True
+            self.camera_controller.arrive(start, welcome.heading)
+            self._placed = True
 
     def _update_settings(self, seconds: float) -> None:
         settings, step = self.settings, seconds / SWITCH_SECONDS

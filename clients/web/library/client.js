@@ -172,6 +172,12 @@ export class Client extends Replica {
     this.#has |= HAS_BODY | HAS_CLOCK;
   }
 
+  /** Stops reporting a body that the server has taken away, or its pose may be given to the next. */
+  forgetBody() {
+    this.#has &= HAS_CAMERA;
+    this.#report.setUint16(2, 0);
+  }
+
   /**
    * Changes what the server sends. Keys that are left out stay as they are.
    * @param {Partial<View>} view
@@ -192,7 +198,7 @@ export class Client extends Replica {
    * @returns {Promise<any>} Its result, or a RefusedError.
    */
   command(name, payload = {}) {
-    if (NEW_BODY.includes(name)) this.#forgetBody();
+    if (NEW_BODY.includes(name)) this.forgetBody();
     return this.#ask("command", name, payload);
   }
 
@@ -349,7 +355,7 @@ export class Client extends Replica {
       case "welcome":
         this.problem = this.queued = null;
         this.#retrySeconds = FIRST_RETRY_SECONDS;
-        if (!message.resumed) this.#forgetBody();
+        if (!message.resumed) this.forgetBody();
         this.#sendView();
         this.#requests.resume(/** @type {Welcome} */ (this.welcome));
         this.#setLink("connected");
@@ -359,7 +365,7 @@ export class Client extends Replica {
       case "chunk":
         return this.#emit("chunk", this.chunks.get(message.key.join("_")));
       case "event":
-        if (message.name === "body.corrected") this.#forgetBody();
+        if (message.name === "body.corrected") this.forgetBody();
         if (message.name === "queued") [this.queued, this.problem] = [message.data.place, null];
         this.#emit(message.name, message.data);
         return this.#emit("event", message);
@@ -402,11 +408,6 @@ export class Client extends Replica {
     }
     this.#pose.set(pos, at);
     this.#pose[at + 3] = heading;
-  }
-
-  #forgetBody() {
-    this.#has &= HAS_CAMERA;
-    this.#report.setUint16(2, 0);
   }
 
   /**

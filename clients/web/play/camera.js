@@ -94,6 +94,7 @@ export class Camera {
   /** @type {Mode} */
   mode = "orbit";
   ground = 0; // the land's height under the eye
+  room = Infinity; // m that it can get from an agent that it follows, before a wall
 
   /** @param {Vector} start @param {number} heading */
   static arriving(start, heading) {
@@ -110,7 +111,7 @@ export class Camera {
   }
 
   get eye() {
-    return add(this.target, this.ahead, -this.distance);
+    return add(this.target, this.ahead, -Math.min(this.distance, this.mode === "follow" ? this.room : Infinity));
   }
 
   get height() {

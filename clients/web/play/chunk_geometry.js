@@ -1,6 +1,6 @@
 // A chunk of the map as geometry that can be searched. All places are the world's.
 
-/** @import { Chunk, Strip } from "../lanelife.js" */
+/** @import { Chunk, Shape, Strip } from "../lanelife.js" */
 /** @import { Vector } from "./vectors.js" */
 import { CHUNK_SIZE, ShapeKind } from "../lanelife.js";
 import { add, clamp, levelDistance, subtract, unit } from "./vectors.js";
@@ -13,7 +13,7 @@ const SHORTEST = 0.01; // m
 export class ChunkGeometry {
   /** @type {Segment[] | undefined} */
   #segments;
-  /** @type {{first: number, count: number, box: number[]}[] | undefined} */
+  /** @type {(Shape & {box: number[]})[] | undefined} */
   #obstacles;
 
   /** @param {Chunk} chunk */
@@ -98,16 +98,24 @@ export class ChunkGeometry {
 
   /** Whether a point is in a building or in water. @param {Vector} point */
   obstructs(point) {
+    return this.#obstaclesAt(point).length > 0;
+  }
+
+  /** Whether a point is within a building's walls, and under its eaves. @param {Vector} point */
+  isIndoors(point) {
+    return this.#obstaclesAt(point).some(
+      ({ kind, base, height }) => kind === ShapeKind.BUILDING && point[1] > base && point[1] < base + height,
+    );
+  }
+
+  /** @param {Vector} point */
+  #obstaclesAt(point) {
     const { shapes, outlines } = this.chunk;
     const [x, , z] = subtract(point, this.corner);
     this.#obstacles ??= shapes
       .filter(({ kind, count }) => count >= 3 && (kind === ShapeKind.BUILDING || kind === ShapeKind.WATER))
-      .map(({ first, count }) => ({
-        first,
-        count,
-        box: boxOf(outlines.subarray(2 * first, 2 * (first + count))),
-      }));
-    return this.#obstacles.some(({ first, count, box }) => {
+      .map((shape) => ({ ...shape, box: boxOf(outlines.subarray(2 * shape.first, 2 * (shape.first + shape.count))) }));
+    return this.#obstacles.filter(({ first, count, box }) => {
       if (x < box[0] || z < box[1] || x > box[2] || z > box[3]) return false;
       let isInside = false;
       for (let a = 2 * first, b = a + 2 * count - 2; a < 2 * (first + count); b = a, a += 2) {

@@ -85,6 +85,11 @@ export class MapIndex {
     return points.map((point) => around.some((each) => each.obstructs(point)));
   }
 
+  /** Which of some points are within a building's walls, and under its eaves. @param {Vector[]} points */
+  indoors(points) {
+    return points.map((point) => this.#at(point).some((each) => each.isIndoors(point)));
+  }
+
   /** @param {Vector} point */
   #at(point) {
     return this.geometries.filter((each) => each.distance(point) === 0);

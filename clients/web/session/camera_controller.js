@@ -4,6 +4,7 @@
 /** @import { Session } from "./session.js" */
 import { Camera, USUAL_DISTANCE } from "../play/camera.js";
 import { Chase, GLIDE_SECONDS } from "../play/chase.js";
+import { lookOverRoofs } from "../play/sight.js";
 import { add, distance, eased, least, placeOf, subtract } from "../play/vectors.js";
 
 const CLIMB_SECONDS = 0.3;
@@ -19,10 +20,23 @@ export class CameraController {
   #session;
   /** @type {Chase | null} */
   #chase = null;
+  /** Where the camera arrived, and the map that it has since made room for. @type {{placing?: string, map?: unknown}} */
+  #arrival = {};
 
   /** @param {Session} session */
   constructor(session) {
     this.#session = session;
+  }
+
+  /** @param {number[]} start @param {number} heading */
+  arrive(start, heading) {
+    this.camera = Camera.arriving(start, heading);
+    this.#arrival = { placing: this.#placing };
+  }
+
+  get #placing() {
+    const { target, heading, distance, mode } = this.camera;
+    return [target[0], target[2], heading, distance, mode].join();
   }
 
   /** @param {Mode} mode */
@@ -73,6 +87,11 @@ export class CameraController {
       camera.move(right * camera.scale * seconds, ahead * camera.scale * seconds);
       camera.target[1] += (map.ground(camera.target) - camera.target[1]) * eased(seconds, CLIMB_SECONDS);
     }
+    if (this.#arrival.map !== map.geometries && this.#arrival.placing === this.#placing) {
+      this.#arrival.map = map.geometries;
+      camera.target[1] = map.ground(camera.target);
+      lookOverRoofs(camera, map);
+    }
     camera.keepAbove(
       Math.min(map.ground(camera.eye), camera.mode === "follow" ? camera.target[1] - 1 : Infinity),
     );
@@ -82,7 +101,7 @@ export class CameraController {
   #follow(seconds) {
     const [camera, { client }] = [this.camera, this.#session];
     const agent = client.agent(this.followed);
-    if (agent) return this.#chase?.move(camera, agent, client.catalog.types[agent.type], seconds);
+    if (agent) return this.#chase?.move(camera, agent, client.catalog.types[agent.type], seconds, this.#session.map);
     if (!client.players.has(this.watched ?? 0)) return this.setMode("orbit");
     // It moves towards the watched player, and follows their body once that is in the stream.
     /** @type {{id: number, pos: number[], body: number | null}[]} */

@@ -141,6 +141,7 @@ export class PlayerBody {
     if (!body) {
       this.car = null;
       this.agent = 0;
+      client.forgetBody();
       return;
     }
     const speedLimit = client.topSpeed(body.type);

@@ -1,6 +1,7 @@
 // One user's session in the page: it ties a client to the picture, the camera, the player's body and the sound.
 
 /** @import { Agent, Client } from "../lanelife.js" */
+/** @import { Camera } from "../play/camera.js" */
 /** @import { Pedals } from "../play/car.js" */
 /** @import { Selection } from "../play/picking.js" */
 /** @import { Vector } from "../play/vectors.js" */
@@ -10,7 +11,6 @@
 /** @import { Shading, Tier } from "../rendering/shading.js" */
 /** @import { Movement } from "./camera_controller.js" */
 import { monotonic } from "../lanelife.js";
-import { Camera } from "../play/camera.js";
 import { Heat } from "../play/heat.js";
 import { pick } from "../play/picking.js";
 import { clamp, distance, placeOf } from "../play/vectors.js";
@@ -62,7 +62,7 @@ export class Session {
     this.game = new Game(this);
     this.sound = new Sound(this);
     this.controller = new CameraController(this);
-    this.controller.camera = Camera.arriving(
+    this.controller.arrive(
       wishes.pos ?? client.welcome?.start ?? [0, 0, 0],
       client.welcome?.heading ?? 0,
     );

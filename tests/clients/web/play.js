@@ -11,6 +11,7 @@ import { Heat } from "../../../clients/web/play/heat.js";
 import { MapIndex } from "../../../clients/web/play/map_index.js";
 import { pick } from "../../../clients/web/play/picking.js";
 import { onMinimap, onScreen } from "../../../clients/web/play/placement.js";
+import { lookOverRoofs } from "../../../clients/web/play/sight.js";
 import { streetNames } from "../../../clients/web/play/street_names.js";
 import { findTow } from "../../../clients/web/play/towing.js";
 import { Walker } from "../../../clients/web/play/walker.js";
@@ -71,8 +72,13 @@ const subjects = {
   chase(rows) {
     const camera = new Camera();
     const chase = new Chase(camera, agents[rows[0]], types[0]);
-    for (const row of rows) chase.move(camera, agents[row], types[0], 0.1);
+    for (const row of rows) chase.move(camera, agents[row], types[0], 0.1, map);
     return camera.eye;
+  },
+  sight({ target, heading }) {
+    const camera = Camera.arriving(target, heading);
+    lookOverRoofs(camera, map);
+    return [camera.tilt];
   },
   picking({ target, spot }) {
     const frustum = Object.assign(new Camera(), { target, tilt: 0.9, distance: 40 }).frustum([800, 600]);

@@ -22,6 +22,7 @@ from lanelife.clients.play.handling import handling_of
 from lanelife.clients.play.heat import Heat
 from lanelife.clients.play.picking import pick
 from lanelife.clients.play.placement import on_minimap, on_screen
+from lanelife.clients.play.sight import look_over_roofs
 from lanelife.clients.play.street_names import street_names
 from lanelife.clients.play.towing import find_tow
 from lanelife.clients.play.walker import Walker
@@ -195,13 +196,26 @@ def test_the_camera_and_where_markers_go(town, random):
 
 
 def test_the_chase(town, random):
-    cases, expected = random.integers(len(town.agents), size=(20, 8)).tolist(), []
+    cases, expected = random.integers(len(town.agents), size=(60, 8)).tolist(), []
+    dodged = 0
     for rows in cases:
         chase = Chase(camera := Camera(), town.agents[rows[0]], town.sizes[0])
         for row in rows:
-            chase.move(camera, town.agents[row], town.sizes[0], 0.1)
+            chase.move(camera, town.agents[row], town.sizes[0], 0.1, town.map)
         expected.append(camera.eye)
+        dodged += camera.room < camera.distance - 1
+    assert dodged
     town.agrees("chase", cases, expected)
+
+
+def test_looking_over_roofs(town, random):
+    cases, expected = [], []
+    for target in places(random.choice(town.agents, 60)):
+        cases.append({"target": target, "heading": random.uniform(-3, 3)})
+        look_over_roofs(camera := Camera.arriving(target, cases[-1]["heading"]), town.map)
+        expected.append([camera.tilt])
+    assert len(np.unique(expected)) > 3
+    town.agrees("sight", cases, expected)
 
 
 def test_picking(town, random):
