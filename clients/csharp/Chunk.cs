@@ -106,6 +106,8 @@ namespace Lanelife
         public readonly Street[] Streets;
         public readonly string[] StreetNames;
         public readonly float[] Points, Outlines;
+        /// <summary>Where walkers go into its buildings: x and z of each door.</summary>
+        public readonly float[] Doors;
         /// <summary>Heights on a grid, row by row. Empty on a flat map.</summary>
         public readonly float[] Ground;
         public readonly int GroundColumns;
@@ -127,6 +129,7 @@ namespace Lanelife
             StreetNames = fields["street_names"].Items.Select(each => each.Text).ToArray();
             Points = Floats(fields["points"]);
             Outlines = Floats(fields["outlines"]);
+            Doors = Floats(fields["doors"]);
             Ground = Floats(fields["ground"]);
             GroundColumns = fields["ground_columns"].Int;
             GroundCorner = fields["ground_corner"].Point;

@@ -98,6 +98,9 @@ namespace Lanelife
         public void MoveBody(Point place, double heading, double speed, double? now = null) =>
             report.SetBody(place, heading, speed, now ?? Monotonic.Now);
 
+        /// <summary>Stops reporting a body that the server has taken away, or its pose may be given to the next.</summary>
+        public void ForgetBody() => report.ForgetBody();
+
         /// <summary>Changes what the server sends.</summary>
         public void SetView(View wanted)
         {

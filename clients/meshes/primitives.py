@@ -46,7 +46,7 @@ def rgb(color: ArrayLike) -> Array:
 
 
 def faces(
-    corners: ArrayLike, color: ArrayLike, uv: ArrayLike = 0, extra: ArrayLike = 0, layer: int = 0
+    corners: ArrayLike, color: ArrayLike, uv: ArrayLike = 0, extra: ArrayLike = 0, layer: ArrayLike = 0
 ) -> Array:
     """Vertices for triangles or quads of shape (faces, 3 or 4, 3). `color` is 0xRRGGBB, one or one a face."""
     points = np.asarray(corners, float)

@@ -170,6 +170,7 @@ class Chunk:
     looks: NDArray[np.void] = _table(LOOK)  # of the buildings that the map says more about
     streets: NDArray[np.void] = _table(STREET)  # places to write a street's name
     street_names: tuple[str, ...] = ()
+    doors: NDArray[np.float32] = _table(("<f4", 2))  # rows of [x, z], on its buildings' outlines
 
     @property
     def corner(self) -> tuple[float, float]:

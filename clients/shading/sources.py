@@ -9,7 +9,7 @@ import numpy as np
 from lanelife.clients.meshes.agents.lights import Shine
 from lanelife.clients.meshes.agents.parts import Finish, Lamps, Motion
 from lanelife.clients.meshes.primitives import Array, rgb
-from lanelife.clients.meshes.scenery.buildings import BAY
+from lanelife.clients.meshes.scenery.buildings import BAY, LOWEST_SILL, SILL_STEP
 from lanelife.clients.meshes.scenery.land import FEATHER
 from lanelife.clients.meshes.scenery.roads import GAUGE, RAIL_WIDTH, Style
 from lanelife.clients.meshes.scenery.roofs import TOWER
@@ -49,6 +49,8 @@ CONSTANTS = {
     },
     "FONT": f"int[]({', '.join(map(str, GLYPHS))})",
     "BAY": BAY,
+    "LOWEST_SILL": LOWEST_SILL,
+    "SILL_STEP": SILL_STEP,
     "NOISE_SIDE": float(NOISE_SIDE),
     "HEAT_SCALE": f"vec3[]({', '.join(_vec3(color / 255) for color in rgb(heat.SCALE))})",
     "CRITICAL_HEAT": heat.CRITICAL,

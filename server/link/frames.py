@@ -120,6 +120,8 @@ class Scenery:
     looks: NDArray[np.void]  # in the order of their shapes
     streets: NDArray[np.void]
     street_names: list[str]
+    doors: NDArray[np.float64]  # rows of [x, z]
+    first_doors: NDArray[np.intp]  # of each shape, and then the end of the last one's
     heights: NDArray[np.float32] | None = None
     corner: tuple[float, float] = (0.0, 0.0)  # of the heights
     spacing: float = 1.0

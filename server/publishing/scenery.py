@@ -1,10 +1,11 @@
-"""Turns a network's buildings, areas, runways, stations and street names into tables."""
+"""Turns a network's buildings, doors, areas, runways, stations and street names into tables."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanelife.clients.protocol import chunks
 from lanelife.kernel.documents.network import Building, Network, Way
+from lanelife.kernel.lanes import doors_of
 from lanelife.server.link.frames import Scenery
 
 NAME_SPACING = 160.0  # m: a street has one place for its name in each square of this side
@@ -21,7 +22,7 @@ def scenery_of(network: Network) -> Scenery:
     shapes["first"] = np.cumsum(shapes["count"]) - shapes["count"]
     runways = [(a.at[0], a.elevation, a.at[1], a.heading, a.length) for a in network.aerodromes]
     stations = [(*each.at, chunks.StationKind[each.kind.upper()]) for each in network.stations]
-    ground = network.ground
+    ground, (doors, building) = network.ground, doors_of(network)
     return Scenery(
         shapes,
         np.concatenate([np.zeros((0, 2)), *outlines]),
@@ -29,6 +30,8 @@ def scenery_of(network: Network) -> Scenery:
         np.array(stations, _precise(chunks.STATION)),
         _looks(network.buildings, shapes["first"].tolist()),
         *_street_names(network),
+        doors,
+        building.searchsorted(np.arange(len(shapes) + 1)),
         *((ground.heights, ground.corner, ground.spacing) if ground else ()),
     )
 

@@ -1,4 +1,4 @@
-"""Cuts buildings, areas, runways, stations, street names and the ground into chunks."""
+"""Cuts buildings, doors, areas, runways, stations, street names and the ground into chunks."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lanelife.clients.protocol import chunks
 from lanelife.clients.protocol.chunks import CHUNK_SIZE
-from lanelife.kernel.arrays import joined_tables
+from lanelife.kernel.arrays import expand, joined_tables
 from lanelife.server.link.frames import Scenery
 from lanelife.server.streaming.chunk_index import ChunkIndex, boxes, gather, index_spots, localised
 
@@ -58,14 +58,16 @@ class IndexedScenery:
         )
 
     def within(self, code: int) -> list[NDArray[Any]]:
-        """A chunk's shapes, their outlines' points in the same order, its runways and its stations."""
+        """A chunk's shapes, their outlines' points in the same order, its runways, stations and doors."""
         scenery, (found, runways, stations, *_) = self.scenery, (index.within(code) for index in self.indexes)
-        shapes = scenery.shapes[found]
+        shapes, first = scenery.shapes[found], scenery.first_doors[found]
+        building, rank = expand(scenery.first_doors[found + 1] - first)
         return [
             shapes,
             scenery.outlines[gather(shapes)[0]],
             scenery.runways[runways],
             scenery.stations[stations],
+            scenery.doors[first[building] + rank],
         ]
 
     def looks_of(self, firsts: NDArray[np.int32]) -> tuple[NDArray[np.bool_], NDArray[np.void]]:
@@ -94,13 +96,14 @@ def scenery_fields(parts: list[IndexedScenery], code: int, corner: NDArray[np.fl
     tables = [part.within(code) for part in parts]
     found = (part.looks_of(each[0]["first"]) for part, each in zip(parts, tables, strict=True))
     has_look, looks = map(joined_tables, *found)
-    shapes, outlines, runways, stations = map(joined_tables, *tables)
+    shapes, outlines, runways, stations, doors = map(joined_tables, *tables)
     shapes["first"] = gather(shapes)[1]
     looks["first"] = shapes["first"][has_look]
     grounds = (_ground_fields(part.scenery, corner) for part in parts)
     return {
         "shapes": shapes,
         "outlines": (outlines.reshape(-1, 2) - corner).astype("<f4"),
+        "doors": (doors.reshape(-1, 2) - corner).astype("<f4"),
         "runways": localised(runways, chunks.RUNWAY, corner.tolist()),
         "stations": localised(stations, chunks.STATION, corner.tolist()),
         "looks": looks,

@@ -75,7 +75,7 @@ def _rows(agents):
 
 
 def _chunk(chunk):
-    found = {name: getattr(chunk, name).ravel().tolist() for name in ("points", "outlines", "ground")}
+    found = {name: getattr(chunk, name).ravel().tolist() for name in ("points", "outlines", "doors", "ground")}
     found |= {
         name: getattr(chunk, name)
         for name in ("ground_columns", "ground_corner", "ground_spacing", "street_names")

@@ -1,9 +1,9 @@
-"""Builds walls on buildings' outlines and round their courtyards. The shader adds windows and doors."""
+"""Builds walls on buildings' outlines and round their courtyards. The shader paints windows and doors."""
 
 import numpy as np
 import shapely
 
-from lanelife.clients.meshes.primitives import UP, Array, faces, joined, quads, unit
+from lanelife.clients.meshes.primitives import UP, Array, faces, joined, unit
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, position_hash, triangulated
 from lanelife.clients.meshes.scenery.roofs import COTTAGE_AREA, TOWER, Houses, chosen, roofs
 from lanelife.clients.protocol.chunks import LOOK, NO_COLOR, Roof, ShapeKind
@@ -18,7 +18,8 @@ STAGGER = 0.05  # m, so that buildings that overlap do not have their roofs in o
 OVERHEAD = 2.5  # m off the ground from which a building is a roof or a skyway
 CURVE = 0.87  # the cosine of the sharpest bend in a curved wall
 BAY = 3.2  # m of wall to a window
-DOOR_SPACING, SHORTEST_DOOR_WALL = 16.0, 3.0  # m, as where walkers go in
+ON_THE_WALL, NO_DOOR = 0.05, 1000.0  # m: from a door to its wall; before a wall that has none
+LOWEST_SILL, SILL_STEP = -4.0, 0.1  # m above a building's base, for a door on a hillside
 FOOTING = 8.0  # m that walls reach into a hillside, which roads cut away
 
 
@@ -53,7 +54,7 @@ def buildings(context: ChunkContext) -> Array:
     own = house[edge]
     on_street = standing[own] & (ring[edge] == ring[first][own])
     foot, has_shops = -FOOTING * context.hilly * standing, shapely.area(outlines) > COTTAGE_AREA
-    walls = _walls(points[edge], points[edge + 1], houses.where(own), foot[own], on_street, has_shops[own])
+    walls = _walls(context, points[edge], points[edge + 1], houses.where(own), foot[own], on_street, has_shops[own])
     corners, raised = triangulated(outlines[~standing])
     corners[..., 1] = street[~standing][raised, None]
     return joined([walls, roofs(houses), faces(corners[:, ::-1], SOFFIT)])
@@ -65,17 +66,42 @@ def _looks(given: Array, firsts: Array) -> Array:
     return given[np.where(given["first"][rows] == firsts, rows, -1)]
 
 
-def _walls(a: Array, b: Array, houses: Houses, foot: Array, on_street: Array, has_shops: Array) -> Array:
-    top, ahead, length = houses.height, unit(b - a), np.linalg.norm(b - a, axis=1)
+def _walls(
+    context: ChunkContext, a: Array, b: Array, houses: Houses, foot: Array, on_street: Array, has_shops: Array
+) -> Array:
+    """A quad for each wall from `a` to `b`, or for each of its doors."""
+    ahead, length = unit(b - a), np.linalg.norm(b - a, axis=1)
     bays = length / BAY
     # A wall has whole windows, but on a curve they run on from one short wall to the next.
     gentle = (ahead * np.roll(ahead, 1, axis=0)).sum(axis=1) > CURVE
     curved = gentle & np.roll(gentle, -1) & (bays < 1)
-    left = (np.cumsum(bays) - bays) % 1 * curved
-    right = left + np.where(curved, bays, np.floor(bays + 0.2))
-    has_doors = on_street & ~curved & (length >= SHORTEST_DOOR_WALL)
-    windows_a_door = has_doors * right / np.maximum(np.ceil(length / DOOR_SPACING), 1)
-    down, up = UP * foot[:, None], UP * top[:, None]
-    uv = np.stack([left, foot, right, foot, right, top, left, top], axis=-1).reshape(-1, 4, 2)
-    extra = np.c_[houses.seed, top, on_street & has_shops, windows_a_door]
-    return faces(quads(a + down, b + down, b + up, a + up), houses.color, uv, extra[:, None])
+    before, windows = (np.cumsum(bays) - bays) % 1 * curved, np.where(curved, bays, np.floor(bays + 0.2))
+
+    wall, door = _doors(context.geometry.chunk.doors, a, b, on_street)
+    a, ahead, foot, top = a[wall], ahead[wall], foot[wall], houses.height[wall]
+    start = np.where(np.diff(wall, prepend=-1) == 0, (door + np.roll(door, 1)) / 2, 0)
+    end = np.where(np.diff(wall, append=-1) == 0, np.roll(start, -1), length[wall])
+    along, up = np.c_[start, end, end, start], np.c_[foot, foot, top, top]
+    across = before[wall, None] + along * (windows / np.maximum(length, ON_THE_WALL))[wall, None]
+    shops = (on_street & has_shops)[wall]
+    extra = np.broadcast_arrays(houses.seed[wall, None], top[:, None], shops[:, None], along - door[:, None])
+    sill = (context.ground(a + ahead * door.clip(0)[:, None]) - a[:, 1]) * context.hilly
+    return faces(
+        a[:, None] + ahead[:, None] * along[..., None] + UP * up[..., None],
+        houses.color[wall],
+        np.stack([across, up], axis=-1),
+        np.stack(extra, axis=-1),
+        ((sill[:, None] - LOWEST_SILL) / SILL_STEP).round().clip(0, 255),
+    )
+
+
+def _doors(doors: Array, a: Array, b: Array, on_street: Array) -> tuple[Array, Array]:
+    """In order, each door's wall and its metres along it. A wall with none has one row, of -NO_DOOR."""
+    fronts = np.flatnonzero(on_street)
+    lines, spots = shapely.linestrings(np.stack([a[fronts], b[fronts]], axis=1)[..., ::2]), shapely.points(doors)
+    door, front = shapely.STRtree(lines).query(spots, "dwithin", ON_THE_WALL)
+    blank = np.setdiff1d(np.arange(len(a)), fronts[front])
+    wall = np.r_[fronts[front], blank]
+    along = np.r_[shapely.line_locate_point(lines[front], spots[door]), np.full(len(blank), -NO_DOOR)]
+    order = np.lexsort((along, wall))
+    return wall[order], along[order]

@@ -41,6 +41,29 @@ layout(std140) uniform Frame {
 #define spotlight 0.0
 #endif
 
+// It also takes twenty times as long to read a uniform as a flat varying, so without FINE the vertices relay them.
+#if !FINE
+flat varying vec4 relayed_horizon;
+flat varying vec4 relayed_zenith;
+flat varying vec4 relayed_level;
+flat varying vec3 relayed_map;
+flat varying vec3 relayed_cover;
+#endif
+#if FINE || defined(VERTEX)
+#define level_light daylight(vec3(0, 1, 0), 1.0)
+#else
+#define horizon relayed_horizon.xyz
+#define haze relayed_horizon.w
+#define zenith relayed_zenith.xyz
+#define lamps relayed_zenith.w
+#define level_light relayed_level.xyz
+#define rain relayed_level.w
+#define focus relayed_map.xy
+#define reach relayed_map.z
+#define cover_corner relayed_cover.xy
+#define cover_scale relayed_cover.z
+#endif
+
 uniform vec4 placement;
 uniform sampler2DShadow shadow_map;
 uniform sampler2D noise_map;
@@ -132,8 +155,19 @@ vec3 placed(vec3 local) {
     return at;
 }
 
+void relay() {
+#if !FINE
+    relayed_horizon = vec4(horizon, haze);
+    relayed_zenith = vec4(zenith, lamps);
+    relayed_level = vec4(level_light, rain);
+    relayed_map = vec3(focus, reach);
+    relayed_cover = vec3(cover_corner, cover_scale);
+#endif
+}
+
 // Surfaces that share a plane are kept apart by sinking each layer a fraction of a pixel.
 vec4 project(vec3 at, float layer) {
+    relay();
     float depth = (projection * vec4(at, 1.0)).w;
     vec4 clip = projection * vec4(at - vec3(0.0, layer * (0.008 + depth * 4e-5), 0.0), 1.0);
     clip.z += layer * 6e-7 * clip.w;
@@ -187,11 +221,11 @@ float band(float x, float half_width, float blur) {
 
 // Bands that repeat at each half unit, and melt into their mean when too fine to see.
 float stripes(float x, float share) {
-    float blur = fwidth(x) + 1e-4, inside = (share * 0.5 - abs(fract(x) - 0.5)) / blur;
+    float blur = fwidth(x) + 1e-4, inside = share * 0.5 - abs(fract(x) - 0.5);
 #if FINE
-    return mix(clamp(inside + 0.5, 0.0, min(share / blur, 1.0)), share, clamp(blur * 2.2 - 0.55, 0.0, 1.0));
+    return mix(clamp(inside / blur + 0.5, 0.0, min(share / blur, 1.0)), share, clamp(blur * 2.2 - 0.55, 0.0, 1.0));
 #else
-    return blur < 0.45 ? clamp(inside + 0.5, 0.0, 1.0) : share;
+    return blur < 0.45 ? clamp(inside / blur + 0.5, 0.0, 1.0) : share;
 #endif
 }
 
@@ -226,7 +260,7 @@ vec3 receded(vec3 color, float selected) {
 
 // Scenery melts into open country where the loaded map ends.
 vec3 edged(vec3 color, float beyond) {
-    vec3 country = receded(dimmed(GRASS * daylight(vec3(0, 1, 0), 1.0)), 0.0);
+    vec3 country = receded(dimmed(GRASS * level_light), 0.0);
     return mix(color, country, beyond);
 }
 

@@ -2,11 +2,13 @@
 
 varying vec3 at;
 varying vec3 facing;
+varying vec3 light;  // by day, with no shadow
 
 #ifdef VERTEX
 void main() {
     at = placement.w < 0.0 ? position + placement.xyz : placed(position);
     facing = normal.xyz;
+    light = daylight(facing, 1.0);
     gl_Position = project(at, color.a * 255.0);
 }
 #else
@@ -43,20 +45,22 @@ void main() {
     land = mix(land, TARMAC, crisp.a) * (0.95 + 0.1 * fine.r) * (1.0 - 0.3 * rain);
     land = mix(land, SHORE, smoothstep(0.0, 0.3, cover.b) * (1.0 - crisp.r) * mapped);
     vec3 up = normalize(mix(vec3(0, 1, 0), facing, mapped));
-    float sun = sunlit(at, up);
 
 #if FINE
+    float sun = sunlit(at, up);
+    vec3 falling = daylight(up, sun);
     vec3 ripple = normalize(vec3(fine.g - 0.5, 22.0, fine.b - 0.5));
     vec3 mirrored = reflect(normalize(at), ripple);
     float glancing = pow(1.0 - clamp(mirrored.y, 0.0, 1.0), 4.0);
-    vec3 water = mix(WATER * daylight(up, sun), sky(mirrored), 0.07 + 0.55 * glancing);
+    vec3 water = mix(WATER * falling, sky(mirrored), 0.07 + 0.55 * glancing);
     water += sunlight * pow(max(dot(mirrored, to_sun), 0.0), 200.0) * sun * 0.5;
 #else
+    vec3 falling = mix(level_light, light, mapped);
     float glancing = 1.0 - abs(at.y) / length(at);
-    vec3 water = mix(WATER * daylight(up, sun), mix(zenith, horizon, glancing * glancing), 0.07 + 0.55 * glancing * glancing * glancing * glancing);
+    vec3 water = mix(WATER * falling, mix(zenith, horizon, glancing * glancing), 0.07 + 0.55 * glancing * glancing * glancing * glancing);
 #endif
 
-    land *= daylight(up, sun) + lamplight(at, up, cover, mapped);
+    land *= falling + lamplight(at, up, cover, mapped);
     vec3 color = dimmed(mix(land, water, crisp.b) * (1.0 - 0.8 * thermal)) + thermal * crisp.b * vec3(0, 0.004, 0.012);
     fragment = hazed(receded(color, 0.0), clearness(at));
 }

@@ -49,8 +49,11 @@ void main() {
 #endif
     color = mix(color, vec3(pattern.w), striped * step(aside, pattern.y));
     color = mix(color, vec3(pattern.z), band(aside - line.x, line.y, fwidth(spot.x) + 1e-4) * line.z * mix(1.0, striped, line.w));
-    color *= lighting(at, vec3(0, 1, 0), sunlit(at, vec3(0, 1, 0)), 1.25) * (1.0 - 0.35 * rain);
-#if FINE
+    color *= 1.0 - 0.35 * rain;
+#if !FINE
+    color *= level_light + lamplight(at, vec3(0, 1, 0), cover_at(at), 1.25);
+#else
+    color *= lighting(at, vec3(0, 1, 0), sunlit(at, vec3(0, 1, 0)), 1.25);
     float glancing = 1.0 - abs(normalize(at).y);
     glancing *= glancing * glancing;
     color = mix(color, horizon, rain * glancing * glancing * (0.12 + 0.3 * patches));

@@ -38,7 +38,7 @@ def open_window(size: tuple[int, int], *, windowless: bool) -> Any:
     prepare(windowless=windowless)
     try:
         config = pyglet.gl.Config(  # type: ignore[abstract]  # pyglet picks the subclass
-            major_version=3, minor_version=3, forward_compatible=True, double_buffer=True
+            major_version=3, minor_version=3, forward_compatible=True, double_buffer=True, depth_size=24
         )
         window = pyglet.window.Window(
             *size, "Lanelife", resizable=True, visible=not windowless, config=config

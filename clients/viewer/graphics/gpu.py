@@ -165,8 +165,7 @@ class Target:
         self._storage: dict[int, int] = {}
 
     def bind(self) -> None:
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.id)
-        gl.glViewport(0, 0, *self.size)
+        draw_into(self.id, self.size)
 
     def into(self, texture: Texture, side: int, attachment: int) -> None:
         self.size = (side, side)
@@ -191,8 +190,12 @@ class Target:
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, framebuffer)
         smoothing = gl.GL_NEAREST if size == self.size else gl.GL_LINEAR
         gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *size, gl.GL_COLOR_BUFFER_BIT, smoothing)
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
-        gl.glViewport(0, 0, *size)
+        draw_into(framebuffer, size)
+
+
+def draw_into(framebuffer: int, size: tuple[int, int]) -> None:
+    gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
+    gl.glViewport(0, 0, *size)
 
 
 def read_pixels(size: tuple[int, int]) -> Array:

@@ -15,7 +15,7 @@ from lanelife.clients.play.heat import Heat
 from lanelife.clients.shading import tuning
 from lanelife.clients.shading.sources import FRAME
 from lanelife.clients.shading.tiers import Tier
-from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Target, Texture
+from lanelife.clients.viewer.graphics.gpu import Buffer, Mesh, Program, Target, Texture, draw_into
 from lanelife.clients.viewer.rendering.agent_batches import AgentBatches, Detail
 from lanelife.clients.viewer.rendering.barriers import Barriers
 from lanelife.clients.viewer.rendering.flashers import Flashers
@@ -42,7 +42,7 @@ class FrameSettings:
 
 
 class Renderer:
-    """Draws the map's meshes and the agents' batches into a framebuffer."""
+    """Draws the map's meshes and the agents' batches into a framebuffer, which must have depth."""
 
     def __init__(
         self, map_meshes: MapMeshes, agent_batches: AgentBatches, barriers: Barriers, flashers: Flashers
@@ -100,7 +100,9 @@ class Renderer:
         if tier.shadow_side and settings.thermal < 1 and not self.lighting.is_night:
             self._cast_shadows(camera, frustum, tier)
         self._upload(frustum.matrix)
-        self._scene.bind()
+        # A copy to the window is a tenth of a frame in software.
+        is_direct = not tier.samples and self._scene.size == frustum.size
+        draw_into(framebuffer if is_direct else self._scene.id, self._scene.size)
         gl.glClear(gl.GL_DEPTH_BUFFER_BIT)
         shown = frustum.sees_boxes(map_index.boxes) & (map_index.distances(focus) < tier.reach)
         if settings.underground:
@@ -109,7 +111,8 @@ class Renderer:
             self._draw_scene(camera, frustum, tier, shown)
             self._draw_lights_and_rain(tier, shown)
         self._draw_overlays(frustum, settings, from_above=camera.height > tuning.ROOFTOPS)
-        self._present(frustum.size, framebuffer)
+        if not is_direct:
+            self._present(frustum.size, framebuffer)
 
     def _allocate(self, tier: Tier, size: tuple[int, int]) -> None:
         if self._allocated == (tier, size):

@@ -116,6 +116,8 @@ export class Chunk {
     }));
     /** The shapes' corners: x and z of each. */
     this.outlines = new Float32Array(fromBase64(message.outlines));
+    /** Where walkers go into its buildings: x and z of each door. */
+    this.doors = new Float32Array(fromBase64(message.doors));
     /** @type {Runway[]} */
     this.runways = readTable(message.runways, null, (next) => ({
       x: next.float(),
