@@ -1,4 +1,4 @@
-"""Where a network's lanes lie, for code that has no world."""
+"""Where a network's lanes and doors lie, for code that has no world."""
 
 from typing import NamedTuple
 
@@ -12,8 +12,9 @@ from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.drawing import lane_lines
 from lanelife.kernel.graph.geometry.shaping import densified
 from lanelife.kernel.graph.vectors import right_of
+from lanelife.kernel.people.walls import doors_of
 
-__all__ = ["LaneSamples", "count_lanes", "sample_lanes"]
+__all__ = ["LaneSamples", "count_lanes", "doors_of", "sample_lanes"]
 
 
 class LaneSamples(NamedTuple):

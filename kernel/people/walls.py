@@ -20,6 +20,17 @@ LONGEST_EDGE = 2000.0  # a longer one is no building's, and would fill memory wi
 
 def walls_of(network: Network) -> Array:
     """Rows of WALL for a network's buildings and squares."""
+    return _owned_walls(network)[0]
+
+
+def doors_of(network: Network) -> tuple[Array, Array]:
+    """The x and z of every door that walkers may use, and each one's building, in rising order."""
+    walls, owner = _owned_walls(network)
+    has_door = (walls["kind"] != p.BLANK) & (walls["kind"] != p.SQUARE)
+    return _points(walls, walls["door"])[has_door, ::2], owner[has_door]
+
+
+def _owned_walls(network: Network) -> tuple[Array, Array]:
     buildings, squares = network.buildings, [area for area in network.areas if area.kind == "square"]
     walls, owner = _pieces([each.outline for each in buildings] + [each.outline for each in squares])
     spans = [(each.base, each.height) for each in buildings] + [(0.0, 0.0)] * len(squares)
@@ -31,7 +42,7 @@ def walls_of(network: Network) -> Array:
     has_entrance = group_any(owner, walls["kind"] == p.ENTRANCE, len(spans))[owner]
     is_front = (walls["kind"] == p.BLANK) & (length >= NARROWEST_FRONT) & (height > LOWEST_HOUSE)
     walls["kind"][is_front & ~has_entrance] = p.INFERRED_DOOR
-    return walls
+    return walls, owner
 
 
 def in_cells(walls: Array) -> tuple[Array, Array]:
@@ -41,7 +52,7 @@ def in_cells(walls: Array) -> tuple[Array, Array]:
     return walls.take(order), cells[order]
 
 
-def _points(walls: Array, share: float) -> Array:
+def _points(walls: Array, share: float | Array) -> Array:
     x, z = walls["x"] + walls["dx"] * share, walls["z"] + walls["dz"] * share
     return np.column_stack([x, np.zeros(len(walls)), z])
 
