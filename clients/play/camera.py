@@ -111,7 +111,9 @@ class Camera:
 
     @property
     def eye(self) -> Array:
-        return self.target - self.ahead * min(self.distance, self.room if self.mode is Mode.FOLLOW else math.inf)
+        return self.target - self.ahead * min(
+            self.distance, self.room if self.mode is Mode.FOLLOW else math.inf
+        )
 
     @property
     def height(self) -> float:

@@ -28,11 +28,11 @@ SLOW_SCREEN = """{
   window.requestAnimationFrame = (draw) => setTimeout(() => request(draw), 100);
   // Draws to the screen are still checked, but have no triangles unless a picture is being taken.
   const gl = WebGL2RenderingContext.prototype;
-  for (const name of ["drawArrays", "drawArraysInstanced"]) {
+  for (const [name, countAt] of [["drawArrays", 2], ["drawArraysInstanced", 2], ["drawElements", 1]]) {
     const draw = gl[name];
-    gl[name] = function (mode, first, count, ...rest) {
-      const isWanted = window.isWatched || this.getParameter(this.DRAW_FRAMEBUFFER_BINDING);
-      draw.call(this, mode, first, isWanted ? count : 0, ...rest);
+    gl[name] = function (...given) {
+      if (!window.isWatched && !this.getParameter(this.DRAW_FRAMEBUFFER_BINDING)) given[countAt] = 0;
+      draw.apply(this, given);
     };
   }
 }"""

@@ -19,7 +19,7 @@ from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
 
 SIZE = (720, 450)
-PATIENCE, PAUSE = 20, 0.02
+PATIENCE, PAUSE = 20, 0.03
 PROBE = "from lanelife.clients.viewer.graphics.context import open_window; open_window((9, 9), windowless={})"
 
 
@@ -58,6 +58,10 @@ def need_display():
     need_opengl(windowless=False)
 
 
+def _nothing(*_):
+    pass
+
+
 class Desk:
     """Draws frames until something holds. `others` are clients to keep polled meanwhile."""
 
@@ -68,18 +72,24 @@ class Desk:
         """Its pixels."""
         from lanelife.clients.viewer.graphics.gpu import read_pixels
 
+        self._draw()
+        pixels = read_pixels(self.session.frustum.size).astype(np.int16)
+        self.viewer.window.flip()
+        return pixels
+
+    def _draw(self):
         for client in self.others:
             client.poll()
         self.viewer.window.dispatch_events()
         self.viewer.draw()
-        pixels = read_pixels(self.session.frustum.size).astype(int)
-        self.viewer.window.flip()
-        return pixels
 
     def _unseen_frame(self):
-        """A frame without the scenery's triangles, which are most of its cost in software."""
-        with patch.object(self.session.scene.renderer, "_draw_scene"):
-            self.frame()
+        """A frame with no triangles, which are most of its cost in software."""
+        with (
+            patch.multiple(self.session.scene.renderer, _draw_scene=_nothing, _draw_lights_and_rain=_nothing),
+            patch.object(self.viewer._backend, "_draw", _nothing),
+        ):
+            self._draw()
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -175,7 +185,6 @@ def desk(invite, tier=None, **options):
         viewer = Viewer(window, client, TIERS.get(tier))
         try:
             made = Desk(viewer)
-            made.frame()
             made.point_at(SIZE[0] / 2, SIZE[1] / 3)  # with no window manager, keys go to the window under it
             yield made
         finally:

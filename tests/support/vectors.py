@@ -75,7 +75,9 @@ def _rows(agents):
 
 
 def _chunk(chunk):
-    found = {name: getattr(chunk, name).ravel().tolist() for name in ("points", "outlines", "doors", "ground")}
+    found = {
+        name: getattr(chunk, name).ravel().tolist() for name in ("points", "outlines", "doors", "ground")
+    }
     found |= {
         name: getattr(chunk, name)
         for name in ("ground_columns", "ground_corner", "ground_spacing", "street_names")
@@ -306,6 +308,7 @@ def the_map(case):
         packed(chunks.LOOK, [{"color": 0xA8493C, "roof_color": -1, "roof_height": 2.5, "roof": 6}]),
         packed(chunks.STREET, [{"x": 5, "z": 6, "heading": 0.5, "name": 1, "rank": 2}]),
         ("Quay", "Åsas <b>gata"),
+        np.array([[150, 0], [0, -7.5]], "<f4"),
     )
     case.snapshot(100)
     for each in chunk, chunks.Chunk((0, 0)):

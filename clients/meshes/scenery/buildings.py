@@ -54,7 +54,9 @@ def buildings(context: ChunkContext) -> Array:
     own = house[edge]
     on_street = standing[own] & (ring[edge] == ring[first][own])
     foot, has_shops = -FOOTING * context.hilly * standing, shapely.area(outlines) > COTTAGE_AREA
-    walls = _walls(context, points[edge], points[edge + 1], houses.where(own), foot[own], on_street, has_shops[own])
+    walls = _walls(
+        context, points[edge], points[edge + 1], houses.where(own), foot[own], on_street, has_shops[own]
+    )
     corners, raised = triangulated(outlines[~standing])
     corners[..., 1] = street[~standing][raised, None]
     return joined([walls, roofs(houses), faces(corners[:, ::-1], SOFFIT)])
@@ -98,7 +100,10 @@ def _walls(
 def _doors(doors: Array, a: Array, b: Array, on_street: Array) -> tuple[Array, Array]:
     """In order, each door's wall and its metres along it. A wall with none has one row, of -NO_DOOR."""
     fronts = np.flatnonzero(on_street)
-    lines, spots = shapely.linestrings(np.stack([a[fronts], b[fronts]], axis=1)[..., ::2]), shapely.points(doors)
+    lines, spots = (
+        shapely.linestrings(np.stack([a[fronts], b[fronts]], axis=1)[..., ::2]),
+        shapely.points(doors),
+    )
     door, front = shapely.STRtree(lines).query(spots, "dwithin", ON_THE_WALL)
     blank = np.setdiff1d(np.arange(len(a)), fronts[front])
     wall = np.r_[fronts[front], blank]

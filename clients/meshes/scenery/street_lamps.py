@@ -47,7 +47,9 @@ def _beside_paths(context: ChunkContext) -> tuple[Array, Array]:
     segment, middle = lanes.every(lanes.of_kind(StripKind.PATH) & (lanes.strip["speed"] > 0), SPACING)
     outward = lanes.right[segment]
     at = middle + outward * (lanes.half[segment, None] + KERB_GAP)
-    lit = np.sort(np.unique(at[:, ::2] // POOL_RADIUS, axis=0, return_index=True)[1])  # paths run side by side
+    lit = np.sort(
+        np.unique(at[:, ::2] // POOL_RADIUS, axis=0, return_index=True)[1]
+    )  # paths run side by side
     lit = lit[~context.on_lanes(at[lit], ROAD_GAP, kinds=[StripKind.ROAD])]
     lit = lit[context.is_built_up(at[lit]) | context.in_shapes(at[lit], [ShapeKind.SQUARE])]
     lit = lit[~context.on_lanes(at[lit]) & ~context.in_shapes(at[lit], [ShapeKind.BUILDING], ARM / 2)]
@@ -96,5 +98,8 @@ def glows(context: ChunkContext) -> Array:
 def pools(context: ChunkContext) -> Array:
     """A square for the cover map under each lamp. Its fourth colour channel marks it as light."""
     at, arm, scale = _places(context)
-    corners = at[:, None] + (arm[:, None] * ARM * 2 + np.insert(SQUARE, 1, 0, axis=1) * POOL_RADIUS) * scale[:, None]
+    corners = (
+        at[:, None]
+        + (arm[:, None] * ARM * 2 + np.insert(SQUARE, 1, 0, axis=1) * POOL_RADIUS) * scale[:, None]
+    )
     return joined([faces(corners, 0, SQUARE, layer=255)])

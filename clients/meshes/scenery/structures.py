@@ -73,7 +73,7 @@ def _walls(context: ChunkContext, which: Array, side: int, clearances: tuple[Arr
     flush, beside = _meets_a_way(context, outside, WALL, FLUSH, (-SAME_LEVEL, SAME_LEVEL))
     which, joins = which[~flush.all(axis=1)], beside[~flush.all(axis=1)].any(axis=1)
     inner, outer = (_lapped_edge(lanes, which, side * (kerb + more)) for more in (0, WALL))
-    over, under = _meets_a_way(context, outer, -WALL, BELOW, ABOVE).any(axis=2)
+    over, under = (each.any(axis=1) for each in _meets_a_way(context, outer, -WALL, BELOW, ABOVE))
     bridge, rings = lanes.strip["bridge"][which] | (over & (not context.hilly)), []
     for near, far, clearance in zip(inner, outer, (each[which] for each in clearances), strict=True):
         # No parapet stands where it would block another way.

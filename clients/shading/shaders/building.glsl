@@ -40,8 +40,7 @@ void main() {
     bool is_by_door = all(lessThan(abs(wall.zw - inner * vec2(BAY, STOREY)), DOOR_HALF + size * vec2(BAY, STOREY) * 0.5));
     bool is_door = all(lessThan(abs(wall.zw), DOOR_HALF));
     float walled = float(grid.y > 0.0 && grid.y < windows.z && grid.x > 0.001 && (shop > 0.0 ? !is_door : !is_by_door));
-    float far = clamp(fwidth(wall.x) * 1.7 - 0.5, 0.0, 1.0), cell = fract(dot(whole, vec2(0.1031, 0.3717)) + house.x * 9.0);
-    cell = fract(cell * (cell + 3.33) * 97.0);
+    float far = clamp(fwidth(wall.x) * 1.7 - 0.5, 0.0, 1.0), cell = hash(whole + house.x * 90.0);
     float exposed = top > 0.0 ? 45.0 / (45.0 + wall.y * wall.y) : 0.0;
     vec3 surface = albedo, glass = vec3(0.035, 0.055, 0.08) + tower * vec3(0.03, 0.08, 0.13);
 #if FINE

@@ -122,7 +122,9 @@ class CameraController:
         elif row is None:
             self.set_mode(Mode.ORBIT)
         elif self._chase:
-            self._chase.move(camera, row, self._scene.agent_batches.sizes[row["type"]], seconds, self._scene.map_index)
+            self._chase.move(
+                camera, row, self._scene.agent_batches.sizes[row["type"]], seconds, self._scene.map_index
+            )
 
     def _seek_player(self, seconds: float) -> None:
         """Moves towards the watched player, and follows their body once it is in the stream."""

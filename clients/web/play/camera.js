@@ -111,7 +111,11 @@ export class Camera {
   }
 
   get eye() {
-    return add(this.target, this.ahead, -Math.min(this.distance, this.mode === "follow" ? this.room : Infinity));
+    return add(
+      this.target,
+      this.ahead,
+      -Math.min(this.distance, this.mode === "follow" ? this.room : Infinity),
+    );
   }
 
   get height() {

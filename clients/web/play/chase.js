@@ -42,8 +42,10 @@ export class Chase {
       camera.heading += turn;
     }
     const clear = camera.distance < CLOSE ? clearShare(camera, map) : 1;
-    const wanted = clear === 1 ? 1 : Math.max(clear * camera.distance - WALL_GAP, LEAST_ROOM) / camera.distance;
-    this.#share += (wanted - this.#share) * eased(seconds, wanted < this.#share ? DODGE_SECONDS : RETURN_SECONDS);
+    const wanted =
+      clear === 1 ? 1 : Math.max(clear * camera.distance - WALL_GAP, LEAST_ROOM) / camera.distance;
+    this.#share +=
+      (wanted - this.#share) * eased(seconds, wanted < this.#share ? DODGE_SECONDS : RETURN_SECONDS);
     camera.room = camera.distance * this.#share;
   }
 }

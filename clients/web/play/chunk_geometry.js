@@ -114,7 +114,10 @@ export class ChunkGeometry {
     const [x, , z] = subtract(point, this.corner);
     this.#obstacles ??= shapes
       .filter(({ kind, count }) => count >= 3 && (kind === ShapeKind.BUILDING || kind === ShapeKind.WATER))
-      .map((shape) => ({ ...shape, box: boxOf(outlines.subarray(2 * shape.first, 2 * (shape.first + shape.count))) }));
+      .map((shape) => ({
+        ...shape,
+        box: boxOf(outlines.subarray(2 * shape.first, 2 * (shape.first + shape.count))),
+      }));
     return this.#obstacles.filter(({ first, count, box }) => {
       if (x < box[0] || z < box[1] || x > box[2] || z > box[3]) return false;
       let isInside = false;

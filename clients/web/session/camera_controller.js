@@ -101,7 +101,8 @@ export class CameraController {
   #follow(seconds) {
     const [camera, { client }] = [this.camera, this.#session];
     const agent = client.agent(this.followed);
-    if (agent) return this.#chase?.move(camera, agent, client.catalog.types[agent.type], seconds, this.#session.map);
+    if (agent)
+      return this.#chase?.move(camera, agent, client.catalog.types[agent.type], seconds, this.#session.map);
     if (!client.players.has(this.watched ?? 0)) return this.setMode("orbit");
     // It moves towards the watched player, and follows their body once that is in the stream.
     /** @type {{id: number, pos: number[], body: number | null}[]} */

@@ -62,10 +62,7 @@ export class Session {
     this.game = new Game(this);
     this.sound = new Sound(this);
     this.controller = new CameraController(this);
-    this.controller.arrive(
-      wishes.pos ?? client.welcome?.start ?? [0, 0, 0],
-      client.welcome?.heading ?? 0,
-    );
+    this.controller.arrive(wishes.pos ?? client.welcome?.start ?? [0, 0, 0], client.welcome?.heading ?? 0);
     this.frustum = this.camera.frustum([1, 1]);
     client.on("horn", ({ player, pos }) => player !== client.welcome?.player && this.sound.horn(pos));
     client.on("refused", ({ reason }) => notify(reason));

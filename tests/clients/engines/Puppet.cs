@@ -73,6 +73,7 @@ static class Puppet
             case "move_body":
                 client.MoveBody(order["pos"].Point, order["heading"].Number, order["speed"].Number);
                 return null;
+            case "forget_body": client.ForgetBody(); return null;
             case "hide":
                 client.SetView(new View { Hide = order["hide"].Items.Select(each => each.Text).ToArray() });
                 return null;

@@ -41,6 +41,7 @@ const ACTIONS = {
   loaded: () => (scenery.pending ? null : Object.fromEntries(scenery.loaded)),
   move: ({ pos }) => client.move(pos),
   move_body: ({ pos, heading, speed }) => client.moveBody(pos, heading, speed),
+  forget_body: () => client.forgetBody(),
   hide: ({ hide }) => client.setView({ hide }),
   close: () => client.close(),
   state: () => ({

@@ -1,6 +1,7 @@
 """The libraries against a real server."""
 
 import base64
+import json
 import math
 import shutil
 import threading
@@ -12,9 +13,10 @@ import pytest
 from lanelife.clients.protocol.records import Footing
 from support.browser import chromium, tab_at
 from support.declarations import write_library
+from support.documents import write_json
 from support.engines import tool, validated
 from support.pages import ROOT
-from support.serving import admin_of, child_of, do, ids, joined, serving, until
+from support.serving import admin_of, child_of, do, ids, joined, serving, until, write_scene
 from support.web import get
 
 EXAMPLE = ROOT / "docs/examples/three.html"
@@ -35,7 +37,11 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, site):
-    with serving(tmp_path_factory.mktemp("server"), f'guests = "none"\nweb.origins = ["{site}"]\n') as server:
+    folder = tmp_path_factory.mktemp("server")
+    world = write_scene(folder, xs=[0], policy={"parked": {"enabled": True}})
+    scene = json.loads(world.read_text())
+    scene["ambient"]["network"]["ways"][0]["subclass"] = "residential"  # 170 m north of the start
+    with serving(folder, f'guests = "none"\nweb.origins = ["{site}"]\n', write_json(world, scene)) as server:
         yield server
 
 
@@ -80,7 +86,7 @@ def test_a_player_drives_and_chats_and_others_see_it(puppet, server, admin, link
         lambda state: state.shown and {"name": "race.lap", "data": {"lap": 2}} in state.events
     )
     assert [each["text"] for each in state.shown.values()] == ["<b>1</b>"]
-    puppet.do("hide", hide=["car"])
+    puppet.do("hide", hide=["car", "parked"])
     cars = {each["id"] for each in state.agents} - {body}
     puppet.state(lambda state: len(state.agents) <= 1 and cars <= set(state.gone))
     puppet.do("close")
@@ -102,6 +108,31 @@ def test_a_prop_and_a_lent_car_are_told_from_traffic(puppet, admin, link):
     assert "result" in puppet.command("agent.move", agent=car, **pose)
     ending = puppet.command("agent.attach", agent=car)["result"]
     puppet.state(has(car, Footing[ending.upper()]))
+
+
+def test_parked_cars_are_those_that_others_see_and_one_can_be_taken(puppet, server, link):
+    def parked(state):
+        return {
+            each["id"]: (each["x"], each["z"]) for each in state.agents if each["footing"] == Footing.PARKED
+        }
+
+    place = [60, 0, -145]
+    puppet.join(link, pos=place)
+    with joined(server.invite, spectate=True, pos=place) as other:
+
+        def agrees(state):
+            rows = other.replica.agents_at(other.replica.tick)
+            theirs, ours = rows[rows["footing"] == Footing.PARKED][["id", "x", "z"]].tolist(), parked(state)
+            is_same = all(math.dist(ours.get(car, (0, 0)), at) < 0.01 for car, *at in theirs)
+            return is_same and len(ours) == len(theirs) > 10
+
+        cars = parked(puppet.state(agrees, other))
+        car = min(cars, key=lambda each: math.dist(cars[each], place[::2]))
+        assert puppet.command("observer.take", agent=car) == {"result": car}
+        state = puppet.state(
+            lambda state: own_body(state) and car not in parked(state) and agrees(state), other
+        )
+        assert [each["id"] for each in state.agents].count(car) == 1
 
 
 def test_requests_that_cannot_be_served_say_why(puppet, link):

@@ -78,6 +78,10 @@ def test_reports_acknowledge_and_carry_the_poses_until_a_correction(puppet, acce
     assert peer.report(lambda report: True)[["has", "clock"]].tolist() == (3, 0)
     peer.send("event", name="body.corrected", tick=5, data={"pos": [0, 0, 0], "heading": 0})
     peer.report(lambda report: report["has"] == records.Has.CAMERA)
+    puppet.do("move_body", pos=[4, 5, 6], heading=0, speed=0)
+    peer.report(lambda report: report["has"] & records.Has.BODY)
+    puppet.do("forget_body")
+    peer.report(lambda report: report["has"] == records.Has.CAMERA)
 
 
 @pytest.mark.parametrize("resumed", [True, False])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
-from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, structures
+from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, street_lamps, structures
 from lanelife.clients.meshes.scenery.chunk_geometry import ground_heights
 from lanelife.clients.protocol.chunks import LOOK, MARK, STATION, ShapeKind, StripKind
 from support.chunks import chunk, context_of, strip
@@ -50,6 +50,7 @@ def random_chunk(seed):
         marks=np.array(marks, MARK),
         stations=stations,
         looks=looks,
+        doors=(rng.integers(0, 9, (30, 2)) * 7.5).astype("f4"),
         **(hills if seed % 3 == 1 else {}),
     )
 
@@ -71,6 +72,28 @@ def test_a_junction_is_paved_between_its_connectors():
         for a, b in zip(arms, arms[1:] + arms[:1], strict=True)
     ]
     assert from_above(roads.surfaces(context_of(chunk(turns)))).buffer(1e-3).contains(shapely.Polygon(arms))
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("count", [5, 500])
+def test_the_strips_under_points_are_those_within_reach_of_them(seed, count):
+    rng, lanes = np.random.default_rng(seed), context_of(random_chunk(seed)).geometry.lanes
+    points, margin = rng.uniform(-10, 70, (count, 3)), rng.choice([-0.3, 0, 2, 9])
+    lines = shapely.linestrings(np.stack([lanes.start, lanes.end], axis=1)[..., ::2])
+    wanted = np.argwhere(shapely.distance(shapely.points(points[:, None, ::2]), lines) <= lanes.half + margin)
+    point, segment, height = lanes.under(points, margin)
+    assert sorted(np.c_[point, segment].tolist()) == wanted.tolist()
+    assert height == pytest.approx(lanes.nearest(segment, points[point])[:, 1])
+
+
+def test_a_square_in_a_town_has_lamps_and_none_pokes_through_a_bridge():
+    house = ([(0, 0), (100, 0), (100, 20), (0, 20)], ShapeKind.BUILDING, 12)
+    footway, field = (strip([(0, 0, z), (100, 0, z)], kind=StripKind.PATH) for z in (30, 200))
+    street, viaduct = strip([(0, 0, 100), (200, 0, 100)]), strip([(51, 6, 90), (51, 6, 105)], width=9)
+    posts = street_lamps.posts(context_of(chunk([footway, field, street, viaduct], [house])))["position"]
+    x, _, z = posts[posts[:, 1] < 0].T
+    assert set(x[z < 40].round()) == {17, 51, 85} and z.max() < 110
+    assert set(x[z > 40].round()) == {17, 85, 119, 153, 187}
 
 
 def test_surfaces_face_the_sky():

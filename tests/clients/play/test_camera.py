@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
+from lanelife.clients.library import AGENT
+from lanelife.clients.meshes.scenery.map_index import MapIndex
 from lanelife.clients.play.camera import EYE_HEIGHT, Camera, Mode
+from lanelife.clients.play.chase import Chase
+from lanelife.clients.play.sight import look_over_roofs
+from lanelife.clients.protocol.chunks import ShapeKind
+from support.chunks import chunk
 
 SIZE = (800, 600)
 
@@ -39,3 +45,33 @@ def test_the_eye_stays_out_of_a_hill(mode):
     camera = Camera(mode=mode)
     camera.keep_above(60)
     assert camera.eye[1] == pytest.approx(60 + EYE_HEIGHT)
+
+
+def town_of(*outlines):
+    map_index = MapIndex()
+    map_index.set_chunks({(0, 0): chunk(shapes=[(each, ShapeKind.BUILDING, 30) for each in outlines])})
+    return map_index
+
+
+@pytest.mark.parametrize("z", [21, 23, 28, 45, 10])
+def test_no_wall_comes_between_a_walker_and_the_camera_behind(z):
+    """At z = 10 the walker is in a passage, where the camera stays too."""
+    town, size, walker = (
+        town_of([(0, 5), (90, 5), (90, 20), (0, 20)]),
+        np.array([0.5, 0.5, 1.8]),
+        np.zeros((), AGENT),
+    )
+    walker["x"], walker["z"] = 50, z + 0.3
+    chase = Chase(camera := Camera(np.array([50.0, 0, z])), walker, size)
+    for _ in range(30):
+        chase.move(camera, walker, size, 0.1, town)
+    wall = 20 if z > 20 else 5
+    assert wall < camera.eye[2] < max(wall + 1.5, z - 8.5)
+
+
+def test_a_newcomer_looks_over_the_roofs_only_where_they_are_in_the_way():
+    town, start = town_of([(0, 5), (90, 5), (90, 20), (0, 20)]), np.array([50.0, 0, 50])
+    along, across = Camera.arriving(start, np.pi / 2), Camera.arriving(start, 0)
+    look_over_roofs(along, town)
+    look_over_roofs(across, town)
+    assert along.tilt == Camera().tilt and np.degrees(across.tilt) == pytest.approx(48, abs=5)

@@ -11,7 +11,7 @@ from lanelife.clients.play.picking import Selection
 from lanelife.clients.protocol.records import Footing
 from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
-from lanelife.kernel.documents.network import Building
+from lanelife.kernel.documents.network import Building, Door
 from lanelife.kernel.world import World
 from lanelife.server.streaming.local import replica_of
 from support.display import need_display
@@ -29,7 +29,9 @@ class Street:
 
         setup = setup_of([road((-200, 0), (200, 0))], density={"car": 0})
         block = Building(np.array([[-60.0, -30], [20, -30], [20, -9], [-60, -9]]), 20)
-        world = World(evolve(setup, network=evolve(setup.network, buildings=(block,))))
+        world = World(
+            evolve(setup, network=evolve(setup.network, buildings=(block,), doors=(Door((3, -9)),)))
+        )
         put(world, "sedan", 15, 1.5, EAST, 0)
         self.scene = Scene(replica_of(world), {}.get, print)
         self.scene.update(np.zeros(3), np.inf)
@@ -77,9 +79,12 @@ def test_night_is_dark_but_for_lamps_and_windows(street):
 def test_a_car_has_headlights_at_night_unless_it_is_parked(street):
     lamp, road_ahead = np.add(places(street.agents[0]), (2.3, 0.6, 0.5)), (25, 0, 1.5)
     driven, parked = (street.picture(Sky(23), agents=each) for each in (None, street.parked()))
-    followed = street.picture(Sky(23), followed=street.agents[0])
+    other, followed = (
+        street.picture(Sky(23), tier="low", followed=each) for each in (None, street.agents[0])
+    )
     assert at(driven, lamp).min() > 200 > at(parked, lamp).max()
-    assert at(followed, road_ahead).sum() > at(driven, road_ahead).sum() > at(parked, road_ahead).sum() + 30
+    assert at(followed, road_ahead).sum() > at(other, road_ahead).sum()
+    assert at(driven, road_ahead).sum() > at(parked, road_ahead).sum() + 30
 
 
 def test_fog_hides_what_is_far_and_rain_falls(street):
@@ -119,6 +124,14 @@ def test_a_bus_shows_its_line(street):
         bus["line"] = line.encode()
         lit.append((abs(street.picture(Sky(), close, bus) - (255, 198, 72)).max(axis=2) < 10).sum())
     assert 0 == lit[0] == lit[1] < lit[2] < lit[3] == lit[4] < lit[5]
+
+
+@pytest.mark.parametrize("tier", ["minimum", "low"])
+def test_a_wall_has_its_door_where_the_map_has_its_entrance_and_nowhere_else(street, tier):
+    front = Camera.looking(np.array([-8.0, 2, 20]), np.array([-8.0, 2, -9]))
+    pixels, xs = street.picture(Sky(), front, street.agents[:0], tier), np.arange(-25, 10, 0.25)
+    doors = [x for x in xs if at(pixels, (x, 0.25, -9), front).sum() < 200]
+    assert 2.3 < min(doors) < max(doors) < 3.7
 
 
 def test_a_lower_tier_draws_less(street):

@@ -125,7 +125,7 @@ def test_a_courtyard_stays_open_in_one_building_of_the_maps_colours(tmp_path):
         triangles[(triangles["color"][:, 0, :3] == rgb(each)).all(axis=1)] for each in (0x112233, 0x445566)
     )
     assert from_above(roof).area == pytest.approx(60 * 40 - 2 * 15 * 20, rel=0.01)
-    assert len(walls) == 2 * 12
+    assert len(walls) == 2 * (12 + 10)  # a long wall is cut between its doors
     outside = walls["position"].mean(axis=1) + walls["normal"][:, 0, :3] / 127
     assert not index.obstructed(outside).any()
     assert index.obstructed(np.array([[15.0, 0, 30], [27, 0, 30]])).tolist() == [True, False]

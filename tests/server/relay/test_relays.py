@@ -7,6 +7,7 @@ import pytest
 
 from lanelife.clients.library import Link
 from lanelife.clients.library.sky import Sky
+from lanelife.clients.protocol.records import Footing
 from lanelife.server.hosting.spawn import command_process
 from support.serving import (
     admin_of,
@@ -24,7 +25,7 @@ from support.serving import (
 )
 
 HERE = (20, 0, 20)
-ROAD = {"id": "new", "class": "road", "points": [[-300, 75], [300, 75]]}
+ROAD = {"id": "new", "class": "road", "subclass": "residential", "points": [[-300, 75], [300, 75]]}
 
 
 @contextmanager
@@ -70,7 +71,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
         body = do(ada, "observer.body", type="base.van")
         first = stack.enter_context(relaying(tmp_path / "first", admin))
         first_admin = stack.enter_context(admin_of(first))
-        do(admin, "ambient.policy", timeOfDay={"hour": 21})
+        do(admin, "ambient.policy", timeOfDay={"hour": 21}, parked={"enabled": True})
         do(admin, "network.edit", add=[ROAD])  # which the second relay gets merged into the whole map
         second = stack.enter_context(relaying(tmp_path / "second", first_admin))
         do(admin, "server.pause")
@@ -85,6 +86,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
             "spectator",
             None,
         )
+        assert (far.replica.agents_at(far.replica.tick)["footing"] == Footing.PARKED).sum() > 10
         assert far.replica.sky == direct.replica.sky != Sky()
         assert "Ada" in {each["name"] for each in ask(far, "observers")}
         assert ask(far, "agent", id=body)["id"] == body

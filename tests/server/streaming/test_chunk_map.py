@@ -6,7 +6,7 @@ import pytest
 from lanelife.clients.library import Replica
 from lanelife.kernel import views
 from lanelife.kernel.commands import ClearInterventions, EditWays, SetSignal, SetTile
-from lanelife.kernel.documents.network import Aerodrome, Area, Building, Ground, Network, Station, Way
+from lanelife.kernel.documents.network import Aerodrome, Area, Building, Door, Ground, Network, Station, Way
 from lanelife.kernel.world import World
 from lanelife.server.publishing.map_publisher import MapPublisher
 from lanelife.server.streaming.chunk_map import ChunkMap
@@ -93,6 +93,7 @@ def test_everything_keeps_its_centimetres_far_from_the_origin():
     network = Network(
         (),
         buildings=(Building(square, 12),),
+        doors=(Door((FAR + 9.5, FAR + 2.03)),),
         areas=(Area("water", square + 300),),
         stations=(Station("s", (FAR + 0.03, FAR), "bus"),),
         aerodromes=(Aerodrome("a", (FAR + 0.04, FAR)),),
@@ -103,6 +104,7 @@ def test_everything_keeps_its_centimetres_far_from_the_origin():
     (home,) = (chunk for chunk in replica.chunks.values() if len(chunk.strips))
     found = [home.outlines[0, 0], home.stations["x"][0], home.runways["x"][0], home.points[0, 0]]
     assert np.array(found, float) + home.corner[0] - FAR == pytest.approx([0.01, 0.03, 0.04, 0.05], abs=1e-3)
+    assert home.doors + np.array(home.corner) - FAR == pytest.approx(np.array([[9, 2.03]]), abs=1e-3)
     assert sorted(k for c in replica.chunks.values() for k in c.shapes["kind"]) == [0, 1]
     cells = 0
     for chunk in replica.chunks.values():
