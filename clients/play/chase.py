@@ -26,7 +26,7 @@ class Chase:
         camera.set_mode(Mode.FOLLOW)
         self._glide = camera.target - places(agent)
         camera.tilt, camera.distance = TILT, size.max() * LENGTHS + GAP
-        camera.room, self._share = math.inf, 1.0
+        camera.room, self._share, self._descent = math.inf, 1.0, 0.0
         camera.heading = self._heading = _course(agent)
 
     def move(self, camera: Camera, agent: Array, size: Array, seconds: float, map_index: MapIndex) -> None:
@@ -37,6 +37,10 @@ class Chase:
             turn = math.remainder(_course(agent) - self._heading, math.tau) * eased(seconds, TURN_SECONDS)
             self._heading += turn
             camera.heading += turn
+        # Going down, it rises with the slope, or it would be inside the stairs or the hill.
+        steeper = (max(-float(agent["pitch"]), 0) - self._descent) * eased(seconds, TURN_SECONDS)
+        self._descent += steeper
+        camera.turn(0, steeper)
         clear = clear_share(camera, map_index) if camera.distance < CLOSE else 1.0
         wanted = 1.0 if clear == 1 else max(clear * camera.distance - WALL_GAP, LEAST_ROOM) / camera.distance
         lag = DODGE_SECONDS if wanted < self._share else RETURN_SECONDS

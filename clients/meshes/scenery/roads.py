@@ -111,13 +111,16 @@ def _rim(lanes: Lanes, linking: Array, side: int) -> Array:
 def tunnels(context: ChunkContext) -> Array:
     """The surfaces inside a chunk's tunnels, which only someone in one sees."""
     lanes = context.geometry.lanes
-    road, rail = (
-        lanes.strip["tunnel"] & (lanes.strip["kind"] == kind) for kind in (StripKind.ROAD, StripKind.RAIL)
-    )
-    return joined(
-        lanes.ribbon(which, -lanes.half, lanes.half, color, _extra(lanes, style, lanes.line), Layer.LANE)
-        for which, color, style in ((road, ASPHALT, Style.LANE), (rail, BALLAST, Style.BALLAST))
-    )
+    looks = {
+        StripKind.ROAD: (ASPHALT, Style.LANE, Layer.LANE),
+        StripKind.RAIL: (BALLAST, Style.BALLAST, Layer.TRACK_BED),
+        StripKind.PATH: (FOOTWAY, Style.PLAIN, Layer.PATH),
+    }
+    parts = []
+    for kind, (color, style, layer) in looks.items():
+        if (which := lanes.strip["tunnel"] & (lanes.strip["kind"] == kind)).any():
+            parts.append(lanes.ribbon(which, -lanes.half, lanes.half, color, _extra(lanes, style, lanes.line), layer))
+    return joined(parts)
 
 
 def _junction_middles(lanes: Lanes, linking: Array) -> Array:

@@ -20,6 +20,7 @@ export class Chase {
   #glide;
   #heading;
   #share = 1;
+  #descent = 0;
 
   /** @param {Camera} camera @param {Agent} agent @param {TypeInfo} type */
   constructor(camera, agent, type) {
@@ -41,6 +42,10 @@ export class Chase {
       this.#heading += turn;
       camera.heading += turn;
     }
+    // Going down, it rises with the slope, or it would be inside the stairs or the hill.
+    const steeper = (Math.max(-agent.pitch, 0) - this.#descent) * eased(seconds, TURN_SECONDS);
+    this.#descent += steeper;
+    camera.turn(0, steeper);
     const clear = camera.distance < CLOSE ? clearShare(camera, map) : 1;
     const wanted =
       clear === 1 ? 1 : Math.max(clear * camera.distance - WALL_GAP, LEAST_ROOM) / camera.distance;

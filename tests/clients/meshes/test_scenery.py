@@ -113,6 +113,11 @@ def test_a_tunnel_has_a_mouth_and_no_surface():
     assert from_above(structures.cutting_masks(context)).contains(shapely.Point(70, 0))
 
 
+def test_a_subway_has_a_floor_for_whoever_walks_in_it():
+    subway = strip([(0, -5, 0), (50, -5, 0)], kind=StripKind.PATH, tunnel=True, width=2)
+    assert from_above(roads.tunnels(context_of(chunk([subway])))).area == pytest.approx(100)
+
+
 def test_a_bridge_has_parapets_only_at_its_edges_even_across_chunks():
     near = chunk([strip([(0, 6, 254.35), (100, 6, 254.35)], bridge=True)])
     far = chunk([strip([(0, 6, 1.65), (100, 6, 1.65)], bridge=True)], key=(0, 1))

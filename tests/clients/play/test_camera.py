@@ -75,3 +75,12 @@ def test_a_newcomer_looks_over_the_roofs_only_where_they_are_in_the_way():
     look_over_roofs(along, town)
     look_over_roofs(across, town)
     assert along.tilt == Camera().tilt and np.degrees(across.tilt) == pytest.approx(48, abs=5)
+
+
+def test_the_camera_stays_above_the_stairs_that_a_walker_goes_down():
+    size, walker = np.array([0.5, 0.5, 1.8]), np.zeros((), AGENT)
+    chase = Chase(camera := Camera(), walker, size)
+    for pitch in (-0.6, 0):
+        walker["pitch"] = pitch
+        chase.move(camera, walker, size, 5, town_of())
+        assert camera.tilt == pytest.approx(np.radians(15) - pitch, abs=0.01)
