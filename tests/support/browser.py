@@ -26,12 +26,13 @@ SOFTWARE = ["--disable-gpu", "--enable-unsafe-swiftshader"]
 SLOW_SCREEN = """{
   const request = requestAnimationFrame;
   window.requestAnimationFrame = (draw) => setTimeout(() => request(draw), 100);
-  // Draws to the screen are still checked, but have no triangles unless a picture is being taken.
+  // Draws are still checked, but have no triangles unless a picture is being taken or a map is being painted.
   const gl = WebGL2RenderingContext.prototype;
   for (const [name, countAt] of [["drawArrays", 2], ["drawArraysInstanced", 2], ["drawElements", 1]]) {
     const draw = gl[name];
     gl[name] = function (...given) {
-      if (!window.isWatched && !this.getParameter(this.DRAW_FRAMEBUFFER_BINDING)) given[countAt] = 0;
+      const isMap = !this.isEnabled(this.DEPTH_TEST) && this.getParameter(this.DRAW_FRAMEBUFFER_BINDING);
+      if (!window.isWatched && !isMap) given[countAt] = 0;
       draw.apply(this, given);
     };
   }

@@ -193,6 +193,9 @@ def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
 def test_tunnel_traffic_shows_only_to_someone_who_follows_it(window, paused):
     spot = (-301.75, -6, -350)
     window.look_down_on(spot, 30)
+    agents = window.session.agents
+    for each in agents["id"][np.hypot(agents["x"] - spot[0], agents["z"] - spot[2]) < 100].tolist():
+        paused.command("agent.remove", {"agent": each})  # or there may be no room
     bus = do(paused, "agent.spawn", type="base.bus", at=[-301.75, -350])
     do(paused, "server.step", ticks=1)
     above = window.until(

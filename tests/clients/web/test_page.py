@@ -4,6 +4,7 @@ import math
 import pytest
 import trustme
 
+from lanelife.clients.meshes.primitives import forward, rgb, rightward
 from lanelife.server.hosting.config import bundled_town
 from support.browser import DESKTOP, PHONE, link_to, tab_at
 from support.display import share_near
@@ -78,27 +79,57 @@ def check_layout(tab):
     assert len(controls) > 8 and all(each["name"]["value"] for each in controls)
 
 
-def ride_a_bus(tab, server):
-    with admin_of(server) as admin:
-        tab.others.append(admin)
-        bus = do(admin, "agent.spawn", type="base.bus", at=tab.read("session.here")[::2], speed=0, keep=True)
-        do(admin, "agent.steer", agents=[bus], speed=[0])
-        x, z, heading, length = map(ask(admin, "agent", id=bus).get, ("x", "z", "heading", "length"))
-        ahead = length / 2 + 0.5  # at the kerb, a parked car may be nearer than the bus
-        door = {"pos": [x + ahead * math.sin(heading), 0, z + ahead * math.cos(heading)], "heading": heading}
-        player = tab.read("session.client.welcome.player")
-        walker = do(admin, "observer.body", observer=player, type="base.adult", **door)
-        tab.until(f"session.body.agent === {walker} && session.client.agent({bus})?.speed === 0")
-        tab.page.keyboard.press("e")
-        tab.until(f"session.body.role === null && session.controller.followed === {bus}")
-        tab.page.keyboard.press("g")
-        tab.until("session.body.role === 'walker' && !session.body.ride")
-        for key in ("Shift", "w"):
-            tab.page.keyboard.down(key)
-        tab.until("session.body.car.speed > 5")
-        for key in ("w", "Shift"):
-            tab.page.keyboard.up(key)
-        tab.others.remove(admin)
+def look_at(tab, agent, tilt, distance, turn=0):
+    """The middle of the picture, once the camera has got to an agent."""
+    tab.until(f"session.client.agent({agent})?.alpha === 1")
+    tab.read(f"(({{x, y, z}}) => session.camera.target = [x, y, z])(session.client.agent({agent}))")
+    tab.read(f"session.controller.follow({agent})")
+    tab.read(f"Object.assign(session.camera, {{tilt: {tilt}, distance: {distance}}}).turn({turn}, 0)")
+    return tab.picture()[100:250, 200:310]
+
+
+def see_the_city(tab, admin):
+    """A trailer and a line's number are drawn."""
+    tractor = do(admin, "agent.spawn", type="base.tractor", at=[20, 6], speed=0, keep=True)
+    bus = tab.until("session.agents.find((it) => it.line && !it.consist && !it.y)?.id")
+    do(admin, "server.pause", paused=True)
+    assert share_near(look_at(tab, tractor + 1, 1.5, 12), (250, 250, 240), 15) > 0.2  # its roof
+    assert tab.read(f"session.client.agent({tractor + 1}).consist") == tractor
+    assert share_near(look_at(tab, bus, 0.05, 9.8, math.pi), (255, 198, 72), 10) > 0.005
+    do(admin, "server.pause", paused=False)
+
+
+def take_a_parked_car(tab, admin):
+    of_its_class = "session.client.catalog.classes[it.agentClass].name === 'parked'"
+    car = tab.until(f"session.agents.find((it) => {of_its_class} && it.left === Infinity)")
+    paint = rgb(car["color"])
+    assert share_near(look_at(tab, car["id"], 1.5, 8), paint, 35) > 0.1
+    player, door = tab.read("session.client.welcome.player"), [car[axis] for axis in "xyz"]
+    door -= rightward(forward(float(car["heading"]))) * 1.6
+    walker = do(admin, "observer.body", observer=player, type="base.adult", pos=door.tolist())
+    tab.until(f"session.body.agent === {walker}")
+    tab.page.keyboard.press("e")
+    tab.until(f"session.body.role === 'car' && session.body.agent === {car['id']}")
+
+
+def ride_a_bus(tab, admin):
+    bus = do(admin, "agent.spawn", type="base.bus", at=tab.read("session.here")[::2], speed=0, keep=True)
+    do(admin, "agent.steer", agents=[bus], speed=[0])
+    x, z, heading, length = map(ask(admin, "agent", id=bus).get, ("x", "z", "heading", "length"))
+    ahead = length / 2 + 0.5  # at the kerb, a parked car may be nearer than the bus
+    door = {"pos": [x + ahead * math.sin(heading), 0, z + ahead * math.cos(heading)], "heading": heading}
+    player = tab.read("session.client.welcome.player")
+    walker = do(admin, "observer.body", observer=player, type="base.adult", **door)
+    tab.until(f"session.body.agent === {walker} && session.client.agent({bus})?.speed === 0")
+    tab.page.keyboard.press("e")
+    tab.until(f"session.body.role === null && session.controller.followed === {bus}")
+    tab.page.keyboard.press("g")
+    tab.until("session.body.role === 'walker' && !session.body.ride")
+    for key in ("Shift", "w"):
+        tab.page.keyboard.down(key)
+    tab.until("session.body.car.speed > 5")
+    for key in ("w", "Shift"):
+        tab.page.keyboard.up(key)
 
 
 def test_at_a_desk(browser, server):
@@ -157,7 +188,11 @@ def test_at_a_desk(browser, server):
         car = tab.read("session.body.agent")
         keys.press("g")
         tab.until(f"session.body.role === 'walker' && session.client.agent({car})?.footing === 2")  # parked
-        ride_a_bus(tab, server)
+        with admin_of(server) as admin:
+            tab.others.append(admin)
+            for step in ride_a_bus, see_the_city, take_a_parked_car:
+                step(tab, admin)
+            tab.others.clear()
         tab.read("window.loser = picture.getContext('webgl2').getExtension('WEBGL_lose_context')")
         tab.read("loser.loseContext()")
         tab.shows("#status", "graphics")
