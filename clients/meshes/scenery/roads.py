@@ -119,7 +119,9 @@ def tunnels(context: ChunkContext) -> Array:
     parts = []
     for kind, (color, style, layer) in looks.items():
         if (which := lanes.strip["tunnel"] & (lanes.strip["kind"] == kind)).any():
-            parts.append(lanes.ribbon(which, -lanes.half, lanes.half, color, _extra(lanes, style, lanes.line), layer))
+            parts.append(
+                lanes.ribbon(which, -lanes.half, lanes.half, color, _extra(lanes, style, lanes.line), layer)
+            )
     return joined(parts)
 
 

@@ -125,6 +125,8 @@ def ride_a_bus(tab, admin):
     tab.until(f"session.body.role === null && session.controller.followed === {bus}")
     tab.page.keyboard.press("g")
     tab.until("session.body.role === 'walker' && !session.body.ride")
+    walker = do(admin, "observer.body", observer=player, type="base.adult", pos=[20, 0, 0], heading=1.57)
+    tab.until(f"session.body.agent === {walker}")  # between the tram's tracks, with room to run
     for key in ("Shift", "w"):
         tab.page.keyboard.down(key)
     tab.until("session.body.car.speed > 5")
