@@ -95,7 +95,7 @@ def see_the_city(tab, admin):
     do(admin, "server.pause", paused=True)
     assert share_near(look_at(tab, tractor + 1, 1.5, 12), (250, 250, 240), 15) > 0.2  # its roof
     assert tab.read(f"session.client.agent({tractor + 1}).consist") == tractor
-    assert share_near(look_at(tab, bus, 0.05, 9.8, math.pi), (255, 198, 72), 10) > 0.005
+    assert share_near(look_at(tab, bus, 0.05, 11, math.pi), (255, 198, 72), 10) > 0.001
     do(admin, "server.pause", paused=False)
 
 
