@@ -8,8 +8,9 @@ from attrs import evolve
 from lanelife.kernel.documents.network import Area, Building, DrivingSide, Network
 from lanelife.server.baking.assembly.controls import make_controls
 from lanelife.server.baking.assembly.doors import make_doors
-from lanelife.server.baking.assembly.parking import without_cramped_parking
+from lanelife.server.baking.assembly.parking import with_parking_where_it_fits
 from lanelife.server.baking.assembly.places import make_aerodromes, make_stations
+from lanelife.server.baking.assembly.platforms import make_platforms
 from lanelife.server.baking.assembly.scenery import make_scenery, sea
 from lanelife.server.baking.assembly.transit import make_lines
 from lanelife.server.baking.assembly.ways import crop, cut_paths, make_restrictions, make_ways
@@ -89,12 +90,14 @@ def assemble(features: Features, lines: list[Line], options: BakeOptions, frame:
     airfields = [place for place in places if place.kind == AIRFIELD and "air" in options.classes]
     turns = features.turns if "road" in options.classes else []
     buildings, areas = _scenery(features, lines, options, projection)
+    stations = make_stations(places, projection, options.classes)
+    platforms = make_platforms(stations, ways, buildings) if "path" in options.classes else []
     return Network(
-        ways=tuple(without_cramped_parking(ways, buildings)),
+        ways=(*with_parking_where_it_fits(ways, buildings), *platforms),
         origin=frame.origin,
         driving_side=side,
         sidewalks=True,
-        stations=make_stations(places, projection, options.classes),
+        stations=stations,
         signals=signals,
         aerodromes=make_aerodromes(runways, airfields, projection, features.notes),
         joins="shared-points",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import fields
 
-from lanelife.kernel.documents.network import Point, Restriction, Way
+from lanelife.kernel.documents.network import PARKED_STREETS, Point, Restriction, Way
 from lanelife.server.baking.features import TOO_SHORT, Line, Notes, Place, Turn
 from lanelife.server.baking.geometry.bounds import Box
 from lanelife.server.baking.geometry.polylines import clip, flatten, unflatten, without_repeats
@@ -17,6 +17,7 @@ from lanelife.server.baking.tags.ways import Style
 
 PIECE_MARK = "#"
 _DEFAULTS = [(each.name, each.default) for each in fields(Way)[fields(Way).index(fields(Way).name) + 1 :]]
+_LANE, _NARROW_LANE, _TRACK_WIDTH = 3.3, 3.0, 3.0
 _GAP = 0.5 / METRES_PER_DEGREE  # on each side of a barrier across a path
 
 
@@ -71,6 +72,15 @@ def make_ways(lines: Sequence[Line], projection: Projection, notes: Notes) -> li
 def _in_order(style: Style) -> tuple[Any, ...]:
     """The arguments of a Way that come after its name. So many keywords would take twice as long."""
     return tuple(style.fields.get(name, default) for name, default in _DEFAULTS)
+
+
+def half_width(way: Way) -> float:
+    """About how far a road or a track will reach to each side, once it has its lanes."""
+    if way.way_class != "road":
+        return _TRACK_WIDTH / 2
+    is_wide = not way.oneway or way.subclass in ("motorway", "trunk", "primary")
+    lanes = way.lanes or (way.lanes_forward or 0) + (way.lanes_backward or 0) or 1 + is_wide
+    return lanes * (_NARROW_LANE if way.subclass in PARKED_STREETS else _LANE) / 2
 
 
 def unique_ids(ids: list[str]) -> Iterator[str]:

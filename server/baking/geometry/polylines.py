@@ -52,6 +52,11 @@ def to_geometries(lines: Sequence[Floats]) -> Any:
     return shapely.linestrings(points, indices=owners) if len(lines) else np.empty(0, object)
 
 
+def to_polygons(outlines: Sequence[Floats]) -> Any:
+    corners, owners = flatten(outlines)
+    return shapely.polygons(shapely.linearrings(corners, indices=owners)) if outlines else np.empty(0, object)
+
+
 def from_geometries(geometries: Any) -> list[Floats]:
     points, owners = shapely.get_coordinates(geometries, return_index=True)
     return unflatten(points, owners, len(geometries))

@@ -42,3 +42,20 @@ def test_a_side_street_gets_no_parking_where_walls_leave_no_room_unless_it_is_ta
         (None, "no"),
         (None, "parallel"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("tags", "sides"),
+    [
+        ({"highway": "residential", "oneway": "yes"}, ("parallel", "no")),
+        ({"highway": "residential", "oneway": "yes", "parking:right": "no"}, (None, "no")),
+        ({"highway": "service", "name": "Mews"}, ("parallel", "no")),
+        ({"highway": "service"}, (None, None)),
+        ({"highway": "primary", "oneway": "yes"}, (None, None)),
+    ],
+)
+def test_one_way_side_streets_and_alleys_get_parking_on_each_side_with_room(tmp_path, tags, sides):
+    nodes = {1: (-100, 0), 2: (100, 0), 4: (-90, 5), 5: (90, 5), 6: (90, 20), 7: (-90, 20)}
+    ways = {10: ([1, 2], tags), 12: ([4, 5, 6, 7, 4], {"building": "yes"})}
+    (way,) = read_any_network(write_osm(tmp_path / "map.osm", nodes, ways), lambda step: None).ways
+    assert (way.parking_left, way.parking_right) == sides
