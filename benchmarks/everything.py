@@ -38,6 +38,7 @@ LONG_PARTS = (
     "load soak",
     "operating",
     "audit",
+    "city",
     "chases",
     *(f"audit --dense --seed {seed}" for seed in range(3)),
     "trips",

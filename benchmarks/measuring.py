@@ -50,9 +50,9 @@ def output_of(*command: object) -> Any:
     return measured(*command, reads=True)["output"]
 
 
-def audited(trace: Path) -> Figures:
+def audited(trace: Path, *network: Path) -> Figures:
     """The faults that the outside audit counts in a trace."""
-    return output_of(sys.executable, SHARED / "tools" / "audit_trace.py", trace)
+    return output_of(sys.executable, SHARED / "tools" / "audit_trace.py", trace, *network)
 
 
 @cache

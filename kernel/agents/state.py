@@ -63,6 +63,7 @@ STRANDED = 2048  # can go no further
 LANDING = 4096
 MERGING = 8192  # still dropping behind the one that it is to follow from a merge
 TO_BAY = 16384  # it is pulling in to a bay, where it will leave the traffic
+BIDDING = 32768  # a driver who has long found no room beyond its line
 
 # An agent's standing orders from a game.
 KEPT = 1  # nothing but a command, or the map's edge, removes it

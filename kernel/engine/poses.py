@@ -29,7 +29,6 @@ from lanelife.kernel.agents.state import (
     RIDING,
     SHAKEN,
     SIREN,
-    TO_BAY,
     Sim,
     jit,
 )
@@ -37,6 +36,7 @@ from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.graph.records import CONNECTOR, EXIT, LEFT_HAND, NEAR_TURN, NONE, STRAIGHT, TUNNEL
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.bays import backing_speed, is_backing
 from lanelife.kernel.traffic.reactions import lean_of
 from lanelife.kernel.views import Footing, Show, State
 
@@ -59,6 +59,8 @@ def is_braking(agent: Row) -> bool:
 def _indicators(sim: Sim, agent: Row, leg: Row) -> int:
     if agent.flags & PARKED or agent.reaction & SHAKEN:
         return _LEFT | _RIGHT
+    if is_backing(agent):
+        return _RIGHT if agent.shift_from > 0 else _LEFT
     if agent.odometer < agent.shift_end:
         return _RIGHT if agent.shift_to > agent.shift_from else _LEFT
     lane, turn = sim.lanes[leg.lane], NEAR_TURN if agent.flags & PULLING_IN else STRAIGHT
@@ -117,8 +119,8 @@ def write_pose(sim: Sim, slot: int, pose: Row) -> None:
     pose.show = _show(sim, agent, own) | (_BEACON if agent.flags & SIREN or agent.orders & BEACON else 0)
     if agent.flags & PARKED or agent.kind == PROP:
         pose.state = _IDLE
-    elif agent.flags & TO_BAY and agent.odometer > agent.shift_start:
-        pose.state = _PARKING
+    elif is_backing(agent):
+        pose.state, pose.speed = _PARKING, -backing_speed(agent) * (agent.moved_tick == sim.clock.tick)
     elif sim.clock.tick <= agent.dwell_until and agent.dwell_until:
         pose.state = _DWELL
     else:

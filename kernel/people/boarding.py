@@ -121,7 +121,8 @@ def _call_in(sim: Sim, slot: int, lane: Row, walker: int) -> None:
     x, z, kerb = x + dx * along, z + dz * along, abs(kerb_of(lane, 0)) * side
     distance, side = apart(x, z, from_x, from_z), (kind.width / 2 + DOOR_GAP) * side
     is_near = distance < REACH and abs(from_y - y) < SAME_LEVEL
-    if is_near and is_clear(sim, from_x, from_y, from_z, x - dz * kerb, z + dx * kerb, BERTH):
+    has_door = lane.way_class == RAIL or kerb == kerb_of(lane, 0)
+    if is_near and has_door and is_clear(sim, from_x, from_y, from_z, x - dz * kerb, z + dx * kerb, BERTH):
         set_out(sim, walker, TO_VEHICLE, x - dz * side, z + dx * side)
         sim.agents[walker].lead = slot
         _hold_doors(sim, sim.agents[slot], distance)

@@ -49,10 +49,7 @@ def _moves(sim: Sim, bay: Row, bodies: int) -> bool:
         return False
     if not (has_room_to_steer(sim, bay) and _is_undisturbed(sim, bay, bodies)):
         return False
-    if bay.car:
-        return _pull_out(sim, bay)
-    send_to_bay(sim, driver, bay)
-    return True
+    return _pull_out(sim, bay) if bay.car else send_to_bay(sim, driver, bay)
 
 
 @jit.inner

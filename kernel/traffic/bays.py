@@ -1,13 +1,28 @@
-"""Steers cars from their lane into a bay, where they leave the traffic."""
+"""Backs cars from their lane into a bay, where they leave the traffic.
 
-from lanelife.kernel.agents.legs import give_back
+A car stops beyond its bay, and goes back along the path by which it would pull out. All the while a shadow
+keeps its place in the queue level with the bay, so that those behind leave it the room.
+"""
+
+import numpy as np
+
+from lanelife.kernel.agents.legs import (
+    alert_follower,
+    drop_leg,
+    drop_shadows,
+    find_leader,
+    give_back,
+    new_leg,
+)
 from lanelife.kernel.agents.places import body_pose, stretch_around
-from lanelife.kernel.agents.slots import remove, set_driver_parameters
+from lanelife.kernel.agents.slots import remove
 from lanelife.kernel.agents.state import (
     DRIVE,
     ENTERED,
+    FAR,
     HAS_STOPPED,
     NO_TRIP,
+    OLD_LANE,
     PULLED_IN,
     PULLING_IN,
     TO_BAY,
@@ -21,40 +36,51 @@ from lanelife.kernel.parking.clearance import has_clearance
 from lanelife.kernel.parking.occupants import has_car, may_change, record_change
 from lanelife.kernel.traffic.lane_changes import SHORTEST_MOVE, begin_shift
 from lanelife.kernel.traffic.motion import is_stalled
+from lanelife.kernel.traffic.obstacles import has_obstacle
 from lanelife.kernel.traffic.parking import is_steady
+from lanelife.kernel.traffic.queues import gap_and_braking
 
 FURTHEST_BAY, FIRMEST_BRAKING = 80.0, 2.0
-GENTLE_BRAKE = 1.3  # so that it has slowed by the time that it turns in
 IN_THE_BAY, ASKEW_IN_BAY = 0.8, 0.25  # metres from its middle, along it and across
+BACKING_SPEED, BACKING_ACCEL, CREEP = 1.7, 1.2, 0.2
+GEAR_SECONDS = 0.6  # that it stands before it goes the other way
 
 
 @jit.inner
-def _has_no_orders(agent: Row) -> bool:
-    return agent.goal == NONE and agent.trip == NO_TRIP and agent.steered_speed < 0 and not agent.orders
+def _is_idle(agent: Row, flags: int) -> bool:
+    """Whether a driver has no orders, nothing to react to, and is doing no more than some flags say."""
+    has_orders = agent.goal != NONE or agent.trip != NO_TRIP or agent.steered_speed >= 0 or agent.orders != 0
+    return not (has_orders or agent.reaction or agent.flags & ~(ENTERED | HAS_STOPPED | flags))
 
 
 @jit.inner
 def _could_park(sim: Sim, agent: Row) -> bool:
-    is_plain = agent.kind == DRIVE and not agent.flags & ~(ENTERED | HAS_STOPPED) and not agent.reaction
     in_lane = is_steady(agent) and agent.shift_to == 0 and agent.first_shadow == NONE
-    is_free = agent.block_until <= sim.clock.tick and not is_stalled(sim, agent) and _has_no_orders(agent)
-    return is_plain and in_lane and is_free and sim.types[agent.type].parked > 0
+    is_free = agent.block_until <= sim.clock.tick and not is_stalled(sim, agent) and _is_idle(agent, 0)
+    return agent.kind == DRIVE and in_lane and is_free and sim.types[agent.type].parked > 0
+
+
+@jit.inner
+def _way_back(agent: Row) -> float:
+    """How far beyond its bay a car stops."""
+    return SHORTEST_MOVE + agent.length
 
 
 @jit.inner
 def driver_for(sim: Sim, bay: Row) -> int:
-    """A car that is coming up to a bay and could stop in it. One at a time parks from a lane."""
+    """A car that is coming up to a bay and could stop beyond it. One at a time parks from a lane."""
     lane, index, found = sim.lanes[bay.lane], sim.lane_states[bay.lane].last, NONE
     while index != NONE:
         leg = sim.legs[index]
         agent = sim.agents[leg.agent]
         if agent.flags & TO_BAY:
             return NONE
-        nose, stop = agent.odometer - leg.origin, bay.s + agent.length / 2
-        least = max(agent.speed * agent.speed / (2 * FIRMEST_BRAKING), SHORTEST_MOVE + agent.length)
+        nose, back = agent.odometer - leg.origin, _way_back(agent)
+        stop = bay.s + agent.length / 2 + back
         if (
             index == agent.first_leg
-            and least < stop - nose < FURTHEST_BAY
+            and max(agent.speed * agent.speed / (2 * FIRMEST_BRAKING), back) < stop - nose < FURTHEST_BAY
+            and nose > back
             and agent.authority > leg.origin + stop
             and _could_park(sim, agent)
             and stretch_around(sim, lane, nose, stop) != NONE
@@ -65,13 +91,45 @@ def driver_for(sim: Sim, bay: Row) -> int:
 
 
 @jit.inner
-def send_to_bay(sim: Sim, slot: int, bay: Row) -> None:
+def send_to_bay(sim: Sim, slot: int, bay: Row) -> bool:
+    """Has a driver stop beyond a bay, unless the one behind is too near to leave it the room."""
     agent = sim.agents[slot]
-    leg, stop = sim.legs[agent.first_leg], bay.s + agent.length / 2
+    leg, stop = sim.legs[agent.first_leg], bay.s + agent.length / 2 + _way_back(agent)
+    index = new_leg(sim, slot, leg.lane, leg.origin + _way_back(agent), OLD_LANE)
+    shadow = sim.legs[index]
+    gap, braking = gap_and_braking(sim, shadow.behind, index)
+    if leg.behind != index or gap < agent.gap or braking > FIRMEST_BRAKING:
+        drop_leg(sim, index)
+        return False
+    agent.first_shadow = index
     give_back(sim, agent.first_leg, sim.stretches[stretch_around(sim, sim.lanes[leg.lane], stop, stop)], stop)
-    agent.shift_from, agent.shift_to, agent.shift_end = 0.0, bay.aside, leg.origin + stop - agent.length
-    agent.shift_start, agent.standoff, agent.brake = agent.shift_end - SHORTEST_MOVE, 0.0, GENTLE_BRAKE
-    agent.flags, agent.wake_tick = agent.flags | PULLING_IN | TO_BAY, 0
+    alert_follower(sim, shadow)
+    # It never gets as far as this move, which only keeps the bay's offset and sets its indicator.
+    agent.shift_from, agent.shift_to = 0.0, bay.aside
+    agent.shift_start, agent.shift_end = agent.authority + 1, agent.authority + 2
+    agent.flags, agent.standoff, agent.wake_tick = agent.flags | PULLING_IN | TO_BAY, 0.0, 0
+    return True
+
+
+@jit.inner
+def is_backing(agent: Row) -> bool:
+    return agent.flags & TO_BAY != 0 and agent.shift_from != 0
+
+
+@jit.inner
+def backing_speed(agent: Row) -> float:
+    """The speed of a car that is backing in, which is least at each end of its way."""
+    from_an_end = min(agent.odometer - agent.shift_start, agent.shift_end + agent.length - agent.odometer)
+    return min(CREEP + np.sqrt(2 * BACKING_ACCEL * max(from_an_end, 0.0)), BACKING_SPEED)
+
+
+@jit.inner
+def _step_back(sim: Sim, agent: Row, shadow: Row) -> None:
+    odometer = max(agent.odometer - backing_speed(agent) * sim.clock.dt, agent.shift_start)
+    shadow.origin += odometer - agent.odometer
+    agent.odometer, agent.authority, agent.moved_tick = odometer, odometer, sim.clock.tick
+    if shadow.behind != NONE:
+        find_leader(sim, sim.legs[shadow.behind].agent)
 
 
 @jit.inner
@@ -93,19 +151,33 @@ def _leave_in_bay(sim: Sim, slot: int) -> bool:
 
 @jit.inner
 def has_parked(sim: Sim, slot: int) -> bool:
-    """Takes a car out of the traffic once it stands in its bay. One that cannot stay there drives on."""
-    agent = sim.agents[slot]
-    is_willing = _has_no_orders(agent) and not agent.flags & ~(ENTERED | HAS_STOPPED | PULLING_IN | TO_BAY)
-    if agent.flags & PULLING_IN:
-        if agent.speed == 0 and agent.authority - agent.odometer < IN_THE_BAY:
-            if is_willing and sim.parking.enabled and _leave_in_bay(sim, slot):
+    """Goes on with a car's parking, and takes it out of the traffic once it stands in its bay.
+
+    One that is disturbed, or cannot stay there, drives on.
+    """
+    agent, clock = sim.agents[slot], sim.clock
+    is_willing = _is_idle(agent, PULLING_IN | TO_BAY) and agent.first_shadow != NONE and sim.parking.enabled
+    has_paused = agent.speed == 0 and clock.tick - agent.moved_tick > GEAR_SECONDS * clock.rate
+    if is_backing(agent):
+        leg, agent.wake_tick = sim.legs[agent.first_leg], clock.tick + 1
+        tail, nose = agent.shift_start - agent.length - leg.origin, agent.odometer - leg.origin
+        if is_willing and not has_obstacle(sim, leg.lane, tail, nose):
+            if agent.odometer > agent.shift_start:
+                _step_back(sim, agent, sim.legs[agent.first_shadow])
+                return False
+            if _leave_in_bay(sim, slot):
                 return True
-            begin_shift(agent, agent.shift_to, 0.0, SHORTEST_MOVE)
-        elif agent.odometer <= agent.shift_start and (is_stalled(sim, agent) or not is_willing):
-            agent.shift_to, agent.shift_end = 0.0, agent.odometer - agent.length
-            agent.shift_start = agent.shift_end - SHORTEST_MOVE
-        else:
+        if agent.flags & PULLING_IN and not has_paused:
             return False
+    elif not is_willing or is_stalled(sim, agent):
+        agent.shift_to, agent.shift_end = 0.0, agent.odometer - agent.length
+        agent.shift_start = agent.shift_end - SHORTEST_MOVE
+    else:
+        if has_paused and agent.authority - agent.odometer < IN_THE_BAY:
+            begin_shift(agent, agent.shift_to, 0.0, -agent.length)
+            agent.shift_start, agent.authority = agent.authority - _way_back(agent), agent.odometer
+            agent.moved_tick, agent.wake_tick = clock.tick, clock.tick + 1
+        return False
     agent.flags &= ~(PULLING_IN | TO_BAY)
-    set_driver_parameters(sim, agent)
+    drop_shadows(sim, agent, FAR, FAR)
     return False

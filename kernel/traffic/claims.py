@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.agents.state import (
+    BIDDING,
     CROSS_TRAFFIC,
     FAR,
     HAS_STOPPED,
@@ -21,6 +22,7 @@ from lanelife.kernel.agents.state import (
 )
 from lanelife.kernel.graph.records import LIGHT, NONE, STOP_SIGN
 from lanelife.kernel.jit import Row
+from lanelife.kernel.traffic.bids import bid_through_red
 from lanelife.kernel.traffic.grants import claim_run
 from lanelife.kernel.traffic.lights import AT_THE_LINE, CLEARING_SECONDS, light_phase
 from lanelife.kernel.traffic.motion import least_seconds, stopping_distance
@@ -71,12 +73,12 @@ def _heed_control(sim: Sim, agent: Row) -> tuple[int, float, float]:
         if abs(leg.origin + stretch.end - agent.authority) > 0.01:
             continue
         if stretch.control == LIGHT:
-            green, until_green = light_phase(sim, stretch)
+            green, sim.run.next_green = light_phase(sim, stretch)
             kept_waiting = agent.hold == CROSS_TRAFFIC and agent.authority - agent.odometer < AT_THE_LINE
             if green <= (-CLEARING_SECONDS * sim.clock.rate if kept_waiting else 0):
-                agent.wake_tick = min(agent.wake_tick, sim.clock.tick + until_green)
+                agent.wake_tick = min(agent.wake_tick, sim.clock.tick + sim.run.next_green)
                 return RED_LIGHT, 0.0, 0.0
-            agent.line_at, sim.run.next_green = min(agent.line_at, agent.authority), until_green
+            agent.line_at = min(agent.line_at, agent.authority)
             return UNHELD, stretch.green - green * sim.clock.dt, green * sim.clock.dt
         if stretch.control == STOP_SIGN and not agent.flags & HAS_STOPPED:
             if agent.speed == 0 and agent.authority - agent.odometer < AT_THE_LINE:
@@ -121,6 +123,8 @@ def _ask(sim: Sim, slot: int) -> int:
     retry_soon(sim)
     hold, green_age, green_left = _heed_control(sim, agent)
     if hold != UNHELD:
+        if hold == RED_LIGHT and agent.flags & BIDDING and plan_run(sim, agent, agent.length):
+            bid_through_red(sim, agent)
         return hold
     if agent.kind != WALK and is_queued(sim, agent):
         return QUEUE
@@ -196,6 +200,6 @@ def extend_authority(sim: Sim, slot: int) -> None:
             agent.attempt = agent.attempt % ATTEMPTS + 1
         elif hold == CROSS_TRAFFIC and waited > 2 * clock.deadlock_ticks + patience:
             agent.attempt = waited // clock.deadlock_ticks % ATTEMPTS
-        if hold == NO_WAY and agent.speed == 0:
+        if hold == NO_WAY and agent.speed == 0 and not agent.flags & BIDDING:  # who has another way
             ends = sim.lanes[sim.legs[agent.last_leg].lane].next_count == 0
             agent.flags |= STRANDED if waited > (2 * clock.rate if ends else 2 * clock.deadlock_ticks) else 0

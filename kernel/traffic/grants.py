@@ -6,7 +6,9 @@ from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.legs import add_route_leg, alert_follower, can_hold_back, cut_back
 from lanelife.kernel.agents.state import (
+    BIDDING,
     CROSS_TRAFFIC,
+    DRIVE,
     FAR,
     HAS_STOPPED,
     NEVER,
@@ -19,7 +21,7 @@ from lanelife.kernel.agents.state import (
 )
 from lanelife.kernel.graph.records import EXIT, LIGHT_RAIL, NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.traffic.bids import bid_for_room, note_full, room_to_leave, withdraw_bids
+from lanelife.kernel.traffic.bids import BID_AFTER, bid_for_room, note_full, room_to_leave, withdraw_bids
 from lanelife.kernel.traffic.gaps import add_waits, choose_gaps
 from lanelife.kernel.traffic.locks import would_lock
 from lanelife.kernel.traffic.queues import can_clear, fit, let_by, share_roads
@@ -33,7 +35,7 @@ GAP_MARGIN, OWN_MARGIN, TURN_MARGIN = 1.5, 0.5, -1.0
 RECKLESS_MARGIN = -10.0  # it goes before all who can still stop
 # Seconds that it will lose inside a junction. They grow slowly, so that a platoon is let through whole.
 GAP_TOLERANCE, TURN_TOLERANCE, TOLERANCE_GROWTH = 0.6, 1.5, 0.3
-LAST_IN_LINE_AFTER, BID_AFTER = 10, 10  # seconds of being overdue, and of waiting
+LAST_IN_LINE_AFTER = 10  # seconds of being overdue
 CAR_STANDOFF, WALKERS_STANDOFF = 0.3, 1.0
 
 
@@ -64,8 +66,8 @@ def claim_run(sim: Sim, slot: int, patience: int) -> int:
     if clock.tick - since > BID_AFTER * clock.rate:
         if hold == UNHELD:
             withdraw_bids(sim, agent, since)
-        elif run.full_lane != NONE:
-            bid_for_room(sim, agent, since)
+        elif run.full_lane != NONE or (agent.kind == DRIVE and overdue > BID_AFTER * clock.rate):
+            bid_for_room(sim, agent)
     return hold
 
 
@@ -147,7 +149,7 @@ def settle(sim: Sim, agent: Row, from_leg: int) -> None:
     run = sim.run
     agent.dwell_ticks, agent.hops = run.dwell_ticks, agent.hops + run.steps - 1
     agent.hold, agent.attempt, agent.waiting_tick, agent.moved_tick = UNHELD, 0, NEVER, sim.clock.tick
-    agent.flags &= ~(HAS_STOPPED | STRANDED)
+    agent.flags &= ~(HAS_STOPPED | STRANDED | BIDDING)
     if agent.kind == WALK:
         spare = max(run.authority - run.clear_at - agent.length, 0.0)
         agent.standoff = min(WALKERS_STANDOFF * draw(agent.seed, draws.STANDOFF, 0), spare)

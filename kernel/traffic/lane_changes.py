@@ -150,7 +150,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
     if tail and abs(project(sim, lane, x, z, s - tail)[0] + tail - s) > LONGEST_JUMP:
         return False
 
-    index = _join_queue(sim, slot, target, s, sim.stretches[found], gain)
+    index = _join_queue(sim, slot, target, s, sim.stretches[found], distance, gain)
     if index == NONE:
         return False
     leg = sim.legs[index]
@@ -165,15 +165,21 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
 
 
 @jit.inner
-def _join_queue(sim: Sim, slot: int, target: int, s: float, stretch: Row, gain: float) -> int:
-    """Lists the agent on the other lane and returns that leg, if it fits and the change is worth it."""
+def _join_queue(
+    sim: Sim, slot: int, target: int, s: float, stretch: Row, distance: float, gain: float
+) -> int:
+    """Lists the agent on the other lane and returns that leg, if it fits and the change is worth it.
+
+    The queue there must leave it room to finish the move. Else it would stand across the old lane, whose
+    traffic may hold the room that this queue waits for.
+    """
     agent = sim.agents[slot]
     old_index, old = agent.first_leg, sim.legs[agent.first_leg]
     authority, clear_at = agent.authority, agent.clear_at
     moved_tick, agent.moved_tick = agent.moved_tick, sim.clock.tick  # it is about to move
     index = new_leg(sim, slot, target, agent.odometer - s, ROUTE)
     leg = sim.legs[index]
-    agent.authority, agent.clear_at = leg.origin + stretch.end, leg.origin + stretch.start
+    agent.authority, agent.clear_at = leg.origin + stretch.end, agent.odometer + distance
     others = gap_and_braking(sim, leg.behind, index)[1] - gap_and_braking(sim, old.behind, old_index)[1]
     gain -= gap_and_braking(sim, index, leg.ahead)[1] + POLITENESS * max(others, -1.0)
     if gain <= THRESHOLD or fit(sim, index, SAFE_BRAKING, False) != UNHELD:

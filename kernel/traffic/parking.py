@@ -38,7 +38,7 @@ def heed_kerb(sim: Sim, slot: int) -> None:
             _mark_whole(sim, slot)
             agent.wake_tick = next_look(sim)
     elif agent.flags & PULLING_IN:
-        agent.wake_tick = next_look(sim)
+        agent.wake_tick = min(agent.wake_tick, next_look(sim))
         is_there = agent.speed == 0 and (agent.authority - agent.odometer < 1 or not wanted)
         if is_there and not agent.flags & TO_BAY:
             agent.flags ^= PULLING_IN | PARKED

@@ -76,13 +76,15 @@ def _follows(sim: Sim, agent: Row, ahead: int, gap: float) -> bool:
 
 
 @jit.inner
-def _is_ahead_of(sim: Sim, index: int, slot: int) -> bool:
-    """Whether a leg's agent is ahead of another where it is now, so that driving on can only help that one.
+def _is_ahead_of(sim: Sim, index: int, other: Row) -> bool:
+    """Whether a leg's agent is ahead of a tram where it is now, so that driving on can only help the tram.
 
     A tram that a light has stopped behind cars may be listed on the lanes beyond their line.
     """
+    if other.kind != SHARED_TRACK:
+        return False
     behind = sim.legs[sim.agents[sim.legs[index].agent].first_leg].behind
-    while behind != NONE and sim.legs[behind].agent != slot:
+    while behind != NONE and sim.legs[behind].agent != other.agent:
         behind = sim.legs[behind].behind
     return behind != NONE
 
@@ -94,7 +96,8 @@ def _suits_followers(sim: Sim, index: int, imposed: float) -> bool:
     gap, braking = gap_and_braking(sim, behind, index)
     if behind != NONE:
         other = sim.agents[sim.legs[behind].agent]
-        if (braking > imposed or gap < other.gap + SLACK) and not _follows(sim, other, index, gap):
+        is_close = (braking > imposed or gap < other.gap + SLACK) and not _follows(sim, other, index, gap)
+        if is_close and not _is_ahead_of(sim, index, sim.legs[behind]):
             return False
     while behind != NONE:
         follower = sim.legs[behind]
@@ -102,7 +105,7 @@ def _suits_followers(sim: Sim, index: int, imposed: float) -> bool:
         if other.flags & PASSING:
             return False
         is_stuck = other.odometer - other.length < other.clear_at and not can_clear(sim, follower)
-        if is_stuck and not (follower.kind == SHARED_TRACK and _is_ahead_of(sim, index, follower.agent)):
+        if is_stuck and not _is_ahead_of(sim, index, follower):
             return False
         behind = follower.behind
     return True

@@ -3,7 +3,7 @@
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.guidance_records import FIRST_GUIDE
-from lanelife.kernel.agents.lines import row_ahead
+from lanelife.kernel.agents.lines import is_tram, row_ahead
 from lanelife.kernel.agents.prefetching import fetch_lane_rows, is_large_world
 from lanelife.kernel.agents.state import RAIL, WALK, Sim, jit
 from lanelife.kernel.graph.records import (
@@ -26,7 +26,7 @@ STOP_BEFORE, STOP_AFTER = 20.0, 30.0  # how far from its station a vehicle may h
 OVERHANG_SLACK = 0.5
 SAME_STOP, SAME_STOP_OF_LINE = 100.0, 30.0
 ROOM_TO_PULL_IN = 50.0  # with less, a bus on a line halts in whichever lane it is in
-TRAIN_DWELL, BUS_DWELL = (20.0, 40.0), (8.0, 16.0)
+TRAIN_DWELL, TRAM_DWELL, BUS_DWELL = (20.0, 40.0), (12.0, 22.0), (8.0, 16.0)
 PAUSE_CHANCE, PAUSE = 0.05, (3.0, 18.0)
 
 
@@ -152,6 +152,9 @@ def halt_at_station(sim: Sim, agent: Row, step: Row, earliest: float) -> None:
             and step.origin + halt - agent.odometer > agent.speed * agent.speed / (2 * agent.brake)
         ):
             step.end = halt
-            drawn = _ticks_between(sim, agent, step, TRAIN_DWELL if agent.kind == RAIL else BUS_DWELL)
+            usual = (
+                BUS_DWELL if agent.kind != RAIL else TRAM_DWELL if is_tram(sim, agent.type) else TRAIN_DWELL
+            )
+            drawn = _ticks_between(sim, agent, step, usual)
             sim.run.dwell_ticks = max(int(stop.dwell * sim.clock.rate + 0.5), 1) if stop.dwell else drawn
             return

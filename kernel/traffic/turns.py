@@ -15,6 +15,7 @@ QUEUE_AVERSION, QUEUE_SPEED = 1.0, 2.0  # a driver with nowhere to go keeps out 
 CARS_SEEN, DRAWS = 4, 4
 CHOOSY_ATTEMPTS = 80  # refused more often than this, it takes any way that it fits on
 AS_QUICK = 1.5  # seconds that are not worth changing lane for
+SHORT_LINK = 30.0  # metres, in which nobody can count on changing lane
 GIVE_UP_SECONDS = 300  # standing this long, it takes even a way that never leads to its goal
 
 
@@ -72,6 +73,24 @@ def _freedom(sim: Sim, connector: int) -> float:
 
 
 @jit.inner
+def _leads_on(sim: Sim, agent: Row, connector: Row) -> bool:
+    """Whether a driver would take a turn, given where its lane leads if it could not change lane beyond it.
+
+    Or all who keep to the kerb would be funnelled into whatever side street its turning lane is for.
+    """
+    if connector.after == NONE or sim.lanes[connector.after].length > SHORT_LINK:
+        return True
+    index, own, most = connector.link, 0.0, 0.0
+    while index != NONE:
+        lane = sim.lanes[index]
+        for row in range(lane.first_next, lane.first_next + lane.next_count):
+            appeal = _appeal(sim, agent, lane, sim.following[row], NONE, 0)
+            own, most = max(own, appeal * (index == connector.after)), max(most, appeal)
+        index = lane.inner
+    return draw(agent.seed, draws.WISH, connector.link_key) * most <= own
+
+
+@jit.inner
 def _towards_goal(sim: Sim, agent: Row, step: Row, visited: int) -> int:
     """The next lane on the quickest way to the goal.
 
@@ -110,7 +129,8 @@ def choose_next(sim: Sim, agent: Row, step: Row, visited: int) -> int:
         appeal = _appeal(sim, agent, lane, index, step.came_from, visited)
         total += appeal
         wished = agent.wish_link == lane.link_key and sim.lanes[index].link_key == agent.wish
-        if wished and appeal > 0 and agent.attempt == 0 and not sim.lanes[index].flags & SHUT:
+        is_open = appeal > 0 and agent.attempt == 0 and not sim.lanes[index].flags & SHUT
+        if wished and is_open and _leads_on(sim, agent, sim.lanes[index]):
             return index
     counter = int(step.origin) << 16 ^ agent.attempt
     # Drawing again costs less than looking at every lane.
@@ -164,7 +184,8 @@ def lanes_from_wish(sim: Sim, agent: Row, index: int) -> int:
     while other != NONE:
         beside = sim.lanes[other]
         for row in range(beside.first_next, beside.first_next + beside.next_count):
-            if sim.lanes[sim.following[row]].link_key == agent.wish:
+            option = sim.lanes[sim.following[row]]
+            if option.link_key == agent.wish and _leads_on(sim, agent, option):
                 fewest = min(fewest, abs(other - index))
         other = beside.inner
     return fewest

@@ -10,7 +10,7 @@ import shapely
 from scipy.spatial import cKDTree
 
 from lanelife.kernel.agents.state import REMOVED
-from lanelife.kernel.views import Show
+from lanelife.kernel.views import Show, State
 from lanelife.kernel.world.reading import _events
 
 IN_PLAIN_SIGHT, FIRST_PARKED_ID = ("door", "board", "parked"), 2**52
@@ -108,9 +108,11 @@ class Watcher:
         moved, fastest = np.hypot(dx, dz), np.maximum(abs(old["speed"]), abs(new["speed"]))
         car = self.drives[new["type"]] & (new["show"] & Show.PLAYER.value == 0)
         stood = np.where(moved < 0.1 * seconds, stood + seconds, 0.0)
+        is_backwards = dx * np.sin(new["heading"]) + dz * np.cos(new["heading"]) < -0.1
+        is_parking = (old["state"] == State.PARKING) | (new["state"] == State.PARKING)
         for kind, rows in (
             ("jump", moved > (fastest * 1.2 + 2) * seconds + 0.3),
-            ("reversal", car & (dx * np.sin(new["heading"]) + dz * np.cos(new["heading"]) < -0.1)),
+            ("reversal", car & is_backwards & ~is_parking),
             ("hard_brake", car & (old["speed"] - new["speed"] > 9 * seconds)),
             ("long_stand", car & (stood >= LONG_STAND)),
         ):

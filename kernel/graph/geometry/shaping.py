@@ -10,6 +10,7 @@ GENTLE_COS, SHARPEST_COS = 0.995, -0.99  # corners gentler than about 6 degrees 
 FILLET_STEP = 0.26  # about 15 degrees a segment
 SHARED_ROOM, OWN_ROOM = 0.48, 0.9  # of a segment, for a fillet that has another at the far end or not
 FOLDED, UNFOLDING_ROUNDS = SLIVER / 5, 8
+ROUND_THE_BEND = 3.0  # metres towards the inside of a bend
 
 
 @jit.entry
@@ -102,13 +103,15 @@ def rounded(lines: Lines, radius: Array) -> Lines:
 
 
 @jit.inner
-def _unfold(xyz: Array, way: Array, out: Array, low: int, high: int) -> int:
+def _unfold(xyz: Array, way: Array, out: Array, low: int, high: int, side: float) -> int:
     """Drops the ends of the segments that run backwards, but not the line's own. Gives its new last point."""
     at, was_folded = low, False
     for point in range(low, high + 1):
         onward = point + (point < high)
         dx, dz = xyz[onward, 0] - xyz[point, 0], xyz[onward, 2] - xyz[point, 2]
-        folded = dx * out[point, 0] + dz * out[point, 1] < FOLDED
+        # One that leads round a hairpin may run backwards too. Dropping it would eat into both legs.
+        leads_round = (dz * out[point, 0] - dx * out[point, 1]) * side > ROUND_THE_BEND
+        folded = dx * out[point, 0] + dz * out[point, 1] < FOLDED and not leads_round
         if not (low < point < high and (folded or was_folded)):
             if at < point:
                 for axis in range(3):
@@ -137,7 +140,7 @@ def _shift(xyz: Array, way: Array, first: Array, out: Array, cos: Array, rightwa
             into_x, into_z = dx, dz
         last = start + high - low - 1
         for _ in range(UNFOLDING_ROUNDS):
-            before, last = last, _unfold(xyz, way, out, start, last)
+            before, last = last, _unfold(xyz, way, out, start, last, np.sign(rightwards[line]))
             if last == before:
                 break
         low, first[line + 1] = high, last + 1

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 
 from lanelife.kernel.arrays import expand
 from lanelife.kernel.graph import records as r
@@ -147,3 +148,13 @@ def test_keys_survive_a_change_elsewhere_and_the_order_of_ways():
     assert len(set(before.lanes["key"].tolist())) == len(before.lanes)
     assert (found >= 0).all()
     assert after.lanes["length"][found].tolist() == before.lanes["length"].tolist()
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize("leg", [35, 45, 55])
+def test_the_inner_lane_of_a_hairpin_follows_both_of_its_legs(side, leg):
+    bends = [(leg + 10, 2 - leg / 3), (8, 0.5), (0, 0), (17, -10), (leg, -0.63 * leg)]
+    graph = graph_of([road(*bends, subclass="service")], joins="shared-points", drivingSide=side)
+    for lane in plain_lanes(graph):
+        course = shapely.LineString(points_of(graph, lane)[["x", "z"]].tolist())
+        assert course.hausdorff_distance(shapely.LineString(bends)) < 12

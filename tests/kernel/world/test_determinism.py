@@ -14,6 +14,7 @@ from lanelife.kernel import commands
 from lanelife.kernel.agents.state import FAR
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.world import RULES_VERSION, World
+from support.pinned_city import play_city
 from support.pinned_town import play_town
 from support.watcher import Watcher
 from support.worlds import EAST, do, grid, light, path, rail, report, road, setup_of
@@ -35,8 +36,14 @@ PINS = {
     12: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
     13: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
     14: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
+    15: ("713fd736d354ae1d76ab386c9a7f4c4c", "ea812ed9857f558f8fa38db4a0cc6976"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
+# The city's hash, from each version of the rules that changed it.
+CITY_PINS = {
+    15: "6b8ef58606ca8a742fa1c8d4e5779541",
+}
+CITY_PIN = re.compile(r'^\+? +(\d+): "([0-9a-f]{32})",$', re.MULTILINE)
 
 
 def busy_setup(seed=7):
@@ -86,13 +93,24 @@ def test_the_hash_of_the_other_rules_is_pinned():
     assert play_town().hash() == PINS[RULES_VERSION][1]
 
 
+def test_the_hash_of_the_city_is_pinned():
+    world = play_city()
+    assert all(world.stats()["removed"][reason] for reason in ("parked", "door", "board"))
+    assert {"base.trailer", "base.bus", "base.tram"} <= {
+        world.catalog.types[n].name for n in world.poses()["type"]
+    }
+    assert world.hash() == CITY_PINS[max(CITY_PINS)]
+
+
 def test_no_version_of_the_rules_has_ever_had_other_hashes():
     file = Path(__file__)
     if not (file.parents[3] / ".git").exists() or not shutil.which("git"):
         pytest.skip("needs the history")
     log = subprocess.check_output(["git", "log", "-p", "--format=", file.name], cwd=file.parent, text=True)
-    pinned = PIN.findall(log + file.read_text(encoding="utf-8"))
-    assert {(int(version), tuple(hashes)) for version, *hashes in pinned} == set(PINS.items())
+    log += file.read_text(encoding="utf-8")
+    assert {(int(version), tuple(hashes)) for version, *hashes in PIN.findall(log)} == set(PINS.items())
+    assert {(int(version), pinned) for version, pinned in CITY_PIN.findall(log)} == set(CITY_PINS.items())
+    assert max(CITY_PINS) <= RULES_VERSION
     assert list(PINS) == list(range(1, RULES_VERSION + 1))
 
 

@@ -7,11 +7,11 @@ from attrs import evolve
 
 from lanelife.kernel import commands
 from lanelife.kernel.errors import DocumentError
-from lanelife.kernel.views import State
+from lanelife.kernel.views import Show, State
 from lanelife.kernel.world import ParkedWatch, World
 from lanelife.mods.loading.scenes import load_content
 from support.watcher import Watcher, footprints
-from support.worlds import EAST, do, drive, grid, heard, join, path, report, road, setup_of, world_of
+from support.worlds import EAST, do, drive, follow, grid, heard, join, path, report, road, setup_of, world_of
 
 STREET = [road((-200, 0), (200, 0))]
 
@@ -151,6 +151,58 @@ def test_traffic_pulls_in_and_out_touching_nothing_and_keeps_its_ids(side):
     assert not faults["appeared"] and not faults["vanished"]
     assert set(cars(world)["id"].tolist()) - first <= steering
     assert min(world.stats()["removed"]["parked"], len(first & driven)) >= 3
+
+
+def backing(side="right"):
+    """A world in which a car has just begun to back into a bay, and that car."""
+    world = city(grid(3, 130), parked={"turnover": 120}, drivingSide=side)
+    while not len(found := (poses := world.poses())[poses["speed"] < -1]):
+        assert world.tick < 120 * world.tick_rate
+        world.step(6)
+    return world, found[0]
+
+
+def ahead_of(car, place):
+    return (place["x"] - car["x"]) * np.sin(car["heading"]) + (place["z"] - car["z"]) * np.cos(car["heading"])
+
+
+@pytest.mark.parametrize(("side", "indicator"), [("right", Show.RIGHT), ("left", Show.LEFT)])
+def test_a_car_backs_into_its_bay_in_the_state_parking(side, indicator):
+    world, car = backing(side)
+    assert car["show"] & (Show.LEFT | Show.RIGHT) == indicator
+    states = [state for state in follow(world, int(car["id"]), 10) if state["footing"] != "parked"]
+    assert {state["state"] for state in states} == {"parking"}
+    assert all(np.diff([ahead_of(car, state) for state in states]) < 0)
+    (parked,) = cars(world)[cars(world)["id"] == car["id"]]
+    assert -12 < ahead_of(car, parked) < -8
+    assert np.cos(parked["heading"] - car["heading"]) > 0.999
+
+
+@pytest.mark.parametrize("cause", ["player", "order", "edit"])
+def test_a_car_that_is_disturbed_as_it_backs_in_drives_on(cause):
+    world, car = backing()
+    behind = car["x"] - 9 * np.sin(car["heading"]), car["z"] - 9 * np.cos(car["heading"])
+    if cause == "player":
+        do(world, commands.AddObserver(7, (behind[0], 0, behind[1])))
+        do(world, commands.SetBody(7, "base.adult", (behind[0], 0, behind[1]), car["heading"]))
+    elif cause == "order":
+        do(world, commands.SteerAgents(np.array([car["id"]]), speed=5.0))
+    else:
+        world.add_road([[-300, -130], [-130, -130]])
+        world.set_policy({"parked": {"enabled": False}})
+    assert not Watcher(world).run(8).counts()
+    state = world.agent(int(car["id"]))
+    assert state["state"] != "parking"
+    assert ahead_of(car, state) > 0
+
+
+def test_a_keyframe_carries_a_car_that_is_backing_in():
+    world, restored = backing()[0], backing()[0]
+    restored.step(400)
+    restored.restore(copy.deepcopy(world.keyframe()))
+    for each in world, restored:
+        each.step(600)
+    assert restored.hash() == world.hash()
 
 
 def test_a_restored_world_has_the_same_cars_and_the_same_future():
