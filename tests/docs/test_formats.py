@@ -7,8 +7,8 @@ from support.pages import blocks
 
 
 def test_the_examples_are_valid(tmp_path):
-    examples = blocks("formats", "json")
-    scene, pack, patch, commands = (
+    examples = blocks("formats", "json") + blocks("policy", "json")
+    scene, pack, commands, patch = (
         write_json(tmp_path / f"{n}.json", json.loads(b)) for n, b in enumerate(examples)
     )
     assert [validate(path).errors for path in (scene, pack, commands)] == [(), (), ()]

@@ -6,7 +6,7 @@ from support.pages import blocks
 
 
 def test_the_examples_run_on_the_district():
-    demand, shared = map(json.loads, blocks("lab", "json"))
+    demand, shared = map(json.loads, blocks("interventions", "json"))
     world = grid_world(8, demand=demand, interventions=structure_interventions(shared, "page"))
     assert sorted(entry["rate"] for entry in world.demand()["entries"]) == [0.1] * 15 + [0.3]
     assert len(world.interventions()) == 2 and not world.demand()["unreachable"]
