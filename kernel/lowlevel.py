@@ -4,7 +4,7 @@ It is for Lanelife's compiled code outside the kernel, which must pass `KERNEL_S
 Only read the tables. Their shape changes from release to release.
 """
 
-from lanelife.kernel.agents.legs import leg_at
+from lanelife.kernel.agents.legs import leg_at, segment_on
 from lanelife.kernel.agents.places import body_span, shifted
 from lanelife.kernel.agents.prefetching import ID_LINE, fetch_poses
 from lanelife.kernel.agents.state import (
@@ -26,7 +26,7 @@ from lanelife.kernel.agents.state import (
     Sim,
 )
 from lanelife.kernel.engine.poses import SIGNAL_AHEAD, STANDING, is_braking, write_pose
-from lanelife.kernel.graph.lane_geometry import point_on, segment_at
+from lanelife.kernel.graph.lane_geometry import point_on
 from lanelife.kernel.graph.records import CONNECTOR
 from lanelife.kernel.world import World
 from lanelife.kernel.world.preloading import load_tick
@@ -58,7 +58,7 @@ __all__ = [
     "leg_at",
     "load_tick",
     "point_on",
-    "segment_at",
+    "segment_on",
     "shifted",
     "tables_of",
     "write_pose",

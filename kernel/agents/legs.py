@@ -6,6 +6,7 @@ With these, finding a leader needs no search.
 from lanelife.kernel.agents.following import can_stop_by, idm_braking
 from lanelife.kernel.agents.state import FAR, MERGING, NEAR_FIXTURE, OLD_LANE, ROUTE, WALK, Sim, jit
 from lanelife.kernel.agents.waits import drop_waits
+from lanelife.kernel.graph.lane_geometry import likely_segment, segment_from
 from lanelife.kernel.graph.records import CONNECTOR, NONE
 from lanelife.kernel.jit import Row
 
@@ -24,6 +25,22 @@ def leg_at(sim: Sim, agent: Row, odometer: float) -> int:
     while sim.legs[index].later != NONE and odometer >= sim.legs[sim.legs[index].later].origin:
         index = sim.legs[index].later
     return index
+
+
+@jit.inner
+def guessed_segment(sim: Sim, leg: Row, odometer: float) -> int:
+    """A segment of a leg's lane that is probably near an odometer reading."""
+    lane, last_found = sim.lanes[leg.lane], leg.point
+    is_its_own = lane.first_point <= last_found < lane.first_point + lane.point_count - 1
+    return last_found if is_its_own else likely_segment(lane, odometer - leg.origin)
+
+
+@jit.inner
+def segment_on(sim: Sim, leg: Row, odometer: float) -> int:
+    """The point that starts the segment of a leg's lane at an odometer reading."""
+    guess = guessed_segment(sim, leg, odometer)
+    leg.point = found = segment_from(sim.lanes[leg.lane], sim.points, odometer - leg.origin, guess)
+    return found
 
 
 @jit.inner
@@ -46,7 +63,7 @@ def make_leg(sim: Sim, slot: int, lane: int, origin: float, kind: int) -> int:
     leg = sim.legs[index]
     leg.agent, leg.lane, leg.origin, leg.kind = slot, lane, origin, kind
     leg.release_at, leg.begin_at, leg.later, leg.came_from = FAR, -FAR, NONE, NONE
-    leg.ahead, leg.behind, leg.listed = NONE, NONE, False
+    leg.ahead, leg.behind, leg.listed, leg.point = NONE, NONE, False, NONE
     return index
 
 

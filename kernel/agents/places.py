@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lanelife.kernel.agents.legs import leg_at
+from lanelife.kernel.agents.legs import leg_at, segment_on
 from lanelife.kernel.agents.slots import COUPLING
 from lanelife.kernel.agents.state import BODY, CARRIAGE, FLIPPED, FLY, LARGE, RAIL, TURNING_BACK, Sim, jit
-from lanelife.kernel.graph.lane_geometry import lane_point
+from lanelife.kernel.graph.lane_geometry import lane_point, point_on
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 
@@ -19,7 +19,7 @@ Box = tuple[float, float, float, float, float, float, float]  # x, y, z, dx, dz,
 def route_point(sim: Sim, agent: Row, odometer: float) -> tuple[float, float, float, float, float]:
     """The place x, y, z and the direction dx, dz of an odometer reading on an agent's route."""
     leg = sim.legs[leg_at(sim, agent, odometer)]
-    return lane_point(sim.lanes[leg.lane], sim.points, odometer - leg.origin)
+    return point_on(sim.points, segment_on(sim, leg, odometer), odometer - leg.origin)
 
 
 @jit.inner

@@ -6,10 +6,10 @@ over agents asks for each link of that chain a few agents ahead, so that the wai
 
 from typing import Any
 
+from lanelife.kernel.agents.legs import guessed_segment
 from lanelife.kernel.agents.state import AGENT, FLY, FREE, NEAR_FIXTURE, PASSING, Sim, jit
 from lanelife.kernel.arrays import CACHE_LINE, Array
 from lanelife.kernel.graph.index import PIECE
-from lanelife.kernel.graph.lane_geometry import likely_segment
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row, prefetch, prefetch_line, touch
 
@@ -24,7 +24,7 @@ POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line 
 FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
 NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
-AROUND = -1, 1, 3  # points from the likely one: a cache line each
+AROUND = 0, 2, 4  # points from the likely one: a cache line each
 PIECE_BYTES = PIECE.itemsize
 
 
@@ -78,7 +78,14 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
             for leg in (first, last):
                 prefetch(sim.fixtures, sim.lane_states[leg.lane].first_fixture)
     agent = sim.agents[sim.due[row + LEAD]]
-    if _is_on_lanes(agent) and agent.authority - agent.odometer < NEAR_THE_END + SECONDS_AHEAD * agent.speed:
+    if not _is_on_lanes(agent):
+        return
+    later = sim.legs[agent.first_leg].later
+    if later != NONE:
+        prefetch_line(sim.speed_limits, sim.lanes[sim.legs[later].lane].first_limit, 0)
+        prefetch_line(sim.legs, sim.legs[later].ahead, 0)
+    prefetch_line(sim.waits, agent.first_waiter, 0)
+    if agent.authority - agent.odometer < NEAR_THE_END + SECONDS_AHEAD * agent.speed:
         lane = sim.lanes[sim.legs[agent.last_leg].lane]
         for onward in range(lane.first_next, lane.first_next + lane.next_count):
             prefetch(sim.lanes, sim.following[onward])
@@ -151,14 +158,9 @@ def fetch_for_place(sim: Sim, fourth: int, third: int, second: int, first: int) 
         prefetch_line(sim.legs, leg.later, 0)
     agent = sim.agents[first]
     if _is_on_lanes(agent):
-        likely = _likely_point(sim, sim.legs[agent.first_leg], agent.odometer - agent.length / 2)
+        likely = guessed_segment(sim, sim.legs[agent.first_leg], agent.odometer - agent.length / 2)
         for offset in AROUND:
             prefetch_line(sim.points, likely + offset, 0)
-
-
-@jit.inner
-def _likely_point(sim: Sim, leg: Row, odometer: float) -> int:
-    return likely_segment(sim.lanes[leg.lane], odometer - leg.origin)
 
 
 @jit.inner
@@ -203,7 +205,7 @@ def _fetch_beyond(sim: Sim, leg: Row) -> None:
 
 @jit.inner
 def _fetch_segment(sim: Sim, leg: Row, odometer: float) -> None:
-    likely = _likely_point(sim, leg, odometer)
+    likely = guessed_segment(sim, leg, odometer)
     for offset in AROUND:
         touch(sim.points, likely + offset, 0)
 

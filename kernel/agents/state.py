@@ -196,7 +196,7 @@ LEG = np.dtype(
         ("came_from", "i4"),  # the key of the link before
         ("kind", "u1"),
         ("listed", "?"),
-        ("spare", "i8"),  # fills the cache line
+        ("point", "i8"),  # where its agent was last found, as a guess for the next time
     ],
     align=True,
 )

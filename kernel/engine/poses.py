@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanelife.kernel.agents.legs import leg_at
+from lanelife.kernel.agents.legs import leg_at, segment_on
 from lanelife.kernel.agents.lines import line_of
 from lanelife.kernel.agents.places import body_pose, body_span
 from lanelife.kernel.agents.prefetching import fetch_for_place, is_large_world
@@ -33,7 +33,6 @@ from lanelife.kernel.agents.state import (
     jit,
 )
 from lanelife.kernel.arrays import Array
-from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.graph.records import CONNECTOR, EXIT, LEFT_HAND, NEAR_TURN, NONE, STRAIGHT, TUNNEL
 from lanelife.kernel.jit import Row
 from lanelife.kernel.traffic.bays import backing_speed, is_backing
@@ -87,7 +86,7 @@ def _show(sim: Sim, agent: Row, own: Row) -> int:
     leg = sim.legs[leg_at(sim, agent, middle)]
     lane = sim.lanes[leg.lane]
     off_the_map = lane.flags & EXIT and middle - leg.origin > lane.length
-    if off_the_map or sim.points[segment_at(lane, sim.points, middle - leg.origin)].flags & TUNNEL:
+    if off_the_map or sim.points[segment_on(sim, leg, middle)].flags & TUNNEL:
         show |= _HIDDEN
     if agent.kind == DRIVE:
         show |= _indicators(sim, agent, leg) | (_BRAKING if is_braking(agent) else 0)

@@ -30,9 +30,13 @@ def likely_segment(lane: Row, s: float) -> int:
 @jit.inner
 def segment_at(lane: Row, points: Array, s: float) -> int:
     """The point that starts the segment of a lane at a distance along it."""
-    low, high = lane.first_point, lane.first_point + lane.point_count - 2
-    # A bisection of the whole lane would read many cache lines, so it first strides out from a guess.
-    near, stride = likely_segment(lane, s), 1
+    return segment_from(lane, points, s, likely_segment(lane, s))
+
+
+@jit.inner
+def segment_from(lane: Row, points: Array, s: float, near: int) -> int:
+    """Does what `segment_at` does, striding out from a guess. A bisection would read many cache lines."""
+    low, high, stride = lane.first_point, lane.first_point + lane.point_count - 2, 1
     if points[near].s <= s:
         while near + stride <= high and points[near + stride].s <= s:
             near, stride = near + stride, 2 * stride

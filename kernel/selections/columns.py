@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanelife.kernel.agents.draws import IDENTITY, draw, mixed
-from lanelife.kernel.agents.legs import leg_at
+from lanelife.kernel.agents.legs import leg_at, segment_on
 from lanelife.kernel.agents.places import body_pose, shift_at
 from lanelife.kernel.agents.prefetching import FETCH_AHEAD, SHIFT_LINE, fetch_for_place
 from lanelife.kernel.agents.state import (
@@ -18,7 +18,6 @@ from lanelife.kernel.agents.state import (
     Sim,
 )
 from lanelife.kernel.arrays import Array
-from lanelife.kernel.graph.lane_geometry import segment_at
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Compiler, Row, Table, Tables, prefetch_line
 
@@ -145,7 +144,7 @@ def read_luck_by_id(sim: Sim, ids: Array, purpose: int, out: Array) -> None:
 def _find_segment(sim: Sim, agent: Row, odometer: float, segment: Row) -> None:
     leg = sim.legs[leg_at(sim, agent, odometer)]
     lane = sim.lanes[leg.lane]
-    index = segment_at(lane, sim.points, odometer - leg.origin)
+    index = segment_on(sim, leg, odometer)
     a, b = sim.points[index], sim.points[index + 1]
     segment.id, segment.shift_end = agent.id, agent.shift_end
     segment.start_at, segment.end_at = leg.origin + a.s, leg.origin + min(b.s, lane.length) - MARGIN

@@ -75,8 +75,8 @@ def step_aside(sim: Sim, slot: int) -> None:
             agent.wake_tick = sim.clock.tick + sim.clock.rate
         in_the_way = (
             theirs.agent != slot
-            and abs(other.shift_to) > USUAL_SIDE / 2
             and -LOOK_BEHIND < ahead < LOOK_AHEAD
+            and abs(other.shift_to) > USUAL_SIDE / 2
         )
         if in_the_way and (other.speed < agent.speed or abs(agent.shift_to) < USUAL_SIDE / 2):
             side = PASSING_SIDE

@@ -14,7 +14,7 @@ from lanelife.kernel.lowlevel import (
     body_span,
     leg_at,
     point_on,
-    segment_at,
+    segment_on,
     shifted,
 )
 from lanelife.server.publishing.tables import compiler
@@ -78,8 +78,7 @@ def trace_line(agent: Row, point: Row) -> float:
 @compiler.inner
 def _end_at(sim: Sim, agent: Row, odometer: float) -> End:
     leg = sim.legs[leg_at(sim, agent, odometer)]
-    lane = sim.lanes[leg.lane]
-    return segment_at(lane, sim.points, odometer - leg.origin), leg.origin, leg.origin + lane.length
+    return segment_on(sim, leg, odometer), leg.origin, leg.origin + sim.lanes[leg.lane].length
 
 
 @compiler.inner
