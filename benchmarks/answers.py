@@ -1,12 +1,13 @@
 """Measures how long a client waits for its first snapshot, its map and the answers to its queries.
 
-uv run python benchmarks/answers.py [town porto]
+uv run python benchmarks/answers.py [town porto town-websocket porto-websocket]
 """
 
 import statistics
 import time
 from functools import partial
 
+from attrs import evolve
 from load import PORTO
 from measuring import Figures, run_named
 
@@ -17,6 +18,7 @@ from lanelife.server.load.trials import Trial, bench_for
 from lanelife.server.monitoring.metrics import MS
 
 WORLDS = {"town": Trial(bundled_town(), 1), "porto": PORTO}
+WORLDS |= {f"{name}-websocket": evolve(trial, websocket=True) for name, trial in WORLDS.items()}
 STEP_SECONDS = 0.001
 QUIET_SECONDS = 1.0  # with no chunk, after which the map is taken to be whole
 REPEATS = 10
@@ -29,7 +31,7 @@ def joining(bench: Bench, pos: list[float]) -> Figures:
     """
     began = changed = time.monotonic()
     first_snapshot = revision = 0.0
-    with Client(bench.server.guest_invite, pos=(pos[0], pos[1], pos[2])) as client:
+    with bench.crowd.shared.client(bench.server.guest_invite, by_libzmq=True, pos=tuple(pos)) as client:
         while not first_snapshot or time.monotonic() - changed < QUIET_SECONDS:
             bench.crowd.run(STEP_SECONDS)
             client.poll()
@@ -64,7 +66,7 @@ def asking(bench: Bench, client: Client, name: str, payload: Figures) -> Figures
 
 
 def queries(bench: Bench, pos: list[float]) -> Figures:
-    with Client(bench.server.invite, spectate=True, pos=(pos[0], pos[1], pos[2])) as client:
+    with bench.crowd.shared.client(bench.server.invite, by_libzmq=True, spectate=True, pos=tuple(pos)) as client:
         while not client.snapshots:
             bench.crowd.run(STEP_SECONDS)
             client.poll()

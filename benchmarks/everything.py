@@ -25,6 +25,7 @@ PARTS = (
     "games",
     "orders",
     "calls",
+    "command_line",
     "mods",
     "maps first-tick",
     "maps start-up",
