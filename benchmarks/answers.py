@@ -66,7 +66,9 @@ def asking(bench: Bench, client: Client, name: str, payload: Figures) -> Figures
 
 
 def queries(bench: Bench, pos: list[float]) -> Figures:
-    with bench.crowd.shared.client(bench.server.invite, by_libzmq=True, spectate=True, pos=tuple(pos)) as client:
+    with bench.crowd.shared.client(
+        bench.server.invite, by_libzmq=True, spectate=True, pos=tuple(pos)
+    ) as client:
         while not client.snapshots:
             bench.crowd.run(STEP_SECONDS)
             client.poll()

@@ -39,7 +39,7 @@ class Shared:
 class Player:
     """Gets a body, and drives it on a random course."""
 
-    __slots__ = ("_body", "_number", "_plain", "audits", "client", "course", "driving")
+    __slots__ = ("_body", "_number", "_plain", "_welcome", "audits", "client", "course", "driving")
 
     def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
         counts = shared.map, shared.tally
@@ -51,6 +51,7 @@ class Player:
         self.driving, self.audits = False, audits
         self.course, self._number = Course(shared.map.roads, start, number), number
         self._body: Pending | None = None
+        self._welcome: object = None
 
     @staticmethod
     def take_turns(players: "list[Player]", now: float) -> None:
@@ -76,6 +77,9 @@ class Player:
             client.move_body(pos, heading, speed, now)
         elif client.link is Link.CONNECTED:
             self._get_in()
+        if self.audits and client.replica.welcome is not self._welcome:  # an audit ends with its connection
+            self._welcome = client.replica.welcome
+            client.command("server.audit")
         client.poll()
         if not client.is_open:
             raise InputError(f"the server refused a player: {client.refusal}")
@@ -89,8 +93,6 @@ class Player:
     def _get_in(self) -> None:
         if self._body is None and (types := car_types(self.client.replica.catalog)):
             self._body = self.client.command("observer.body", {"type": types[self._number % len(types)]})
-            if self.audits:
-                self.client.command("server.audit")
         elif self._body is not None and self._body.done:
             if self._body.refusal is not None:
                 raise InputError(f"the server refused a player's body: {self._body.refusal}")
