@@ -57,8 +57,9 @@ class Bench:
         gc.freeze()
 
     def measure(self, seconds: float, churn: float = 0.0) -> Figures:
-        shared = self.crowd.shared
-        self._audit()
+        shared, audit = self.crowd.shared, self.crowd.shared.audit
+        self._catch_up()
+        audit.error, audit.compared, audit.tick_ends = 0.0, 0, {}
         first, meter = self.status(), CoreMeter(self.server.process.pid)
         shared.tally.take(), shared.spectators_tally.take()
         began = time.monotonic()
@@ -69,20 +70,19 @@ class Bench:
                 shared.spectators_tally.take(),
                 time.monotonic() - began,
             )
-        cores, served, audit = meter.read(), _served(first, self.status(seconds)), self._audit()
+        cores, served = meter.read(), _served(first, self.status(seconds))
+        self._catch_up()
         confirming = {"command_ms_p99": round(float(np.percentile(delays, 99)) * MS, 1) if delays else None}
         received = _received(tally, len(self.crowd.players) * seconds)
         received |= _watched(watched, len(self.crowd.spectators), seconds) | _audited(audit, tally, watched)
         return served | received | confirming | cores
 
-    def _audit(self) -> Audit:
+    def _catch_up(self) -> None:
         """Audits all that has come since the last time."""
         audit = self.crowd.shared.audit
-        audit.error, audit.compared, audit.tick_ends = 0.0, 0, {}
         for _ in range(0, len(audit.backlog), AUDITED_AT_ONCE):
             audit.catch_up(AUDITED_AT_ONCE)
             self.crowd.run(REPORT_SECONDS / GROUPS)
-        return audit
 
     def status(self, seconds: float = 1.0) -> Figures:
         """The `server` query."""

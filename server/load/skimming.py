@@ -15,6 +15,7 @@ from lanelife.clients.protocol.chunks import Chunk
 from lanelife.clients.protocol.messages import Event
 
 SNAPSHOT = int(records.Kind.SNAPSHOT)
+MOST_BACKLOG = 20_000  # messages: two minutes' worth, from four auditors
 _FOOTING, _LENT = int(records.Extra.FOOTING), int(records.Footing.LENT)
 _EXTRA = struct.Struct("<HHI")  # for so few records, NumPy would take several times as long
 _HEADER_BYTES, _read_header = records.HEADER.itemsize, records.HEADER_STRUCT.unpack_from
@@ -45,12 +46,17 @@ class Audit:
     """Rebuilds some clients' agents at every snapshot, and compares them with the kernel's poses.
 
     That is put off until `catch_up`, so that it takes no core from the server while that is measured.
+    Only a long run has it done on the way, since its backlog would fill the memory.
     """
 
     error: float = 0.0
     compared: int = 0
     tick_ends: dict[int, float] = Factory(dict)
     backlog: deque[tuple[Replica, bytes | Event, float]] = Factory(deque)
+
+    def add(self, replica: Replica, message: bytes | Event, now: float) -> None:
+        self.backlog.append((replica, message, now))
+        self.catch_up(len(self.backlog) - MOST_BACKLOG)
 
     def catch_up(self, messages: int) -> None:
         for _ in range(min(messages, len(self.backlog))):
@@ -144,7 +150,7 @@ class Auditor(Skimmer):
         message = super().feed(data, now)
         if _is_truth(message):
             self.has_truth = True
-            self._audit.backlog.append((self._whole, message, now))
+            self._audit.add(self._whole, message, now)
         elif not isinstance(message, Chunk | None):
-            self._audit.backlog.append((self._whole, data, now))
+            self._audit.add(self._whole, data, now)
         return message

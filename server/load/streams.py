@@ -1,6 +1,4 @@
-"""Clients on plain sockets. libzmq's thread and its signals would take more of the cores than the server's
-gateway.
-"""
+"""Clients on plain sockets, since libzmq's thread would take more of the cores than the server's gateway."""
 
 import socket
 import struct

@@ -11,6 +11,8 @@ from support.serving import cli, write_scene
 @pytest.mark.parametrize("transport", ["--curve", "--websocket"])
 def test_load_measures_a_real_server(tmp_path, monkeypatch, transport):
     monkeypatch.setattr("lanelife.server.load.measuring.MOST_SETTLE_SECONDS", 0)
+    if transport == "--curve":  # as in a long run, most of the audit is done on the way
+        monkeypatch.setattr("lanelife.server.load.skimming.MOST_BACKLOG", 10)
     arguments = [
         "--players",
         6,
