@@ -26,9 +26,3 @@ def connect_dealer(socket: "zmq.Socket[bytes]", invite: Invite) -> None:
     except zmq.ZMQError as error:
         socket.close()
         raise InviteError(f"cannot connect to {invite.address}: {zmq.strerror(error.errno or 0)}") from None
-
-
-def open_dealer(invite: Invite, context: zmq.SyncContext | None = None) -> "zmq.Socket[bytes]":
-    """A socket that is connecting to an invite whose host is numeric."""
-    connect_dealer(socket := new_dealer(invite, context), invite)
-    return socket

@@ -15,7 +15,7 @@ import zmq
 from typer.testing import CliRunner
 
 from lanelife.clients.library import Client, View
-from lanelife.clients.library.sockets import open_dealer
+from lanelife.clients.library.sockets import connect_dealer, new_dealer
 from lanelife.server.cli.commands import app
 from lanelife.server.hosting.control import Settings
 from lanelife.server.hosting.spawn import server_process
@@ -188,3 +188,8 @@ class Raw:
             data = self.socket.recv()
             messages += [msgpack.unpackb(data[1:])] if data[0] == 0 else []
         return messages
+
+
+def open_dealer(invite):
+    connect_dealer(socket := new_dealer(invite), invite)
+    return socket

@@ -20,7 +20,7 @@ from lanelife.server.hosting.config import Config, Limits
 from lanelife.server.link import frames
 from lanelife.server.link.messages import Admitted, Join
 from lanelife.server.monitoring.usage import ProcessTree
-from lanelife.server.transports.memory import MemoryTransport
+from support.transport import MemoryTransport
 
 WELCOME = messages.Welcome(1, "id", "Flat", "spectator", None, False, 0, 20, 20, (0, 0, 0), 0, (0, 0, 0, 0))
 CATALOG = messages.Catalog(

@@ -15,10 +15,10 @@ from attrs import evolve
 from nacl.bindings import crypto_box_keypair
 
 from lanelife.clients.library import Invite
-from lanelife.clients.library.sockets import open_dealer
 from lanelife.server.transports import tcp
 from lanelife.server.transports.zeromq import MAX_PARTS, zeromq_transport
 from lanelife.server.transports.zmtp import greeting
+from support.serving import open_dealer
 from support.wire import WireClient
 
 LIMIT = 100_000
