@@ -31,7 +31,7 @@ class Order(GameCommand):
 
 @frozen(eq=False)
 class MarkAgents(Order):
-    """Set what lasts whatever else agents are told. What is left out stays."""
+    """Set whether agents are kept, have a beacon or ignore the rules. What is left out stays."""
 
     name = "agent.mark"
     keep: bool | None = None  # no ring or cap removes it, and no player acts on it

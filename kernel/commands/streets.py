@@ -58,7 +58,7 @@ class RemoveZone(StreetCommand):
 
 @frozen
 class HoldLights(StreetCommand):
-    """Turn a junction's lights all red, or green for the traffic from one place. No seconds end a hold."""
+    """Turn a junction's lights all red, or green for the traffic from one place. 0 seconds ends a hold."""
 
     name = "lights.hold"
     at: Place

@@ -237,7 +237,7 @@ class World(Shortcuts[int]):
             return c.Outcome(ticket, command, self.tick, refusal=str(error))
 
     def warm_up(self) -> None:
-        """Does now what would make the first edit, or use of a parked car, slower than the rest.
+        """Loads and builds ahead what the first edit, or the first use of a parked car, would wait for.
 
         It changes nothing.
         """
@@ -416,7 +416,7 @@ class World(Shortcuts[int]):
         return navigator.road_places(start, distance, heading, type)
 
     def navigator(self) -> Navigator:
-        """Has `route` and `road_places` on the map as it is now, for another thread, until the next call."""
+        """An object with `route` and `road_places` for another thread. It holds until the next call."""
         return self._core.navigators[1].follow(self._core.sim, self.catalog)
 
     def lane_at(

@@ -1,4 +1,4 @@
-"""Each van stops once in every round, at a moment of its own."""
+"""Makes delivery vans double-park: each stops once in every round, at a moment of its own."""
 
 from lanelife.mods import Agents, Context, Mod
 

@@ -112,7 +112,7 @@ class Agents:
         self._order(Roam)
 
     def keep(self, on: bool = True) -> None:
-        """Saves them from every ring and cap, and from being taken by a player."""
+        """Keeps them in the world: no ring or cap removes them, and no player can take them."""
         self._order(MarkAgents, bool(on))
 
     def beacon(self, on: bool = True) -> None:

@@ -21,7 +21,10 @@ class _Line:
 
 
 class ChatFilter:
-    """A handler's answer goes under the negative of its line's ticket, and the last word under the ticket."""
+    """The lines that wait for the mods' `chat` handlers.
+
+    A handler's answer is filed under the negative of its line's ticket, and the final one under the ticket.
+    """
 
     def __init__(self, world: World, dispatcher: Dispatcher) -> None:
         self._world, self._dispatcher = world, dispatcher
@@ -34,7 +37,7 @@ class ChatFilter:
         self.lines = [line for line in self.lines if not self._settle(line)]
 
     def _settle(self, line: _Line) -> bool:
-        """Returns False if the line must wait, as a mod does while it builds a road."""
+        """Runs a line's handlers. Returns False if it must wait, as while a mod builds a road."""
         answers = self._dispatcher.answers
         while line.is_asking or line.calls:
             if not line.is_asking:

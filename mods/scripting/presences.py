@@ -9,7 +9,10 @@ from lanelife.mods.scripting.handlers import Presence
 
 
 def presences(world: World, outcomes: list[Outcome], names_before: Mapping[int, Any]) -> Iterator[Presence]:
-    """`names_before` is `world.game.names` as it was, since the world forgets one who leaves."""
+    """The joins and leaves among a step's outcomes.
+
+    `names_before` is `world.game.names` as it was, since the world forgets one who leaves.
+    """
     applied = [each for each in outcomes if each.refusal is None]
     named = {each.command.observer: each.command for each in applied if isinstance(each.command, NamePlayer)}
 

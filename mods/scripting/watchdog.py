@@ -135,7 +135,10 @@ class Watchdog:
         return note
 
     def _watch(self) -> None:
-        """Counts its own checks and not the clock, so that a suspended process is not taken for hung."""
+        """Interrupts a call that runs too long.
+
+        It counts its own checks and not the clock, so that a suspended process is not taken for hung.
+        """
         period = min(self._limit / CHECKS_PER_LIMIT, MAX_CHECK_SECONDS)
         call, running, stopping = 0, 0.0, 0.0
         while True:
@@ -176,6 +179,6 @@ def _call(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
 
 
 def _is_compiling(thread: int) -> bool:
-    """A first query of the world may compile it, which is not the script's fault."""
+    """Whether a call is waiting for Numba, as a first query of the world may. That is not its fault."""
     stack = traceback.walk_stack(sys._current_frames()[thread])
     return any(frame.f_globals.get("__name__", "").startswith("numba.core.") for frame, _ in stack)

@@ -39,7 +39,7 @@ def clean_name(name: str) -> str:
 
 @lru_cache(1 << 15)
 def appearance(name: str) -> str:
-    """The same text for names that look alike, whatever their letter case or alphabet."""
+    """A key that is equal for names that look alike, whatever their letter case or alphabet."""
     plain = unicodedata.normalize("NFKD", _SHAPERS.sub("", name)).translate(_LOOKALIKES)
     return " ".join(plain.casefold().translate(_LOOKALIKES).translate(_NARROW).split())
 

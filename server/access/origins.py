@@ -15,7 +15,7 @@ def is_loopback(host: str) -> bool:
 
 @lru_cache(1 << 15)
 def network_of(host: str) -> str:
-    """The same for all the addresses that one subscriber can choose among."""
+    """An address's network, which is the same for all that one subscriber can choose among."""
     if isinstance(address := parsed_address(host), ipaddress.IPv6Address):
         return str(ipaddress.IPv6Network((int(address), HOME_PREFIX), strict=False))
     return str(address or host)
@@ -29,7 +29,7 @@ def origin_of(session_key: str, token_id: str | None, address: str) -> str:
 
 
 def player_key(source: str, proof: bytes) -> str:
-    """A player's lasting key, from an "invite", a "secret" or a "session". It gives no proof away."""
+    """A player's lasting key: a hash of their proof, whose source is "invite", "secret" or "session"."""
     return hashlib.sha256(f"player by {source} ".encode() + proof).hexdigest()[:KEY_DIGITS]
 
 

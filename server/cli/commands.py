@@ -1,4 +1,4 @@
-"""The `lanelife` program's entry point. Commands import their heavy parts late, so `--help` is quick."""
+"""The `lanelife` program's table of commands. They import their heavy parts late, so `--help` is quick."""
 
 from typing import Annotated
 

@@ -65,7 +65,7 @@ class _StatusCollector(Collector):
 
 @contextmanager
 def serving_metrics(host: str, port: int, status: Status, problems: Callable[[], list[str]]) -> Iterator[int]:
-    """Serves them, and yields the port. Both callbacks are called from other threads."""
+    """Serves /metrics and /health, and yields the port. Both callbacks are called from other threads."""
     registry = CollectorRegistry()
     registry.register(_StatusCollector(status))
 
@@ -92,7 +92,7 @@ def serving_metrics(host: str, port: int, status: Status, problems: Callable[[],
             self.wfile.write(body)
 
         def log_message(self, *_: Any) -> None:
-            """A line for each scrape would drown the log."""
+            """Logs nothing, since a line for each scrape would drown the log."""
 
     class Server(ThreadingTCPServer):  # HTTPServer would look up its own name in the DNS
         daemon_threads = True

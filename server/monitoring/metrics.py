@@ -1,4 +1,4 @@
-"""A loop's own measurements."""
+"""Measures the time of a loop's phases, and joins two processes' figures."""
 
 import time
 from collections import Counter

@@ -18,7 +18,7 @@ class ProcessTree:
         return round(self._total(lambda each: each.memory_info().rss) / MEGABYTE, 1)
 
     def cpu_seconds(self) -> float:
-        """With that of the children that have ended, where the system tells it."""
+        """Their processor time, with that of the children that have ended where the system tells it."""
         return self._total(lambda each: sum(each.cpu_times()[:4]))
 
     def _total(self, measure: Callable[[psutil.Process], float]) -> float:

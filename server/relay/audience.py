@@ -22,7 +22,7 @@ class _Seat:
 
     @property
     def network(self) -> str | None:
-        """Where it counts against the limit for one address, if it does."""
+        """The network under which it counts against `clientsPerAddress`, if it does."""
         is_exempt = self.join.role == "admin" or is_loopback(self.join.address)
         return None if is_exempt else network_of(self.join.address)
 

@@ -1,4 +1,4 @@
-"""The sum of a feed so far, for a gateway or a relay that comes later."""
+"""Keeps the present state of a relay's feed, for a gateway or a relay that joins later."""
 
 from typing import Any
 

@@ -32,7 +32,7 @@ Sketch = tuple[int, ...]
 
 @frozen
 class Identity:
-    """What a save knows its world by."""
+    """The marks by which a save recognises its world."""
 
     id: str
     name: str

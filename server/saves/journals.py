@@ -101,7 +101,10 @@ def _keeps_history(alone: sqlite3.Connection, applied: sqlite3.Connection) -> bo
 
 
 def _raise_if_locked(file: Path) -> None:
-    """A reader can apply no journal, so it fails either way: only how it fails is of use."""
+    """Raises if another process has the save locked.
+
+    A reader can apply no journal, so it fails either way: only how it fails is of use.
+    """
     with closing(connect(file, "mode=ro")) as database:
         try:
             database.execute("PRAGMA locking_mode = EXCLUSIVE")  # or it would make a FILE-shm

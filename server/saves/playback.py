@@ -24,7 +24,7 @@ def current_rules() -> str:
 
 
 def _rules_of(keyframe: Entry) -> str | None:
-    """Release 0.1.0, whose rules are version 1, stored a fingerprint of its sources instead."""
+    """The rules that a save names. Release 0.1.0, with version 1, stored a fingerprint of its sources."""
     return "1" if len(keyframe.rules or "") == FINGERPRINT_LENGTH else keyframe.rules
 
 
