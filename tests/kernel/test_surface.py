@@ -12,7 +12,7 @@ PUBLIC = [line.split(" -> ")[1] for line in SURFACE["ignored_imports"]]
 
 
 def test_the_surface_is_short_and_documented():
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/kernel.md").read_text(encoding="utf-8")
     assert len(PUBLIC) <= 20
     for name in PUBLIC:
         module = import_module(name)
