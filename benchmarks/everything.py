@@ -33,6 +33,7 @@ PARTS = (
     "edits library",
     "edits live",
     "viewer",
+    "scenery",
     "web",
 )
 LONG_PARTS = (
@@ -56,7 +57,7 @@ def run(part: str, out: Path) -> bool:
     """Shows a part's figures as they come, and keeps them in a file."""
     script, *arguments = part.split()
     print(f"== {part}", flush=True)
-    screen = VIRTUAL_SCREEN if script == "viewer" else ()
+    screen = VIRTUAL_SCREEN if script in ("viewer", "scenery") else ()
     command = [*screen, sys.executable, HERE / f"{script}.py", *arguments]
     with (
         (out / f"{'-'.join(part.split()[:2])}.txt").open("w") as kept,

@@ -12,10 +12,10 @@ from lanelife.kernel.errors import InputError
 from lanelife.server.cli.commands import app
 from lanelife.server.hosting.config import bundled_town
 from support.display import need_display, need_opengl, share_near
-from support.serving import FAR, admin_of, do, serving, write_scene
+from support.serving import FAR, admin_of, do, serving, snapshots, write_scene
 
 TOWN = bundled_town()
-SMALL = ("--size", "640x400")
+SMALL = ("--size", "240x150")  # a viewer draws as fast as it can
 
 
 def start(*arguments, folder, **changes):
@@ -50,7 +50,7 @@ def test_two_viewers_at_one_spot_see_the_same_cars_and_a_distant_one_sees_none_o
                 assert all(each.poll() is None for each in viewers), [
                     each.stderr.read() for each in viewers if each.poll()
                 ]
-                admin.wait(admin.query("status"))
+                snapshots(1, admin)
 
         viewers = [viewer(20, 6), viewer(20, 6), viewer(FAR, 6), doomed := viewer(20, 600)]
         try:
@@ -99,7 +99,9 @@ def test_with_no_opengl_the_message_names_what_to_install(tmp_path):
     if sys.platform != "linux":
         pytest.skip("only Linux can hide its drivers")
     hidden = {"DISPLAY": None, "__EGL_VENDOR_LIBRARY_FILENAMES": str(tmp_path / "none.json")}
-    _, errors = finish(start("shot", TOWN, "--out", tmp_path / "a.png", folder=tmp_path, **hidden), 1)
+    _, errors = finish(
+        start("shot", write_scene(tmp_path), "--out", tmp_path / "a.png", folder=tmp_path, **hidden), 1
+    )
     assert "apt install" in errors
     assert not (tmp_path / "a.png").exists()
 
