@@ -109,8 +109,12 @@ def _run(entry: str, parent: Any, arguments: tuple[Any, ...], niceness: int, tie
         # This also ends a child whose threads cannot run. It follows the thread that started the child.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     _become_child(getattr(multiprocessing.parent_process(), "sentinel", None), niceness)
+    gc.disable()  # all that the imports make lives on
+    work = pkgutil.resolve_name(entry)
+    gc.freeze()
+    gc.enable()
     try:
-        pkgutil.resolve_name(entry)(parent, *arguments)
+        work(parent, *arguments)
     except InputError as error:
         parent.send(Failed(str(error)))
 

@@ -1,5 +1,15 @@
+import gc
 import subprocess
 import sys
+
+from lanelife.server.workers import OBJECTS_PER_COLLECTION
+
+gc.set_threshold(OBJECTS_PER_COLLECTION)  # as in Lanelife's own processes
+
+
+def pytest_collection_finish():
+    """Spares the collector every module and test, which all live on."""
+    gc.freeze()
 
 
 def pytest_sessionstart(session):

@@ -3,7 +3,7 @@
 import json
 import shutil
 import zipfile
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,7 @@ OVER = {
     "shot": "--ticks 1 --size 64x64 --quality minimum",
 }
 LOOPBACK = ["--bind", "127.0.0.1:0", "--advertise", "127.0.0.1"]
+PLAIN_SERVER = ["serve", "city.osm.pbf"]
 TESTED_APART = ("demo", "view", "load", "relay")  # in tests/server, so here they are only parsed
 
 
@@ -66,30 +67,6 @@ def folder(maps, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])
-def test_the_command_lines_run(page, folder):
-    if page == "tutorial":
-        list(write_examples(page, Path.cwd()))
-    with ExitStack() as server:
-        for name, *rest in command_lines(page):
-            line = [
-                name,
-                *("town" if word == "WORLD" else word for word in rest),
-                *OVER.get(" ".join([name, *rest[:1]]), OVER.get(name, "")).split(),
-            ]
-            if name in TESTED_APART:
-                get_command(app).commands[name].make_context(name, rest)
-            elif name == "serve" or "--serve" in rest:
-                server.close()
-                server.enter_context(command_process([*line, *LOOPBACK], folder / "data", None))
-            elif name == "shot":  # a process has windows or draws without them, but not both
-                need_opengl(windowless=True)
-                assert lanelife(*line, data=folder).returncode == 0, line
-            else:
-                result = CliRunner().invoke(app, line, catch_exceptions=False)
-                assert result.exit_code == 0 and result.stdout, (line, result.output)
-
-
 def test_the_python_on_the_maps_page_runs_in_order():
     class UntilThereAreRoads:
         def __bool__(self):
@@ -116,3 +93,44 @@ def test_the_configs_are_valid(page, folder):
 def test_the_assistants_configuration_names_a_command():
     [server] = json.loads(*blocks("mcp", "json"))["mcpServers"].values()
     assert server["command"] == "lanelife" and "MCP" in cli(*server["args"], "--help")
+
+
+@pytest.fixture(scope="module")
+def plain_servers_data(maps, tmp_path_factory):
+    """The data folder of one server for the line that several pages start with."""
+    data = tmp_path_factory.mktemp("data")
+    with ExitStack() as cleanup:
+        with chdir(maps):
+            cleanup.enter_context(command_process([*PLAIN_SERVER, *LOOPBACK], data, None))
+        yield data
+
+
+# Those with the shared server come last, as it runs until the end of this file.
+@pytest.mark.parametrize(
+    "page", sorted(filter(command_lines, PAGES), key=lambda page: PLAIN_SERVER in command_lines(page))
+)
+def test_the_command_lines_run(page, folder, request, monkeypatch):
+    if page == "tutorial":
+        list(write_examples(page, Path.cwd()))
+    with ExitStack() as server:
+        for name, *rest in command_lines(page):
+            line = [
+                name,
+                *("town" if word == "WORLD" else word for word in rest),
+                *OVER.get(" ".join([name, *rest[:1]]), OVER.get(name, "")).split(),
+            ]
+            if name in TESTED_APART:
+                get_command(app).commands[name].make_context(name, rest)
+            elif line == PLAIN_SERVER:
+                server.close()
+                monkeypatch.setenv("LANELIFE_DATA", str(request.getfixturevalue("plain_servers_data")))
+            elif name == "serve" or "--serve" in rest:
+                server.close()
+                monkeypatch.setenv("LANELIFE_DATA", str(folder / "data"))
+                server.enter_context(command_process([*line, *LOOPBACK], folder / "data", None))
+            elif name == "shot":  # a process has windows or draws without them, but not both
+                need_opengl(windowless=True)
+                assert lanelife(*line, data=folder).returncode == 0, line
+            else:
+                result = CliRunner().invoke(app, line, catch_exceptions=False)
+                assert result.exit_code == 0 and result.stdout, (line, result.output)

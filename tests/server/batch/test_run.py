@@ -4,8 +4,10 @@ import sys
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from lanelife.server.batch.trace import HEADER
+from lanelife.server.cli.commands import app
 from support.shared import shared_file
 from support.worlds import crossroads, rail
 
@@ -15,6 +17,12 @@ def lanelife(*arguments):
     return subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True
     )
+
+
+def in_this_process(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0
+    return result
 
 
 @pytest.fixture
@@ -34,7 +42,8 @@ def test_a_run_reports_its_result_and_writes_a_trace(network, tmp_path):
         json.dumps([{"type": "ambient.policy", "tick": 900, "payload": {"aircraft": {"max": 0}}}])
     )
     arguments = ("run", network, "--bots", 2, "--bodies", "--seconds", 90, "--commands", commands, "--json")
-    traced, plain = (json.loads(lanelife(*arguments, *more).stdout) for more in (("--trace", trace), ()))
+    traced = json.loads(lanelife(*arguments, "--trace", trace).stdout)
+    plain = json.loads(in_this_process(*arguments).stdout)
     assert traced == plain
     assert (plain["tick"], plain["lanes"], plain["agents"]["aircraft"]) == (2700, 10, 0)
     assert (
@@ -74,7 +83,7 @@ def test_a_trace_never_overwrites_the_world(network):
 
 
 def test_a_real_city_fills_with_moving_cars():
-    result = lanelife(
+    result = in_this_process(
         "run", shared_file("maps/portland-central.osm.pbf"), "--bots", 16, "--seconds", 20, "--json"
     )
     assert json.loads(result.stdout)["agents"]["car"] > 1500
@@ -86,7 +95,7 @@ def test_a_run_says_what_it_could_not_do_as_asked(network, tmp_path):
         json.dumps([{"type": "ambient.policy", "tick": tick, "payload": {}} for tick in (3, 4)])
     )
     trace = ("--trace", tmp_path / "trace.csv", "--trace-hz", 7)
-    said = lanelife("run", network, "--ticks", 4, "--commands", commands, *trace).stderr
+    said = in_this_process("run", network, "--ticks", 4, "--commands", commands, *trace).stderr
     assert "the trace has 7.5 samples a second, not 7" in said
     assert "the run ended at tick 4, before 1 of the commands were due" in said
 
@@ -95,7 +104,7 @@ def test_a_prop_has_a_class_of_its_own_in_a_trace(network, tmp_path):
     trace, commands = tmp_path / "trace.csv", tmp_path / "commands.json"
     prop = {"type": "base.van", "at": [20, 20]}
     commands.write_text(json.dumps([{"type": "prop.place", "tick": 0, "payload": prop}]))
-    lanelife("run", network, "--seconds", 1, "--commands", commands, "--trace", trace)
+    in_this_process("run", network, "--seconds", 1, "--commands", commands, "--trace", trace)
     props = pd.read_csv(trace).query("`class` == 'prop'")
     assert props[["type", "x", "z", "speed"]].drop_duplicates().to_numpy().tolist() == [
         ["base.van", 20, 20, 0]

@@ -5,7 +5,7 @@ import time
 from lanelife.kernel.commands import RestRings
 from lanelife.kernel.world import World
 from lanelife.server.worlds import load_setup
-from support.serving import ids, joined, lanelife, serving, until, write_scene
+from support.serving import ids, joined, serving, until, verify, write_scene
 
 
 def population(world):
@@ -41,4 +41,4 @@ def test_a_server_rests_when_empty_and_wakes_for_a_spectator_after_a_restart_too
                 assert len(ids(watcher)) > 15
             until(lambda before=before: rests() > before)
         assert rests() == runs + 1
-    assert lanelife("replay", tmp_path / "save", "--verify", data=tmp_path).returncode == 0
+    assert verify(tmp_path / "save")["verified"]

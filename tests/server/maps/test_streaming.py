@@ -1,4 +1,3 @@
-import json
 from contextlib import closing
 from itertools import pairwise
 
@@ -30,7 +29,7 @@ from support.maps import (
     write_package,
     write_pmtiles,
 )
-from support.serving import admin_of, ask, ids, joined, lanelife, serving, snapshots, until
+from support.serving import admin_of, ask, ids, joined, serving, snapshots, until, verify
 
 COLUMNS = 14  # 10.4 km
 CARS_ONLY = {name: {"enabled": False} for name in ("pedestrian", "train", "aircraft")}
@@ -187,7 +186,7 @@ def test_a_served_archive_meets_a_far_player_with_traffic_then_replays_and_resum
             ),
             player,
         )
-    assert json.loads(lanelife("replay", save, "--verify", "--json", data=tmp_path).stdout)["verified"]
+    assert verify(save)["verified"]
     with serving(tmp_path, world="", save=save) as server, joined(server.invite, pos=(-4500, 0, 0)) as player:
         snapshots(2, player)
         assert len(ids(player)) > 10
