@@ -85,11 +85,12 @@ BERTHS, SHARPEST_MOVE, LEAST_MOVE_SECONDS = (0.35, 1.1), 1.5, 0.5
 ON_THE_PAVEMENT = 1.6  # metres over the kerb, but not on a bridge or in a tunnel
 RETRY_SECONDS, LONG_RETRY_SECONDS = 0.4, 1.5  # while the way is clearing; while there is none
 ASK_FOR, ASK_EVERY = 9, 12  # seconds. It pauses, in case those who are in its way need those whom it holds
+DETOURS_TURN, TURNS_EVERY = 3, 8  # seconds. At an obstacle, it tries a plain detour and a dash by turns
 ROLL_STEP = 2.5  # metres between the places at which a halting car is tested
 ARRIVING = 6.0  # metres from its route's end, within which it has no reason to dash
 TURN_METRES, RUN_OUT, TURN_SPACING = 1.9, 4.0, 0.5  # of a turn, for each metre across; and after it
 
-CLEAR, CLEARING, TAKEN = range(3)  # how a way stands
+CLEAR, CLEARING, TAKEN = range(3)  # a way is free, will be soon, or is blocked
 
 
 @jit.inner
@@ -105,7 +106,7 @@ def _is_ready(sim: Sim, agent: Row) -> bool:
 
 @jit.inner
 def held_up_at(sim: Sim, agent: Row) -> float:
-    """The reading that a reckless driver would dash past, or FAR: a queue, an obstacle or a junction."""
+    """The odometer reading of the queue, obstacle or junction that holds a reckless driver up, or FAR."""
     if agent.speed > DASH_SPEED or not _is_ready(sim, agent):
         return FAR
     ends_at = sim.guides[agent.goal - FIRST_GUIDE].ends_at if agent.goal >= FIRST_GUIDE else FAR
@@ -118,7 +119,7 @@ def held_up_at(sim: Sim, agent: Row) -> float:
         # One that follows an obstacle, which may be the driver's own target, will get no faster.
         is_stuck = leader.speed < PASSABLE and _follows_obstacle(sim, leader)
         place = leader.odometer + agent.leader_offset if is_slow or is_stuck else FAR
-    if is_held_by_obstacle(sim, agent) and seconds_stood(sim, agent) % 8 > 3:  # by turns with a plain detour
+    if is_held_by_obstacle(sim, agent) and seconds_stood(sim, agent) % TURNS_EVERY > DETOURS_TURN:
         place = min(place, agent.block_at + pull_out_room(agent))
     if agent.speed < TURN_SPEED:
         place = min(place, agent.wait_at, agent.authority if agent.hold in (CROSS_TRAFFIC, NO_ROOM) else FAR)
@@ -143,7 +144,7 @@ def _follows_obstacle(sim: Sim, agent: Row) -> bool:
 def dash(sim: Sim, slot: int, past: float, turns_onto: int) -> bool:
     """Starts a dash past a reading, or a turn onto a lane of the other direction, and returns whether it has.
 
-    While the way is clearing, it asks for that.
+    While the way is clearing, it asks for a loan of it.
     """
     agent = sim.agents[slot]
     if turns_onto != NONE and not (
@@ -170,7 +171,7 @@ def dash(sim: Sim, slot: int, past: float, turns_onto: int) -> bool:
 
 @jit.inner
 def _plan_dash(sim: Sim, slot: int, past: float) -> int:
-    """Gives an agent the route and the shift of the best way that there is, and sweeps that."""
+    """Lays out an agent's best way past a reading, and returns CLEAR, CLEARING or TAKEN."""
     agent = sim.agents[slot]
     aside = lay_start(sim, slot)
     move = max(SHORTEST_MOVE, agent.speed, 2 * abs(aside))
@@ -235,7 +236,7 @@ def _room_beside(sim: Sim, agent: Row, side: float) -> float:
 
 @jit.inner
 def _try_way(sim: Sim, slot: int, spacing: float) -> int:
-    """Sweeps an agent's way to its landing, and says how that stands."""
+    """Sweeps an agent's way to its landing, and returns CLEAR, CLEARING or TAKEN."""
     agent, way = sim.agents[slot], CLEAR
     if not sweep_detour(sim, agent, agent.clear_at + agent.length, spacing):
         return TAKEN
@@ -312,7 +313,8 @@ def _set_off(sim: Sim, slot: int) -> None:
     first, last, agent.first_leg = agent.first_leg, agent.last_leg, before.first_leg
     drop_all_legs(sim, agent)
     agent.first_leg, agent.last_leg, agent.authority = first, last, agent.clear_at + agent.length
-    agent.flags, agent.orders, agent.lead = agent.flags | PASSING, agent.orders | DASHING, 0
+    agent.flags, agent.orders = agent.flags | PASSING, agent.orders | DASHING
+    agent.lead = 0  # its place in a platoon of passing cars
     agent.hold, agent.attempt, agent.waiting_tick, agent.wish_link = UNHELD, 0, NEVER, NONE
     agent.ask_at, agent.line_at, agent.standoff, agent.block_until, agent.dwell_ticks = -FAR, FAR, 0.0, 0, 0
     agent.reaction &= ~NEAR_FIXTURE
@@ -350,11 +352,13 @@ def go_on_dashing(sim: Sim, slot: int) -> None:
         and _is_past_all(sim, leg, landing)
     ):
         lane = sim.lanes[leg.lane]
-        stretch = sim.stretches[stretch_around(sim, lane, agent.clear_at - leg.origin, landing - leg.origin)]
+        found = stretch_around(sim, lane, agent.clear_at - leg.origin, landing - leg.origin)
         enlist(sim, agent.last_leg)
-        give_back(sim, leg.behind, stretch, stretch.end)  # the next junction is now its to claim first
+        if found != NONE:  # or else an edit has laid a crossing there, and it claims on from its landing
+            stretch = sim.stretches[found]
+            give_back(sim, leg.behind, stretch, stretch.end)  # the next junction is now its to claim first
+            agent.authority = leg.origin + stretch.end
         alert_follower(sim, leg)
-        agent.authority = leg.origin + stretch.end
     if leg.listed and agent.odometer >= landing - SPARE:
         if agent.flags & TURNING_BACK:
             agent.shift_from, agent.shift_start, agent.shift_end = 0.0, -FAR, -FAR

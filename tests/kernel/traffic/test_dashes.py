@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from lanelife.kernel import commands as c
+from lanelife.kernel.agents.state import DASHING
 from lanelife.kernel.world import World
 from support.watcher import Watcher
-from support.worlds import EAST, do, empty_world, grid, join, light, put, road, world_of
+from support.worlds import EAST, do, empty_world, grid, join, light, path, put, road, world_of
 
 STREET = road((-300, 0), (900, 0))
 
@@ -39,6 +40,22 @@ def test_it_passes_a_standing_queue_between_the_oncoming_cars(side):
     for x in range(60, 260, 40):
         put(world, "sedan", x, -z, -EAST, 8)
     assert watcher.run(32).faults == {} and world.agent(car)["x"] > 70
+
+
+def test_it_drives_on_when_an_edit_lays_a_crossing_where_it_is_to_land():
+    world = empty_world([STREET, road((-300, 2000), (900, 2000))], classes=("car", "pedestrian"))
+    queue(world, (20, 10, 0))
+    car = police(world, -60)
+    row = world.core.sim.agents[world.core.slots_of(np.array([car]))[0]]
+    while not row["orders"] & DASHING:
+        world.step()
+        assert world.tick < 30 * 30
+    landing = world.agent(car)["x"] + row["authority"] - row["odometer"]
+    world.add_polyline(path((landing, -30), (landing, 30)))
+    for _ in range(150):
+        world.step(3)
+        assert row["odometer"] <= row["authority"] + 0.01
+    assert world.agent(car)["x"] > landing + 30
 
 
 def test_it_waits_where_every_way_is_taken_and_a_prop_cannot_be_put_in_its_way():
