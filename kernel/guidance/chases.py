@@ -79,9 +79,9 @@ def apart(x: float, z: float, other_x: float, other_z: float) -> float:
 
 @jit.inner
 def _start_turning(sim: Sim, agent: Row, guide: Row, index: int) -> float:
-    """Starts the search also where a reckless driver could turn round on a lane.
+    """Adds a second start to the search, where a reckless driver could turn round on its lane.
 
-    Returns that reading, or 0.
+    Returns the odometer reading there, or 0.
     """
     back, lane, clock = oncoming_of(sim, index), sim.lanes[index], sim.clock
     rests = guide.turn_until > 0 and 0 <= clock.tick - guide.turn_until < TURN_REST * clock.rate
@@ -145,7 +145,7 @@ def _plan_chase(sim: Sim, slot: int, guide: Row, wanted: tuple[float, ...], is_m
 
 @jit.inner
 def chase(sim: Sim, slot: int, guide: Row) -> float:
-    """Looks at a chaser and its target, and returns how far apart they are."""
+    """Steers a chaser after its target, planning again if need be, and returns how far apart they are."""
     agent, target, clock = sim.agents[slot], sim.agents[guide.target_slot], sim.clock
     x, y, z, dx, dz, _, _ = body_pose(sim, guide.target_slot)
     own_x, own_y, own_z, own_dx, own_dz = route_point(sim, agent, agent.odometer)
@@ -193,7 +193,7 @@ def chase(sim: Sim, slot: int, guide: Row) -> float:
 
 @jit.inner
 def flee(sim: Sim, slot: int, guide: Row) -> None:
-    """Looks at one who flees. At each new link it plans a short route, as far from its target as it can."""
+    """Steers one who flees. At each new link it plans a short route, as far from its target as it can."""
     agent, search = sim.agents[slot], sim.search
     guide.due_tick = sim.clock.tick + max(int(FLIGHT_SECONDS * sim.clock.rate), 1)
     if not guide.is_new and track(sim, agent, guide, False, False) and not guide.cursor:

@@ -156,7 +156,7 @@ def _ask(sim: Sim, slot: int) -> int:
 
 
 @jit.inner
-def _wake_to_ask(sim: Sim, agent: Row, due_at: float) -> None:
+def _wake_to_ask(agent: Row, due_at: float) -> None:
     """Sets the place at which an agent next considers asking.
 
     Its horizon grows as it gathers speed, so it looks again once it could be within one.
@@ -181,7 +181,7 @@ def extend_authority(sim: Sim, slot: int) -> None:
             break
         due_at = agent.authority - horizon(agent, agent.speed + agent.max_accel)
         if agent.odometer < max(due_at - EARLY_SECONDS * agent.speed, agent.ask_at):
-            _wake_to_ask(sim, agent, due_at)
+            _wake_to_ask(agent, due_at)
             break
         hold = _ask(sim, slot)
     agent.hold = hold
