@@ -40,6 +40,8 @@ def apply_tracks(
         tables.cells[arrival.slot] = NO_CELL
         if arrival.layer != tables.round.parked_layer:
             tables.round.moving_slots = max(tables.round.moving_slots, arrival.slot + 1)
+            tables.newcomers[tables.round.newcomers % len(tables.newcomers)] = arrival.slot
+            tables.round.newcomers += 1
         identity.id, identity.type, identity.owner = arrival.id, arrival.type, arrival.owner
         identity.color, identity.consist = arrival.color, arrival.consist
         tables.extra_values[arrival.slot].beacon = arrival.beacon
@@ -122,7 +124,7 @@ def follow_tracks(tables: InterestTables, first: int, end: int, least_layer: int
 
 @compiler.entry
 def sort_into_grid(tables: InterestTables) -> None:
-    starts = tables.bucket_starts
+    starts, tables.round.newcomers = tables.bucket_starts, 0
     for bucket in range(len(starts)):
         starts[bucket] = 0
     for slot in range(tables.round.moving_slots):

@@ -100,6 +100,11 @@ def _scan(tables: InterestTables, row: int, moving_too: bool, parked_too: bool) 
         else:
             tables.free_handles[now.free] = handle
             now.free += 1
+    # A car that has just pulled out must not be missing until the grid is next sorted.
+    for index in range(min(now.newcomers, len(tables.newcomers)) * viewpoint.behind):
+        slot = tables.newcomers[index]
+        if tables.spots[slot].layer < len(tables.layers):
+            _consider(tables, viewpoint, tables.spots[slot].layer, slot)
     if moving_too:
         viewpoint.scanned_x, viewpoint.scanned_z, viewpoint.behind = viewpoint.x, viewpoint.z, False
     if parked_too:

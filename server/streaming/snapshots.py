@@ -39,6 +39,7 @@ class Snapshots:
             free_handles=np.zeros(max_visible),
             out=np.zeros(OUT_BYTES + max_visible * MOST_BYTES_PER_HANDLE, np.uint8),
             parked_buckets=np.zeros(PARKED_BUCKETS, np.int32),
+            newcomers=np.zeros(t.MOST_NEWCOMERS, np.int32),
             stirs=np.zeros(t.MOST_STIRS, t.STIR),
             bucket_starts=np.zeros(LEAST_BUCKETS + t.EXTRA_STARTS),
         )

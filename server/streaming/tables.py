@@ -17,6 +17,7 @@ VACANT = 255  # the layer of a slot with no agent
 EXTRA_STARTS = 2  # in the grid: of the vacant slots' bucket, and the end
 STANDS = 255  # as `put_off`, for a parked car
 MOST_STIRS = 2048  # parked cars that come in a frame, beyond which every client looks at its own
+MOST_NEWCOMERS = 2048
 BANDS = 16  # steps of distance by which a tight budget is shared out
 
 # All that a client's pass reads of an agent, in 16 bytes so that a large world stays in cache.
@@ -99,6 +100,7 @@ ROUND = np.dtype(
             "moving_slots",  # all but parked cars are below this
             "parked_layer",  # or VACANT + 1
             "stirs",
+            "newcomers",
             "max_visible",
             "far_every",  # far agents are updated in one snapshot of this many
             "changes",  # from here on they are the running pass's
@@ -142,6 +144,7 @@ class InterestTables(Tables):
     # The grid: slots sorted by bucket.
     bucket_starts = Table("i4")
     sorted_slots = Table([("slot", "i4"), ("x", "f4"), ("z", "f4")])
+    newcomers = Table("i4")  # the latest slots to be filled since that was sorted
     # Parked cars are not sorted with the rest, but chained by cell: these hold a slot plus one, or 0.
     parked_buckets = Table("i4")
     next_parked = Table("i4")  # by slot

@@ -5,6 +5,7 @@ from lanelife.clients.protocol.records import Footing
 from lanelife.kernel import commands
 from lanelife.server.publishing.descriptions import describe, start_pose
 from lanelife.server.publishing.track_publisher import FEWEST_SLOTS, TrackPublisher
+from lanelife.server.streaming import snapshots
 from lanelife.server.streaming.local import replica_of
 from lanelife.server.streaming.snapshots import Snapshots
 from support import serving
@@ -73,6 +74,21 @@ def test_two_clients_see_the_same_parked_cars_as_they_pull_in_and_out():
     clients.step(600)
     assert clients.parked(0) == clients.parked(1) == truth(world)
     assert len(truth(world) - first) > 2 < len(first - truth(world))
+
+
+def test_a_car_that_pulls_out_nearby_is_never_missing_though_the_grid_is_seldom_sorted(monkeypatch):
+    monkeypatch.setattr(snapshots, "SORTED_SLOTS", 1)  # as in a large world
+    world = world_of(grid(4, 110), policy={"parked": {"enabled": True, "turnover": 200}})
+    clients, first = Clients(world), {car for car, _, _ in truth(world)}
+    clients.join(0)
+    pulled_out = set()
+    for _ in range(600):
+        parked = first & set(world.parked()["id"].tolist())
+        clients.step()
+        just_now = parked & set(world.agents_near(30, 30, 140))
+        assert just_now <= set(clients.replicas[0].agents_at(world.tick)["id"].tolist())
+        pulled_out |= just_now
+    assert len(pulled_out) > 2
 
 
 def test_a_taken_car_is_traffic_until_it_is_left_and_standing_cars_are_in_no_frame():
