@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 PARTS = (
     "traffic",
     "capacity",
-    "load crowd sizing sizing-curve one-spot websocket thousand spectators relays",
+    "load crowd sizing sizing-curve one-spot websocket thousand spectators relays resting",
     "libraries",
     "streaming",
     "parking",

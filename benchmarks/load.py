@@ -1,11 +1,12 @@
 """Measures a server under many players, on loopback. Give it the whole machine.
 
 uv run python benchmarks/load.py [crowd sizing sizing-curve one-spot websocket thousand spectators relays
-soak]
+resting soak]
 """
 
 import json
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,8 +17,10 @@ from attrs import evolve
 from inputs import CITIES, DENSE
 from measuring import Figures, run_named
 
-from lanelife.clients.library import Client
-from lanelife.server.hosting.spawn import command_process
+from lanelife.clients.library import Client, View
+from lanelife.server.hosting.config import Rest
+from lanelife.server.hosting.spawn import command_process, server_process
+from lanelife.server.load.cores import CoreMeter
 from lanelife.server.load.trials import NOTHING, Trial, bench_for, run_trial
 
 PORTO = Trial(CITIES["porto"], 500, json.dumps(DENSE))
@@ -25,6 +28,7 @@ HELSINKI = Trial(CITIES["helsinki"], 30, mods=("taxi",), spectators=30)
 PORTLAND = Trial(CITIES["portland"], 50)
 MOST_LATE = 0.01
 CROWDS = range(300, 1501, 50)
+SETTLING_SECONDS = 5
 SOAK_CHURN = 0.5  # players a second
 SOAK_SAMPLES = 30
 
@@ -74,6 +78,24 @@ def relays(seconds: float = 20, spectators: int = 500) -> Figures:
     return {name: [before[name], relayed[name]] for name in shown}
 
 
+def resting(seconds: float = 20) -> Figures:
+    """An empty Porto's cores once it rests, and the agents in its next player's first snapshot and later."""
+    with tempfile.TemporaryDirectory() as scratch:
+        save = Path(scratch, "porto.lanelife")
+        with server_process(CITIES["porto"], save=save) as server:
+            time.sleep(Rest().seconds + SETTLING_SECONDS)
+            meter = CoreMeter(server.process.pid)
+            time.sleep(seconds)
+            cores = meter.read()["server_cores"]
+            with Client(server.invite, view=View(hide=("parked",))) as player:
+                player.wait()
+                first, until = len(player.replica), time.monotonic() + seconds
+                while time.monotonic() < until:
+                    player.poll()
+                    time.sleep(0.05)
+                return {"server_cores": cores, "agents": [first, len(player.replica)]}
+
+
 def soak(minutes: float = 30, trial: Trial = HELSINKI) -> Figures:
     """Runs a game while players come and go, by ZeroMQ and as browsers do, and spectators watch.
 
@@ -112,6 +134,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "thousand": lambda: run_trial(evolve(PORTO, players=1000), 30),
     "spectators": lambda: run_trial(evolve(PORTLAND, spectators=2000), 30),
     "relays": relays,
+    "resting": resting,
     "soak": soak,
 }
 

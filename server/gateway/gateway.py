@@ -80,6 +80,10 @@ class Gateway:
         """Whether it has all that a client needs."""
         return self._has_frame and self._maps.map is not None
 
+    @property
+    def is_idle(self) -> bool:
+        return all(each.is_idle for each in self._transports)
+
     def add_transport(self, transport: Transport) -> None:
         self._transports.append(transport)
 

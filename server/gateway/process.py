@@ -28,6 +28,7 @@ from lanelife.server.transports.zeromq import zeromq_transport
 from lanelife.server.web.serving import web_transport
 
 POLL_SECONDS = 0.01
+IDLE_POLL_SECONDS, IDLE_AFTER = 0.1, 10.0  # with no connection for so long
 
 
 def run(pipe: Any, heartbeat: Heartbeat) -> None:
@@ -77,7 +78,7 @@ async def _announce(gateway: Gateway, parent: Parent, access: Access) -> None:
 
 async def _loop(gateway: Gateway, parent: Parent, heartbeat: Heartbeat) -> None:
     channel: Channel | None = None
-    poll_due = 0.0
+    poll_due, busy = 0.0, trio.current_time()
     while channel is not None or not parent.wants_stop:
         heartbeat.beat()
         if channel is None and (link := parent.link) is not None:
@@ -91,9 +92,10 @@ async def _loop(gateway: Gateway, parent: Parent, heartbeat: Heartbeat) -> None:
             if not channel.is_open:
                 channel = None
                 gateway.link_lost()
-        if trio.current_time() >= poll_due:
-            poll_due = trio.current_time() + POLL_SECONDS
+        if (now := trio.current_time()) >= poll_due:
             gateway.poll()
+            busy = busy if gateway.is_idle and gateway.is_ready else now
+            poll_due = now + (IDLE_POLL_SECONDS if now - busy > IDLE_AFTER else POLL_SECONDS)
         if channel is None:
             await trio.sleep_until(poll_due)
         else:

@@ -17,7 +17,7 @@ class CoreMeter:
     def read(self) -> dict[str, float]:
         elapsed = time.monotonic() - self._began
         return {
-            f"{who}_cores": round(max(0.0, seconds - self._first[who]) / elapsed, 2)
+            f"{who}_cores": round(max(0.0, seconds - self._first[who]) / elapsed, 3)
             for who, seconds in self._seconds().items()
         }
 

@@ -25,7 +25,7 @@ from lanelife.server.saves.writer import Job, Writer
 
 FLUSH_SECONDS = 0.5
 RETRY_SECONDS = 5.0
-HASH_SHARE = 0.05  # of the time; a small world is hashed at every tick
+HASH_SHARE, RESTING_HASH_SHARE = 0.05, 0.002  # of the time; a small world is hashed at every tick
 MAX_HASHED_SLOTS = 10_000  # in a larger world a hash would make a tick late, and keyframes are the checks
 KEYFRAME_SHARE = 0.02  # of one core's time, at most
 MAX_BACKLOG = 120  # jobs; a disk that is this far behind has failed
@@ -168,7 +168,8 @@ class Recorder:
         if self._hash_credit == 0 and self._world.slots <= MAX_HASHED_SLOTS:
             began = time.thread_time()
             self._log.append((self._world.tick, self._world.hash()))
-            self._hash_credit -= time.thread_time() - began
+            dearness = HASH_SHARE / RESTING_HASH_SHARE if self._world.is_resting else 1
+            self._hash_credit -= (time.thread_time() - began) * dearness
 
     def _keyframe(self, fresh: bool) -> tuple[Entry, Future[bytes]]:
         world = self._world

@@ -49,6 +49,11 @@ class Transport(Protocol):
         """The connections that are taking messages more slowly than they were given them."""
         ...
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no connection."""
+        ...
+
     def close(self) -> None: ...
 
 

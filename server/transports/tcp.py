@@ -86,6 +86,10 @@ class TcpTransport:
         self._lost: list[TcpConnection] = []
         self._parting: deque[tuple[float, TcpConnection]] = deque()
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._selector_of
+
     def poll(self, listener: Listener, deadline: float) -> None:
         self._accept(listener)
         self.flush()

@@ -69,6 +69,10 @@ class WebTransport:
     def close(self) -> None:
         self._tcp.close()
 
+    @property
+    def is_idle(self) -> bool:
+        return self._tcp.is_idle
+
     def poll(self, listener: Listener, deadline: float) -> None:
         self._listener, self.received, self.skipped = listener, listener.received, listener.skipped
         self._now = trio.current_time()

@@ -20,6 +20,7 @@ from lanelife.server.world_process.poses import Poses
 from lanelife.server.world_process.sight import Sight
 from lanelife.server.world_process.sources import Source
 
+UNWATCHED_EVERY = 10  # frames, of which one is sent while no gateway has a client
 AUDIT_FRAMES = 10  # for which one list of the agents in an auditor's view is used
 
 
@@ -42,7 +43,7 @@ class Framing:
         self._tracks.publish(source.world)  # which loads its compiled code
         self._described: tuple[object, object] = (None, None)
         self._description: Description | None = None
-        self._assets = source.assets
+        self._assets, self._unwatched = source.assets, 0
         self._status: dict[str, Any] | None = None
 
     def next_frame(
@@ -70,6 +71,9 @@ class Framing:
     def send(self, pace: float, far_every: int, status: dict[str, Any]) -> None:
         tick_ended = time.perf_counter()
         is_watched = any(each.sessions or each.is_new for each in self._gateways)
+        self._unwatched = 0 if is_watched else self._unwatched + 1
+        if self._unwatched % UNWATCHED_EVERY:
+            return
         frame, shared = self.next_frame(pace, far_every, status, is_watched=is_watched), None
         for gateway in self._gateways:
             if gateway.is_new:

@@ -168,6 +168,9 @@ class Poses:
         """Submits the poses for the tick that was `due` then. If `leashed`, cameras stay by their players."""
         if self._arrived:
             self._accept(now, due)
+        if not self._rows:
+            self._applied = now
+            return
         table, seconds, self._applied = self._table, now - self._applied, now
         poses = table["pose"]
         poses[now - table["body_moved"] > STILL_SECONDS, BODY_SPEED] = 0
