@@ -57,7 +57,7 @@ def sizing(curve: bool = False, seconds: float = 20, crowds: range = CROWDS) -> 
 
 
 def relays(seconds: float = 20, spectators: int = 500) -> Figures:
-    """The origin's cores with no audience, and with one behind two relays in a chain."""
+    """The origin's cores with no audience, with one behind two relays in a chain, and with none again."""
     with bench_for(PORTLAND) as bench:
         bench.join(PORTLAND.players)
         bench.settle()
@@ -74,8 +74,11 @@ def relays(seconds: float = 20, spectators: int = 500) -> Figures:
             bench.crowd.watched = origin
             bench.join(PORTLAND.players, spectators)
             relayed = bench.measure(seconds)
+            while bench.crowd.spectators:
+                bench.crowd.spectators.pop().client.close()
+        after = bench.measure(seconds)
     shown = ("server_cores", "tick_ms_mean", "agents", "spectator_snapshot_rate", "spectator_visible_agents")
-    return {name: [before[name], relayed[name]] for name in shown}
+    return {name: [before[name], relayed[name], after[name]] for name in shown}
 
 
 def resting(seconds: float = 20) -> Figures:
