@@ -91,11 +91,13 @@ def look_at(tab, agent, tilt, distance, turn=0):
 def see_the_city(tab, admin):
     """A trailer and a line's number are drawn."""
     tractor = do(admin, "agent.spawn", type="base.tractor", at=[20, 6], speed=0, keep=True)
-    bus = tab.until("session.agents.find((it) => it.line && !it.consist && !it.y)?.id")
+    buses = "session.agents.filter((it) => it.line && !it.consist && !it.y).map((it) => it.id)"
+    tab.until(f"{buses}.length > 1")
     do(admin, "server.pause", paused=True)
     assert share_near(look_at(tab, tractor + 1, 1.5, 12), (250, 250, 240), 15) > 0.2  # its roof
     assert tab.read(f"session.client.agent({tractor + 1}).consist") == tractor
-    assert share_near(look_at(tab, bus, 0.05, 11, math.pi), (255, 198, 72), 10) > 0.001
+    fronts = (look_at(tab, bus, 0.05, 11, math.pi) for bus in tab.read(buses))  # one may stand in a queue
+    assert any(share_near(front, (255, 198, 72), 10) > 0.001 for front in fronts)
     do(admin, "server.pause", paused=False)
 
 

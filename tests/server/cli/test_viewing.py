@@ -42,7 +42,7 @@ def test_two_viewers_at_one_spot_see_the_same_cars_and_a_distant_one_sees_none_o
     with serving(tmp_path) as server, admin_of(server) as admin:
 
         def viewer(x, seconds):
-            flags = ("--at", f"{x},20", "--seconds", seconds, "--json", *SMALL)
+            flags = ("--at", f"{x},0", "--seconds", seconds, "--json", *SMALL)
             return start("view", *flags, folder=tmp_path)  # no invite: it finds the local server
 
         def wait_for(players):
@@ -52,18 +52,19 @@ def test_two_viewers_at_one_spot_see_the_same_cars_and_a_distant_one_sees_none_o
                 ]
                 snapshots(1, admin)
 
-        viewers = [viewer(20, 6), viewer(20, 6), viewer(FAR, 6), doomed := viewer(20, 600)]
+        # From the middle the whole grid is in range. At the rim, what a client has depends on when it came.
+        viewers = [viewer(0, 6), viewer(0, 6), viewer(FAR, 6), doomed := viewer(0, 600)]
         try:
             wait_for(4)
+            do(admin, "server.pause", paused=True)
         finally:
             doomed.kill()
             doomed.communicate()
-        do(admin, "server.pause", paused=True)
         first, second, distant = (json.loads(finish(each)[0]) for each in viewers[:3])
     assert first["link"] == second["link"] == distant["link"] == "connected"
     assert min(len(each["agents"]["car"]) for each in (first, distant)) > 10
     assert min(first["drawn"], distant["drawn"]) > 0
-    assert first["agents"] == second["agents"]
+    assert first["tick"] == second["tick"] and first["agents"] == second["agents"]
     assert not set(first["agents"]["car"]) & set(distant["agents"]["car"])
 
 
