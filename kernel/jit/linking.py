@@ -11,8 +11,7 @@ from llvmlite import binding, ir
 from numba.core import callconv, cgutils, codegen
 
 # Instructions, with those of the callees that may be inlined. Left alone, LLVM inlines whatever has one
-# caller,
-# and optimises it again at every level of the call tree.
+# caller, and optimises it again at every level of the call tree.
 LARGEST_INLINED = 1000
 
 _defined: set[str] = set()  # the functions of the shared module whose text a library has taken
