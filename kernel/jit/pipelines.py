@@ -4,13 +4,12 @@ So that code has no closures, comprehensions, generators, `try`, `with`, `del` o
 """
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from numba.core import compiler, interpreter, itanium_mangler, ssa, typed_passes, untyped_passes
 from numba.core.rewrites import static_getitem, static_raise
 
+from lanelife.kernel.documents.files import collector_paused
 from lanelife.kernel.jit.inference import infer_types
 from lanelife.kernel.jit.linking import Fragment, Program
 from lanelife.kernel.jit.lowering import Lowering
@@ -29,27 +28,17 @@ class _LoweringPass(typed_passes.NativeLowering):
     lowering_class = Lowering
 
 
-@contextmanager
-def _collecting_once() -> Iterator[None]:
-    """Holds off Python's cycle collector, which would walk all that has been compiled again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-        gc.collect(0)
-
-
 class _Pipeline(compiler.CompilerBase):
     library_class: type
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        with _collecting_once():
-            return super().compile_extra(function)
+        try:
+            with collector_paused():  # or it would walk all that has been compiled again and again
+                return super().compile_extra(function)
+        finally:
+            gc.collect(0)
 
     def _compile_core(self) -> Any:
         state = self.state

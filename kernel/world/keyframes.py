@@ -6,7 +6,7 @@ import numpy as np
 
 from lanelife.kernel.agents import state
 from lanelife.kernel.agents.state import Sim
-from lanelife.kernel.arrays import Array, group_any, ranges, run_starts
+from lanelife.kernel.arrays import Array, blocks, group_any, ranges, run_starts
 from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.engine.map_matching import (
     find_ends,
@@ -60,8 +60,7 @@ def _fill(rows: Array, columns: Columns) -> None:
 
 
 def _blocks(rows: Array) -> list[slice]:
-    size = _CACHED_BYTES // rows.itemsize
-    return [slice(start, start + size) for start in range(0, len(rows), size)]
+    return blocks(len(rows), _CACHED_BYTES // rows.itemsize)
 
 
 def export_state(sim: Sim, catalog: Catalog, marked: Columns) -> dict[str, Any]:
