@@ -4,6 +4,7 @@ using System.Collections.Concurrent;
 using System.Collections.Generic;
 using System.Globalization;
 using System.Linq;
+using System.Runtime.InteropServices;
 using System.Text;
 using System.Threading;
 using System.Threading.Tasks;
@@ -36,7 +37,12 @@ static class Puppet
             foreach (var each in news) events.Add(new Payload { ["name"] = each.Name, ["data"] = each.Data });
         }
         client?.Dispose();
+        ExitAtOnce(0);
     }
+
+    // Mono's own shutdown races with its thread pool, and hangs about once in 150 runs. So does Environment.Exit.
+    [DllImport("libc", EntryPoint = "_exit")]
+    static extern void ExitAtOnce(int status);
 
     static string Answer(Value order)
     {
