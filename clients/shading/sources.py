@@ -9,7 +9,15 @@ import numpy as np
 from lanelife.clients.meshes.agents.lights import Shine
 from lanelife.clients.meshes.agents.parts import Finish, Lamps, Motion
 from lanelife.clients.meshes.primitives import Array, rgb
-from lanelife.clients.meshes.scenery.buildings import BAY, LOWEST_SILL, SILL_STEP
+from lanelife.clients.meshes.scenery.buildings import (
+    BAY,
+    DOOR_FRAME,
+    DOOR_HEIGHT,
+    DOOR_WIDTH,
+    LOWEST_SILL,
+    SILL_STEP,
+    STOREY,
+)
 from lanelife.clients.meshes.scenery.land import FEATHER
 from lanelife.clients.meshes.scenery.roads import GAUGE, RAIL_WIDTH, Style
 from lanelife.clients.meshes.scenery.roofs import TOWER
@@ -49,6 +57,9 @@ CONSTANTS = {
     },
     "FONT": f"int[]({', '.join(map(str, GLYPHS))})",
     "BAY": BAY,
+    "STOREY": STOREY,
+    "DOOR_HALF": f"vec2({DOOR_WIDTH / 2}, {DOOR_HEIGHT / 2})",
+    "DOOR_FRAME": DOOR_FRAME,
     "LOWEST_SILL": LOWEST_SILL,
     "SILL_STEP": SILL_STEP,
     "NOISE_SIDE": float(NOISE_SIDE),

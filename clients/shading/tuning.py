@@ -18,14 +18,15 @@ UNITS = {"image": 0, "shadow_map": 1, "noise_map": 2, "cover_map": 3, "lane_tabl
 
 # The shader of each part of a chunk that stands on the ground, in the order that shades the least twice.
 SCENERY = (
-    ("building", "buildings"),
+    ("solid", "roofs"),
+    ("building", "walls"),
     ("solid", "structures"),
     ("solid", "trees"),
     ("solid", "street_furniture"),
     ("lamp", "lenses"),
     ("surface", "surfaces"),
 )
-SHADOW_CASTERS = ("buildings", "structures", "street_furniture", "trees")
+SHADOW_CASTERS = ("walls", "roofs", "structures", "street_furniture", "trees")
 DETAILS = ("trees", "street_furniture", "lenses")  # drawn within a tier's `detail_reach`
 SIGNALS, SIGNAL_REACH = ("street_furniture", "lenses"), 500.0  # and these within as many metres too
 
@@ -54,4 +55,4 @@ PLAN_SIDE, PLAN_METRES = 1024, 1024.0  # of the minimap's texture
 PLAN_SLACK = 150.0  # m that the camera moves before it is painted again
 PLAN_SECONDS = 0.5  # between repaints while chunks are arriving
 PLAN_LAND = (0.07, 0.09, 0.12, 1.0)
-PLAN_PARTS = ("cover", "buildings", "surfaces")  # as plan.glsl numbers them
+PLAN_PARTS = ("cover", "roofs", "surfaces")  # as plan.glsl numbers them

@@ -1,4 +1,4 @@
-"""Pictures that stand in for what our shaders paint: windows, zebra stripes and the land's cover."""
+"""Pictures that stand in for what our shaders paint: windows, doors, zebra stripes and the land's cover."""
 
 import io
 from functools import cache
@@ -14,6 +14,7 @@ from lanelife.clients.protocol.chunks import CHUNK_SIZE, ShapeKind, StripKind
 
 TILE, LAND_SIDE = 32, 512  # texels
 GLASS = (84, 100, 122)  # times the wall's colour
+DOOR, TRIM, DOOR_GLASS = (81, 60, 44), (219, 216, 207), (70, 84, 104)
 GRASS, PAVING, LAWN, TARMAC, WATER, CUTTING = range(6)
 LAND_COLORS = (0x7B9259, 0xA19E97, 0x6A8E4C, 0x6A6B6E, 0x386C86, 0x7B9259)
 AREAS = {ShapeKind.SQUARE: PAVING, ShapeKind.GREEN: LAWN, ShapeKind.PARKING: TARMAC, ShapeKind.WATER: WATER}
@@ -28,6 +29,16 @@ def _png(image: Image.Image, **options: int) -> bytes:
 def window() -> bytes:
     image = Image.new("RGB", (TILE, TILE), "white")
     ImageDraw.Draw(image).rectangle([share * TILE for share in (0.28, 0.25, 0.7, 0.72)], GLASS)
+    return _png(image)
+
+
+@cache
+def door() -> bytes:
+    """A door in its frame, at about 5 cm to a texel."""
+    image = Image.new("RGB", (TILE, TILE * 2), TRIM)
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((2, 3, TILE - 3, TILE * 2), DOOR)
+    pen.rectangle((7, 9, TILE - 8, TILE), DOOR_GLASS)
     return _png(image)
 
 

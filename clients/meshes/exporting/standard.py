@@ -6,7 +6,7 @@ from lanelife.clients.meshes.agents.parts import Finish
 from lanelife.clients.meshes.exporting import pictures
 from lanelife.clients.meshes.exporting.glb import Material, Node, Primitive
 from lanelife.clients.meshes.primitives import Array, faces, joined, quads, unit
-from lanelife.clients.meshes.scenery import roads
+from lanelife.clients.meshes.scenery import buildings, roads
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext
 from lanelife.clients.meshes.scenery.lines import Lanes
 from lanelife.clients.meshes.scenery.parts import BUILDERS
@@ -15,9 +15,9 @@ from lanelife.clients.protocol.chunks import CHUNK_SIZE, Line, StripKind
 
 MATT, PAINT, GLASS = Material("matt"), Material("paint", roughness=0.45), Material("glass", roughness=0.15)
 LAYER_STEP = 0.02  # m between surfaces that share a plane. A lane keeps its true height
-STOREY = 3.2  # m, as in building.glsl
+PROUD = 0.03  # m that a door stands out from its wall
 LINE_WIDTH, DASH, DASH_SPACING = 0.14, 3.2, 8.0  # m
-SOLIDS = ("structures", "street_furniture", "lenses", "trees")
+SOLIDS = ("street_furniture", "lenses", "trees")
 _PLAIN = [("POSITION", "<f4", 3), ("NORMAL", "<f4", 3), ("COLOR_0", "u1", 4)]
 _LINEAR = np.round((np.arange(256) / 255) ** 2.2 * 255).astype(np.uint8)  # as glTF's vertex colours are
 
@@ -28,7 +28,11 @@ def standard_chunk(context: ChunkContext) -> Node:
     # Most of a rural map is squares that hold nothing of their own, and only a neighbour's wood or water.
     is_bare = not any(map(len, (chunk.strips, chunk.marks, chunk.shapes, chunk.runways, chunk.stations)))
     if not is_bare:
-        parts |= {"roads": _roads(context), "buildings": [_buildings(BUILDERS["buildings"](context))]}
+        parts |= {
+            "roads": _roads(context),
+            "buildings": _buildings(context),
+            "structures": [_structures(context)],
+        }
     parts |= {
         part: [_primitive(BUILDERS[part](context), MATT)] for part in (["trees"] if is_bare else SOLIDS)
     }
@@ -62,6 +66,13 @@ def _primitive(vertices: Array, material: Material) -> Primitive:
 def _layered(vertices: Array) -> Array:
     vertices["position"][:, 1] += (int(Layer.LANE) - vertices["color"][:, 3].astype(int)) * LAYER_STEP
     return vertices
+
+
+def _structures(context: ChunkContext) -> Primitive:
+    vertices = BUILDERS["structures"](context)
+    under_paving = vertices["color"][:, 3] > 0
+    vertices[under_paving] = _layered(vertices[under_paving])
+    return _primitive(vertices, MATT)
 
 
 def _ground(context: ChunkContext) -> Primitive:
@@ -101,7 +112,14 @@ def _lines(lanes: Lanes) -> Array:
     return joined(parts)
 
 
-def _buildings(vertices: Array) -> Primitive:
-    top = vertices["extra"][:, 1]  # of a wall, and 0 on a roof
-    vertices["uv"][:, 1] *= np.floor(top / STOREY + 0.1) / np.maximum(top, 1)
-    return _primitive(vertices, Material("walls", pictures.window()))
+def _buildings(context: ChunkContext) -> list[Primitive]:
+    walls = BUILDERS["walls"](context).copy()
+    doors = faces(buildings.door_frames(walls), 0xFFFFFF, [(0, 1), (1, 1), (1, 0), (0, 0)])
+    doors["position"] += doors["normal"][:, :3] * (PROUD / 127)
+    top = walls["extra"][:, 1]
+    walls["uv"][:, 1] *= np.floor(top / buildings.STOREY + 0.1) / np.maximum(top, 1)
+    return [
+        _primitive(walls, Material("walls", pictures.window())),
+        _primitive(doors, Material("doors", pictures.door(), repeats=False)),
+        _primitive(BUILDERS["roofs"](context), MATT),
+    ]

@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
-from lanelife.clients.meshes.primitives import UP, Array, faces, joined, unit
-from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, position_hash, triangulated
+from lanelife.clients.meshes.primitives import UP, Array, faces, joined, quads, unit
+from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, once, position_hash, triangulated
 from lanelife.clients.meshes.scenery.roofs import COTTAGE_AREA, TOWER, Houses, chosen, roofs
 from lanelife.clients.protocol.chunks import LOOK, NO_COLOR, Roof, ShapeKind
 
@@ -17,19 +17,33 @@ ANY_LOOK = np.array([(np.iinfo(np.int32).max, NO_COLOR, NO_COLOR, 0, Roof.ANY)],
 STAGGER = 0.05  # m, so that buildings that overlap do not have their roofs in one plane
 OVERHEAD = 2.5  # m off the ground from which a building is a roof or a skyway
 CURVE = 0.87  # the cosine of the sharpest bend in a curved wall
-BAY = 3.2  # m of wall to a window
+BAY, STOREY = 3.2, 3.2  # m of wall to a window, across and up
+DOOR_WIDTH, DOOR_HEIGHT, DOOR_FRAME = 1.2, 2.3, 0.1  # m
 ON_THE_WALL, NO_DOOR = 0.05, 1000.0  # m: from a door to its wall; before a wall that has none
 LOWEST_SILL, SILL_STEP = -4.0, 0.1  # m above a building's base, for a door on a hillside
 FOOTING = 8.0  # m that walls reach into a hillside, which roads cut away
 
 
-def buildings(context: ChunkContext) -> Array:
+def walls(context: ChunkContext) -> Array:
+    return _buildings(context)[0]
+
+
+def tops(context: ChunkContext) -> Array:
+    """Roofs, and the undersides of skyways.
+
+    They need only the plain shader, and hide walls from the dear one.
+    """
+    return _buildings(context)[1]
+
+
+@once
+def _buildings(context: ChunkContext) -> tuple[Array, Array]:
     geometry = context.geometry
     built = geometry.shapes["kind"] == ShapeKind.BUILDING
     parts, source = shapely.get_parts(geometry.polygons[built], return_index=True)
     whole = ~shapely.is_empty(parts)
     if not whole.any():
-        return joined([])
+        return joined([]), joined([])
     outlines = shapely.orient_polygons(parts[whole], exterior_cw=True)
     shapes = geometry.shapes[built][source[whole]]
     rings, owner = shapely.get_rings(outlines, return_index=True)
@@ -54,12 +68,28 @@ def buildings(context: ChunkContext) -> Array:
     own = house[edge]
     on_street = standing[own] & (ring[edge] == ring[first][own])
     foot, has_shops = -FOOTING * context.hilly * standing, shapely.area(outlines) > COTTAGE_AREA
-    walls = _walls(
+    sides = _walls(
         context, points[edge], points[edge + 1], houses.where(own), foot[own], on_street, has_shops[own]
     )
     corners, raised = triangulated(outlines[~standing])
     corners[..., 1] = street[~standing][raised, None]
-    return joined([walls, roofs(houses), faces(corners[:, ::-1], SOFFIT)])
+    return sides, joined([roofs(houses), faces(corners[:, ::-1], SOFFIT)])
+
+
+def door_frames(walls: Array) -> Array:
+    """The corners of the doors that the shader paints on these walls, with their frames."""
+    start, end = walls[::6], walls[1::6]
+    has_door = start["extra"][:, 3] <= 0
+    start, end = start[has_door], end[has_door]
+    ahead = unit(end["position"] - start["position"])
+    sill = start["color"][:, 3] * SILL_STEP + LOWEST_SILL - start["uv"][:, 1]
+    middle = start["position"] + UP * sill[:, None]
+    left, right = (
+        middle + ahead * (side.clip(start["extra"][:, 3], end["extra"][:, 3]) - start["extra"][:, 3])[:, None]
+        for side in np.array([-1, 1]) * (DOOR_WIDTH / 2 + DOOR_FRAME)
+    )
+    up = UP * (DOOR_HEIGHT + DOOR_FRAME)
+    return quads(left, right, right + up, left + up)
 
 
 def _looks(given: Array, firsts: Array) -> Array:

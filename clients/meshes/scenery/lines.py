@@ -36,17 +36,30 @@ class Lines:
         mitre = unit(self.right + np.where(alone[:, None], self.right, np.roll(self.right, shift, axis=0)))
         return mitre / np.maximum((mitre * self.right).sum(axis=1), SHARPEST_MITRE)[:, None]
 
-    def edge(self, which: Array, offset: ArrayLike) -> tuple[Array, Array]:
-        """The ends of the chosen segments, moved `offset` to the right: one value, or one a segment."""
+    def edge(self, which: Array, offset: ArrayLike, lap: ArrayLike = 0.0) -> tuple[Array, Array]:
+        """The ends of the chosen segments, moved `offset` to the right: one value, or one a segment.
+
+        Each line runs on for `lap` metres past its ends, over the wedge that a bend leaves before the next.
+        """
         shift = np.broadcast_to(offset, self.length.shape)[which, None]
         before, after = (mitre[which] * shift for mitre in self._mitres)
+        if np.any(lap):
+            before -= self.ahead[which] * np.multiply(lap, self.opens)[which, None]
+            after += self.ahead[which] * np.multiply(lap, self.closes)[which, None]
         return self.start[which] + before, self.end[which] + after
 
     def ribbon(
-        self, which: Array, left: ArrayLike, right: ArrayLike, color: int, extra: Array, layer: int
+        self,
+        which: Array,
+        left: ArrayLike,
+        right: ArrayLike,
+        color: int,
+        extra: Array,
+        layer: int,
+        lap: ArrayLike = 0.0,
     ) -> Array:
         """Faces between two offsets, whose uv is (offset, metres along). `extra` has a row a segment."""
-        (a, d), (b, c) = self.edge(which, left), self.edge(which, right)
+        (a, d), (b, c) = self.edge(which, left, lap), self.edge(which, right, lap)
         low, high, near, far = np.broadcast_arrays(left, right, self.along, self.along + self.length)
         uv = np.stack([low, near, high, near, high, far, low, far], axis=-1)[which].reshape(-1, 4, 2)
         return faces(quads(a, b, c, d), color, uv, extra[which, None], layer)

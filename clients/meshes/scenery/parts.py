@@ -12,7 +12,8 @@ BUILDERS: dict[str, Callable[[ChunkContext], Array]] = {
     "cutting_masks": structures.cutting_masks,
     "cover": land.cover,
     "terrain": land.terrain,
-    "buildings": buildings.buildings,
+    "walls": buildings.walls,
+    "roofs": buildings.tops,
     "structures": structures.structures,
     "lenses": street_furniture.lenses,
     "street_furniture": street_furniture.street_furniture,
@@ -20,4 +21,4 @@ BUILDERS: dict[str, Callable[[ChunkContext], Array]] = {
     "trees": land.trees,
 }
 # These need no rebuilding when a neighbour arrives.
-SELF_CONTAINED = ("tunnels", "cutting_masks", "buildings")
+SELF_CONTAINED = ("tunnels", "cutting_masks", "walls", "roofs")

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from lanelife.clients.meshes.primitives import Array, faces, forward, joined, places, quads, rightward
+from lanelife.clients.meshes.primitives import UP, Array, faces, forward, joined, places, quads, rightward
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext, ChunkGeometry, once, upward
 from lanelife.clients.meshes.scenery.lines import Lanes
 from lanelife.clients.protocol.chunks import Line, MarkKind, StripKind
@@ -39,6 +39,8 @@ ASPHALT, KERBSTONE, FOOTWAY, PAINT = 0x55575C, 0xC4C0B6, 0xB0A99C, 0xDADAD4
 PARKING_LANE = 0x626469
 BALLAST, TRAM_BED, STEEL = 0x827A70, 0x8E8D86, 0x3C3A3A
 KERB_WIDTH, GAUGE, RAIL_WIDTH = 0.3, 1.435, 0.11
+CONNECTOR_LAP, LANE_LAP = 0.5, 0.15  # m that each runs on past its ends
+SEAM = 0.005  # m by which lanes overlap, or rounding would leave a hairline between them
 PAVED_STEP = 2.0  # m between looks for paving over a track
 TRAM_SPEED = 14.0  # m/s; slower track is set in paving, not on sleepers
 STOP_LINE, ZEBRA_LENGTH = 0.4, 3.0
@@ -62,7 +64,7 @@ def surfaces(context: ChunkContext) -> Array:
     return joined(
         [
             _markings(context),
-            _carriageways(geometry.lanes),
+            _carriageways(context),
             _paths(geometry.lanes),
             _track(context),
             *map(_runway, geometry.chunk.runways),
@@ -70,27 +72,56 @@ def surfaces(context: ChunkContext) -> Array:
     )
 
 
-def _carriageways(lanes: Lanes) -> Array:
-    road, half = lanes.of_kind(StripKind.ROAD), lanes.half
+def _carriageways(context: ChunkContext) -> Array:
+    lanes = context.geometry.lanes
+    road, half, wide = lanes.of_kind(StripKind.ROAD), lanes.half, lanes.half + SEAM
     linking = road & (lanes.strip["junction"] != 0)
+    lap = np.where(linking, CONNECTOR_LAP, LANE_LAP)
     plain, junction = _extra(lanes, Style.PLAIN), _extra(lanes, Style.JUNCTION, lanes.line)
     parts = [
         lanes.ribbon(
-            road & ~linking, -half, half, ASPHALT, _extra(lanes, Style.LANE, lanes.line), Layer.LANE
+            road & ~linking, -wide, wide, ASPHALT, _extra(lanes, Style.LANE, lanes.line), Layer.LANE, lap
         ),
-        lanes.ribbon(linking, -half, half, ASPHALT, junction, Layer.JUNCTION),
+        lanes.ribbon(linking, -wide, wide, ASPHALT, junction, Layer.JUNCTION, lap),
+        _infill(context, linking, junction),
     ]
+    for side, outer in outer_edges(context).items():
+        left, right = np.sort([side * half, side * (half + KERB_WIDTH)], axis=0)
+        parts.append(lanes.ribbon(outer & road, left, right, KERBSTONE, plain, Layer.KERB, lap))
+    return joined(parts)
+
+
+def _infill(context: ChunkContext, linking: Array, extra: Array) -> Array:
+    """A fan from each junction's middle to its rim and its mouths, which leaves no gap between connectors."""
+    lanes = context.geometry.lanes
+    sides: list[tuple[Array, ...]] = []  # segments, and the two ends of the far side of a triangle for each
+    for side, outer in outer_edges(context).items():
+        rim = np.flatnonzero(outer & linking)
+        sides.append((rim, *lanes.edge(rim, side * lanes.half)))
+    for end, (is_tip, tips) in enumerate(((lanes.opens, lanes.start), (lanes.closes, lanes.end))):
+        mouth = np.flatnonzero(is_tip & linking)
+        mouth = mouth[np.unique(tips[mouth], axis=0, return_index=True)[1]]
+        sides.append((mouth, *(lanes.edge(mouth, side * (lanes.half + FLUSH))[end] for side in (-1, 1))))
+    first, last = (np.flatnonzero(is_tip & linking) for is_tip in (lanes.opens, lanes.closes))
+    u_turn = np.linalg.norm(lanes.start[first] - lanes.end[last], axis=1) < 2 * lanes.half[first] + KERB_WIDTH
+    sides.append((first[u_turn], lanes.start[first[u_turn]], lanes.end[last[u_turn]]))
+    segment, a, b = map(np.concatenate, zip(*sides, strict=True))
     middle = np.zeros_like(lanes.start)
     middle[linking] = _junction_middles(lanes, linking)
-    for side, line in (-1, lanes.strip["left_line"]), (1, lanes.strip["right_line"]):
-        rim = _rim(lanes, linking, side)
-        # A fan from a junction's middle to its rim leaves no gap between its connectors.
-        fan = upward(np.stack([middle[rim], *lanes.edge(rim, side * half)], axis=1))
-        parts.append(faces(fan, ASPHALT, 0, junction[rim, None], Layer.JUNCTION))
-        kerbed = rim | (road & ~linking & (line != Line.DASHED) & (line != Line.CENTRE))
-        left, right = np.sort([side * half, side * (half + KERB_WIDTH)], axis=0)
-        parts.append(lanes.ribbon(kerbed, left, right, KERBSTONE, plain, Layer.KERB))
-    return joined(parts)
+    # Just under the connectors, so that the depth test saves shading it there.
+    fan = upward(np.stack([middle[segment], a, b], axis=1)) - UP * SEAM
+    return faces(fan, ASPHALT, 0, extra[segment, None], Layer.JUNCTION)
+
+
+@once
+def outer_edges(context: ChunkContext) -> dict[int, Array]:
+    """For each side, -1 or 1, the segments that have no other lane of their road or junction beside them."""
+    lanes = context.geometry.lanes
+    linking = lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] != 0)
+    return {
+        side: _rim(lanes, linking, side) | (~linking & (line != Line.DASHED) & (line != Line.CENTRE))
+        for side, line in ((-1, lanes.strip["left_line"]), (1, lanes.strip["right_line"]))
+    }
 
 
 def _rim(lanes: Lanes, linking: Array, side: int) -> Array:
@@ -153,7 +184,7 @@ def _paths(lanes: Lanes) -> Array:
 def _track(context: ChunkContext) -> Array:
     """Railway and tram track.
 
-    The bed's shader draws the rails; where paving hides the bed, they are strips of their own.
+    The bed's shader draws the rails; where paving or another bed may hide it, they are strips of their own.
     """
     lanes = context.geometry.lanes
     rail, plain = lanes.of_kind(StripKind.RAIL), _extra(lanes, Style.PLAIN)
@@ -162,11 +193,15 @@ def _track(context: ChunkContext) -> Array:
     on_paving = context.on_lanes(
         np.r_[points, lanes.start[rail]], GAUGE / 2, kinds=[StripKind.ROAD, StripKind.PATH]
     )
-    paved = np.isin(np.arange(len(rail)), np.r_[segment, np.flatnonzero(rail)][on_paving])
+    point, other, _ = lanes.under(points + lanes.corner, KERB_WIDTH + GAUGE / 2)
+    abreast = ((points[point] - lanes.nearest(other, points[point])) * lanes.ahead[other]).sum(axis=1)
+    crossed = point[rail[other] & (lanes.line[other] != lanes.line[segment[point]]) & (abs(abreast) < FLUSH)]
+    hidden = np.zeros_like(rail)
+    hidden[np.r_[segment, np.flatnonzero(rail)][on_paving]] = hidden[segment[crossed]] = True
     return joined(
         [
             *(
-                lanes.ribbon(paved, at - RAIL_WIDTH / 2, at + RAIL_WIDTH / 2, STEEL, plain, Layer.PAINT)
+                lanes.ribbon(hidden, at - RAIL_WIDTH / 2, at + RAIL_WIDTH / 2, STEEL, plain, Layer.PAINT)
                 for at in (-GAUGE / 2, GAUGE / 2)
             ),
             lanes.ribbon(rail & tram, -bed, bed, TRAM_BED, _extra(lanes, Style.TRACK), Layer.TRACK_BED),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanelife.clients.meshes.primitives import UP, Array, box, faces, joined, loft, quads, scattered
+from lanelife.clients.meshes.scenery import roads
 from lanelife.clients.meshes.scenery.chunk_geometry import SAME_LEVEL, ChunkContext
 from lanelife.clients.meshes.scenery.lines import Lanes
 from lanelife.clients.meshes.scenery.passages import passages
@@ -32,10 +33,18 @@ def _on_land(lanes: Lanes) -> Array:
     return lanes.open_air & (lanes.strip["kind"] != StripKind.WATER)
 
 
+def _paved(lanes: Lanes) -> Array:
+    """How far each segment's paving reaches from its middle. A path has no kerb."""
+    return lanes.half + KERB_WIDTH * (lanes.strip["kind"] != StripKind.PATH)
+
+
 def structures(context: ChunkContext) -> Array:
     lanes = context.geometry.lanes
     first, last = _clearances(context)
-    walled = _on_land(lanes) & ((np.maximum(abs(first), abs(last)) > NOTICEABLE) | context.hilly)
+    if context.hilly:
+        walled = _on_land(lanes) & (lanes.strip["bridge"] | (np.minimum(first, last) > GUARDED))
+    else:
+        walled = _on_land(lanes) & (np.maximum(abs(first), abs(last)) > NOTICEABLE)
     spans = walled & lanes.strip["bridge"]
     sides = (-1, 1) if walled.any() else ()
     return joined(
@@ -44,6 +53,7 @@ def structures(context: ChunkContext) -> Array:
             # A floor just under the surfaces closes the gaps between strips that lie side by side.
             faces(_slabs(lanes, spans if context.hilly else walled), STONE, layer=Layer.GROUND - 1),
             *(_walls(context, np.flatnonzero(walled), side, (first, last)) for side in sides),
+            _skirts(context, np.maximum(first, last)),
             _piers(context, spans),
             _mouths(context),
             passages(context),
@@ -52,7 +62,7 @@ def structures(context: ChunkContext) -> Array:
 
 
 def _slabs(lanes: Lanes, which: Array) -> Array:
-    outer = lanes.half + KERB_WIDTH + WALL
+    outer = _paved(lanes) + WALL
     (a, d), (b, c) = lanes.edge(which, -outer), lanes.edge(which, outer)
     return quads(a, b, c, d)
 
@@ -68,30 +78,37 @@ def _meets_a_way(
 def _walls(context: ChunkContext, which: Array, side: int, clearances: tuple[Array, Array]) -> Array:
     """A wall along each segment's open edge, between the way and the ground or the deck's underside."""
     lanes = context.geometry.lanes
-    kerb = lanes.half + KERB_WIDTH
+    kerb = _paved(lanes)
     outside = lanes.edge(which, side * (kerb + 2 * WALL))
     flush, beside = _meets_a_way(context, outside, WALL, FLUSH, (-SAME_LEVEL, SAME_LEVEL))
     which, joins = which[~flush.all(axis=1)], beside[~flush.all(axis=1)].any(axis=1)
-    inner, outer = (_lapped_edge(lanes, which, side * (kerb + more)) for more in (0, WALL))
+    inner, outer = (lanes.edge(which, side * (kerb + more), LAP) for more in (0, WALL))
     over, under = (each.any(axis=1) for each in _meets_a_way(context, outer, -WALL, BELOW, ABOVE))
-    bridge, rings = lanes.strip["bridge"][which] | (over & (not context.hilly)), []
+    bridge, blocks = lanes.strip["bridge"][which] | (over & (not context.hilly)), joins | under
+    rings = []
     for near, far, clearance in zip(inner, outer, (each[which] for each in clearances), strict=True):
         # No parapet stands where it would block another way.
-        parapet = (
-            bridge | (clearance > GUARDED) if context.hilly else np.minimum(abs(clearance), 1)
-        ) * PARAPET
-        top = np.where(joins | under, -WALL / 3, parapet) + np.maximum(-clearance, 0) * (not context.hilly)
+        top = np.where(blocks, -WALL / 3, PARAPET * (1 if context.hilly else np.minimum(abs(clearance), 1)))
+        top += np.maximum(-clearance, 0) * (not context.hilly)
         foot = np.where(bridge, DECK, np.maximum(clearance, 0) + (FOOTING if context.hilly else WALL))
         up, down = UP * top[:, None], UP * foot[:, None]
-        rings.append(np.stack([near - down, near + up, far + up, far - down], axis=1))
+        ring = np.stack([near - down, near + up, far + up, far - down], axis=1)
+        rings.append(ring[bridge | ~blocks] if context.hilly else ring)  # there a skirt does for the rest
     return _extruded(*(rings if side > 0 else rings[::-1]))
 
 
-def _lapped_edge(lanes: Lanes, which: Array, offset: Array) -> tuple[Array, Array]:
-    """The edges of segments, run on a little past a strip's ends so that walls meet at a bend."""
-    start, end = lanes.edge(which, offset)
-    lap = lanes.ahead[which] * LAP
-    return start - lap * lanes.opens[which, None], end + lap * lanes.closes[which, None]
+def _skirts(context: ChunkContext, clearance: Array) -> Array:
+    """On a hillside, faces from the very edge of the paving down into the ground, which is cut lower."""
+    if not context.hilly:
+        return joined([])
+    lanes, sides = context.geometry.lanes, []
+    grounded = _on_land(lanes) & ~lanes.strip["bridge"]
+    for side in (-1, 1):
+        which = np.flatnonzero(grounded & roads.outer_edges(context)[side])
+        a, b = lanes.edge(which, side * _paved(lanes))[::side]
+        down = UP * (np.maximum(clearance[which], 0) + FOOTING)[:, None]
+        sides.append(quads(a - down, b - down, b, a))
+    return faces(np.concatenate(sides), STONE, layer=Layer.GROUND - 1)
 
 
 def _extruded(start: Array, end: Array) -> Array:

@@ -3,8 +3,8 @@
 varying vec3 at;
 varying vec3 facing;
 varying vec3 albedo;
-varying vec3 glow;       // without FINE, all of its colour
-flat varying vec4 look;  // gloss, opacity, selected, clearness
+varying vec3 glow;       // without FINE, the finished colour
+flat varying vec3 look;  // gloss, opacity, selected
 
 vec3 shaded(vec3 outward, float sun) {
     vec3 mirrored = reflect(normalize(at), outward);
@@ -23,17 +23,20 @@ layout(location = 7) in vec4 paint;   // blue, green, red, a seed
 layout(location = 8) in vec4 status;  // opacity, show flags, selected, its Lamps
 
 const float STRIDE = 1.5;
+const float FULL_LOCK = 0.68;  // the tangent of the front wheels' angle
 const float FREE_FLOW = 9.0;  // m/s at which a car is coolest
 const float SMALLEST_POINTS = 11.0;
 
 // placement is the type's (length, wheelbase, height above which its gear is up, may grow).
 vec3 animated(vec3 v, int part) {
-    if (part == MOTION_WHEEL || part == MOTION_STEERED) v.yz = turned(v.yz, motion.w / extra.w);
-    if (part == MOTION_STEERED) v.zx = turned(v.zx, clamp(atan(placement.y * motion.z), -0.6, 0.6));
-    if (part == MOTION_ROTOR_X) v.yz = turned(v.yz, time * 41.0);
-    if (part == MOTION_ROTOR_Y) v.zx = turned(v.zx, time * 23.0);
-    if (part == MOTION_ROTOR_Z) v.xy = turned(v.xy, time * 37.0);
-    if (part == MOTION_LIMB) v.yz = turned(v.yz, extra.w * min(abs(motion.y), 1.0) * sin(motion.w * 6.2832 / STRIDE));
+    float swing = extra.w * min(abs(motion.y), 1.0) * sin(motion.w * 6.2832 / STRIDE);
+    float angle = part == MOTION_WHEEL || part == MOTION_STEERED ? motion.w / extra.w : part == MOTION_LIMB ? swing
+        : time * (part == MOTION_ROTOR_X ? 41.0 : part == MOTION_ROTOR_Y ? 23.0 : part == MOTION_ROTOR_Z ? 37.0 : 0.0);
+    if (part == MOTION_ROTOR_Y) v.zx = turned(v.zx, angle);
+    else if (part == MOTION_ROTOR_Z) v.xy = turned(v.xy, angle);
+    else v.yz = turned(v.yz, angle);
+    vec2 lock = normalize(vec2(1.0, part == MOTION_STEERED ? clamp(placement.y * motion.z, -FULL_LOCK, FULL_LOCK) : 0.0));
+    v.zx = v.zx * lock.x + vec2(-v.x, v.z) * lock.y;
     return v;
 }
 
@@ -65,9 +68,9 @@ void main() {
     warm *= normal.y > 0.3 && position.y > 0.1 ? 1.0 : 0.04;
     glow = mix(glow, traffic < placement.w ? vec3(0.012, 0.015, 0.022) : warm * mix(0.25, 1.0, traffic), thermal);
     albedo *= 1.0 - thermal;
-    look = vec4((finish == FINISH_GLASS || finish == FINISH_SALOON ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z, clearness(place.xyz));
+    look = vec3((finish == FINISH_GLASS || finish == FINISH_SALOON ? 1.0 : finish == FINISH_PAINT ? 0.35 : 0.0) * (1.0 - thermal), status.x, status.z);
 #if !FINE
-    glow = shaded(facing, 1.0);
+    glow = hazed(receded(shaded(facing, 1.0), look.z), clearness(place.xyz)).rgb;
 #endif
     gl_Position = project(at, 0.0);
 }
@@ -87,6 +90,6 @@ void main() {
     fragment = hazed(receded(shaded(outward, sun), look.z), clearness(at));
 }
 #else
-void main() { fade(); fragment = hazed(receded(glow, look.z), look.w); }
+void main() { fade(); fragment = vec4(glow, 1.0); }
 #endif
 #endif

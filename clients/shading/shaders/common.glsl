@@ -141,6 +141,28 @@ vec3 sky(vec3 ray) {
     return mix(horizon, zenith, height * 1.3 / (height + 0.3));
 }
 
+// On the thermal map, everything but traffic goes dark.
+vec3 dimmed(vec3 color) {
+    return mix(color, DARK + dot(color, LUMA) * vec3(0.035, 0.048, 0.075), thermal);
+}
+
+vec3 receded(vec3 color, float selected) {
+    return mix(color, mix(color, vec3(dot(color, LUMA)), 0.6) * 0.42, spotlight * (1.0 - selected));
+}
+
+// Scenery melts into open country where the loaded map ends.
+vec3 edged(vec3 color, float beyond) {
+    vec3 country = receded(dimmed(GRASS * level_light), 0.0);
+    return mix(color, country, beyond);
+}
+
+vec4 hazed(vec3 color, float clear) {
+    vec3 mist = receded(mix(horizon, DARK, thermal), 0.0);
+    return vec4(sqrt(mix(mist, max(color, 0.0), clear)), 1.0);
+}
+
+vec4 scenery(vec3 color, vec3 at) { return hazed(edged(receded(dimmed(color), 0.0), outside(at)), clearness(at)); }
+
 #ifdef VERTEX
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec4 normal;
@@ -154,6 +176,9 @@ vec3 placed(vec3 local) {
     at.y = mix(at.y, min(at.y, plain - 0.1), outside(at));
     return at;
 }
+
+// Buildings sink on the thermal map, so that they hide no street. uv.y is the height above it.
+vec3 flattened(vec3 local) { return local - vec3(0.0, max(uv.y, 0.0) * thermal * 0.9, 0.0); }
 
 void relay() {
 #if !FINE
@@ -247,33 +272,5 @@ float sunlit(vec3 at, vec3 facing) {
 vec3 shining(vec3 light, vec2 spot) {
     float falloff = max(1.0 - length(spot), 0.0);
     return light * falloff * falloff * 1.3 + max(light.r, light.g) * smoothstep(0.68, 0.92, falloff) * 0.6;
-}
-
-// On the thermal map, everything but traffic goes dark.
-vec3 dimmed(vec3 color) {
-    return mix(color, DARK + dot(color, LUMA) * vec3(0.035, 0.048, 0.075), thermal);
-}
-
-vec3 receded(vec3 color, float selected) {
-    return mix(color, mix(color, vec3(dot(color, LUMA)), 0.6) * 0.42, spotlight * (1.0 - selected));
-}
-
-// Scenery melts into open country where the loaded map ends.
-vec3 edged(vec3 color, float beyond) {
-    vec3 country = receded(dimmed(GRASS * level_light), 0.0);
-    return mix(color, country, beyond);
-}
-
-vec4 hazed(vec3 color, float clear) {
-    vec3 mist = receded(mix(horizon, DARK, thermal), 0.0);
-    return vec4(sqrt(mix(mist, max(color, 0.0), clear)), 1.0);
-}
-
-// `air` is clearness and outside, as worked out at the triangle's corners. That will do without FINE.
-vec4 scenery(vec3 color, vec3 at, vec2 air) {
-#if FINE
-    air = vec2(clearness(at), outside(at));
-#endif
-    return hazed(edged(receded(dimmed(color), 0.0), air.y), air.x);
 }
 #endif

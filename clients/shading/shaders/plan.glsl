@@ -1,5 +1,5 @@
 // Paints the minimap from above. placement.xy is a chunk's corner, and placement.z the size of a metre, in clip space.
-// placement.w says what the mesh is: 0 land cover, 1 buildings, 2 surfaces.
+// placement.w says what the mesh is: 0 land cover, 1 roofs, 2 surfaces.
 
 varying vec4 tint;
 varying float fringe;

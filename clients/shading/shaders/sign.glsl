@@ -34,6 +34,6 @@ void main() {
     bool inside = whole.x >= 0 && whole.x < 24 && column < 5 && whole.y >= 0 && whole.y < 5;
     float on = inside ? float(letters[letter] >> (24 - whole.y * 5 - column) & 1) : 0.0;
     on = mix(on, 0.25, smoothstep(1.2, 2.5, fwidth(cell.y)));
-    fragment = scenery(mix(vec3(0.004), vec3(1.0, 0.6, 0.08), on), at, vec2(clearness(at), 0.0));
+    fragment = hazed(receded(dimmed(mix(vec3(0.004), vec3(1.0, 0.6, 0.08), on)), 0.0), clearness(at));
 }
 #endif

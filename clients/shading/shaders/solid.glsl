@@ -1,25 +1,24 @@
-// Plain scenery: bridges, walls, poles, trees. With DEPTH it only casts shadows or masks the ground.
+// Plain scenery: roofs, bridges, walls, poles, trees. With DEPTH it only casts shadows or masks the ground.
+// uv.y is a roof's metres above the street, and otherwise 0.
 
 varying vec3 at;
-varying vec3 facing;
-varying vec3 albedo;  // without FINE, already lit
-varying vec2 air;
+varying vec3 albedo;  // without FINE, the finished colour
+flat varying vec4 facing;  // and how much of the street lamps' light it gets
 
 #ifdef VERTEX
 void main() {
-    at = placed(position);
-    air = vec2(clearness(at), outside(at));
-    facing = normal.xyz;
+    at = placed(flattened(position));
+    facing = vec4(normal.xyz, uv.y > 0.0 ? 0.0 : 0.7);
     albedo = linear(color.rgb);
 #if !FINE
-    albedo *= daylight(facing, 1.0) + LAMPLIGHT * (cover_at(at).a * 0.3 * lamps * float(NIGHT));
+    albedo = scenery(albedo * (daylight(normal.xyz, 1.0) + LAMPLIGHT * (cover_at(at).a * 0.43 * facing.w * lamps * float(NIGHT))), at).rgb;
 #endif
     gl_Position = project(at, color.a * 255.0);
 }
 #elif DEPTH
 void main() { fragment = vec4(0.0); }
 #elif FINE
-void main() { fragment = scenery(albedo * lighting(at, facing, sunlit(at, facing), 0.7), at, air); }
+void main() { fragment = scenery(albedo * lighting(at, facing.xyz, sunlit(at, facing.xyz), facing.w), at); }
 #else
-void main() { fragment = scenery(albedo, at, air); }
+void main() { fragment = vec4(albedo, 1.0); }
 #endif

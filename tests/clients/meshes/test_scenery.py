@@ -2,16 +2,12 @@ import numpy as np
 import pytest
 import shapely
 
+from lanelife.clients.meshes.exporting.standard import standard_chunk
 from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, street_lamps, structures
 from lanelife.clients.meshes.scenery.chunk_geometry import ground_heights
+from lanelife.clients.meshes.scenery.parts import BUILDERS
 from lanelife.clients.protocol.chunks import LOOK, MARK, STATION, ShapeKind, StripKind
 from support.chunks import chunk, context_of, strip
-
-BUILDERS = (
-    roads.surfaces, roads.tunnels, structures.structures, structures.cutting_masks, buildings.buildings,
-    land.cover, land.terrain, land.trees, street_furniture.street_furniture, street_furniture.lenses,
-    street_furniture.glows,
-)  # fmt: skip
 
 
 def triangles(vertices):
@@ -58,7 +54,7 @@ def random_chunk(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_any_chunk_builds_into_finite_triangles(seed):
     context = context_of(random_chunk(seed) if seed else chunk())
-    for build in BUILDERS:
+    for build in BUILDERS.values():
         vertices = build(context)
         assert len(vertices) % 3 == 0
         assert np.isfinite(vertices["position"]).all()
@@ -72,6 +68,36 @@ def test_a_junction_is_paved_between_its_connectors():
         for a, b in zip(arms, arms[1:] + arms[:1], strict=True)
     ]
     assert from_above(roads.surfaces(context_of(chunk(turns)))).buffer(1e-3).contains(shapely.Polygon(arms))
+
+
+def asphalt(strips):
+    vertices = roads.surfaces(context_of(chunk(strips)))
+    return from_above(vertices[np.isin(vertices["color"][:, 3], [roads.Layer.LANE, roads.Layer.JUNCTION])])
+
+
+@pytest.mark.parametrize(("junction", "bend"), [(7, 0.25), (7, -0.25), (0, 0.08)])
+def test_no_wedge_opens_where_a_lane_meets_the_next_strip_at_a_bend(junction, bend):
+    line = [(0, 0, 0), (20, 0, 0), (30, 0, 10 * bend)]
+    paved = asphalt([strip(line[:2]), strip(line[1:], junction=junction)])
+    assert paved.buffer(1e-4).contains(
+        shapely.LineString(np.array(line)[:, ::2]).buffer(1.6, cap_style="flat")
+    )
+
+
+def test_no_hairline_shows_between_lanes_whose_points_were_rounded():
+    assert asphalt([strip([(0, 0, z), (50, 0, z)]) for z in (0, 3.302)]).geom_type == "Polygon"
+
+
+def test_a_turning_bulb_is_paved_all_over():
+    angles = np.linspace(0.35, 2 * np.pi - 0.35, 14)
+    loop = np.c_[-np.cos(angles), 0 * angles, np.sin(angles)] * 4.8
+    assert asphalt([strip(loop, junction=7)]).contains(shapely.Polygon(loop[:, ::2]).buffer(-0.05))
+
+
+@pytest.mark.parametrize(("gap", "rails"), [(1.0, 4), (4.0, 0)])
+def test_rails_lie_above_a_bed_that_overlaps_theirs(gap, rails):
+    tracks = [strip([(0, 0, z), (50, 0, z)], kind=StripKind.RAIL, width=2.6) for z in (0, gap)]
+    assert (roads.surfaces(context_of(chunk(tracks)))["color"][:, 3] == roads.Layer.PAINT).sum() == 6 * rails
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -105,7 +131,7 @@ def test_surfaces_face_the_sky():
 def test_a_tunnel_has_a_mouth_and_no_surface():
     ramp, tunnel = strip([(0, 0, 0), (80, -6, 0)]), strip([(80, -6, 0), (200, -6, 0)], tunnel=True)
     context = context_of(chunk([ramp, tunnel]))
-    assert roads.surfaces(context)["position"][:, 0].max() == pytest.approx(80)
+    assert roads.surfaces(context)["position"][:, 0].max() == pytest.approx(80, abs=roads.LANE_LAP)
     built = structures.structures(context)
     dark = built["position"][built["color"][:, :3].max(axis=1) < 20]
     assert len(dark)
@@ -168,8 +194,8 @@ def test_a_cutting_puts_no_wall_across_the_road_above_it():
 @pytest.mark.parametrize("winding", [1, -1])
 def test_walls_face_outward_and_the_roof_covers_the_outline(winding):
     outline = [(0, 0), (40, 0), (40, 20), (20, 20), (20, 40), (0, 40)][::winding]
-    vertices = buildings.buildings(context_of(chunk(shapes=[(outline, ShapeKind.BUILDING, 12)])))
-    walls = vertices[vertices["extra"][:, 1] > 0]
+    context = context_of(chunk(shapes=[(outline, ShapeKind.BUILDING, 12)]))
+    walls, vertices = buildings.walls(context), buildings.tops(context)
     beyond = triangles(walls).mean(axis=1) + walls["normal"][::3, :3] / 127
     assert not shapely.contains_xy(shapely.Polygon(outline), beyond[:, 0], beyond[:, 2]).any()
     assert from_above(vertices[vertices["normal"][:, 1] > 0]).area == pytest.approx(1200)
@@ -190,6 +216,39 @@ def test_a_hill_never_buries_a_road():
     ground = land.terrain(context_of(chunk([strip([(0, 7, 101), (256, 7, 101)])], **hill)))["position"]
     assert ground[abs(ground[:, 2] - 101) < 8, 1].max() < 7
     assert ground[:, 1].max() == 10
+
+
+@pytest.mark.parametrize(("kind", "edge"), [(StripKind.PATH, 1.0), (StripKind.ROAD, 1.3)])
+@pytest.mark.parametrize("height", [0.2, 1.0, 4.0])
+def test_a_way_on_a_hill_stands_on_its_own_edge_and_has_a_parapet_only_over_a_drop(kind, edge, height):
+    hill = {"ground": np.zeros(4, "f4"), "ground_columns": 2, "ground_spacing": 256.0}
+    way = strip([(0, height, 50), (100, height, 50)], kind=kind, width=2)
+    built = structures.structures(context_of(chunk([way], **hill)))
+    aside, has_parapet = abs(built["position"][:, 2] - 50), height > structures.GUARDED
+    assert (aside.min(), aside.max()) == pytest.approx((edge, edge + structures.WALL * has_parapet), abs=1e-4)
+    assert built["position"][:, 1].max() == pytest.approx(height + structures.PARAPET * has_parapet)
+    assert all(stops_sight(built, (50, height - 0.1, z), (50, height - 0.1, 50)) for z in (40, 60))
+
+
+def exported(chunk, part):
+    [node] = [each for each in standard_chunk(context_of(chunk)).children if each.name == part]
+    return {each.material.name: each.vertices["POSITION"] for each in node.primitives}
+
+
+def test_an_exported_building_has_its_doors_and_none_overhangs_a_corner():
+    house = ([(0, 0), (40, 0), (40, 20), (0, 20)], ShapeKind.BUILDING, 12)
+    doors = np.array([(10, 0), (30, 0), (40, 19.7)], "f4")
+    x, y, z = exported(chunk(shapes=[house], doors=doors), "buildings")["doors"].astype(float).round(2).T
+    assert set(zip(x, z, strict=True)) == {
+        (9.3, -0.03), (10.7, -0.03), (29.3, -0.03), (30.7, -0.03), (40.03, 19), (40.03, 20)
+    }  # fmt: skip
+    assert set(y) == {0, 2.4}
+
+
+def test_an_exported_bridge_has_its_deck_under_its_paving():
+    bridge = chunk([strip([(0, 6, 50), (100, 6, 50)], kind=StripKind.PATH, bridge=True)])
+    heights = exported(bridge, "structures")["matt"][:, 1]
+    assert heights[heights < 6.5].max() < exported(bridge, "roads")["matt"][:, 1].min()
 
 
 def test_ground_is_continuous_where_the_grid_and_the_chunks_disagree():

@@ -120,7 +120,9 @@ def test_a_courtyard_stays_open_in_one_building_of_the_maps_colours(tmp_path):
     yards = [(20, 20, 15, 20, {}), (45, 20, 15, 20, {})]
     network = baked(tmp_path, [(10, 10, 60, 40, {}), *yards], [(1, members, tags | {"roof:shape": "flat"})])
     assert [(len(each.outline), len(each.courtyards)) for each in network.buildings] == [(4, 2)]
-    triangles = built(index := streamed(tmp_path), buildings.buildings)
+    triangles = np.concatenate(
+        [built(index := streamed(tmp_path), buildings.walls), built(index, buildings.tops)]
+    )
     walls, roof = (
         triangles[(triangles["color"][:, 0, :3] == rgb(each)).all(axis=1)] for each in (0x112233, 0x445566)
     )
@@ -138,7 +140,7 @@ def test_a_roof_has_the_maps_shape_and_height(tmp_path, shape, volume):
     baked(
         tmp_path, [(10, 10, 12, 8, HOUSE | {"building:levels": "2", "roof:shape": shape, "roof:height": "4"})]
     )
-    a, b, c = built(streamed(tmp_path), buildings.buildings)["position"].transpose(1, 0, 2)
+    a, b, c = built(streamed(tmp_path), buildings.tops)["position"].transpose(1, 0, 2)
     under = np.cross(b - a, c - a)[:, 1] / 2 * ((a + b + c)[:, 1] / 3 - 6)
     assert under.sum() / (12 * 8 * 4) == pytest.approx(volume, abs=0.02)
 
