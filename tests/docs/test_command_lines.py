@@ -74,7 +74,7 @@ def test_the_python_on_the_maps_page_runs_in_order():
             return not names["world"].tiles
 
     names = {"playing": UntilThereAreRoads()}
-    for example in blocks("maps", "python"):
+    for example in blocks("maps", "python") + blocks("streaming", "python"):
         exec(example, names)
     assert (names["latitude"], names["longitude"]) == pytest.approx(HELSINKI)
     assert names["network"].ground is not None and names["world"].network.ways
