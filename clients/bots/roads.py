@@ -16,6 +16,8 @@ LANE_WIDTH = 3.0
 TURN_SPEED = 5.0
 PLANNED_LEGS = 12
 
+_Starts = tuple[Chunk, NDArray[np.intp], NDArray[np.float64]]  # some strips of a chunk, and where they start
+
 
 class Leg(NamedTuple):
     """A straight piece of a bot's route."""
@@ -33,10 +35,7 @@ class Roads:
 
     def __init__(self) -> None:
         self._chunks: dict[ChunkKey, Chunk] = {}
-        self._starts: defaultdict[
-            ChunkKey, dict[ChunkKey, tuple[Chunk, NDArray[np.intp], NDArray[np.float64]]]
-        ]
-        self._starts = defaultdict(dict)
+        self._starts: defaultdict[ChunkKey, dict[ChunkKey, _Starts]] = defaultdict(dict)
 
     def add(self, chunk: Chunk) -> None:
         if self._chunks.get(chunk.key) is chunk:

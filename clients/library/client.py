@@ -34,6 +34,7 @@ SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
 # Arithmetic on flag enums costs more than a send.
 _HAS_CAMERA, _HAS_BODY, _HAS_CLOCK = map(int, records.Has)
 _REPORT, _NOW = int(records.Kind.REPORT), int(zmq.NOBLOCK)
+_NEW_BODY = ("observer.body", "observer.take", "observer.release", "player.teleport")
 _NO_CAMERA, _NO_BODY = (0.0,) * len(records.CAMERA_FIELDS), (0.0,) * len(records.BODY_FIELDS)
 
 
@@ -134,8 +135,8 @@ class Client:
 
     def command(self, name: str, payload: dict[str, Any] | None = None) -> Pending:
         """Sends a command, which is applied once even if the connection breaks on the way."""
-        if name in ("observer.body", "observer.take", "player.teleport"):
-            self._body = None  # the pose of the body that was
+        if name in _NEW_BODY:
+            self.forget_body()
         return self._request(messages.Command(self._session, next(self._ids), name, payload or {}))
 
     def query(self, name: str, payload: dict[str, Any] | None = None) -> Pending:
@@ -254,7 +255,7 @@ class Client:
             case Event():
                 self._events.append(message)
                 if message.name == "body.corrected":
-                    self._body = None  # the pose that the server would not take
+                    self.forget_body()  # the pose that the server would not take
                 elif message.name == "queued":
                     self._queued = self._heard
             case messages.Refused(final=True):
@@ -274,6 +275,8 @@ class Client:
         self._events.append(Event("asset.failed", self.replica.tick, {"name": name, "reason": reason}))
 
     def _resume(self, resumed: bool) -> None:
+        if self.link is Link.RECONNECTING and not resumed:
+            self.forget_body()
         self.link = Link.CONNECTED
         self._send(codec.encode(self.view))
         for number, pending in list(self._pending.items()):

@@ -19,7 +19,7 @@ class SecretError(ValueError):
 
 
 def secret_for(secret: bytes | str, invite: Invite) -> bytes:
-    """What one server is told of a secret, from which it cannot work out what any other is told.
+    """Derives the secret that one server is sent, from which it cannot work out any other's.
 
     A server is known by its key, which it has to prove, or with none by its address.
     """

@@ -99,10 +99,8 @@ class Car:
 
     def _advance(self, seconds: float, others: Array, sizes: Array, map_index: MapIndex) -> None:
         swing, self.swing = self.swing, _slowed(self.swing, SWING_RATE * seconds)
-        velocity, heading = (
-            self.velocity,
-            self.heading + self.curvature * self.speed * seconds + swing - self.swing,
-        )
+        velocity = self.velocity
+        heading = self.heading + self.curvature * self.speed * seconds + swing - self.swing
         pos, course = self.pos + velocity * seconds, velocity
         if len(others):
             pos, velocity = self._past_agents(pos, heading, velocity, others, sizes, seconds)
@@ -133,10 +131,8 @@ class Car:
             if (excess := (depths - allowed)[worst := (depths - allowed).argmax()]) < 1e-6:
                 return pos, velocity
             normal, theirs = normals[worst], forward(float(others["heading"][worst])) * others["speed"][worst]
-            pos, velocity = (
-                pos + normal * excess,
-                _scraped(velocity, normal, min(float(theirs @ normal), 0.0)),
-            )
+            pos = pos + normal * excess
+            velocity = _scraped(velocity, normal, min(float(theirs @ normal), 0.0))
         return self.pos.copy(), velocity * 0
 
     def _past_walls(

@@ -20,7 +20,10 @@ def eased(seconds: float, lag: float) -> float:
 
 
 class Chase:
-    """It starts by gliding from where the camera was. `agent` is a row of AGENT, and `size` its type's."""
+    """Moves a camera after an agent, gliding from where it was.
+
+    `agent` is a row of AGENT, and `size` its type's.
+    """
 
     def __init__(self, camera: Camera, agent: Array, size: Array) -> None:
         camera.set_mode(Mode.FOLLOW)
@@ -49,5 +52,5 @@ class Chase:
 
 
 def _course(agent: Array) -> float:
-    """The way that it is going. A player who reverses still looks ahead."""
-    return float(agent["heading"]) + (math.pi if agent["speed"] < 0 and not agent["owner"] else 0)
+    """The way to look from behind it. A train runs either way, but a car that reverses still faces ahead."""
+    return float(agent["heading"]) + (math.pi if agent["speed"] < 0 and agent["consist"] else 0)

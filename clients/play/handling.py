@@ -22,7 +22,7 @@ KEYS = {
 
 @frozen
 class Handling:
-    """Speeds are in m/s and the radius in metres. The rest is in m/s², of which `grip` is sideways."""
+    """A type's limits in a player's hands: in m/s, m/s² (`grip` is sideways) and metres."""
 
     top_speed: float
     accel: float
@@ -32,7 +32,7 @@ class Handling:
 
 
 def handling_of(kind: TypeInfo, speed_limit: float) -> Handling:
-    """What the type's `handling` component says, and for the rest what its size suggests."""
+    """A type's handling, from its `handling` component and otherwise from its size."""
     fastest = _number(component(kind, "ambientRole", "max"))
     bulk = max(kind.length * kind.width * kind.height / CAR_VOLUME, 1.0)
     values = {

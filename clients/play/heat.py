@@ -89,11 +89,9 @@ class Heat:
     def table(self, selected: Array) -> Array:
         pixels = np.zeros((len(self.strips) // TABLE_WIDTH + 1, TABLE_WIDTH, 4), np.uint8)
         rows = pixels.reshape(-1, 4)[: len(self.strips)]
-        rows[:, 0], rows[:, 1], rows[selected, 2] = (
-            self.heat * 255,
-            ((self.cars > 0) | (self.heat > 0)) * 255,
-            255,
-        )
+        rows[:, 0] = self.heat * 255
+        rows[:, 1] = ((self.cars > 0) | (self.heat > 0)) * 255
+        rows[selected, 2] = 255
         return pixels
 
 

@@ -63,7 +63,10 @@ class Pins:
         ground: Ground,
         seconds: float,
     ) -> list[Pin]:
-        """`heights` has each type's, and `marked` the places that the server last gave."""
+        """Places the items' markers.
+
+        `heights` are by type, and `marked` is where the server last saw agents.
+        """
         last, self._tops, pins = self._tops, {}, []
         for item in items.values():
             if at := item.get("at"):

@@ -65,8 +65,6 @@ def _lane_on(frustum: Frustum, ray: Array, map_index: MapIndex) -> Selection:
             if rank < least:
                 strip, (x, y, z) = lanes.strip[segment[hit]], (foot[hit] + lanes.corner).tolist()
                 heading = float(np.arctan2(*lanes.ahead[segment[hit], ::2]))
-                best, least = (
-                    Selection(0, int(strip["key"]), int(strip["junction"]), (x, y, z), heading),
-                    rank,
-                )
+                best = Selection(0, int(strip["key"]), int(strip["junction"]), (x, y, z), heading)
+                least = rank
     return best

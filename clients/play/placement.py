@@ -11,7 +11,7 @@ from lanelife.clients.play.camera import Frustum
 
 @frozen(eq=False)
 class Placed:
-    """For each point: its spot, whether that is at the edge, and a unit vector towards it from the middle.
+    """Where markers are drawn: each spot, whether it is at the edge, and its direction from the middle.
 
     On the screen, x runs right and y down.
     """

@@ -16,6 +16,8 @@ MOST_TRIED, MOST_NAMES = 300, 60
 
 
 class Name(NamedTuple):
+    """A street's name, as it is placed on the screen."""
+
     text: str
     x: float  # of its middle, in points
     y: float
@@ -50,7 +52,7 @@ def street_names(map_index: MapIndex, frustum: Frustum, size: tuple[float, float
 
 
 def _candidates(map_index: MapIndex, frustum: Frustum, size: tuple[float, float]) -> list[Name]:
-    """Those in view, in an order that stays the same as the camera moves."""
+    """The names in view, in an order that stays the same as the camera moves."""
     chunks = [each.chunk for each in map_index.where(frustum.sees_boxes(map_index.boxes))]
     chunks = sorted((each for each in chunks if len(each.streets)), key=lambda each: each.key)
     if not chunks:

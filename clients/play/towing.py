@@ -11,11 +11,8 @@ from lanelife.clients.play.car import Car
 from lanelife.clients.play.obstacles import SAME_LEVEL, overlaps
 from lanelife.clients.protocol.chunks import StripKind
 
-REACH, SPACING, ROOM = (
-    300.0,
-    3.0,
-    2.0,
-)  # m: to look for a road, between its places, and to leave ahead and behind
+REACH, SPACING = 300.0, 3.0  # m to look for a road, and between the places that are tried
+ROOM = 2.0  # m to leave ahead and behind
 TURNING_COST, CLIMBING_COST = 2.0, 3.0  # m for facing the other way; for each m up or down
 MOST_TRIED = 200
 

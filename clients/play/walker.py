@@ -10,13 +10,11 @@ STRIDE_ACCEL = 14.0  # m/s²
 
 @define
 class Walker(Car):
-    """The throttle walks, and with the handbrake runs."""
+    """A player on foot. The throttle walks, and with the handbrake runs."""
 
     def _control(self, pedals: Pedals, seconds: float) -> None:
         pace = min(RUN if pedals.handbrake else WALK, self.handling.top_speed)
-        wanted, most = (
-            pedals.throttle * pace * (1 if pedals.throttle > 0 else BACKWARDS),
-            STRIDE_ACCEL * seconds,
-        )
+        wanted = pedals.throttle * pace * (1 if pedals.throttle > 0 else BACKWARDS)
+        most = STRIDE_ACCEL * seconds
         self.speed += min(max(wanted - self.speed, -most), most)
         self.drift, self.swing = 0.0, pedals.steer * SWING_RATE * seconds

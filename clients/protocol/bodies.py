@@ -5,10 +5,8 @@ import math
 from lanelife.clients.protocol.messages import Catalog, Welcome
 
 TAKE_REACH = 130.0  # m within which to ask for an agent or a body; a server allows 150, and looks later
-_SPRINT, _OVER_TYPE = (
-    10.0,
-    2.0,
-)  # a server allows the greater of this speed, and this many times a type's `max`
+# A server allows the greater of this speed, and this many times a type's `max`.
+_SPRINT, _OVER_TYPE = 10.0, 2.0
 _USUAL_LIMIT = 70.0  # m/s, for a server of 0.1.0, which does not say
 _MARGIN = 0.8
 

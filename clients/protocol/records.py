@@ -48,7 +48,10 @@ class Show(IntFlag):
 
 
 class Extra(IntEnum):
-    """What few agents have, and is sent only for those. An agent enters with each at 0."""
+    """The kinds of optional field, which are sent only for the few agents that have one.
+
+    An agent enters with each at 0.
+    """
 
     BEACON = 1  # flashing lights and a siren
     FOOTING = 2

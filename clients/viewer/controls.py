@@ -78,10 +78,8 @@ class Controls:
 
     def pedals(self) -> Pedals:
         pad = self.gamepad
-        stick, triggers = (
-            pad.sticks["leftstick"][0],
-            pad.triggers["righttrigger"] - pad.triggers["lefttrigger"],
-        )
+        stick = pad.sticks["leftstick"][0]
+        triggers = pad.triggers["righttrigger"] - pad.triggers["lefttrigger"]
         steer = self._right() or stick * abs(stick)  # finer about the middle
         walks = self._session.player_body.role == "walker"
         held = self._any(key.SPACE) or "a" in pad.held or (walks and self._any(key.LSHIFT, key.RSHIFT))

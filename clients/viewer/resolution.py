@@ -11,6 +11,8 @@ TOO_SLOW, QUICK_ENOUGH = 15.0, 21.0  # frames a second. The second leaves room f
 
 
 class Resolution:
+    """Switches the lowest tier between its two sizes of picture, by the frame rate."""
+
     def __init__(self) -> None:
         self._frames, self._seconds = 0, 0.0
 

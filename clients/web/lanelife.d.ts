@@ -132,7 +132,7 @@ export const Footing: Readonly<{
     LENT: 3;
 }>;
 /** A car, a walker or any other agent. It is one object from its arrival until it has faded out. */
-export class Agent {
+export class Agent extends Pose {
     /** The same for every client, and never reused. */
     id: number;
     /** An index into the catalog's types. */
@@ -145,18 +145,6 @@ export class Agent {
     consist: number;
     /** The player whose body this is, or 0. */
     owner: number;
-    /** With `y` and `z`, the centre of the footprint. */
-    x: number;
-    y: number;
-    z: number;
-    heading: number;
-    /** Nose up is positive. A walker who has fallen has ±π/2. */
-    pitch: number;
-    speed: number;
-    /** In rad/m, positive to the left. */
-    curvature: number;
-    /** Metres since it entered, for wheels and strides. */
-    odometer: number;
     /** 0 to 1, as it fades in and out. */
     alpha: number;
     /** One of `State`. */
@@ -986,3 +974,19 @@ export type SceneryHooks<T> = {
      */
     folder?: string | undefined;
 };
+/** Where something is, and how it moves there. */
+declare class Pose {
+    /** With `y` and `z`, the centre of the footprint. */
+    x: number;
+    y: number;
+    z: number;
+    heading: number;
+    /** Nose up is positive. A walker who has fallen has ±π/2. */
+    pitch: number;
+    speed: number;
+    /** In rad/m, positive to the left. */
+    curvature: number;
+    /** Metres since it entered, for wheels and strides. */
+    odometer: number;
+}
+export {};

@@ -29,7 +29,7 @@ SIZES = ("length", "width", "height")
 
 @frozen(eq=False)
 class Content:
-    """All that a world's mods add up to."""
+    """A world's mods, merged into one catalog and one default policy."""
 
     mods: tuple[LoadedMod, ...]
     catalog: Catalog

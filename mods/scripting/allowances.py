@@ -11,10 +11,11 @@ BURST_SECONDS = 4.0
 
 
 class Allowances:
+    """The bytes that each mod may still send to each player, and to everyone."""
+
     def __init__(self) -> None:
-        self._paid_at: dict[
-            tuple[str, int | None], float
-        ] = {}  # when all that was sent will have been earned
+        # By mod and recipient: when all that was sent will have been earned.
+        self._paid_at: dict[tuple[str, int | None], float] = {}
         self._tidy_at = 64
 
     def trim(self, mod: str, command: SendEvent | Say, now: float) -> SendEvent | Say:

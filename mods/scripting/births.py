@@ -5,6 +5,8 @@ from lanelife.kernel.world import World
 
 
 class Births:
+    """The ids that scripts have been given, and the spawns that the world has yet to apply."""
+
     def __init__(self, world: World) -> None:
         self._world, self._last = world, 0
         self.unborn: dict[int, SpawnAgent] = {}  # submitted, by id, until the next step

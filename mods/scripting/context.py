@@ -124,7 +124,7 @@ class Context(Shortcuts[Any]):
         return np.random.default_rng(int.from_bytes(hashlib.sha256(words.encode()).digest()))
 
     def players(self) -> list[Player]:
-        """Those who are here, in the order of their ids. Spectators don't count."""
+        """The players who are here, in the order of their ids. Spectators don't count."""
         return self._world.players()
 
     @property

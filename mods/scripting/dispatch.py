@@ -104,7 +104,7 @@ class Dispatcher:
             self._stop_clock(call, clock)
 
     def _reason_for(self, call: Call, fault: ScriptError) -> str:
-        """What the caller is told. A wrong argument may be theirs or the script's, so the log has it too."""
+        """The refusal for a failed call. A wrong argument may be the script's, so the log has it too."""
         if call.ticket is not None and isinstance(fault.error, Refused):
             return str(fault)
         general = self._note_fault(call, fault)

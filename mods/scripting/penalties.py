@@ -1,4 +1,4 @@
-"""What becomes of a handler that fails or is slow, and what the log says of it."""
+"""Counts strikes against handlers that fail or are slow, and throttles the log's lines about them."""
 
 import time
 from collections import Counter

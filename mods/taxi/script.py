@@ -12,11 +12,8 @@ CAB, PASSENGERS = "taxi.cab", ("base.adult", "base.adult", "base.child")
 PICK_UP, TRIP = (80, 220), (250, 650)  # metres by road
 NEAR, STANDING = 20.0, 0.5  # metres; m/s
 STREET_SPEED, PAVEMENT = 17.0, 12.0  # nobody hails on a faster road, or further from a path
-SPARE_TIME, EXTRA_SECONDS, PATIENCE = (
-    2.5,
-    30,
-    180,
-)  # times an empty road's seconds; on top; of a fare who waits
+SPARE_TIME, EXTRA_SECONDS = 2.5, 30  # times an empty road's seconds, and on top of those
+PATIENCE = 180  # seconds, of a fare who waits
 BASE_FARE, PER_KM, TOP_TIP = 3, 20, 10
 REROUTE, CAB_ROOM = 60.0, 9.0  # metres
 TRIES = 12

@@ -34,10 +34,8 @@ class _ParkedRows:
         world = self._world
         gone, come = world.parked_changes(self._watch)
         if len(gone) or len(come):
-            kept, rows = (
-                ~np.isin(self._poses["slot"], gone["slot"]),
-                self._write(_NO_TIME, come).split(_NO_TIME)[1:],
-            )
+            kept = ~np.isin(self._poses["slot"], gone["slot"])
+            rows = self._write(_NO_TIME, come).split(_NO_TIME)[1:]
             self._poses = joined_tables(self._poses[kept], come)
             self._rows = np.concatenate(
                 [self._rows[kept], np.array([_NO_TIME + row for row in rows], object)]
@@ -92,9 +90,8 @@ class Trace:
         (time, poses, observers), self._held = self._held, None
         _mark(poses, np.where(poses["consist"], poses["consist"], poses["id"]), self._went)
         if following is not None:
-            poses["state"][(poses["show"] & Show.PLAYER != 0) & ~np.isin(poses["id"], following["id"])] = (
-                _EXIT
-            )
+            is_body = poses["show"] & Show.PLAYER != 0
+            poses["state"][is_body & ~np.isin(poses["id"], following["id"])] = _EXIT
         rows = "".join(
             f"{time},observer:{observer},observer,,,{x:.2f},{y:.2f},{z:.2f},{heading:.3f},0,0,0,0,\n"
             for observer, x, y, z, heading, *_ in observers.tolist()

@@ -69,9 +69,7 @@ def _comparison_plots(result: Result) -> list[str]:
     parts = [f"<h2>Differences</h2><p>{_KEY}</p>", plots.intervals(shares, "% of the baseline")]
     parts.append("<h2>Seed by seed</h2>")
     for name in PAIRED:
-        pairs, metric = (
-            [(run["baseline"][name], run["change"][name]) for run in result["runs"]],
-            METRICS[name],
-        )
+        pairs = [(run["baseline"][name], run["change"][name]) for run in result["runs"]]
+        metric = METRICS[name]
         parts.append(plots.paired(pairs, f"{metric.title} ({metric.unit})", metric.gain))
     return parts

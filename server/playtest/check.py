@@ -82,7 +82,7 @@ def _run(setup: Setup, seconds: int) -> Run:
 
 
 class _Cast:
-    """Two players. Ada drives to whatever is marked for her. Bo has no body at first, and leaves early."""
+    """The players of a check. Ada drives to her markers. Bo has no body at first, and leaves early."""
 
     def __init__(self, game: Playtest, seconds: int) -> None:
         self._game, self._leaving = game, seconds * 3 // 4 or seconds

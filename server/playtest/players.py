@@ -23,9 +23,10 @@ def position(place: Sequence[float], height: float = 0.0) -> Position:
 
 
 class PlaytestPlayer:
-    """Each method returns once the server and the mods have dealt with it, and all has been sent.
+    """A made-up player in a playtest.
 
-    `settle` sees to that. It is given the ticks to run first.
+    Each method returns once the server and the mods have dealt with it, and all has been sent. `settle` sees
+    to that, and is given the ticks to run first.
     """
 
     def __init__(self, server: LocalServer, seat: Seat, settle: Callable[[int], None]) -> None:

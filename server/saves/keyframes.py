@@ -9,6 +9,8 @@ from lanelife.server.saves.packing import pack
 
 
 class Packer:
+    """Captures a world on the tick, and packs the capture as a keyframe off it."""
+
     def __init__(self) -> None:
         self.seconds = 0.0  # of CPU time, that the last keyframe took
         self._thread = background_thread("keyframes")

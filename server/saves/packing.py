@@ -12,12 +12,8 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-DAMAGE = (
-    zlib.error,
-    TypeError,
-    ValueError,
-    EOFError,
-)  # what `unpack` raises for data that `pack` did not make
+# What `unpack` raises for data that `pack` did not make.
+DAMAGE = (zlib.error, TypeError, ValueError, EOFError)
 _ARRAY = msgpack.ExtType(1, b"")
 _LENGTH_BYTES = 8
 _FASTEST = 1

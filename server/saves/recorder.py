@@ -137,7 +137,7 @@ class Recorder:
             self._flush()
 
     def keep_up(self) -> None:
-        """`poll` for a run that is not in real time: it waits for the disk, and a failure ends it."""
+        """Polls for a run that is not in real time: it waits for the disk, and raises on a failure."""
         self._keyframe_wanted |= (
             self._world.tick - self._keyframe_tick >= self._keyframe_seconds * self._world.tick_rate
         )
@@ -174,9 +174,8 @@ class Recorder:
     def _keyframe(self, fresh: bool) -> tuple[Entry, Future[bytes]]:
         world = self._world
         self._keyframed, self._keyframe_tick, self._keyframe_wanted = time.monotonic(), world.tick, False
-        return Entry(next(self._ids), world.tick, self._digest, current_rules(), fresh), self._packer.start(
-            world
-        )
+        entry = Entry(next(self._ids), world.tick, self._digest, current_rules(), fresh)
+        return entry, self._packer.start(world)
 
     def _is_keyframe_due(self) -> bool:
         interval = max(self._keyframe_seconds, self._packer.seconds / KEYFRAME_SHARE)

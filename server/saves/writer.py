@@ -14,6 +14,8 @@ from lanelife.server.saves.database import Entry, SaveError, SaveFile
 
 @define
 class Job:
+    """One transaction for the writer, or a backup."""
+
     history: list[tuple[Entry, Callable[[], bytes]]] = Factory(list)  # packed when their turn comes
     notes: dict[str, Any] = Factory(dict)
     backup: Path | None = None

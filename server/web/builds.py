@@ -18,6 +18,8 @@ NICENESS = 2  # more than the gateway's
 
 
 class Builds:
+    """The mesh worker, which builds one model at a time, and the cache of what it has built."""
+
     def __init__(self) -> None:
         self._pool: Pool | None = None
         self._worker = trio.Lock()

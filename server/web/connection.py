@@ -26,7 +26,10 @@ METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 class WebConnection(TcpConnection):
-    """`peer` is the other end of the socket, and `address` the client's, which a proxy may have told."""
+    """A connection that speaks HTTP, and then perhaps WebSocket.
+
+    `peer` is the other end of the socket, and `address` the client's, which a proxy may have told.
+    """
 
     def __init__(self, transport: TcpTransport, stream: socket.socket, address: str) -> None:
         super().__init__(transport, stream, address)

@@ -41,7 +41,7 @@ class Body:
         return cls(gzip.compress(data, COMPRESSION, mtime=0), len(data), True)
 
     def pieces(self, expanded: bool) -> Iterator[bytes]:
-        """Its bytes, a little at a time, so that a slow reader holds no copy."""
+        """Yields the bytes a little at a time, so that a slow reader holds no copy."""
         expander = zlib.decompressobj(zlib.MAX_WBITS + 16) if expanded and self.is_compressed else None
         for start in range(0, len(self.data), PIECE_BYTES):
             piece = self.data[start : start + PIECE_BYTES]

@@ -1,4 +1,4 @@
-"""What each path of the web address serves."""
+"""Routes each path of the web address to a file of the page, a model or an asset."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -38,7 +38,7 @@ class Content(Protocol):
 
     @property
     def chunk_map(self) -> ChunkMap | None:
-        """None while the world is away."""
+        """The map, or None while the world is away."""
 
     @property
     def catalog(self) -> Catalog: ...

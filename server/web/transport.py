@@ -47,6 +47,8 @@ class _Visit:
 
 
 class WebTransport:
+    """Serves HTTP on each connection, and hands those that become WebSockets to the gateway."""
+
     def __init__(self, server: socket.socket, web: Web, limits: Limits, answer: Answer, start: Start) -> None:
         self._tcp, self._trust = TcpTransport(server, WebConnection), Trust(web)
         self._limits, self._answer, self._start = limits, answer, start

@@ -21,6 +21,8 @@ POLICY = (
 
 
 class Trust:
+    """Checks a request's host, origin and proxy against the `[web]` settings."""
+
     def __init__(self, web: Web) -> None:
         url = urlsplit(web.url or "")
         self._host, self._scheme = url.hostname, "https" if web.certificate else "http"
@@ -60,7 +62,7 @@ class Trust:
         return peer
 
     def headers(self, request: Request | None) -> dict[str, str]:
-        """What every response carries."""
+        """The security headers of every response, with those for CORS if its origin is allowed."""
         if request is None or (origin := request.header("origin")) not in self._origins:
             return self._headers
         return self._headers | {

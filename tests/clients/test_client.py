@@ -108,6 +108,22 @@ def test_wait_keeps_events_and_a_corrected_pose_is_not_reported_again():
         assert [event.tick for event in client.poll()] == list(range(client.missed_events, 1200))
 
 
+@pytest.mark.parametrize("loss", ["release", "session"])
+def test_the_pose_of_a_body_that_is_gone_is_not_reported_for_the_next(loss):
+    with scripted_server() as server, Client(server.invite) as client:
+        server.admit(client, snapshot())
+        client.wait()
+        client.move_body((1, 0, 1), 0, 0)
+        if loss == "release":
+            client.command("observer.release")
+        else:
+            server.send(messages.Rejoin())
+            server.admit(client)
+        server.send(snapshot(sequence=2))
+        until(lambda: server.read() or any(report["acknowledged"] == 2 for report in server.reports), client)
+        assert not server.reports[-1]["has"] & records.Has.BODY
+
+
 def fetched(content, size=None):
     """The file and the events, for an asset that should hold b"model"."""
     name = f"{hashlib.sha256(b'model').hexdigest()}.glb"

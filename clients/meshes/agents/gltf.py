@@ -131,10 +131,8 @@ def _prepare(document: Document) -> list[Document]:
         for index, each in enumerate(materials)
     ]
     for primitive in _primitives(document):
-        material, given = (
-            materials[primitive.setdefault("material", len(materials) - 1)],
-            primitive["attributes"],
-        )
+        material = materials[primitive.setdefault("material", len(materials) - 1)]
+        given = primitive["attributes"]
         uv_set = _base_color(material)[1].get("texCoord", 0)
         names = {"POSITION": "POSITION", "NORMAL": "NORMAL", "COLOR_0": "_COLOR", f"TEXCOORD_{uv_set}": "_UV"}
         primitive["attributes"] = {new: given[old] for old, new in names.items() if old in given}

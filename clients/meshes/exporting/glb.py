@@ -33,7 +33,7 @@ class Material:
 
 @frozen(eq=False)
 class Primitive:
-    """Triangles. The fields of `vertices` are named as glTF's attributes are, and bytes are normalised."""
+    """Triangles of one material. The fields of `vertices` are glTF's attributes, and bytes are normalised."""
 
     vertices: Array
     indices: Array | None = None

@@ -94,10 +94,8 @@ def _roads(context: ChunkContext) -> list[Primitive]:
 
 def _lines(lanes: Lanes) -> Array:
     """The lines between lanes, and the rails. Each lane paints its half of a line."""
-    road, plain = (
-        lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] == 0),
-        np.zeros((len(lanes.half), 4)),
-    )
+    road = lanes.of_kind(StripKind.ROAD) & (lanes.strip["junction"] == 0)
+    plain = np.zeros((len(lanes.half), 4))
     parts = []
     for side, line in (-1, lanes.strip["left_line"]), (1, lanes.strip["right_line"]):
         left, right = np.sort([side * lanes.half, side * (lanes.half - LINE_WIDTH / 2)], axis=0)

@@ -50,11 +50,9 @@ def _buildings(context: ChunkContext) -> tuple[Array, Array]:
     points, ring = shapely.get_coordinates(rings, return_index=True)
     points, house = np.insert(points, 1, 0, axis=1), owner[ring]
     first = np.flatnonzero(np.diff(house, prepend=-1))
-    seed, street, height = (
-        position_hash(*(points[first] + geometry.corner).T),
-        shapes["base"],
-        shapes["height"],
-    )
+    seed = position_hash(*(points[first] + geometry.corner).T)
+    street = shapes["base"]
+    height = shapes["height"]
     height = height + seed * STAGGER
     look = _looks(geometry.chunk.looks, shapes["first"])
     usual = np.where(height < TOWER, chosen(FACADES, seed), chosen(TOWER_FACADES, seed))
@@ -130,10 +128,8 @@ def _walls(
 def _doors(doors: Array, a: Array, b: Array, on_street: Array) -> tuple[Array, Array]:
     """In order, each door's wall and its metres along it. A wall with none has one row, of -NO_DOOR."""
     fronts = np.flatnonzero(on_street)
-    lines, spots = (
-        shapely.linestrings(np.stack([a[fronts], b[fronts]], axis=1)[..., ::2]),
-        shapely.points(doors),
-    )
+    lines = shapely.linestrings(np.stack([a[fronts], b[fronts]], axis=1)[..., ::2])
+    spots = shapely.points(doors)
     door, front = shapely.STRtree(lines).query(spots, "dwithin", ON_THE_WALL)
     blank = np.setdiff1d(np.arange(len(a)), fronts[front])
     wall = np.r_[fronts[front], blank]

@@ -72,7 +72,7 @@ class ChunkGeometry:
 
     @cached_property
     def _buildings(self) -> tuple[Array, ...]:
-        """Their polygons, and the least and the greatest x, y and z of each."""
+        """The buildings' polygons, and the least and the greatest x, y and z of each."""
         built = self.shapes["kind"] == ShapeKind.BUILDING
         shapes, (west, north, east, south) = self.shapes[built], shapely.bounds(self.polygons[built]).T
         low, high = [west, shapes["base"], north], [east, shapes["base"] + shapes["height"], south]

@@ -24,10 +24,8 @@ def passages(context: ChunkContext) -> Array:
     points, ring = shapely.get_coordinates(rings, return_index=True)
     edge = np.flatnonzero(ring[1:] == ring[:-1])
     walls = np.stack([points[edge], points[edge + 1]], axis=1)
-    shapes, index = (
-        geometry.shapes[built[source[part[ring[edge]]]]],
-        shapely.STRtree(shapely.linestrings(walls)),
-    )
+    shapes = geometry.shapes[built[source[part[ring[edge]]]]]
+    index = shapely.STRtree(shapely.linestrings(walls))
     found = [_crossings(geometry, other.lanes, walls, index) for other in context.around.values()]
     wall, at, half, height = map(np.concatenate, zip(*found, strict=True))
     base, top = shapes["base"][wall], (shapes["base"] + shapes["height"])[wall]

@@ -171,11 +171,9 @@ def _paths(lanes: Lanes) -> Array:
         lanes.ribbon(parking, -lanes.half, lanes.half, PARKING_LANE, plain, Layer.TRACK_BED),
     ]
     for ends, tip, sign in ((path & lanes.opens, lanes.start, -1), (path & lanes.closes, lanes.end, 1)):
-        at, side, out = (
-            tip[ends],
-            (lanes.right * lanes.half[:, None])[ends] * sign,
-            (lanes.ahead * lanes.half[:, None])[ends] * sign,
-        )
+        at = tip[ends]
+        side = (lanes.right * lanes.half[:, None])[ends] * sign
+        out = (lanes.ahead * lanes.half[:, None])[ends] * sign
         cap = quads(at + side, at + side / 2 + out * 0.87, at - side / 2 + out * 0.87, at - side)
         parts.append(faces(cap, FOOTWAY, 0, plain[ends, None], Layer.PATH))
     return joined(parts)

@@ -59,10 +59,8 @@ def chosen(palette: Array, seed: Array) -> Array:
 
 def roofs(houses: Houses) -> Array:
     shape, outlines = houses.look["roof"], houses.outline
-    area, is_free = (
-        shapely.area(outlines),
-        ((shape == Roof.ANY) | (shape > max(Roof))) & (houses.height < TOWER),
-    )
+    area = shapely.area(outlines)
+    is_free = ((shape == Roof.ANY) | (shape > max(Roof))) & (houses.height < TOWER)
     is_ridged, is_peaked = np.isin(shape, (Roof.GABLED, Roof.HIPPED)), np.isin(shape, list(PROFILES))
     is_sloped = is_ridged | is_peaked | (shape == Roof.MANSARD) | (is_free & (area > SHED_AREA))
     is_peaked[is_peaked] = area[is_peaked] > CONVEX * shapely.area(shapely.convex_hull(outlines[is_peaked]))

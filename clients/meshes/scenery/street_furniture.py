@@ -115,10 +115,8 @@ def _gantries(context: ChunkContext) -> Array:
     for side, (at, _, free) in _signal_poles(context).items():
         shared = (np.linalg.norm(at[:, None] - middle, axis=2) < marks["width"] / 2).any(axis=1)
         reach = np.c_[marks["width"] / 2 + KERB_GAP * free, np.ones((len(marks), 2))]
-        arm, held = (
-            faces(box((0, -side), (ARM_HEIGHT - 0.14, ARM_HEIGHT), (-0.06, 0.06)), METAL),
-            free | shared,
-        )
+        arm = faces(box((0, -side), (ARM_HEIGHT - 0.14, ARM_HEIGHT), (-0.06, 0.06)), METAL)
+        held = free | shared
         parts.append(scattered(arm, middle[held], ahead[held], reach[held, None]).ravel())
         parts.append(scattered(_pole(ARM_HEIGHT, 0.09), at[free], ahead[free]).ravel())
     return joined(parts)

@@ -1,1 +1,1 @@
-"""Thin wrappers of OpenGL 3.3 core, its context, and the shaders' source."""
+"""Thin wrappers of OpenGL 3.3 core and its context."""

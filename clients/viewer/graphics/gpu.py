@@ -34,8 +34,8 @@ class Program:
         )
         # pyglet's ShaderProgram refuses a shadow sampler.
         self.id = gl.glCreateProgram()
-        for scene in stages:
-            gl.glAttachShader(self.id, scene.id)
+        for stage in stages:
+            gl.glAttachShader(self.id, stage.id)
         gl.glLinkProgram(self.id)
         linked, log = gl.GLint(), ctypes.create_string_buffer(LOG_BYTES)
         gl.glGetProgramiv(self.id, gl.GL_LINK_STATUS, linked)

@@ -43,10 +43,8 @@ class Backend:
         """Draws the widgets that are made inside it."""
         imgui.set_current_context(self._context)
         points = pixels[0] / scale, pixels[1] / scale
-        self._io.display_size, self._io.display_framebuffer_scale = (
-            imgui.ImVec2(*points),
-            imgui.ImVec2(scale, scale),
-        )
+        self._io.display_size = imgui.ImVec2(*points)
+        self._io.display_framebuffer_scale = imgui.ImVec2(scale, scale)
         self._io.delta_time = max(seconds, 1e-4)
         imgui.new_frame()
         yield

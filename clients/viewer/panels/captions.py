@@ -13,11 +13,9 @@ CREDIT_PADDING = 3.0
 
 def legend(inset: float = 0.0) -> None:
     with panel("legend", 0, 1, inset):
-        at, step, canvas = (
-            imgui.get_cursor_screen_pos(),
-            BAR.x / (len(SCALE) - 1),
-            imgui.get_window_draw_list(),
-        )
+        at = imgui.get_cursor_screen_pos()
+        step = BAR.x / (len(SCALE) - 1)
+        canvas = imgui.get_window_draw_list()
         for index, (cool, warm) in enumerate(pairwise(map(packed, SCALE))):
             left = at.x + step * index
             canvas.add_rect_filled_multi_color(

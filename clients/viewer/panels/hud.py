@@ -87,7 +87,7 @@ class Hud:
 
     @property
     def has_minimap(self) -> bool:
-        """By default, it shows while the player drives or a game marks a place. A legend displaces it."""
+        """Whether the minimap shows: by default while the player drives or a game marks a place."""
         session = self.session
         is_useful = bool(session.player_body.followed or session.game.pins or session.game.routes)
         return (
@@ -135,20 +135,10 @@ class Hud:
         sky, seconds = session.replica.sky, session.replica.tick // tick_rate
         # The time of day, or where that stands still, the world's age.
         clock = "{}:{:02}".format(*divmod(int(sky.hour_at(seconds) * 60) if sky.day_seconds else seconds, 60))
-        pace = (
-            ""
-            if session.replica.pace == 1
-            else f" · {session.replica.pace:g}x"
-            if session.replica.pace
-            else " · paused"
-        )
+        pace = {1.0: "", 0.0: " · paused"}.get(session.replica.pace, f" · {session.replica.pace:g}x")
         with panel("readings", 0, 0):
             text(name, size=LARGE, wrap=SPARKLINE.x)
-            text(
-                f"{role} · {len(session.replica.players)} playing · {clock}{pace}",
-                MUTED,
-                SMALL,
-            )
+            text(f"{role} · {len(session.replica.players)} playing · {clock}{pace}", MUTED, SMALL)
             if session.player_body.followed:  # which leaves more of the road in view
                 text(_hint(session.player_body), MUTED, SMALL)
                 return

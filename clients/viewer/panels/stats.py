@@ -31,15 +31,11 @@ class Stats:
         self.status = session.client.watch("status", every=1.0) or self.status
         if self._elapsed < SAMPLE_SECONDS:
             return
-        received, agents, classes = (
-            session.client.bytes_received,
-            session.agents,
-            session.replica.catalog.classes,
-        )
-        self.frame_rate, self.bandwidth = (
-            self._frames / self._elapsed,
-            (received - self._bytes) / self._elapsed,
-        )
+        received = session.client.bytes_received
+        agents = session.agents
+        classes = session.replica.catalog.classes
+        self.frame_rate = self._frames / self._elapsed
+        self.bandwidth = (received - self._bytes) / self._elapsed
         self._elapsed, self._frames, self._bytes = 0.0, 0, received
         counted = np.isinf(agents["left"]) & ((agents["consist"] == 0) | (agents["consist"] == agents["id"]))
         counts = np.bincount(agents["agent_class"][counted], minlength=len(classes))

@@ -33,11 +33,9 @@ def apply() -> None:
     look, role = imgui.get_style(), imgui.Col_
     look.window_rounding, look.frame_rounding, look.popup_rounding, look.grab_rounding = 8, 5, 6, 4
     look.window_border_size, look.window_min_size = 1, imgui.ImVec2(1, 1)
-    look.window_padding, look.frame_padding, look.item_spacing = (
-        imgui.ImVec2(12, 9),
-        imgui.ImVec2(8, 4),
-        imgui.ImVec2(6, 5),
-    )
+    look.window_padding = imgui.ImVec2(12, 9)
+    look.frame_padding = imgui.ImVec2(8, 4)
+    look.item_spacing = imgui.ImVec2(6, 5)
     for roles, color in (
         ((role.text,), rgba(INK)),
         ((role.text_disabled,), rgba(MUTED)),

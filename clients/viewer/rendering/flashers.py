@@ -49,9 +49,7 @@ def _lamps(
     rows, ahead = np.zeros(len(agents), LAMP), forward(agents["heading"].astype(float))
     along, aside, up = (sizes[agents["type"]] * at).T[:, :, None]
     rows["place"][:, :3] = places(agents) - eye + ahead * along + rightward(ahead) * aside + UP * up
-    rows["place"][:, 3], rows["paint"][:, :3], rows["paint"][:, 3] = (
-        radius,
-        rgb(color),
-        agents["alpha"] * lit * 255,
-    )
+    rows["place"][:, 3] = radius
+    rows["paint"][:, :3] = rgb(color)
+    rows["paint"][:, 3] = agents["alpha"] * lit * 255
     return rows

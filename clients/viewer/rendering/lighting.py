@@ -12,7 +12,7 @@ NOON = tuning.DAYLIGHT[0, 12 * tuning.DAYLIGHT_STEPS]
 
 
 class Lighting:
-    """`light` is a row of the table of daylight. The rain and the fog ease towards the world's."""
+    """A frame's light, as a row of the table of daylight, and its rain and fog, which ease to the world's."""
 
     def __init__(self) -> None:
         self.light, self.rain, self.fog = NOON, 0.0, 0.0
@@ -29,7 +29,10 @@ class Lighting:
         return bool(self.light[tuning.HEADLIGHTS_AT] > 0)
 
     def update(self, sky: Sky, hour: float, time: float, outdoors: float) -> None:
-        """As `outdoors` falls to 0, for the thermal map or a tunnel, it becomes a clear noon."""
+        """Follows the sky.
+
+        As `outdoors` falls to 0, in a tunnel or on the thermal map, it is a clear noon.
+        """
         step, self._time = (time - self._time) / tuning.WEATHER_SECONDS, time
         self.rain = min(self.rain + min(max(sky.rain - self.rain, -step), step), outdoors)
         self.fog = min(self.fog + min(max(sky.fog - self.fog, -step), step), outdoors)

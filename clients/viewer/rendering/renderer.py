@@ -48,11 +48,9 @@ class Renderer:
         self, map_meshes: MapMeshes, agent_batches: AgentBatches, barriers: Barriers, flashers: Flashers
     ) -> None:
         self.programs, self.lighting, self._flashers = Programs(), Lighting(), flashers
-        self._lane_table, self._halos, self._halo_origin = (
-            Texture("lane_table"),
-            Mesh(joined([])),
-            np.zeros(3),
-        )
+        self._lane_table = Texture("lane_table")
+        self._halos = Mesh(joined([]))
+        self._halo_origin = np.zeros(3)
         self._map_meshes, self._agent_batches, self._barriers = map_meshes, agent_batches, barriers
         self._frame, self._uniforms = np.zeros((), FRAME), Buffer(gl.GL_UNIFORM_BUFFER)
         noise = Texture("noise_map", gl.GL_REPEAT)
@@ -176,10 +174,8 @@ class Renderer:
             texel = 2 * half / self._cover.size[0]
             middle = np.round(focus / texel) * texel
             self._painted = middle, self._map_meshes.cover_revision, settings.time
-        self._frame["cover_corner"], self._frame["cover_scale"] = (
-            (middle - frustum.eye)[::2] - half,
-            0.5 / half,
-        )
+        self._frame["cover_corner"] = (middle - frustum.eye)[::2] - half
+        self._frame["cover_scale"] = 0.5 / half
         if repaint:
             self._upload(frustum.matrix)
             self._cover.bind()

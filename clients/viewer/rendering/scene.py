@@ -23,11 +23,9 @@ class Scene:
 
     def __init__(self, replica: Replica, assets: Assets, notify: Callable[[str], None]) -> None:
         self.replica = replica
-        self.map_meshes, self.agent_batches, self.barriers = (
-            MapMeshes(),
-            AgentBatches(assets, notify),
-            Barriers(),
-        )
+        self.map_meshes = MapMeshes()
+        self.agent_batches = AgentBatches(assets, notify)
+        self.barriers = Barriers()
         self.map_index = self.map_meshes.map_index
         self.flashers, self.plan = Flashers(), Plan(self.map_meshes)
         self.renderer = Renderer(self.map_meshes, self.agent_batches, self.barriers, self.flashers)
@@ -49,10 +47,8 @@ class Scene:
     @property
     def heat(self) -> Heat:
         if self._heat_revision != self.map_meshes.revision:
-            self._heat, self._heat_revision = (
-                Heat([built.geometry for built in self.map_meshes.chunks]),
-                self.map_meshes.revision,
-            )
+            self._heat = Heat([built.geometry for built in self.map_meshes.chunks])
+            self._heat_revision = self.map_meshes.revision
             self._measured = None
         if self._measured is not self.traffic:
             self._heat.measure(self.traffic)

@@ -74,10 +74,8 @@ class CameraController:
         if row is None:
             self._notify("There is nothing here to follow")
             return
-        self.followed, self._chase = (
-            agent,
-            Chase(self.camera, row, self._scene.agent_batches.sizes[row["type"]]),
-        )
+        self.followed = agent
+        self._chase = Chase(self.camera, row, self._scene.agent_batches.sizes[row["type"]])
 
     def watch_next_player(self, step: int) -> None:
         own = self._replica.welcome.player if self._replica.welcome else None

@@ -17,6 +17,8 @@ Route = tuple[Array, int]  # its points and its colour
 
 
 class Game:
+    """Turns a game's items into pins and routes each frame, and sends its keys and the chat."""
+
     def __init__(self, client: Client, scene: Scene, notify: Callable[[str], None]) -> None:
         self._client, self._scene, self._notify = client, scene, notify
         self.items: Items = {}
@@ -58,7 +60,7 @@ class Game:
             self._notify(f"In this game, players see each other within {event.data['sight']:g} m")
 
     def update(self, agents: Array, watched: int | None, seconds: float) -> None:
-        """`watched` is a player whose screen to show, to an admin or in a replay."""
+        """Gathers this frame's items. An admin, or anyone in a replay, gets those of the `watched` player."""
         game, ground, now = self._client.replica.game, self._scene.map_index.ground, monotonic()
         may_watch = watched and (
             self._is_admin or (self._client.watch("status", every=1.0) or {}).get("replay")

@@ -65,9 +65,7 @@ class PlayerBody:
         elif self.car and self.role == role:
             self._give_up()
         elif self.car and role == "walker":
-            self._client.command("observer.release", {"park": True})
-            self._left, car, self.agent, self.car = self.agent, self.car, 0, None
-            self._step_out(car.pos, car.heading, car.size[1])
+            self._step_out(self.car.pos, self.car.heading, self.car.size[1])
         elif selected:
             self._asked, self._left = self._client.command("observer.take", {"agent": selected}), 0
         elif self.car:
@@ -100,22 +98,23 @@ class PlayerBody:
         self._step_out(places(ride), float(ride["heading"]), self._scene.agent_batches.sizes[ride["type"], 1])
 
     def _step_out(self, pos: Array, heading: float, width: float) -> None:
+        """Asks for a walker beside a vehicle. A driver first parks."""
         replica = self._client.replica
         walker = next((kind.name for kind in replica.catalog.types if kind.role == "walker"), None)
         if walker is None or replica.welcome is None:
             self._notify("This world has no walkers")
             self.ride = None
             return
+        if self.car:
+            self._client.command("observer.release", {"park": True})
+            self._left, self.agent, self.car = self.agent, 0, None
         pos = door_place(pos, heading, width, replica.welcome.driving_side, self._scene.map_index)
         self._asked = self._client.command(
             "observer.body", {"type": walker, "pos": pos.tolist(), "heading": heading}
         )
 
     def _ride_on(self, ride: Array, agents: Array) -> None:
-        """Keeps up with the vehicle.
-
-        The player gets off where it has gone or, if they asked, where it stands.
-        """
+        """Follows the vehicle. The player gets off where it has gone or, if they asked, where it stands."""
         rows = agents[np.flatnonzero((agents["id"] == ride["id"]) & np.isinf(agents["left"]))]
         self.ride = ride = rows[0] if len(rows) else ride
         is_due = not len(rows) or (self.wants_off and abs(ride["speed"]) < STANDING)
@@ -180,7 +179,7 @@ class PlayerBody:
         if self._asked and self._asked.done:
             if self._asked.refusal:
                 self._notify(f"Refused: {self._asked.refusal}")
-                self.ride = None
+                self.ride, self._left = None, 0  # a body that was not given up is still the player's
             self._asked = None
         if self.ride is not None:
             self._ride_on(self.ride, agents)
@@ -195,11 +194,9 @@ class PlayerBody:
         body = agents[own[0]]
         if self.car is None or body["id"] != self.agent:
             catalog, kind = self._client.replica.catalog, body["type"]
-            self.agent, self._tow, self._speed_limit = (
-                int(body["id"]),
-                None,
-                top_speed(welcome, catalog, kind),
-            )
+            self.agent = int(body["id"])
+            self._tow = None
+            self._speed_limit = top_speed(welcome, catalog, kind)
             handling = handling_of(catalog.types[kind], self._speed_limit)
             make, self.ride = Walker if catalog.classes[body["agent_class"]].motion == "walk" else Car, None
             self.car = make(places(body), float(body["heading"]), sizes[kind], handling, float(body["speed"]))

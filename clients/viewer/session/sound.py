@@ -54,10 +54,8 @@ class Sound:
         nearest = np.lexsort((distance, ~audible["beacon"]))  # sirens first
         nearest = nearest[distance[nearest] < EARSHOT][:VOICES]
         sounds = np.where(audible["beacon"], SIREN, audible["type"].astype(int))[nearest]
-        before, self._sounds = (
-            self._sounds,
-            dict(zip(audible["id"][nearest].tolist(), sounds.tolist(), strict=True)),
-        )
+        before = self._sounds
+        self._sounds = dict(zip(audible["id"][nearest].tolist(), sounds.tolist(), strict=True))
         self._silence(keep=[agent for agent, sound in self._sounds.items() if before.get(agent) == sound])
         pyglet.media.get_audio_driver().get_listener().forward_orientation = tuple(frustum.ahead.tolist())
         for agent, offset in zip(audible[nearest], offsets[nearest].tolist(), strict=True):

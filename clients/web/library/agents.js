@@ -26,20 +26,8 @@ const UNIT = {
 const EXTRA = { beacon: 1, footing: 2, line: 3 };
 const [SHOW_MASK, STATE_SHIFT, STATE_MASK, TICK_MASK] = [31, 5, 3, 0xffff];
 
-/** A car, a walker or any other agent. It is one object from its arrival until it has faded out. */
-export class Agent {
-  /** The same for every client, and never reused. */
-  id = 0;
-  /** An index into the catalog's types. */
-  type = 0;
-  /** An index into the catalog's classes. */
-  agentClass = 0;
-  /** 0xRRGGBB. */
-  color = 0;
-  /** The lead's id on every car of a train, else 0. */
-  consist = 0;
-  /** The player whose body this is, or 0. */
-  owner = 0;
+/** Where something is, and how it moves there. */
+class Pose {
   /** With `y` and `z`, the centre of the footprint. */
   x = 0;
   y = 0;
@@ -52,6 +40,22 @@ export class Agent {
   curvature = 0;
   /** Metres since it entered, for wheels and strides. */
   odometer = 0;
+}
+
+/** A car, a walker or any other agent. It is one object from its arrival until it has faded out. */
+export class Agent extends Pose {
+  /** The same for every client, and never reused. */
+  id = 0;
+  /** An index into the catalog's types. */
+  type = 0;
+  /** An index into the catalog's classes. */
+  agentClass = 0;
+  /** 0xRRGGBB. */
+  color = 0;
+  /** The lead's id on every car of a train, else 0. */
+  consist = 0;
+  /** The player whose body this is, or 0. */
+  owner = 0;
   /** 0 to 1, as it fades in and out. */
   alpha = 0;
   /** One of `State`. */
@@ -75,18 +79,10 @@ export class Agent {
 }
 
 /** What the server last said of an agent's motion, and how far the agent is drawn from that. */
-class Track {
+class Track extends Pose {
   tick = 0;
-  x = 0;
-  y = 0;
-  z = 0;
-  heading = 0;
-  pitch = 0;
-  speed = 0;
   accel = 0;
-  curvature = 0;
   look = 0;
-  odometer = 0;
   isPlaced = false;
   corrected = 0; // when the errors were as they are below
   errorX = 0;
@@ -96,6 +92,7 @@ class Track {
 
   /** @param {Agent} agent */
   constructor(agent) {
+    super();
     this.agent = agent;
   }
 

@@ -55,5 +55,8 @@ export class Chase {
   }
 }
 
-/** The way that it is going. A player who reverses still looks ahead. @param {Agent} agent */
-const course = (agent) => agent.heading + (agent.speed < 0 && !agent.owner ? Math.PI : 0);
+/**
+ * The way to look from behind it. A train runs either way, but a car that reverses still faces ahead.
+ * @param {Agent} agent
+ */
+const course = (agent) => agent.heading + (agent.speed < 0 && agent.consist ? Math.PI : 0);

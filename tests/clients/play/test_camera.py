@@ -84,3 +84,12 @@ def test_the_camera_stays_above_the_stairs_that_a_walker_goes_down():
         walker["pitch"] = pitch
         chase.move(camera, walker, size, 5, town_of())
         assert camera.tilt == pytest.approx(np.radians(15) - pitch, abs=0.01)
+
+
+@pytest.mark.parametrize(("consist", "heading"), [(0, 0), (5, np.pi)])
+def test_the_camera_swings_behind_a_train_that_reverses_but_not_a_car_that_backs_into_a_bay(consist, heading):
+    size, agent = np.array([4.5, 1.8, 1.5]), np.zeros((), AGENT)
+    chase = Chase(camera := Camera(), agent, size)
+    agent["speed"], agent["consist"] = -1.7, consist
+    chase.move(camera, agent, size, 9, town_of())
+    assert abs(camera.heading) == pytest.approx(heading, abs=0.01)

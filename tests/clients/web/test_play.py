@@ -58,6 +58,7 @@ class Town:
         agents["x"], agents["y"], agents["z"], agents["heading"] = x, y, z, np.arctan2(east, south)
         agents["id"], agents["speed"] = np.arange(len(x)) + 1, random.uniform(-2, 12, len(x)).round()
         agents["type"] = random.choice(np.flatnonzero(self.sizes[:, 1] < 4), len(x))
+        agents["consist"] = agents["id"] * (agents["id"] % 2)
         agents["pitch"] = np.arcsin(self.slopes)
         agents["heading"] += random.normal(0, 0.01, len(x))  # half a turn exactly may be taken either way
 
