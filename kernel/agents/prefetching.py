@@ -24,7 +24,7 @@ POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line 
 FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
 NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
-AROUND = 0, 2, 4  # points from the likely one: a cache line each
+AROUND = 0, 3, 6  # points from the likely one: a cache line each
 PIECE_BYTES = PIECE.itemsize
 
 

@@ -33,7 +33,7 @@ KERNEL_SOURCES = (
             "engine",
         )
     ),
-    *(_KERNEL / "graph" / f"{name}.py" for name in ("records", "index", "lane_geometry")),
+    *(_KERNEL / "graph" / f"{name}.py" for name in ("records", "vectors", "index", "lane_geometry")),
     _KERNEL / "catalog.py",
     _KERNEL / "views.py",
 )

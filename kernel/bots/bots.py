@@ -11,8 +11,10 @@ from lanelife.kernel.commands import AddObserver, MoveObservers, SetBody
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.connectivity import strong_components
+from lanelife.kernel.jit import decoded
 from lanelife.kernel.views import OBSERVER_POSE, POSE
 from lanelife.kernel.world import World
+from lanelife.kernel.world.reading import sample_of
 from lanelife.kernel.world.road_network import is_large_vehicle
 
 REPORTS_A_SECOND, BODY_REPORTS_A_SECOND = 5, 10
@@ -69,7 +71,7 @@ class Bots:
         sim = self._world.core.sim
         row = sim.stretches[stretch]
         s = float(row["start"] + (row["end"] - row["start"]) * share)
-        sample = self._world.lane_sample(int(sim.lanes["key"][row["lane"]]), s)
+        sample = sample_of(r.points_of(sim.lanes[row["lane"]], sim.points), s)
         return sample["pos"], round(float(np.arctan2(*sample["direction"])), HEADING_DIGITS), s
 
     def _by_busy_junction(self, stretch: int) -> tuple[tuple[float, float, float], float]:
@@ -149,7 +151,7 @@ def _spread(sim: Sim, starts: Array, count: int, seed: int) -> Array:
     draws = hash_rows(np.full(count * CANDIDATES_PER_BOT, seed), np.arange(count * CANDIDATES_PER_BOT))
     options = starts[np.searchsorted(total, (draws >> np.uint64(11)) * 2.0**-53 * total[-1])]
     lane = lanes[stretches["lane"][options]]
-    middle = points[lane["first_point"] + lane["point_count"] // 2]
+    middle = decoded(points[lane["first_point"] + lane["point_count"] // 2])
     chosen, room = [], np.full(len(options), np.inf)
     for bot in range(count):
         best = bot * CANDIDATES_PER_BOT + int(room[bot * CANDIDATES_PER_BOT :][:CANDIDATES_PER_BOT].argmax())

@@ -11,6 +11,7 @@ from lanelife.kernel.edits.cells import cells_at
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
 from lanelife.kernel.graph.records import rows_of
+from lanelife.kernel.jit import decoded
 
 # The tables in which each lane owns a run of rows, by their names in its `first_...` and `..._count`.
 OWNED = {
@@ -68,10 +69,13 @@ class Excerpt:
         return self._owned[name]
 
     @cached_property
+    def _points(self) -> Array:
+        return decoded(self.owned("point")[1])
+
+    @cached_property
     def cells(self) -> tuple[Array, Array]:
         """The cells that these lanes touch, as pairs of a lane's place in `index` and a cell."""
-        owner, points = self.owned("point")
-        cells = cells_at(points["x"], points["z"])
+        owner, cells = self.owned("point")[0], cells_at(self._points["x"], self._points["z"])
         fresh = run_starts(owner, cells)
         return owner[fresh], cells[fresh]
 
@@ -132,8 +136,7 @@ class Excerpt:
         signal[row] = hash_rows(self._keys_of(lit), place, self.graph.lanes["stretch_count"][lit])
         more = {"next": [self._named["next"]], "conflict": [self._named["conflict"], signal]}
         for name in OWNED:
-            running = np.cumsum(
-                np.append(np.uint64(0), _fingerprint(self.owned(name)[1], *more.get(name, ())))
-            )
+            rows = self._points if name == "point" else self.owned(name)[1]
+            running = np.cumsum(np.append(np.uint64(0), _fingerprint(rows, *more.get(name, ()))))
             total = hash_rows(total, np.diff(running[starts(self.lanes[f"{name}_count"])]))
         return total

@@ -23,6 +23,7 @@ from lanelife.kernel.graph.build import LaneGraph, build_graph
 from lanelife.kernel.graph.connectivity import components
 from lanelife.kernel.graph.grouping import numbered
 from lanelife.kernel.graph.ways.boundary import is_outermost
+from lanelife.kernel.jit import decoded
 
 FOCUS_CELLS = 2  # how far from itself a way, a light or a station changes lanes that it does not touch
 MARGIN_CELLS = 2  # with less, every other edit needs a second build
@@ -77,7 +78,8 @@ def enclosed_ends(graph: LaneGraph, before: EditedNetwork, after: EditedNetwork)
     """The cells of the ends that were at the map's edge, and now have ways beyond them, however far off."""
     lanes = graph.lanes.take(np.flatnonzero(graph.lanes["flags"] & (r.ENTRY | r.EXIT)))
     first, last = lanes["first_point"], lanes["first_point"] + lanes["point_count"] - 1
-    ends = graph.points.take(np.r_[first[lanes["flags"] & r.ENTRY != 0], last[lanes["flags"] & r.EXIT != 0]])
+    rows = np.r_[first[lanes["flags"] & r.ENTRY != 0], last[lanes["flags"] & r.EXIT != 0]]
+    ends = decoded(graph.points.take(rows))
     places = np.column_stack([ends["x"], ends["z"]])
     return cells_at(*places[is_outermost(places, before.outline) & ~is_outermost(places, after.outline)].T)
 

@@ -9,6 +9,7 @@ from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.shaping import shifted
 from lanelife.kernel.graph.records import rows_of
 from lanelife.kernel.graph.vectors import xyz_of
+from lanelife.kernel.jit import decoded
 from lanelife.kernel.views import MARK, STRIP, Drawing, Line, MarkKind
 
 SAME_MARK, SHORTEST_BAY = 4.0, 6.0
@@ -17,9 +18,8 @@ _LANES_AT_ONCE = 1 << 13  # so that no call holds the GIL for long
 
 def lane_lines(graph: LaneGraph, lanes: Array) -> Lines:
     """The centre lines of some rows of a graph's lanes. In place of its way, each point has its flags."""
-    points = graph.points.take(rows_of(lanes, "point")[1])
-    xyz = xyz_of(points)
-    return Lines(xyz, points["flags"], starts(lanes["point_count"]))
+    points = decoded(graph.points.take(rows_of(lanes, "point")[1]))
+    return Lines(xyz_of(points), points["flags"], starts(lanes["point_count"]))
 
 
 def draw_lanes(

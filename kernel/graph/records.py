@@ -1,10 +1,13 @@
 """The lane graph's tables. Distances along a lane are called `s`, in metres from its start."""
 
 from bisect import bisect_left
+from typing import Any
 
 import numpy as np
 
 from lanelife.kernel.arrays import Array, ranges
+from lanelife.kernel.graph.vectors import GRID
+from lanelife.kernel.jit import decoded, fixed_point
 
 ROAD, RAIL, PATH, WATER = range(4)
 WAY_CLASSES = {"road": ROAD, "rail": RAIL, "path": PATH, "water": WATER}
@@ -90,7 +93,8 @@ LANE = np.dtype(
     align=True,
 )
 
-POINT = np.dtype([("x", "f8"), ("z", "f8"), ("s", "f8"), ("y", "f4"), ("flags", "u1")], align=True)
+# Points are most of a graph. NumPy reads them through `decoded`.
+POINT = np.dtype([*(fixed_point(name, GRID) for name in "xzs"), ("flags", "u1"), ("y", "f4")], align=True)
 
 # From `start` to `end`, this lane's traffic would touch the other's between `other_start` and `other_end`.
 CONFLICT = np.dtype(
@@ -140,6 +144,11 @@ def rows_of(lanes: Array, table: str) -> tuple[Array, Array]:
     """For each row that these lanes own in a table: which of them owns it, and where it is."""
     counts = lanes[f"{table}_count"].copy()
     return np.repeat(np.arange(len(lanes)), counts), ranges(lanes[f"first_{table}"], counts)
+
+
+def points_of(lane: Any, points: Array) -> Array:
+    """One lane's points, decoded."""
+    return decoded(points[lane["first_point"] :][: lane["point_count"]])
 
 
 def lane_steps(lanes: Array, following: Array) -> tuple[Array, Array]:

@@ -2,7 +2,20 @@
 
 from lanelife.kernel.jit.cache import fingerprint
 from lanelife.kernel.jit.decorators import Compiler, Row, load
+from lanelife.kernel.jit.fixed_fields import decoded, fixed_point
 from lanelife.kernel.jit.prefetching import prefetch, prefetch_line, touch
 from lanelife.kernel.jit.tables import Table, Tables
 
-__all__ = ["Compiler", "Row", "Table", "Tables", "fingerprint", "load", "prefetch", "prefetch_line", "touch"]
+__all__ = [
+    "Compiler",
+    "Row",
+    "Table",
+    "Tables",
+    "decoded",
+    "fingerprint",
+    "fixed_point",
+    "load",
+    "prefetch",
+    "prefetch_line",
+    "touch",
+]

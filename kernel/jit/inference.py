@@ -9,14 +9,16 @@ from typing import Any
 
 from numba.core import typeinfer, types, typing
 
+from lanelife.kernel.jit.fixed_fields import fixed_field
+
 
 class _Remembering:
     """Stands for Numba's typing context."""
 
     def __init__(self, context: Any) -> None:
         self._context = context
-        for question in ("resolve_getattr", "resolve_setattr", "unify_pairs"):
-            setattr(self, question, cache(getattr(context, question)))
+        self.resolve_getattr, self.resolve_setattr = cache(self._getattr), cache(self._setattr)
+        self.unify_pairs = cache(context.unify_pairs)
         self._resolve_call, self._resolve_setitem = cache(self._call), cache(context.resolve_setitem)
 
     def __getattr__(self, name: str) -> Any:
@@ -29,6 +31,14 @@ class _Remembering:
 
     def resolve_setitem(self, *arguments: Any) -> Any:
         return self._resolve_setitem(*map(_unliteral, arguments))
+
+    def _getattr(self, owner: Any, name: str) -> Any:
+        return types.float64 if fixed_field(owner, name) else self._context.resolve_getattr(owner, name)
+
+    def _setattr(self, owner: Any, name: str, value: Any) -> Any:
+        if fixed_field(owner, name):
+            return typing.signature(types.void, owner, types.float64)
+        return self._context.resolve_setattr(owner, name, value)
 
     def _call(self, function: Any, *arguments: Any) -> Any:
         if is_min_or_max(function, arguments):  # which Numba would compile anew for each mix of types

@@ -12,6 +12,7 @@ from typing import Any
 from numba.core import analysis, callconv, cgutils, errors, ir, lowering, types, typing
 from numba.np.arrayobj import load_item, store_item
 
+from lanelife.kernel.jit.fixed_fields import fixed_field
 from lanelife.kernel.jit.inference import is_min_or_max
 from lanelife.kernel.jit.linking import Fragment, shared_module
 from lanelife.kernel.jit.tables import Rows, TablesType, array_value, part_of
@@ -112,6 +113,8 @@ class Lowering(lowering.Lower):
         )
 
     def _get_field(self, record: Any, value: Any, name: str) -> Any:
+        if fixed := fixed_field(record, name):
+            return fixed.load(self.builder, value)
         field = record.typeof(name)
         if isinstance(field, types.NestedArray):
             data = self._field(record, value, name, field.dtype)
@@ -123,9 +126,12 @@ class Lowering(lowering.Lower):
         record, field = self.fndesc.calltypes[statement].args
         if type(record) is not types.Record or isinstance(field, types.Array):
             return False
-        pointer = self._field(record, self.loadvar(statement.target.name), statement.attr, field)
-        value = self._cast_var(statement.value, field)
-        self.context.pack_value(self.builder, field, value, pointer, None if record.aligned else 1)
+        row, value = self.loadvar(statement.target.name), self._cast_var(statement.value, field)
+        if fixed := fixed_field(record, statement.attr):
+            fixed.store(self.builder, row, value)
+        else:
+            pointer = self._field(record, row, statement.attr, field)
+            self.context.pack_value(self.builder, field, value, pointer, None if record.aligned else 1)
         return True
 
     def _item(self, array: Any, index: Any, signature: Any) -> Any:
@@ -158,9 +164,16 @@ class Lowering(lowering.Lower):
 
     def lower_binop(self, kind: Any, expression: Any, function: Any) -> Any:
         signature = self.fndesc.calltypes[expression]
-        if function is operator.pow or not all(isinstance(each, _SCALARS) for each in signature.args):
+        if not all(isinstance(each, _SCALARS) for each in signature.args):
             return super().lower_binop(kind, expression, function)
         operands = [*map(self._cast_var, (expression.lhs, expression.rhs), signature.args)]
+        if function is operator.pow:  # Numba would compile a loop, even for a square
+            is_square = getattr(self.typeof(expression.rhs.name), "literal_value", None) == 2
+            if not (is_square and isinstance(signature.args[0], types.Float)):
+                return super().lower_binop(kind, expression, function)
+            return self.context.cast(
+                self.builder, self.builder.fmul(operands[0], operands[0]), signature.args[0], kind
+            )
         result = self._operate(function, signature, operands)
         return self.context.cast(self.builder, result, signature.return_type, kind)
 

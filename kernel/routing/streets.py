@@ -21,6 +21,7 @@ from lanelife.kernel.graph.drawing import lane_lines
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.rules.lights import SAME_AXIS_COS
 from lanelife.kernel.graph.vectors import dot, unit, xyz_of
+from lanelife.kernel.jit import decoded
 from lanelife.kernel.routing.routes import abreast
 
 HEADING_DIGITS = 2
@@ -110,7 +111,7 @@ class Streets:
 
     def arriving(self, lanes: Array) -> Array:
         end = self.lanes["first_point"][lanes] + self.lanes["point_count"][lanes]
-        last, before = (self.graph.points.take(end - back) for back in (1, 2))
+        last, before = (decoded(self.graph.points.take(end - back)) for back in (1, 2))
         return unit(xyz_of(last) - xyz_of(before))
 
     @cached_property

@@ -190,8 +190,11 @@ def lane_row(core: Core, key: int) -> Any:
 
 
 def lane_sample(core: Core, key: int, s: float) -> dict[str, Any]:
-    lane = lane_row(core, key)
-    points = core.sim.points[lane["first_point"] :][: lane["point_count"]]
+    return sample_of(r.points_of(lane_row(core, key), core.sim.points), s)
+
+
+def sample_of(points: Array, s: float) -> dict[str, Any]:
+    """The place, direction and grade at a distance along a lane with these points."""
     segment = min(max(int(np.searchsorted(points["s"], s, "right")) - 1, 0), len(points) - 2)
     a, b = points[segment], points[segment + 1]
     slopes = [float((b[axis] - a[axis]) / (b["s"] - a["s"])) for axis in "xyz"]

@@ -89,7 +89,7 @@ def _height_at(core: Core, x: float, z: float) -> float:
     for way_class in (r.ROAD, r.PATH, r.RAIL):
         lane, s, _ = nearest_lane(sim, way_class, r.NONE, x, z, 0.0, 0.0, ON_A_WAY)
         if lane != r.NONE:
-            points = sim.points[sim.lanes["first_point"][lane] :][: sim.lanes["point_count"][lane]]
+            points = r.points_of(sim.lanes[lane], sim.points)
             return round(float(np.interp(s, points["s"], points["y"])), 2)
     return 0.0 if math.isnan(ground := _ground_at(core, x, z)) else ground
 

@@ -21,6 +21,7 @@ from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.documents.network import TransitLine
 from lanelife.kernel.edits.cells import cells_at, widened
 from lanelife.kernel.graph import records as r
+from lanelife.kernel.jit import decoded
 from lanelife.kernel.people.platforms import find_paths
 from lanelife.kernel.people.walls import in_cells, walls_of
 from lanelife.kernel.policy import Policy
@@ -201,9 +202,8 @@ def _types_on(sim: Sim, links: Array, vehicles: dict[str, int]) -> Array:
 def _cells_on(sim: Sim, links: Array, s: Array) -> Array:
     """About which cells some places on lanes are in."""
     first = sim.lanes["first_point"][links]
-    points = sim.points[
-        first + (s / sim.lanes["length"][links] * (sim.lanes["point_count"][links] - 1)).astype(int)
-    ]
+    along = s / sim.lanes["length"][links] * (sim.lanes["point_count"][links] - 1)
+    points = decoded(sim.points[first + along.astype(int)])
     return cells_at(points["x"], points["z"])
 
 

@@ -3,10 +3,11 @@
 import itertools
 import math
 
+import numba
 import numpy as np
 import pytest
 
-from lanelife.kernel.jit import Compiler, Table, Tables
+from lanelife.kernel.jit import Compiler, Table, Tables, decoded, fixed_point
 
 jit = Compiler(__file__)
 
@@ -95,6 +96,26 @@ def test_fields_and_items_are_read_and_written_in_place():
     assert not any(before.tobytes())
     assert (row["is_full"], row["cells"].tolist(), row["weight"]) == (True, [0, 0, 7], 7)
     assert (row["grid"].tolist(), plain.tolist()) == ([[0, 0], [2, 0]], [4, 0, 5])
+
+
+@jit.entry
+def swap_place(rows, place):
+    before, rows[0].place = rows[0].place, place
+    return before
+
+
+def test_a_fixed_point_field_keeps_its_value_and_spares_its_neighbours():
+    rows = np.zeros(1, np.dtype([fixed_point("place", 1024), ("after", "u1", 3)], align=True))
+    rows["after"] = 255
+    for before, now in itertools.pairwise((0.0, 1 / 1024, -1e7 - 3 / 1024, 2.0**29 - 1 / 1024, -(2.0**29))):
+        assert swap_place(rows, now) == before
+        assert decoded(rows[["place/1024"]])["place"] == now and (rows["after"] == 255).all()
+
+
+def test_a_square_is_a_product():
+    compiled = jit.entry(lambda a: (a**2, a**3))
+    for number in (0.1, np.float32(0.1), -3):
+        assert compiled(number) == numba.njit(lambda a: (a**2, a**3))(number)
 
 
 def test_a_mistake_is_reported_with_its_line():

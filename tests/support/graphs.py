@@ -14,7 +14,7 @@ def graph_of(ways, **network):
 
 
 def points_of(graph, lane):
-    return graph.points[lane["first_point"] :][: lane["point_count"]]
+    return r.points_of(lane, graph.points)
 
 
 def plain_lanes(graph):

@@ -9,6 +9,7 @@ from lanelife.kernel.errors import CommandError, InputError
 from lanelife.kernel.graph import limits
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
+from lanelife.kernel.jit import decoded
 from lanelife.kernel.world import World
 from support.worlds import crossroads, do, grid, setup_of, world_of
 
@@ -43,7 +44,7 @@ def test_a_crowded_place_is_thinned_out_and_the_main_road_stays(crowd, way_class
     assert graph.repairs and all(line.startswith("too many ways meet near (") for line in graph.repairs)
     assert len(graph.lanes) < 10_000 and len(graph.conflicts) < 5_000_000
     assert graph.junctions["arms"].max() <= limits.MAX_ARMS
-    assert "primary" in graph.subclasses and graph.points["x"].max() > 5390
+    assert "primary" in graph.subclasses and decoded(graph.points)["x"].max() > 5390
 
 
 @pytest.mark.parametrize("joins", ["geometry", "shared-points"])

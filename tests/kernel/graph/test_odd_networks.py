@@ -7,6 +7,7 @@ from lanelife.kernel.documents.network import Barrier, Network, Restriction, Sig
 from lanelife.kernel.graph.build import build_graph
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.records import lane_steps, rows_of
+from lanelife.kernel.jit import decoded
 
 KINDS = [("road", "primary"), ("road", "residential"), ("path", None), ("rail", "tram"), ("water", None)]
 
@@ -64,7 +65,7 @@ def odd_network(seed):
 def test_the_tables_are_sound(first_seed):
     for seed in range(first_seed, first_seed + 25):
         graph = build_graph(odd_network(seed), DesignVehicles())
-        lanes, points, stretches = graph.lanes, graph.points, graph.stretches
+        lanes, points, stretches = graph.lanes, decoded(graph.points), graph.stretches
         last = lanes["first_point"] + lanes["point_count"] - 1
         assert all(np.isfinite(points[axis]).all() for axis in "xyzs"), seed
         assert (lanes["point_count"] > 1).all() and np.array_equal(points["s"][last], lanes["length"]), seed

@@ -3,6 +3,7 @@ import pytest
 
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.connectivity import components
+from lanelife.kernel.jit import decoded
 from support.graphs import graph_of, points_of
 from support.worlds import road
 
@@ -12,7 +13,9 @@ def walks(graph):
 
 
 def walked(graph):
-    return np.concatenate([graph.points[:0], *(points_of(graph, lane) for lane in graph.lanes[walks(graph)])])
+    return np.concatenate(
+        [decoded(graph.points[:0]), *(points_of(graph, lane) for lane in graph.lanes[walks(graph)])]
+    )
 
 
 @pytest.mark.parametrize("side", ["right", "left"])
