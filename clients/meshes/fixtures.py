@@ -4,7 +4,7 @@ import numpy as np
 
 from lanelife.clients.meshes.agents.parts import WHITE, part
 from lanelife.clients.meshes.primitives import Array, box, faces, joined, sprites
-from lanelife.clients.meshes.scenery.land import plain
+from lanelife.clients.meshes.scenery.terrain import plain
 
 RED, STRIPES, STRIPE, THICKNESS = 0xC8281E, 5, 0.75, 0.06  # m
 RAINDROPS = 5000

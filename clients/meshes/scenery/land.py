@@ -1,6 +1,4 @@
-"""Builds the terrain, its land cover (paving, parks, water and lamplight) and its trees."""
-
-import math
+"""Builds the land's cover (paving, parks, water and lamplight) and its trees."""
 
 import numpy as np
 import shapely
@@ -11,10 +9,8 @@ from lanelife.clients.meshes.primitives import (
     forward,
     joined,
     lathe,
-    quads,
     rgb,
     scattered,
-    unit,
 )
 from lanelife.clients.meshes.scenery import street_lamps
 from lanelife.clients.meshes.scenery.chunk_geometry import (
@@ -24,7 +20,6 @@ from lanelife.clients.meshes.scenery.chunk_geometry import (
     triangulated,
 )
 from lanelife.clients.meshes.scenery.lines import Lines
-from lanelife.clients.meshes.scenery.roads import Layer
 from lanelife.clients.meshes.scenery.roofs import COTTAGE_AREA
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, ShapeKind, StripKind
 
@@ -32,8 +27,6 @@ PAVED, PARKING, GREEN, WATER = 0x800000, 0xFF0000, 0x00FF00, 0x0000FF  # in the 
 FEATHER = 4.0  # m over which cover fades out; its edge is drawn halfway
 FORECOURT_SHARE, FORECOURTS = 0.65, (6.0, 55.0)  # paving around a building: of its side; least and most m
 VERGE = 0.5  # m more paved beside a town's road
-TERRAIN_STEP, UNDER_ROAD = 8.0, 0.1
-HORIZON = 30_000.0
 TREE_SPACING = 11.0
 TREE_BED, STREET_TREE = 12.0, 0.85  # a green of fewer m² holds one tree, of this scale
 CROWN_CLEARANCE = 2.0
@@ -81,43 +74,6 @@ def _feathered(polygons: Array, channel: int) -> Array:
     return joined(
         [faces(triangulated(polygons)[0], channel), rim.ribbon(whole, -FEATHER, FEATHER, channel, no_core, 0)]
     )
-
-
-def plain() -> Array:
-    """Level ground out to the horizon, in rings: one vast triangle would lose its depth's precision."""
-    radii = np.r_[0, np.geomspace(8, HORIZON, 14)]
-    return _sheet(forward(np.linspace(0, math.tau, 17)) * radii[:, None, None])
-
-
-def _sheet(grid: Array) -> Array:
-    return faces(_cells(grid), 0, layer=Layer.GROUND)
-
-
-def _cells(grid: Array) -> Array:
-    return quads(grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:])
-
-
-def terrain(context: ChunkContext) -> Array:
-    """The chunk's hills, cut down wherever they would bury a way."""
-    if not context.hilly:
-        return joined([])
-    # One more node all round gives the border the same normals as the neighbour's.
-    steps = np.arange(-TERRAIN_STEP, CHUNK_SIZE + 1.5 * TERRAIN_STEP, TERRAIN_STEP)
-    x, z = np.meshgrid(steps, steps)
-    nodes = np.stack([x, np.zeros_like(x), z], axis=-1).reshape(-1, 3)
-    heights = context.ground(nodes)
-    for lanes in (geometry.lanes for geometry in context.around.values()):
-        node, segment, height = lanes.under(nodes + context.geometry.corner, TERRAIN_STEP)
-        strip = lanes.strip[segment]
-        cuts = ~strip["tunnel"] & (strip["kind"] != StripKind.WATER)
-        np.minimum.at(heights, node[cuts], height[cuts] - UNDER_ROAD)
-    nodes[:, 1] = heights
-    grid = nodes.reshape(*x.shape, 3)
-    south, east = np.gradient(grid[..., 1], TERRAIN_STEP)
-    normals = unit(np.stack([-east, np.ones_like(east), -south], axis=-1))
-    sheet = _sheet(grid[1:-1, 1:-1])
-    sheet["normal"][:, :3] = _cells(normals[1:-1, 1:-1])[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) * 127
-    return sheet
 
 
 def trees(context: ChunkContext) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from lanelife.clients.meshes.primitives import Array
-from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, structures
+from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, structures, terrain
 from lanelife.clients.meshes.scenery.chunk_geometry import ChunkContext
 
 BUILDERS: dict[str, Callable[[ChunkContext], Array]] = {
@@ -11,7 +11,7 @@ BUILDERS: dict[str, Callable[[ChunkContext], Array]] = {
     "tunnels": roads.tunnels,
     "cutting_masks": structures.cutting_masks,
     "cover": land.cover,
-    "terrain": land.terrain,
+    "terrain": terrain.hills,
     "walls": buildings.walls,
     "roofs": buildings.tops,
     "structures": structures.structures,

@@ -98,7 +98,7 @@ def _walls(context: ChunkContext, which: Array, side: int, clearances: tuple[Arr
 
 
 def _skirts(context: ChunkContext, clearance: Array) -> Array:
-    """Faces from the edge of the paving down into a hillside, whose ground is cut lower than any way."""
+    """Faces from the edge of the paving down into a hillside, whose ground is cut to pass under every way."""
     if not context.hilly:
         return joined([])
     lanes, sides = context.geometry.lanes, []

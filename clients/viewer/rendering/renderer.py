@@ -9,7 +9,7 @@ from pyglet import gl
 
 from lanelife.clients.meshes import fixtures
 from lanelife.clients.meshes.primitives import UP, Array, forward, joined, places
-from lanelife.clients.meshes.scenery import land
+from lanelife.clients.meshes.scenery import terrain
 from lanelife.clients.play.camera import Camera, Frustum, axes
 from lanelife.clients.play.heat import Heat
 from lanelife.clients.shading import tuning
@@ -62,7 +62,11 @@ class Renderer:
         noise.make_mipmaps()
         self._shadow_map, self._cover_map = Texture("shadow_map"), Texture("cover_map")
         self._shadows, self._cover, self._scene, self._resolved = Target(), Target(), Target(), Target()
-        self._sky, self._plain, self._rain = Mesh(fixtures.sky()), Mesh(land.plain()), Mesh(fixtures.rain())
+        self._sky, self._plain, self._rain = (
+            Mesh(fixtures.sky()),
+            Mesh(terrain.plain()),
+            Mesh(fixtures.rain()),
+        )
         self._allocated: tuple[Tier, tuple[int, int]] | None = None
         self._painted = (np.zeros(3), -1, -math.inf)  # the cover's middle, revision and time
         # For each chunk, in this frame: its uniform, its turn, and whether it is near enough for details.

@@ -3,7 +3,15 @@ import pytest
 import shapely
 
 from lanelife.clients.meshes.exporting.standard import standard_chunk
-from lanelife.clients.meshes.scenery import buildings, land, roads, street_furniture, street_lamps, structures
+from lanelife.clients.meshes.scenery import (
+    buildings,
+    land,
+    roads,
+    street_furniture,
+    street_lamps,
+    structures,
+    terrain,
+)
 from lanelife.clients.meshes.scenery.chunk_geometry import ground_heights
 from lanelife.clients.meshes.scenery.parts import BUILDERS
 from lanelife.clients.protocol.chunks import LOOK, MARK, STATION, ShapeKind, StripKind
@@ -211,19 +219,53 @@ def test_trees_keep_off_paths():
     assert abs(roots[:, 2] - 100).min() > 4
 
 
-def test_a_hill_never_buries_a_road():
-    hill = {"ground": np.full(4, 10, "f4"), "ground_columns": 2, "ground_spacing": 256.0}
-    ground = land.terrain(context_of(chunk([strip([(0, 7, 101), (256, 7, 101)])], **hill)))["position"]
-    assert ground[abs(ground[:, 2] - 101) < 8, 1].max() < 7
-    assert ground[:, 1].max() == 10
+def ground_under(context, x, z):
+    """The height of a chunk's drawn ground at some places."""
+    corners = triangles(terrain.hills(context))
+    spot, face = shapely.STRtree(shapely.polygons(corners[..., ::2])).query(
+        shapely.points(x, z), "intersects"
+    )
+    a, b, c = corners[face[np.unique(spot, return_index=True)[1]]].transpose(1, 0, 2)
+    east, up, south = np.cross(b - a, c - a).T
+    return a[:, 1] - (east * (x - a[:, 0]) + south * (z - a[:, 2])) / up
+
+
+def slope(west, east):
+    return {"ground": np.array([west, east] * 2, "f4"), "ground_columns": 2, "ground_spacing": 256.0}
+
+
+@pytest.mark.parametrize("drift", [0, 37, 140])
+def test_a_hill_never_buries_a_road(drift):
+    context = context_of(chunk([strip([(0, 7, 101), (256, 7, 101 + drift)])], **slope(10, 10)))
+    x = np.linspace(5, 250, 300)
+    assert all(ground_under(context, x, 101 + x * drift / 256 + aside).max() < 7 for aside in (-1.6, 0, 1.6))
+    assert ground_under(context, x, x * 0 + 80) == pytest.approx(10)
+
+
+def test_the_ground_stays_close_under_a_steep_street():
+    x = np.linspace(0, 256, 65)
+    context = context_of(chunk([strip(np.c_[x, x * 0.15, x * 0 + 101])], **slope(0, 256 * 0.15)))
+    assert (x * 0.15 - ground_under(context, x, x * 0 + 103))[2:-2] == pytest.approx(0.1, abs=0.05)
+
+
+def test_a_cut_near_a_border_leaves_no_gap_between_two_chunks():
+    west, east = (
+        chunk([strip([(250, 7, 0), (262, 4, 200)])], **slope(10, 10)),
+        chunk(key=(1, 0), **slope(10, 10)),
+    )
+    z = np.arange(0, 256, 8.0)
+    ours, theirs = (
+        ground_under(context_of(west, east), z * 0 + 256, z),
+        ground_under(context_of(east, west), z * 0, z),
+    )
+    assert ours == pytest.approx(theirs) and ours.min() < 6
 
 
 @pytest.mark.parametrize(("kind", "edge"), [(StripKind.PATH, 1.0), (StripKind.ROAD, 1.3)])
 @pytest.mark.parametrize("height", [0.2, 1.0, 4.0])
 def test_a_way_on_a_hill_stands_on_its_own_edge_and_has_a_parapet_only_over_a_drop(kind, edge, height):
-    hill = {"ground": np.zeros(4, "f4"), "ground_columns": 2, "ground_spacing": 256.0}
     way = strip([(0, height, 50), (100, height, 50)], kind=kind, width=2)
-    built = structures.structures(context_of(chunk([way], **hill)))
+    built = structures.structures(context_of(chunk([way], **slope(0, 0))))
     aside, has_parapet = abs(built["position"][:, 2] - 50), height > structures.GUARDED
     assert (aside.min(), aside.max()) == pytest.approx((edge, edge + structures.WALL * has_parapet), abs=1e-4)
     assert built["position"][:, 1].max() == pytest.approx(height + structures.PARAPET * has_parapet)
