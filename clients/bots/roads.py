@@ -53,11 +53,6 @@ class Roads:
         found = self._strip_from(pos, chooser)
         return _legs(pos, *found) if found else []
 
-    def points_from(self, pos: Position, chooser: random.Random) -> NDArray[np.float64] | None:
-        """The points of a strip that starts at `pos`, or else nearest to it."""
-        found = self._strip_from(pos, chooser)
-        return _points(*found) if found else None
-
     def _strip_from(self, pos: Position, chooser: random.Random) -> tuple[Chunk, np.void] | None:
         options = []
         for chunk, indices, starts in self._starts.get(_square(pos), {}).values():

@@ -31,11 +31,8 @@ MOST_IN_FLIGHT = 200
 REPORT_SECONDS = 0.05
 MAX_UNREAD_EVENTS = 1000
 SILENCE_SECONDS = 3.0  # after this long with no message, connect afresh
-# Arithmetic on flag enums costs more than a send.
-_HAS_CAMERA, _HAS_BODY, _HAS_CLOCK = map(int, records.Has)
-_REPORT, _NOW = int(records.Kind.REPORT), int(zmq.NOBLOCK)
 _NEW_BODY = ("observer.body", "observer.take", "observer.release", "player.teleport")
-_NO_CAMERA, _NO_BODY = (0.0,) * len(records.CAMERA_FIELDS), (0.0,) * len(records.BODY_FIELDS)
+_NOW = int(zmq.NOBLOCK)  # arithmetic on flag enums costs more than a send
 
 
 class Link(Enum):
@@ -226,7 +223,7 @@ class Client:
 
     def _greet(self, *, plain: bool = False) -> None:
         self._is_plain = plain
-        x, y, z, heading = self._camera or _NO_CAMERA
+        x, y, z, heading = self._camera or (0.0, 0.0, 0.0, 0.0)
         hello = messages.Hello(
             messages.VERSION,
             self._session,
@@ -330,12 +327,8 @@ class Client:
             pending.sent = self._send_if_connected(pending.message)
 
     def _report(self) -> None:
-        has = _HAS_CAMERA * bool(self._camera) + _HAS_BODY * bool(self._body)
-        camera, body = self._camera or _NO_CAMERA, self._body or _NO_BODY
-        clock, posed, self._body_time = 0, self._body_time, None
-        if self._body and posed is not None and not self._is_plain:
-            has, clock = has + _HAS_CLOCK, round(posed / records.CLOCK_UNIT) % records.CLOCK_WRAP
-        self._send(records.REPORT_STRUCT.pack(_REPORT, has, clock, self.replica.sequence, *camera, *body))
+        posed, self._body_time = None if self._is_plain else self._body_time, None
+        self._send(records.pack_report(self.replica.sequence, self._camera, self._body, posed))
 
     def _send_if_connected(self, data: bytes) -> bool:
         if self.link is Link.CONNECTED:

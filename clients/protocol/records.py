@@ -149,6 +149,19 @@ REPORT = np.dtype(
     + [(name, "<f8") for name in CAMERA_FIELDS + BODY_FIELDS]
 )
 REPORT_STRUCT = struct.Struct("<BBHI9d")
+# Arithmetic on flag enums costs more than a send.
+_REPORT, (_HAS_CAMERA, _HAS_BODY, _HAS_CLOCK) = int(Kind.REPORT), map(int, Has)
+_NO_CAMERA, _NO_BODY = (0.0,) * len(CAMERA_FIELDS), (0.0,) * len(BODY_FIELDS)
+
+
+def pack_report(
+    acknowledged: int, camera: tuple[float, ...] | None, body: tuple[float, ...] | None, posed: float | None
+) -> bytes:
+    """A report. `posed` is when the body had its pose, in seconds, if that is to be told."""
+    has, clock = _HAS_CAMERA * bool(camera) + _HAS_BODY * bool(body), 0
+    if body and posed is not None:
+        has, clock = has + _HAS_CLOCK, round(posed / CLOCK_UNIT) % CLOCK_WRAP
+    return REPORT_STRUCT.pack(_REPORT, has, clock, acknowledged, *(camera or _NO_CAMERA), *(body or _NO_BODY))
 
 
 class Header(NamedTuple):

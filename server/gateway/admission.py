@@ -33,7 +33,7 @@ class Admission:
 
     def greet(self, client: Client, hello: Hello) -> None:
         """Checks a hello and passes it on. It raises InputError for one that is refused for good."""
-        client.allowance -= HELLO_COST
+        self._clients.accounts.allowances[client.account] -= HELLO_COST
         if len(hello.session) < SESSION_BYTES:
             raise InputError(f"a session is at least {SESSION_BYTES} random bytes")
         if hello.secret is not None and len(hello.secret) < SECRET_BYTES:
@@ -76,7 +76,8 @@ class Admission:
             self._next_telling = now + QUEUE_SECONDS
             for client in self._clients:
                 if client.row is None and now - client.told > QUEUE_SECONDS / 2:
-                    client.heard = client.told = now  # it may have nothing to report yet
+                    # It may have nothing to report yet.
+                    self._clients.accounts.heard[client.account] = client.told = now
                     self._clients.send(client, Event("queued", tick, {"place": client.place}))
 
     def _check_bans(self, token: Token | None, name: str, address: str) -> None:

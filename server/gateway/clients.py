@@ -18,15 +18,16 @@ from lanelife.clients.protocol.messages import (
     Role,
     View,
 )
+from lanelife.server.gateway.accounts import Accounts
 from lanelife.server.hosting.config import Limits
 from lanelife.server.link.messages import Join
 from lanelife.server.monitoring.logs import log
 from lanelife.server.transports.base import Connection
+from lanelife.server.transports.fast_path import MOST_REPORTS
 
-BURST_SECONDS = 5  # of the message rate
 ADMIN_WEIGHT = 50
 REJOIN_SECONDS = 1.0
-LEAST_TURN, TURN_SECONDS = 16, 0.05  # messages in one poll, and of the message rate
+TURN_SECONDS = 0.05  # of the message rate, that one poll takes
 
 
 @define(eq=False)
@@ -34,8 +35,7 @@ class Client:
     """One connection. It has a `join` from its hello on, and a `row` while its stream is open."""
 
     connection: Connection
-    heard: float
-    allowance: float  # messages that it may still send
+    account: int = 0
     told: float = -math.inf  # when it said hello, or was last told to or told its place
     weight: int = 1  # multiplies its message rate
     join: Join | None = None
@@ -63,6 +63,7 @@ class Clients:
         self.on_leave: Callable[[Client], None] = lambda client: None
         self.by_connection: dict[Connection, Client] = {}
         self.by_number: dict[int, Client] = {}
+        self.accounts, self._by_account = Accounts(), dict[int, Client]()
         self.bytes_in = self.bytes_out = 0
         self._deadlines: dict[Client, float] = {}  # of those that have not joined, oldest first
         self._tidied: float | None = None
@@ -76,8 +77,8 @@ class Clients:
         return len(self._deadlines)
 
     def add(self, connection: Connection, now: float) -> None:
-        client = Client(connection, now, self._limits.messages_per_second * BURST_SECONDS)
-        self.by_connection[connection] = client
+        client = Client(connection, self.accounts.open(self._limits.messages_per_second, now))
+        self.by_connection[connection] = self._by_account[client.account] = client
         self._weigh(client, "spectator")
         self.await_hello(client, now)
 
@@ -89,7 +90,8 @@ class Clients:
     def enter(self, client: Client, join: Join) -> None:
         self._deadlines.pop(client, None)
         self.by_number[join.client] = client
-        client.join, client.role, client.name, client.told = join, join.role, join.name, client.heard
+        client.join, client.role, client.name = join, join.role, join.name
+        client.told = self.accounts.heard[client.account]
         self._weigh(client, join.role)
 
     def await_hello(self, client: Client, now: float) -> None:
@@ -112,7 +114,8 @@ class Clients:
     def drop(self, client: Client) -> None:
         self.leave(client)
         self._deadlines.pop(client, None)
-        self.by_connection.pop(client.connection, None)
+        if self.by_connection.pop(client.connection, None):
+            self.accounts.close(self._by_account.pop(client.account).account)
         client.connection.close()
 
     def send(self, client: Client, message: Any) -> None:
@@ -140,15 +143,17 @@ class Clients:
 
     def tidy(self, now: float) -> None:
         """Renews allowances, and cuts the connections that are silent or were never admitted."""
-        rate, elapsed, self._tidied = self._limits.messages_per_second, now - (self._tidied or now), now
-        for client in list(self.by_connection.values()):
-            own_rate = rate * client.weight
-            client.allowance = min(client.allowance + own_rate * elapsed, own_rate * BURST_SECONDS)
-            if now - client.heard > self._limits.silence_seconds or self._deadlines.get(client, now) < now:
-                self.drop(client)
+        self.accounts.renew(now - (self._tidied or now))
+        self._tidied = now
+        silent = map(
+            self._by_account.__getitem__, self.accounts.silent_since(now - self._limits.silence_seconds)
+        )
+        for client in [*silent, *(each for each, deadline in self._deadlines.items() if deadline < now)]:
+            self.drop(client)
 
     def _weigh(self, client: Client, role: Role) -> None:
         limits, weight = self._limits, ADMIN_WEIGHT if role == "admin" else 1
-        client.allowance, client.weight = client.allowance * weight / client.weight, weight
+        self.accounts.set_rate(client.account, limits.messages_per_second * weight)
+        client.weight = weight
         client.connection.message_bytes = MAX_MESSAGE_BYTES if role == "admin" else limits.message_bytes
-        client.connection.turn = max(LEAST_TURN, int(limits.messages_per_second * weight * TURN_SECONDS))
+        client.connection.turn = max(MOST_REPORTS, int(limits.messages_per_second * weight * TURN_SECONDS))

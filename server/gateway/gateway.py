@@ -52,6 +52,7 @@ class Gateway:
         self._transports, self._phases = list(transports), Phases("receive", "snapshots", "map")
         self._upstream, self._clients = upstream, clients = Upstream(), Clients(limits, Counter())
         self._streams = streams = Streams(clients, limits)
+        streams.fast_path.warm_up()
         self._maps, self._reports = maps, reports = Maps(streams), ReportBatch(clients, streams, upstream)
         self._admission = admission = Admission(clients, upstream, access.keyring, guests)
         self.content = Content(maps, admission)

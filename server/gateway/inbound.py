@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import numpy as np
 import trio
+from numpy.typing import NDArray
 
 from lanelife.clients.protocol import codec, messages
 from lanelife.clients.protocol.records import REPORT, Kind, ProtocolError
@@ -39,7 +41,7 @@ class Inbound:
         messages_per_second: int,
     ) -> None:
         self._clients, self._admission, self._streams, self._maps = clients, admission, streams, maps
-        self._reports, self._requests, self._upstream = reports.arrived, requests, upstream
+        self._reports, self._requests, self._upstream = reports, requests, upstream
         self._rate, self.now = messages_per_second, trio.current_time()
 
     def opened(self, connection: Connection) -> None:
@@ -53,7 +55,7 @@ class Inbound:
         if (client := self._count(connection, len(data))) is None:
             return
         if len(data) == _REPORT_BYTES and data[0] == _REPORT and client.row is not None:
-            self._reports[client.row] = data
+            self._reports.arrived[client.row] = data
             return
         try:
             self._dispatch(client, _decode(data))
@@ -65,6 +67,12 @@ class Inbound:
             log_fault("message failed", address=connection.address)
             self._clients.refuse(client, "fault", OWN_FAULT)
 
+    def reported(self, rows: NDArray[np.intp], counts: NDArray[np.intp], newest: NDArray[np.uint8]) -> None:
+        self._clients.bytes_in += int(counts.sum()) * _REPORT_BYTES
+        for row in rows[self._charge(self._streams.accounts[rows], counts)].tolist():
+            self._throw_out(self._streams.by_row[row])
+        self._reports.take(rows, newest)
+
     def skipped(self, connection: Connection, size: int, reason: str) -> None:
         if client := self._count(connection, size):
             self._clients.refuse(client, "malformed", reason)
@@ -73,15 +81,23 @@ class Inbound:
         """Counts a message against its client, who is thrown out for too many."""
         client = self._clients.by_connection[connection]
         self._clients.bytes_in += size
-        client.heard = self.now
-        client.allowance -= 1 + size // BYTES_PER_MESSAGE
-        if client.allowance >= 0:
+        if not self._charge(client.account, 1 + size // BYTES_PER_MESSAGE):
             return client
+        self._throw_out(client)
+        return None
+
+    def _charge(self, numbers: Any, messages: Any) -> Any:
+        """Charges one account or several, and returns which are overdrawn."""
+        accounts = self._clients.accounts
+        accounts.heard[numbers] = self.now
+        accounts.allowances[numbers] = left = accounts.allowances[numbers] - messages
+        return left < 0
+
+    def _throw_out(self, client: Client) -> None:
         reason = f"too many messages: the limit is {self._rate * client.weight} a second"
         if client.join is not None:
             self._upstream.send(End(client.join.key, reason))
         self._clients.refuse(client, "flood", reason, final=True)
-        return None
 
     def _dispatch(self, client: Client, message: Any) -> None:
         match message:
@@ -90,7 +106,7 @@ class Inbound:
                 if client.join and client.join.key == key:
                     self._clients.drop(client)
                 else:  # it needs no token, and yet it reaches the world
-                    client.allowance -= HELLO_COST
+                    self._clients.accounts.allowances[client.account] -= HELLO_COST
             case messages.Hello():
                 self._admission.greet(client, message)
             case _ if client.join is None:

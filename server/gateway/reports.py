@@ -6,25 +6,33 @@ Each acknowledges snapshots and moves a viewpoint, and a player's goes on to the
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lanelife.clients.protocol.records import REPORT, Has
+from lanelife.clients.protocol import records
+from lanelife.kernel.documents import values
 from lanelife.kernel.documents.values import MAX_COORDINATE
+from lanelife.kernel.jit import Compiler, Table, Tables
 from lanelife.server.gateway.clients import Clients
 from lanelife.server.gateway.streams import Streams
 from lanelife.server.gateway.upstream import Upstream
-from lanelife.server.link.messages import POSE_FIELDS, Reports
+from lanelife.server.link import messages
+from lanelife.server.link.messages import PLAYER_REPORT, POSE_FIELDS, Reports
 
-_X, _Z = map(POSE_FIELDS.index, "xz")
-_REPORT = np.dtype(
-    [
-        ("kind", "u1"),
-        ("has", "u1"),
-        ("clock", "<u2"),
-        ("acknowledged", "<u4"),
-        ("pose", "<f8", len(POSE_FIELDS)),
-    ]
-)
-assert _REPORT.itemsize == REPORT.itemsize
+compiler = Compiler(__file__, *(str(module.__file__) for module in (records, values, messages)))
+
+_X, _Y, _Z = map(POSE_FIELDS.index, "xyz")
+_CAMERA = int(records.Has.CAMERA)
+_REPORT = np.dtype([*records.REPORT.descr[: -len(POSE_FIELDS)], ("pose", "<f8", len(POSE_FIELDS))])
+assert _REPORT.itemsize == records.REPORT.itemsize
+
+
+class _Tables(Tables):
+    # By row.
+    players = Table("i8")  # 0 for a spectator
+    heights = Table("f8")  # of the cameras
+    # What comes of one batch.
+    passed_on = Table(PLAYER_REPORT)
+    refused = Table("i8")  # rows
 
 
 class ReportBatch:
@@ -32,32 +40,55 @@ class ReportBatch:
 
     def __init__(self, clients: Clients, streams: Streams, upstream: Upstream) -> None:
         self._clients, self._streams, self._upstream = clients, streams, upstream
-        self.arrived: dict[int, bytes] = {}  # the newest, by row
-        self._players = np.zeros(len(streams.viewpoints), np.int64)  # 0 for a spectator
-        self.heights = np.zeros(len(streams.viewpoints))  # of the cameras
+        self.arrived: dict[int, bytes] = {}  # the newest of those that came one by one, by row
+        self._tables = _Tables()
+        self._tables.grow(self._tables.arrays(), len(streams.viewpoints))
+        self.heights: NDArray[np.float64] = self._tables.heights
+        self.take(np.zeros(0, np.intp), np.zeros(0, np.uint8))  # which loads the compiled code
 
     def open(self, row: int, player: int | None, height: float) -> None:
-        self._players[row], self.heights[row] = player or 0, height
+        self._tables.players[row], self.heights[row] = player or 0, height
 
     def apply(self) -> None:
-        if not self.arrived:
-            return
-        rows = np.fromiter(self.arrived, np.intp, len(self.arrived))
-        reports = np.frombuffer(b"".join(self.arrived.values()), _REPORT)
-        self.arrived.clear()
-        viewpoints, has, poses = self._streams.viewpoints, reports["has"], reports["pose"]
-        acknowledged = np.minimum(reports["acknowledged"], viewpoints["sequence"][rows])
-        viewpoints["acknowledged"][rows] = np.maximum(viewpoints["acknowledged"][rows], acknowledged)
-        if not np.abs(poses).max() <= MAX_COORDINATE:  # true for NaN too
-            sane = (np.abs(poses) <= MAX_COORDINATE).all(axis=1)
-            for row in rows[~sane].tolist():
-                reason = f"a report's numbers are finite, and at most {MAX_COORDINATE:,.0f}"
-                self._clients.refuse(self._streams.by_row[row], "malformed", reason)
-            rows, reports, has, poses = rows[sane], reports[sane], has[sane], poses[sane]
-        looking = ((has & Has.CAMERA.value) != 0) & (viewpoints["sight"][rows] == math.inf)
-        moved, cameras = rows[looking], poses[looking]
-        viewpoints["x"][moved], viewpoints["z"][moved] = cameras[:, _X], cameras[:, _Z]
-        self.heights[moved] = cameras[:, _X + 1]
-        if (playing := self._players[rows] != 0).any():
-            players, clocks = self._players[rows[playing]], reports["clock"][playing]
-            self._upstream.send(Reports(players, has[playing], clocks, poses[playing]))
+        if self.arrived:
+            rows, joined = np.array(list(self.arrived), np.intp), bytearray().join(self.arrived.values())
+            self.arrived.clear()
+            self.take(rows, np.frombuffer(joined, np.uint8))
+
+    def take(self, rows: NDArray[np.intp], reports: NDArray[np.uint8]) -> None:
+        """Applies one report for each of some rows."""
+        tables = self._tables
+        passed_on, refused = _apply(tables, self._streams.viewpoints, rows, reports.view(_REPORT))
+        for row in tables.refused[:refused].tolist():
+            reason = f"a report's numbers are finite, and at most {MAX_COORDINATE:,.0f}"
+            self._clients.refuse(self._streams.by_row[row], "malformed", reason)
+        if passed_on:
+            self._upstream.send(
+                Reports(tables.passed_on[:passed_on].view(np.uint8).copy().view(PLAYER_REPORT))
+            )
+
+
+@compiler.entry
+def _apply(
+    tables: _Tables, viewpoints: NDArray[np.void], rows: NDArray[np.intp], reports: NDArray[np.void]
+) -> tuple[int, int]:
+    """Returns how many reports go on to the world, and how many are refused."""
+    passed_on = refused = 0
+    for index in range(len(rows)):
+        row, report, is_sane = rows[index], reports[index], True
+        viewpoint, copy = viewpoints[row], tables.passed_on[passed_on]
+        if not viewpoint.active:
+            continue
+        viewpoint.acknowledged = max(viewpoint.acknowledged, min(report.acknowledged, viewpoint.sequence))
+        for field in range(len(report.pose)):
+            copy.pose[field] = report.pose[field]
+            is_sane &= abs(report.pose[field]) <= MAX_COORDINATE  # false for NaN too
+        if not is_sane:
+            tables.refused[refused] = row
+            refused += 1
+            continue
+        if report.has & _CAMERA and viewpoint.sight == math.inf:
+            viewpoint.x, tables.heights[row], viewpoint.z = report.pose[_X], report.pose[_Y], report.pose[_Z]
+        copy.player, copy.has, copy.clock = tables.players[row], report.has, report.clock
+        passed_on += copy.player != 0
+    return passed_on, refused

@@ -17,10 +17,12 @@ from lanelife.server.hosting.config import RESERVED_SEATS, Limits
 from lanelife.server.link.frames import Description, Eyes, Frame, LocalEvent
 from lanelife.server.streaming.huds import Huds
 from lanelife.server.streaming.snapshots import Snapshots
+from lanelife.server.transports.fast_path import FastPath
 
 BURST_SECONDS = 0.25  # of a client's bytes
 HUD_SHARE = 0.75  # of a burst; the rest is kept for snapshots and replies
 MARKED_EVERY = 5  # snapshots
+FAST_BYTES = 1 << 16  # in a message that takes the fast path
 
 
 class Streams:
@@ -33,6 +35,8 @@ class Streams:
         self._snapshots.warm_up()
         self.viewpoints = self._snapshots.viewpoints
         self.by_row: dict[int, Client] = {}
+        self.accounts = np.zeros(rows, np.intp)  # by row
+        self.fast_path = FastPath(rows, FAST_BYTES)
         self.audited: set[int] = set()  # rows that are sent the truth beside each snapshot
         self.burst = int(limits.bytes_per_second * BURST_SECONDS)
         self.snapshots_sent = self.tick = 0
@@ -41,6 +45,7 @@ class Streams:
         self._welcome: Welcome | None = None
         self._catalog = b""
         self._roster: dict[int, str] = {}
+        self._whole_roster: bytes | None = None  # encoded, until it changes
         self._joined: list[tuple[int, str]] = []  # since the clients were last told
         self._left: list[int] = []
         self._huds, self._rounds = Huds(), 0
@@ -55,7 +60,7 @@ class Streams:
     def forget_world(self) -> None:
         """Makes ready for a whole frame, once every stream is closed."""
         self._snapshots.clear()
-        self._roster, self._joined, self._left = {}, [], []
+        self._roster, self._whole_roster, self._joined, self._left = {}, None, [], []
         self._huds.clear()
         self._standing = {}
 
@@ -67,6 +72,8 @@ class Streams:
             self._snapshots.apply(frame.tracks, frame.tick)
         if frame.joined and self._left:  # in a replay, one who has left can be back after a seek
             self._left = [player for player in self._left if player not in dict(frame.joined)]
+        if frame.joined or frame.left:
+            self._whole_roster = None
         self._joined += frame.joined or ()
         self._left += frame.left or ()
         self._roster.update(frame.joined or ())
@@ -92,7 +99,8 @@ class Streams:
         assert self._welcome is not None
         x, _, z = client.start or self._welcome.start
         client.row = row = heapq.heappop(self._free_rows)
-        self.by_row[row] = client
+        self.by_row[row], self.accounts[row] = client, client.account
+        client.connection.use_fast_path(self.fast_path, row)
         if client.player is not None:
             self._by_player[client.player] = client
         self._snapshots.open(row, x, z, tolerant=client.is_tolerant)
@@ -112,13 +120,15 @@ class Streams:
             evolve(self._welcome, tick=self.tick, message_bytes=client.connection.message_bytes, **own),
         )
         self.send_bytes(client, self._catalog)
-        self.send(client, Roster(tuple(self._roster.items())))
+        self._whole_roster = self._whole_roster or codec.encode(Roster(tuple(self._roster.items())))
+        self.send_bytes(client, self._whole_roster)
         for event in self._standing.values():
             self.send_bytes(client, event)
         return row
 
     def close(self, client: Client) -> None:
         if (row := client.row) is not None:
+            client.connection.leave_fast_path()
             self._snapshots.close(row)
             self._huds.close(row)
             self.audited.discard(row)
@@ -158,16 +168,15 @@ class Streams:
 
     def send_snapshots(self, frame: Frame) -> None:
         """Sends each client a snapshot as of the last frame that was followed, which is this one."""
-        clients, count, size = self.by_row, 0, 0
         if self._eyes:
             self._snapshots.follow_bodies()
-        for row, data in self._snapshots.write(frame.pace, frame.far_every):
-            clients[row].connection.send(data)
-            count, size = count + 1, size + len(data)
-            if row in self.audited and frame.truth is not None:
+        for rows, data, bounds in self._snapshots.write_batches(frame.pace, frame.far_every):
+            self._send_each(rows, data, bounds[:-1], bounds[1:])
+            self.snapshots_sent += len(rows)
+            self._clients.bytes_out += int(bounds[-1])
+        for row in self.audited:
+            if frame.truth is not None and self._snapshots.was_written(row):
                 self._send_truth(row, frame.truth, frame.tick_ended)
-        self.snapshots_sent += count
-        self._clients.bytes_out += size
         self._send_huds()
 
     def _send_huds(self) -> None:
@@ -202,8 +211,22 @@ class Streams:
     def _broadcast(self, data: bytes) -> None:
         self.viewpoints["credit"] -= len(data)
         self._clients.bytes_out += len(data) * len(self.by_row)
-        for client in self.by_row.values():
-            client.connection.send(data)
+        rows = np.flatnonzero(self.viewpoints["active"])
+        starts = np.zeros(len(rows), np.intp)
+        self._send_each(rows, np.frombuffer(bytearray(data), np.uint8), starts, starts + len(data))
+
+    def _send_each(
+        self,
+        rows: NDArray[np.intp],
+        data: NDArray[np.uint8],
+        starts: NDArray[np.intp],
+        ends: NDArray[np.intp],
+    ) -> None:
+        """Sends each row the message between two offsets."""
+        if slow := self.fast_path.send(rows, data, starts, ends):
+            view = data.data
+            for row, start, end in np.column_stack([rows, starts, ends])[slow].tolist():
+                self.by_row[row].connection.send(view[start:end].tobytes())
 
     def _describe(self, description: Description) -> None:
         self._welcome = welcome = codec.decode(description.welcome, codec.FROM_SERVER)

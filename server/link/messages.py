@@ -13,6 +13,7 @@ from lanelife.clients.protocol.messages import Position, Role
 from lanelife.clients.protocol.records import BODY_FIELDS, CAMERA_FIELDS
 
 POSE_FIELDS = CAMERA_FIELDS + BODY_FIELDS
+PLAYER_REPORT = np.dtype([("player", "i8"), ("has", "i4"), ("clock", "i4"), ("pose", "f8", len(POSE_FIELDS))])
 
 # From a gateway.
 
@@ -74,10 +75,7 @@ class Request:
 class Reports:
     """Players' newest reports, whose numbers are all finite and in range."""
 
-    players: NDArray[np.int64]
-    has: NDArray[np.uint8]
-    clocks: NDArray[np.uint16]
-    poses: NDArray[np.float64]  # rows of POSE_FIELDS
+    rows: NDArray[np.void]  # of PLAYER_REPORT
 
 
 @frozen(eq=False)

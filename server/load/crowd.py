@@ -2,12 +2,16 @@
 
 import math
 import time
+from collections.abc import Sequence
+from typing import cast
 
 from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.clients.library.clock import monotonic
 from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.spawn import ServerProcess
-from lanelife.server.load.players import Player, Shared, Spectator
+from lanelife.server.load.exchanging import Exchange
+from lanelife.server.load.players import SPECTATOR_TURNS, Member, Player, Shared, Spectator
+from lanelife.server.load.streams import ZmtpClient
 from lanelife.server.world_process.pacing import TickClock
 
 AUDITORS = 4
@@ -15,27 +19,30 @@ GROUPS = 5  # within a report's period
 
 
 class Crowd:
-    """Player n starts at `spots[n]`. The spectators are dealt out among the players."""
+    """Player n starts at `spots[n]`."""
 
     def __init__(self, server: ServerProcess, spots: list[list[float]], shared: Shared) -> None:
         self.shared, self._server, self._spots = shared, server, spots
         self.watched = server  # which new spectators join; it may be set to a relay
         self.players: list[Player] = []
         self.spectators: list[Spectator] = []
+        self._driving = Exchange(shared.players, shared.courses, 1, has_bodies=True)
+        self._watching = Exchange(shared.spectators, shared.courses, SPECTATOR_TURNS, has_bodies=False)
         self._clock = TickClock(round(GROUPS / REPORT_SECONDS), time.monotonic())
         self._replaced = 0
+        self._warm_up()
 
     def grow_to(self, players: int, spectators: int = 0) -> None:
         self.players += map(self._new_player, range(len(self.players), players))
         self.spectators += (
-            Spectator(self.watched.guest_invite, self._followed(number).course.pose[0], self.shared)
+            Spectator(self.watched.guest_invite, number, len(self.players), self.shared)
             for number in range(len(self.spectators), spectators)
         )
 
     @property
     def waiting(self) -> int:
         """How many are not yet driving, or watching."""
-        watching = sum(each.client.snapshots > 0 for each in self.spectators)
+        watching = sum(each.client.replica.sequence > 0 for each in self.spectators)
         return sum(not each.is_ready for each in self.players) + len(self.spectators) - watching
 
     def run(self, seconds: float, churn: float = 0.0) -> None:
@@ -44,9 +51,9 @@ class Crowd:
             raise InputError(f"the server stopped (exit status {self._server.process.returncode})")
         began, clock, replaced = time.monotonic(), self._clock, self._replaced
         while (now := time.monotonic()) < began + seconds:
-            Player.take_turns(self.players[clock.number % GROUPS :: GROUPS], monotonic())
-            for number in range(clock.number % GROUPS, len(self.spectators), GROUPS):
-                self.spectators[number].update(self._followed(number))
+            self.shared.courses.advance(group := clock.number % GROUPS, GROUPS)
+            self._take_turns(self._driving, self.players, group)
+            self._take_turns(self._watching, self.spectators, group)
             if self._replaced - replaced < (now - began) * churn:
                 self._replace_one()
             clock.advance(time.monotonic())
@@ -56,8 +63,19 @@ class Crowd:
         for client in [each.client for each in self.players] + [each.client for each in self.spectators]:
             client.close()
 
-    def _followed(self, spectator: int) -> Player:
-        return self.players[spectator % len(self.players)]
+    def _warm_up(self) -> None:
+        """Compiles, or loads compiled code, before anything is timed."""
+        self.shared.courses.warm_up()
+        self.shared.players.warm_up()
+        self._driving.warm_up()
+
+    def _take_turns(self, exchange: Exchange, members: Sequence[Member], group: int) -> None:
+        if numbers := range(group, len(members), GROUPS):
+            left = exchange.read(numbers, now := monotonic())
+            for number, unsent in exchange.report(numbers, len(self.players), now):
+                cast(ZmtpClient, members[number].client).finish_sending(unsent)
+            for number, unread in left:
+                members[number].take_turn(unread, len(self.players), now)
 
     def _replace_one(self) -> None:
         number = self._replaced % len(self.players)

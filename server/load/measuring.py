@@ -16,7 +16,8 @@ from lanelife.kernel.errors import InputError
 from lanelife.server.hosting.spawn import ServerProcess
 from lanelife.server.load.cores import CoreMeter
 from lanelife.server.load.crowd import GROUPS, Crowd
-from lanelife.server.load.skimming import Audit, Tally
+from lanelife.server.load.replicas import Audit
+from lanelife.server.load.skimming import Tally
 from lanelife.server.monitoring.metrics import MS
 
 SETTLE_SECONDS, MOST_SETTLE_SECONDS = 3.0, 60.0
@@ -61,13 +62,13 @@ class Bench:
         self._catch_up()
         audit.error, audit.compared, audit.tick_ends = 0.0, 0, {}
         first, meter = self.status(), CoreMeter(self.server.process.pid)
-        shared.tally.take(), shared.spectators_tally.take()
+        shared.players.take_tally(), shared.spectators.take_tally()
         began = time.monotonic()
         with _timing_commands(self.admin) as delays:
             self.crowd.run(seconds, churn)
             tally, watched, seconds = (
-                shared.tally.take(),
-                shared.spectators_tally.take(),
+                shared.players.take_tally(),
+                shared.spectators.take_tally(),
                 time.monotonic() - began,
             )
         cores, served = meter.read(), _served(first, self.status(seconds))

@@ -2,93 +2,94 @@
 
 from typing import Any
 
+import numpy as np
 import zmq
-from attrs import Factory, define
 
 from lanelife.clients.bots.bot import car_types
 from lanelife.clients.library import Client, Invite, Link, Pending
+from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.clients.protocol.messages import Position
 from lanelife.kernel.errors import InputError
-from lanelife.server.load.courses import Course
-from lanelife.server.load.skimming import Audit, Auditor, SharedMap, Skimmer, Tally
+from lanelife.server.load.courses import Courses
+from lanelife.server.load.replicas import Audit, Auditor, Skimmer
+from lanelife.server.load.skimming import CHUNK_SLOTS, Seats
 from lanelife.server.load.streams import ZmtpClient
 from lanelife.server.load.websockets import WebSocketClient
 
-SPECTATOR_REPORT_SECONDS = 0.4  # every eighth snapshot
+SPECTATOR_TURNS = 8  # for each report
 
 
-@define
 class Shared:
     """What all the clients of a load have in common."""
 
-    context: zmq.SyncContext
-    web: str | None = None  # the address to join by WebSocket, in place of ZeroMQ
-    map: SharedMap = Factory(SharedMap)
-    tally: Tally = Factory(Tally)  # the players'
-    spectators_tally: Tally = Factory(Tally)
-    audit: Audit = Factory(Audit)
+    def __init__(self, context: zmq.SyncContext, players: int, web: str | None) -> None:
+        self.web = web  # the address to join by WebSocket, in place of ZeroMQ
+        self._context, chunks = context, np.zeros(CHUNK_SLOTS, np.int64)
+        self.courses, self.audit = Courses(players), Audit()
+        self.players, self.spectators = Seats(chunks), Seats(chunks)
 
     def client(self, invite: Invite, *, by_libzmq: bool = False, **options: Any) -> Client:
         if self.web:
             return WebSocketClient(self.web, invite.token, **options)
         if by_libzmq or invite.key:
-            return Client(invite, context=self.context, **options)
+            return Client(invite, context=self._context, **options)
         return ZmtpClient(invite, **options)
 
 
-class Player:
-    """Gets a body, and drives it on a random course."""
+class Member:
+    """One of a crowd."""
 
-    __slots__ = ("_body", "_number", "_plain", "_welcome", "audits", "client", "course", "driving")
+    client: Client
+    has_pose = True  # all that it will report is its course
 
-    def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
-        counts = shared.map, shared.tally
-        replica = Auditor(*counts, shared.audit) if audits else Skimmer(*counts)
-        self.client = client = shared.client(
-            invite, by_libzmq=audits, name=f"Load {number}", pos=start, replica=replica
-        )
-        self._plain = client if isinstance(client, ZmtpClient) else None
-        self.driving, self.audits = False, audits
-        self.course, self._number = Course(shared.map.roads, start, number), number
-        self._body: Pending | None = None
-        self._welcome: object = None
-
-    @staticmethod
-    def take_turns(players: "list[Player]", now: float) -> None:
-        """Gives some players their turn, which comes once in a report's period."""
-        plain, clients, poses = [], [], []
-        for player in players:
-            if player.driving and player._plain:
-                plain.append(player)
-                clients.append(player._plain)
-                poses.append(player.course.advance())
-            else:
-                if player.driving:
-                    player.course.advance()
-                player._poll(now)
-        for index in ZmtpClient.drive(clients, poses, now):
-            plain[index]._poll(now)
-
-    def _poll(self, now: float) -> None:
+    def take_turn(self, unread: bytes, players: int, now: float) -> None:
+        """Does what an `Exchange` has left to it, starting from some bytes that that has read."""
         client = self.client
-        if self.driving:
-            pos, heading, speed = self.course.pose
-            client.move(pos, heading)
-            client.move_body(pos, heading, speed, now)
-        elif client.link is Link.CONNECTED:
-            self._get_in()
-        if self.audits and client.replica.welcome is not self._welcome:  # an audit ends with its connection
-            self._welcome = client.replica.welcome
-            client.command("server.audit")
+        if isinstance(client, ZmtpClient):
+            client.take_back(unread)
+        self._prepare(players, now)
         client.poll()
         if not client.is_open:
-            raise InputError(f"the server refused a player: {client.refusal}")
+            raise InputError(f"the server refused a {type(self).__name__.lower()}: {client.refusal}")
+        if isinstance(client, ZmtpClient):
+            client.lend(has_pose=self.has_pose)
+
+    def _prepare(self, players: int, now: float) -> None:
+        raise NotImplementedError
+
+
+class Player(Member):
+    """Gets a body, and drives it on a random course."""
+
+    def __init__(self, invite: Invite, number: int, start: Position, shared: Shared, audits: bool) -> None:
+        seat = shared.players, number, shared.courses
+        replica = Auditor(*seat, shared.audit) if audits else Skimmer(*seat)
+        self.client = shared.client(
+            invite, by_libzmq=audits, name=f"Load {number}", pos=start, replica=replica
+        )
+        self.has_pose, self._audits = False, audits
+        self._courses, self._number = shared.courses, number
+        self._courses.start(number, start)
+        self._body: Pending | None = None
+        self._welcome: object = None
 
     @property
     def is_ready(self) -> bool:
         """Whether it drives and, if it audits, has begun to."""
         replica = self.client.replica
-        return self.driving and (not isinstance(replica, Auditor) or replica.has_truth)
+        return self.has_pose and (not isinstance(replica, Auditor) or replica.has_truth)
+
+    def _prepare(self, players: int, now: float) -> None:
+        client = self.client
+        if not self.has_pose and client.link is Link.CONNECTED:
+            self._get_in()
+        if self.has_pose:
+            pos, heading, speed = self._courses.pose(self._number)
+            client.move(pos, heading)
+            client.move_body(pos, heading, speed, now)
+        if self._audits and client.replica.welcome is not self._welcome:  # an audit ends with its connection
+            self._welcome = client.replica.welcome
+            client.command("server.audit")
 
     def _get_in(self) -> None:
         if self._body is None and (types := car_types(self.client.replica.catalog)):
@@ -96,19 +97,21 @@ class Player:
         elif self._body is not None and self._body.done:
             if self._body.refusal is not None:
                 raise InputError(f"the server refused a player's body: {self._body.refusal}")
-            self.driving = True
+            self.has_pose = True
+            self._courses.set_off(self._number)
 
 
-class Spectator:
-    """Follows a player, with the default view."""
+class Spectator(Member):
+    """Follows a player, with the default view. The spectators are dealt out among the players."""
 
-    def __init__(self, invite: Invite, start: Position, shared: Shared) -> None:
-        replica = Skimmer(shared.map, shared.spectators_tally)
+    def __init__(self, invite: Invite, number: int, players: int, shared: Shared) -> None:
+        self._courses, self._number = shared.courses, number
+        replica, start = Skimmer(shared.spectators, number, shared.courses), self._place(players)
         self.client = shared.client(invite, spectate=True, pos=start, replica=replica)
-        self.client.report_seconds = SPECTATOR_REPORT_SECONDS
+        self.client.report_seconds = SPECTATOR_TURNS * REPORT_SECONDS
 
-    def update(self, followed: Player) -> None:
-        self.client.move(followed.course.pose[0])
-        self.client.poll()
-        if not self.client.is_open:
-            raise InputError(f"the server refused a spectator: {self.client.refusal}")
+    def _prepare(self, players: int, now: float) -> None:
+        self.client.move(self._place(players))
+
+    def _place(self, players: int) -> Position:
+        return self._courses.pose(self._number % players)[0]

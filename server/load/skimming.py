@@ -1,27 +1,57 @@
-"""What a load's clients make of their messages: counts, and for a few of them an audit."""
+"""Counts what a load's clients are sent, in compiled code, and reads no more of it than that takes."""
 
-import struct
 import time
-from collections import deque
-from typing import Any
 
 import numpy as np
-from attrs import Factory, define, evolve
+from attrs import Factory, define
+from numpy.typing import NDArray
 
-from lanelife.clients.bots.roads import Roads
-from lanelife.clients.library import Replica
-from lanelife.clients.protocol import records
-from lanelife.clients.protocol.chunks import Chunk
-from lanelife.clients.protocol.messages import Event
+from lanelife.clients.protocol import codec, records
+from lanelife.clients.protocol.messages import DropChunks, Event, Roster
+from lanelife.kernel.jit import Row, Table, Tables, load
+from lanelife.server.load.compiling import compiler
 
 SNAPSHOT = int(records.Kind.SNAPSHOT)
-MOST_BACKLOG = 20_000  # messages: two minutes' worth, from four auditors
+HANDLES = 1 << 16
+MOST_TICKS = 1 << 16  # snapshots in one go
+CHUNK_SLOTS, TELLING_BYTES = 1 << 18, 64  # a chunk's first bytes have its key
+TYPE_BYTES = 13  # at the start of a map, which tell its type
+_UNREAD = DropChunks(()), Roster(), Event("", 0)
 _FOOTING, _LENT = int(records.Extra.FOOTING), int(records.Footing.LENT)
-_EXTRA = struct.Struct("<HHI")  # for so few records, NumPy would take several times as long
-_HEADER_BYTES, _read_header = records.HEADER.itemsize, records.HEADER_STRUCT.unpack_from
+_HEADER, _EXTRA, _EXTRA_COUNT = (
+    each.itemsize for each in (records.HEADER, records.EXTRA, records.EXTRA_COUNT)
+)
 _LEAVE, _ENTER, _TRACK, _LOOK = (each.itemsize for each in records.SECTIONS)
-_BEFORE_EXTRAS = _HEADER_BYTES + records.EXTRA_COUNT.itemsize
-_LEAVES = [struct.Struct(f"<{count}H") for count in range(64)]
+
+SEAT = np.dtype(
+    [
+        ("sequence", "i8"),  # of its last snapshot
+        ("handles", "i4"),
+        ("props", "i4"),  # of those, with parked cars, which do not count as visible
+        # The rest is for exchanging.py.
+        ("socket", "i8"),
+        ("heard", "f8"),
+        ("turns", "i8"),
+        ("may_read", "?"),  # it is between two messages
+        ("may_report", "?"),
+        ("is_steady", "?"),  # it has nothing to do but those
+    ],
+    align=True,
+)
+
+
+class SkimTables(Tables):
+    counts = Table([(name, "i8") for name in ("visible", "bytes", "map_bytes", "ticks")], single=True)
+    ticks = Table("i8")
+    seats = Table(SEAT)
+    props = Table("u1")  # for each seat, a bit for each handle
+    chunks = Table("i8")  # fingerprints of those that have been read
+    unread = Table("i8")  # and of the types that matter to no client of a load
+    # Scratch for one record. Each `_bytes` table is a view of the one before it.
+    header = Table(records.HEADER, single=True)
+    header_bytes = Table("u1")
+    extra = Table(records.EXTRA, single=True)
+    extra_bytes = Table("u1")
 
 
 @define
@@ -32,125 +62,131 @@ class Tally:
     bytes: int = 0  # all but the map
     map_bytes: int = 0
     ticks: list[int] = Factory(list)  # of the snapshots
-    arrivals: list[float] = Factory(list)  # when each was read
+    arrivals: list[float] = Factory(list)  # when each had been read
 
-    def take(self) -> "Tally":
+
+class Seats:
+    """The state of some clients, by number, and their tally. `chunks` may be shared with other seats."""
+
+    def __init__(self, chunks: NDArray[np.int64]) -> None:
+        self.tables = tables = SkimTables(ticks=np.zeros(MOST_TICKS, np.int64), chunks=chunks)
+        tables.header_bytes, tables.extra_bytes = tables.header.view(np.uint8), tables.extra.view(np.uint8)
+        tables.unread = [_fingerprint_of(_array(codec.encode(each)[:TYPE_BYTES])) for each in _UNREAD]
+        self._counts, self._tally = tables.counts[0], Tally()
+
+    def warm_up(self) -> None:
+        load(_skim_one, self.tables, 0, _array(b""))
+
+    def open(self, number: int) -> None:
+        if number >= len(self.tables.seats):
+            self.tables.grow(["seats"], 2 * number + 1)
+            self.tables.grow(["props"], len(self.tables.seats) * HANDLES // 8)
+        self.tables.seats[number] = 0
+
+    def skim(self, number: int, data: bytes) -> bool:
+        """Counts a message, unless it needs reading. Returns whether it has."""
+        is_counted = _skim_one(self.tables, number, _array(data))
+        self.note_arrivals()
+        return is_counted
+
+    def count(self, data: bytes, *, is_chunk: bool) -> None:
+        """Counts a message that has been read. No client reads that chunk again."""
+        self._counts["map_bytes" if is_chunk else "bytes"] += len(data)
+        if is_chunk:
+            fingerprint = _fingerprint_of(_array(data))
+            self.tables.chunks[fingerprint % CHUNK_SLOTS] = fingerprint
+
+    def note_arrivals(self) -> None:
+        """Takes now as the time at which the snapshots since the last call were read."""
+        if count := int(self._counts["ticks"]):
+            self._counts["ticks"] = 0
+            self._tally.ticks += self.tables.ticks[:count].tolist()
+            self._tally.arrivals += [time.perf_counter()] * count
+
+    def take_tally(self) -> Tally:
         """Returns the counts, and starts afresh."""
-        taken = evolve(self)
-        self.visible, self.bytes, self.map_bytes, self.ticks, self.arrivals = 0, 0, 0, [], []
-        return taken
+        tally, self._tally = self._tally, Tally()
+        tally.visible, tally.bytes, tally.map_bytes, _ = self._counts.item()
+        self.tables.counts[0] = 0
+        return tally
 
 
-@define
-class Audit:
-    """Rebuilds some clients' agents at every snapshot, and compares them with the kernel's poses.
-
-    That is put off until `catch_up`, so that it takes no core from the server while that is measured.
-    Only a long run has it done on the way, since its backlog would fill the memory.
-    """
-
-    error: float = 0.0
-    compared: int = 0
-    tick_ends: dict[int, float] = Factory(dict)
-    backlog: deque[tuple[Replica, bytes | Event, float]] = Factory(deque)
-
-    def add(self, replica: Replica, message: bytes | Event, now: float) -> None:
-        self.backlog.append((replica, message, now))
-        self.catch_up(len(self.backlog) - MOST_BACKLOG)
-
-    def catch_up(self, messages: int) -> None:
-        for _ in range(min(messages, len(self.backlog))):
-            replica, message, now = self.backlog.popleft()
-            if isinstance(message, Event):
-                self._compare(replica, message)
-            else:
-                replica.feed(message, now)
-
-    def _compare(self, replica: Replica, truth: Event) -> None:
-        agents, ids = replica.agents_at(truth.tick), np.frombuffer(truth.data["id"], "<i8")
-        agents, order = agents[np.argsort(agents["id"])], np.argsort(ids)
-        if truth.tick != replica.tick or not np.array_equal(agents["id"], ids[order]):
-            raise AssertionError(f"a client and the server disagree on who is visible at tick {truth.tick}")
-        misses = np.sqrt(
-            sum((agents[axis] - np.frombuffer(truth.data[axis], "<f8")[order]) ** 2 for axis in "xyz")
-        )
-        on_ground = np.array([each.motion != "fly" for each in replica.catalog.classes])[
-            agents["agent_class"]
-        ]
-        self.error = max(self.error, float(misses[on_ground].max(initial=0)))
-        self.tick_ends[truth.tick] = np.frombuffer(truth.data["tick_ended"], "<f8").item()
-        self.compared += int(on_ground.sum())
+def _array(data: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(bytearray(data), np.uint8)  # writable, or it would be compiled for twice
 
 
-@define
-class SharedMap:
-    """The roads that any of the clients has been sent."""
-
-    roads: Roads = Factory(Roads)
-    chunks: set[int] = Factory(set)  # hashes of the messages that are in `roads`
+@compiler.entry
+def _skim_one(tables: SkimTables, number: int, data: NDArray[np.uint8]) -> bool:
+    return skim(tables, number, data, 0, len(data))
 
 
-class Skimmer(Replica):
-    """Reads little more of a snapshot than its header, and a chunk only if no other client has."""
-
-    def __init__(self, known: SharedMap, tally: Tally) -> None:
-        super().__init__()
-        self._known, self._tally, self._handles = known, tally, 0
-        self._props: set[int] = set()  # handles, of parked cars too, which do not count as visible
-
-    def feed(self, data: bytes, now: float) -> Any:
-        if data[0] == SNAPSHOT:
-            self.skim(data, 0, len(data))
-            return records.read_header(data)
-        known = self._known
-        message = None if hash(data) in known.chunks else super().feed(data, now)
-        if isinstance(message, Chunk):
-            known.chunks.add(hash(data))
-            known.roads.add(self.chunks.pop(message.key))
-        if isinstance(message, Chunk | None):
-            self._tally.map_bytes += len(data)
-        elif not _is_truth(message):
-            self._tally.bytes += len(data)
-        return message
-
-    def skim(self, data: bytes, start: int, end: int) -> None:
-        """Counts the snapshot that lies between two offsets."""
-        _, reset, _, leaves, enters, tracks, looks, self.sequence, tick = _read_header(data, start)
-        props, tally = self._props, self._tally
-        if reset:
-            self._handles = 0
-            props.clear()
-        if leaves:
-            gone = _LEAVES[leaves] if leaves < len(_LEAVES) else struct.Struct(f"<{leaves}H")
-            props.difference_update(gone.unpack_from(data, start + _HEADER_BYTES))
-        if enters:
-            extras = _BEFORE_EXTRAS + leaves * _LEAVE + enters * _ENTER + tracks * _TRACK + looks * _LOOK
-            for handle, kind, value in _EXTRA.iter_unpack(data[start + extras : end]):
-                if kind == _FOOTING and value != _LENT:
-                    props.add(handle)
-        self._handles += enters - leaves
-        tally.visible += self._handles - len(props)
-        tally.bytes += end - start
-        tally.ticks.append(tick)
-        tally.arrivals.append(time.perf_counter())
+@compiler.entry
+def _fingerprint_of(data: NDArray[np.uint8]) -> int:
+    return _fingerprint(data, 0, len(data))
 
 
-def _is_truth(message: Any) -> bool:
-    return isinstance(message, Event) and message.name == "truth"
+@compiler.inner
+def skim(tables: SkimTables, number: int, data: NDArray[np.uint8], start: int, end: int) -> bool:
+    """Counts the message between two offsets, unless it needs reading. Returns whether it has."""
+    counts = tables.counts
+    if data[start] == SNAPSHOT:
+        if counts.ticks == len(tables.ticks):
+            return False
+        _skim_snapshot(tables, number, data, start, end)
+        counts.bytes += end - start
+        return True
+    kind = _fingerprint(data, start, min(start + TYPE_BYTES, end))
+    for index in range(len(tables.unread)):
+        if kind == tables.unread[index]:
+            counts.bytes += end - start
+            return True
+    fingerprint = _fingerprint(data, start, end)
+    is_known = tables.chunks[fingerprint % CHUNK_SLOTS] == fingerprint
+    counts.map_bytes += (end - start) * is_known
+    return is_known
 
 
-class Auditor(Skimmer):
-    """Also keeps its snapshots for an audit, with the kernel's poses that come beside each."""
+@compiler.inner
+def _fingerprint(data: NDArray[np.uint8], start: int, end: int) -> int:
+    """A hash of a message's size and its first bytes, after Fowler, Noll and Vo."""
+    mixed = end - start
+    for at in range(start, min(start + TELLING_BYTES, end)):
+        mixed = (mixed ^ data[at]) * 0x100000001B3
+    return mixed
 
-    def __init__(self, known: SharedMap, tally: Tally, audit: Audit) -> None:
-        super().__init__(known, tally)
-        self._audit, self._whole, self.has_truth = audit, Replica(), False
 
-    def feed(self, data: bytes, now: float) -> Any:
-        message = super().feed(data, now)
-        if _is_truth(message):
-            self.has_truth = True
-            self._audit.add(self._whole, message, now)
-        elif not isinstance(message, Chunk | None):
-            self._audit.add(self._whole, data, now)
-        return message
+@compiler.inner
+def _skim_snapshot(tables: SkimTables, number: int, data: NDArray[np.uint8], start: int, end: int) -> None:
+    header, extra, seat, counts = tables.header, tables.extra, tables.seats[number], tables.counts
+    _load(tables.header_bytes, data, start)
+    at, first_prop = start + _HEADER, number * HANDLES
+    if header.reset:
+        for byte in range(first_prop // 8, (first_prop + HANDLES) // 8):
+            tables.props[byte] = 0
+        seat.handles = seat.props = 0
+    for _ in range(header.leaves):
+        _mark_prop(tables, seat, first_prop + data[at] + 256 * data[at + 1], False)
+        at += _LEAVE
+    at += header.enters * _ENTER + header.tracks * _TRACK + header.looks * _LOOK + _EXTRA_COUNT
+    while at + _EXTRA <= end:
+        _load(tables.extra_bytes, data, at)
+        if extra.kind == _FOOTING and extra.value != _LENT:
+            _mark_prop(tables, seat, first_prop + extra.handle, True)
+        at += _EXTRA
+    seat.sequence, seat.handles = header.sequence, seat.handles + header.enters - header.leaves
+    counts.visible += seat.handles - seat.props
+    tables.ticks[counts.ticks] = header.tick
+    counts.ticks += 1
+
+
+@compiler.inner
+def _mark_prop(tables: SkimTables, seat: Row, bit: int, is_prop: bool) -> None:
+    change = is_prop - (tables.props[bit >> 3] >> (bit & 7) & 1)
+    seat.props += change
+    tables.props[bit >> 3] += change << (bit & 7)
+
+
+@compiler.inner
+def _load(record: NDArray[np.uint8], data: NDArray[np.uint8], start: int) -> None:
+    for index in range(len(record)):
+        record[index] = data[start + index]

@@ -1,19 +1,13 @@
 """Clients on plain sockets, since libzmq's thread would take more of the cores than the server's gateway."""
 
 import socket
-import struct
 from collections.abc import Iterator
 
 from lanelife.clients.library import Client, Link
-from lanelife.clients.library.client import SILENCE_SECONDS
-from lanelife.clients.protocol.records import CLOCK_UNIT, CLOCK_WRAP, REPORT_STRUCT, Has, Kind
 from lanelife.kernel.errors import InputError
-from lanelife.server.load.skimming import SNAPSHOT, Skimmer
+from lanelife.server.load.replicas import Skimmer
 from lanelife.server.transports import zmtp
 from lanelife.server.transports.tcp import READ_BYTES
-
-_CONNECTED, _REPORT, _HAS_ALL = Link.CONNECTED, int(Kind.REPORT), int(Has.CAMERA | Has.BODY | Has.CLOCK)
-_pack_head = struct.Struct("<BBBBHI").pack  # a frame's flags and size, and a report up to its pose
 
 
 class StreamClient(Client):
@@ -51,44 +45,39 @@ class StreamClient(Client):
 
 
 class ZmtpClient(StreamClient):
-    """Speaks ZeroMQ's wire protocol as a DEALER does, with no encryption."""
+    """Speaks ZeroMQ's wire protocol as a DEALER does, with no encryption.
+
+    It lends its socket to an `Exchange`, by way of its seat, and is polled only when that leaves it
+    something.
+    """
 
     replica: Skimmer
     _unread: bytes
 
-    @staticmethod
-    def drive(clients: "list[ZmtpClient]", poses: list[bytes], now: float) -> list[int]:
-        """Reads the snapshots that have come for some clients, and reports their cameras and bodies.
+    def take_back(self, unread: bytes) -> None:
+        """Call it before a poll."""
+        self._unread += unread
+        self._heard = max(self._heard, self.replica.seat["heard"])
 
-        That is all that `poll` does on most turns, at a higher cost. It returns the indices of those that
-        need `poll` instead. System calls are kept apart from the rest, which then runs twice as fast.
-        """
-        arrived, clock = [each._read() for each in clients], round(now / CLOCK_UNIT) % CLOCK_WRAP
-        reports, others = [], []
-        for index, (client, data) in enumerate(zip(clients, arrived, strict=True)):
-            if client._skim(data, now):
-                head = _pack_head(0, REPORT_STRUCT.size, _REPORT, _HAS_ALL, clock, client.replica.sequence)
-                reports.append((client, head + poses[index]))
-            else:
-                others.append(index)
-        for client, report in reports:
-            client._write(report)
-        return others
+    def lend(self, *, has_pose: bool) -> None:
+        """Call it after a poll. `has_pose` says that its seat's course is all that it has to report."""
+        seat, is_connected = self.replica.seat, self.link is Link.CONNECTED
+        seat["socket"], seat["heard"] = self._stream.fileno(), self._heard
+        seat["may_read"] = self.is_open and not self._unread and not self._start
+        seat["may_report"] = may_report = is_connected and has_pose and not self._unsent_bytes
+        seat["is_steady"] = may_report or not (is_connected or self._unsent_bytes)
 
-    def _skim(self, data: bytes, now: float) -> bool:
-        """Counts the snapshots that some bytes start with, and returns whether nothing else is to be done."""
-        start, is_steady = 0, self.link is _CONNECTED and not self._unread
-        while is_steady and start < len(data):
-            found = zmtp.frame_at(data, start)
-            if not found or found[1] > len(data) or data[start] & zmtp.COMMAND or data[found[0]] != SNAPSHOT:
-                break
-            self.replica.skim(data, *found)
-            start, self._heard = found[1], now
-        if start < len(data):
-            self._unread += data[start:]
-            return False
-        self._next_report = now
-        return is_steady and now - self._heard <= SILENCE_SECONDS
+    def finish_sending(self, unsent: bytes) -> None:
+        self._write(unsent)
+        self.replica.seat["may_report"] = self.replica.seat["is_steady"] = not self._unsent_bytes
+
+    def _report(self) -> None:
+        if not self.replica.seat["may_report"]:
+            super()._report()
+
+    def _disconnect(self, linger_ms: int = 0) -> None:
+        self.replica.seat["may_read"] = self.replica.seat["may_report"] = False
+        super()._disconnect()
 
     def _connect(self) -> None:
         self._open(zmtp.greeting(b"NULL") + zmtp.frame(zmtp.COMMAND, zmtp.READY + zmtp.properties(b"DEALER")))

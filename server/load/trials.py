@@ -73,7 +73,7 @@ def bench_for(trial: Trial) -> Iterator[Bench]:
             spots = admin.wait(admin.query("road_spots", {"count": trial.players}))
             spots = spots[:1] * trial.players if trial.one_spot else spots
             with closing(
-                Crowd(server, spots, Shared(context, server.web if trial.websocket else None))
+                Crowd(server, spots, Shared(context, len(spots), server.web if trial.websocket else None))
             ) as crowd:
                 yield Bench(server, admin, crowd)
     except (RefusedError, TimeoutError) as error:

@@ -41,7 +41,7 @@ class Seat:
 
     def __init__(self, number: int, session: Session, role: Role) -> None:
         self.number, self.session, self.connection = number, session, MemoryConnection(LOOPBACK)
-        self.client = Client(self.connection, 0, 0, role=role, player=session.player, is_tolerant=True)
+        self.client = Client(self.connection, role=role, player=session.player, is_tolerant=True)
         self.replica, self.request_ids = Replica(), itertools.count(1)
         self.events: list[Event] = []
         self.course: tuple[Position, float] | None = None  # where it is going, and how fast
@@ -125,9 +125,8 @@ class LocalServer:
         else:
             heading = math.atan2(*(goal - here)[::2])
             here += (goal - here) * min(1.0, speed / self.world.tick_rate / distance)
-        pose = np.array([[*here, heading, *here, heading, speed]])
-        has, clock = np.array([Has.CAMERA | Has.BODY], np.uint8), np.zeros(1, np.uint16)
-        self.players.poses.receive(m.Reports(np.array([player.id]), has, clock, pose))
+        report = player.id, Has.CAMERA | Has.BODY, 0, [*here, heading, *here, heading, speed]
+        self.players.poses.receive(m.Reports(np.array([report], m.PLAYER_REPORT)))
 
     def _publish(self) -> None:
         streams, viewpoints = self._streams, self._streams.viewpoints

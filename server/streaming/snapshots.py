@@ -120,6 +120,14 @@ class Snapshots:
 
     def write(self, pace: float = 1.0, far_every: int = 1) -> Iterator[tuple[int, bytes]]:
         """A snapshot for each client whose window is open."""
+        for rows, data, bounds in self.write_batches(pace, far_every):
+            for row, (start, end) in zip(rows.tolist(), pairwise(bounds.tolist()), strict=True):
+                yield row, data[start:end].tobytes()
+
+    def write_batches(
+        self, pace: float, far_every: int
+    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint8], NDArray[np.intp]]]:
+        """Those snapshots, some at a time: their rows, their bytes, and the offsets around each."""
         self._renew_grid()
         viewpoints, now = self.viewpoints, self._round
         now["number"] += 1
@@ -129,11 +137,12 @@ class Snapshots:
         )
         while len(rows):
             served, rows = np.split(rows, [write_snapshots(self._tables, rows)])
-            ends, out = viewpoints["end"][served].tolist(), self._tables.out.data
-            yield from zip(
-                served.tolist(), [out[a:b].tobytes() for a, b in pairwise([0, *ends])], strict=True
-            )
+            yield served, self._tables.out, np.append(0, viewpoints["end"][served])
         self._tables.touched[:] = 0
+
+    def was_written(self, row: int) -> bool:
+        """Whether a client had a snapshot in the last round."""
+        return bool(self.viewpoints["round"][row] == self._round["number"])
 
     def known_by(self, row: int) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """The slots and ids of the agents that a client has been told of."""

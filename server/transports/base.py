@@ -1,7 +1,13 @@
 """What a gateway needs of a transport."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from lanelife.server.transports.fast_path import FastPath
 
 
 class Connection(ABC):
@@ -24,6 +30,12 @@ class Connection(ABC):
     def close(self) -> None:
         """Lets the last messages leave, and takes no more in."""
 
+    def use_fast_path(self, path: "FastPath", row: int) -> None:  # noqa: B027
+        """Lets a row of the fast path serve it, if that knows its framing."""
+
+    def leave_fast_path(self) -> None:  # noqa: B027
+        """Gives up that row, if it has one."""
+
 
 class Listener(Protocol):
     """Told what happens on a transport. A connection ends with `closed`, unless the listener closed it."""
@@ -31,6 +43,9 @@ class Listener(Protocol):
     def opened(self, connection: Connection) -> None: ...
 
     def received(self, connection: Connection, data: bytes) -> None: ...
+
+    def reported(self, rows: NDArray[np.intp], counts: NDArray[np.intp], newest: NDArray[np.uint8]) -> None:
+        """Each of these rows of the fast path has sent so many reports. `newest` has the last of each."""
 
     def skipped(self, connection: Connection, size: int, reason: str) -> None:
         """A message of `size` bytes was not taken in."""

@@ -11,15 +11,27 @@ MESSAGE    each frame, under the two short-term keys, with a nonce that only ris
 """
 
 import secrets
+from typing import Any
 
 from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
 from lanelife.server.transports.tcp import FramingError
-from lanelife.server.transports.zmtp import COMMAND, MORE, frame, properties
+from lanelife.server.transports.zmtp import (
+    COMMAND,
+    FROM_CLIENT,
+    FROM_SERVER,
+    MESSAGE,
+    MESSAGE_OVERHEAD,
+    MORE,
+    NONCE_BYTES,
+    frame,
+    properties,
+)
 
-_HELLO_BYTES, _COOKIE_BYTES, _NONCE_BYTES, _LONG_NONCE_BYTES = 200, 96, 8, 16
-_HELLO, _INITIATE, _MESSAGE = b"\x05HELLO\x01\x00", b"\x08INITIATE", b"\x07MESSAGE"
+_HELLO_BYTES, _COOKIE_BYTES, _LONG_NONCE_BYTES = 200, 96, 16
+_HELLO, _INITIATE = b"\x05HELLO\x01\x00", b"\x08INITIATE"
+_SENT, _RECEIVED = range(2)
 _SEALED_COMMAND = 2  # that flag's place inside a box
 
 
@@ -27,12 +39,12 @@ class Curve:
     """The CURVE mechanism of one connection: its handshake, and then its boxes."""
 
     name, is_ready = b"CURVE", False
-    overhead = len(_MESSAGE) + _NONCE_BYTES + sodium.crypto_box_BOXZEROBYTES + 1
+    overhead = MESSAGE_OVERHEAD
 
     def __init__(self, secret_key: bytes) -> None:
         self._secret_key = secret_key
         self._shared_key = self._cookie = b""
-        self._sent, self._received = 0, -1  # nonces
+        self._nonces: Any = [0, -1]
 
     def shake_hands(self, command: bytes) -> bytes:
         try:
@@ -41,13 +53,20 @@ class Curve:
             raise FramingError from None
 
     def decode(self, flags: int, body: bytes) -> tuple[int, bytes]:
-        if not body.startswith(_MESSAGE) or len(body) < self.overhead:
+        if not body.startswith(MESSAGE) or len(body) < self.overhead:
             raise FramingError
-        plain = self._open(b"CurveZMQMESSAGEC", body[len(_MESSAGE) :], self._shared_key)
+        plain = self._open(FROM_CLIENT, body[len(MESSAGE) :], self._shared_key)
         return plain[0] & MORE | COMMAND * bool(plain[0] & _SEALED_COMMAND), plain[1:]
 
     def encode(self, flags: int, body: bytes) -> bytes:
-        return frame(0, _MESSAGE + self._seal(b"CurveZMQMESSAGES", (b"\2" if flags else b"\0") + body))
+        return frame(0, MESSAGE + self._seal(FROM_SERVER, (b"\2" if flags else b"\0") + body))
+
+    def share(self, line: Any) -> None:
+        if line is None:
+            self._nonces = [*map(int, self._nonces)]
+        else:
+            line["is_sealed"], line["key"], line["nonces"][:] = True, [*self._shared_key], self._nonces
+            self._nonces = line["nonces"]
 
     def _welcome(self, hello: bytes) -> bytes:
         if not hello.startswith(_HELLO) or len(hello) != _HELLO_BYTES:
@@ -72,16 +91,16 @@ class Curve:
         return b"\x05READY" + self._seal(b"CurveZMQREADY---", properties(b"ROUTER"))
 
     def _open(self, purpose: bytes, data: bytes, key: bytes) -> bytes:
-        nonce = data[:_NONCE_BYTES]
-        if (number := int.from_bytes(nonce)) <= self._received:
+        nonce = data[:NONCE_BYTES]
+        if (number := int.from_bytes(nonce)) <= int(self._nonces[_RECEIVED]):
             raise FramingError
-        self._received = number
+        self._nonces[_RECEIVED] = number
         try:
-            return sodium.crypto_box_open_afternm(data[_NONCE_BYTES:], purpose + nonce, key)
+            return sodium.crypto_box_open_afternm(data[NONCE_BYTES:], purpose + nonce, key)
         except CryptoError:
             raise FramingError from None
 
     def _seal(self, purpose: bytes, plain: bytes) -> bytes:
-        self._sent += 1
-        nonce = self._sent.to_bytes(_NONCE_BYTES)
+        self._nonces[_SENT] = number = int(self._nonces[_SENT]) + 1
+        nonce = number.to_bytes(NONCE_BYTES)
         return nonce + sodium.crypto_box_afternm(plain, purpose + nonce, self._shared_key)

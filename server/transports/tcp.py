@@ -11,10 +11,14 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import trio
 
 from lanelife.server.transports.base import Connection, Listener
+
+if TYPE_CHECKING:
+    from lanelife.server.transports.fast_path import FastPath
 
 READ_BYTES = 1 << 16
 # Of unsent bytes. Large replies may take a connection past the first limit for a while.
@@ -35,6 +39,7 @@ class TcpConnection(Connection):
     def __init__(self, transport: "TcpTransport", stream: socket.socket, address: str) -> None:
         super().__init__(address)
         self.socket, self._transport = stream, transport
+        self.line: Any = None  # its record on the fast path
         self._unsent = bytearray()
         self._kept_up = 0.0  # when its backlog was last within the limit
 
@@ -55,11 +60,17 @@ class TcpConnection(Connection):
             self._unsent += memoryview(data)[sent:]
             self._kept_up = trio.current_time()
             self._transport.congested.add(self)
+            self.note_backlog()
 
     def flush(self) -> bool:
         """Sends what it can of the backlog, and returns whether that was all."""
         del self._unsent[: self._try_sending(self._unsent)]
+        self.note_backlog()
         return not self._unsent
+
+    def note_backlog(self) -> None:
+        if self.line is not None:
+            self.line["may_write"] = not self._unsent
 
     def close(self) -> None:
         self._transport.retire(self)
@@ -82,7 +93,9 @@ class TcpTransport:
         self._server, self._connect = server, connect
         self._selectors = [selectors.DefaultSelector()]
         self._selector_of: dict[TcpConnection, selectors.BaseSelector] = {}
-        self._turns: dict[TcpConnection, bool] = {}  # in order, with whether each needs a read first
+        # In order, with the bytes that each goes on from, or None if it needs a read first.
+        self._turns: dict[TcpConnection, bytes | None] = {}
+        self._fast_path: FastPath | None = None
         self._lost: list[TcpConnection] = []
         self._parting: deque[tuple[float, TcpConnection]] = deque()
 
@@ -93,10 +106,18 @@ class TcpTransport:
     def poll(self, listener: Listener, deadline: float) -> None:
         self._accept(listener)
         self.flush()
-        turns = self._turns
+        turns, rows = self._turns, []
         for selector in self._selectors:
             for key, _ in selector.select(0) if selector.get_map() else ():
-                turns.setdefault(key.data, True)
+                if type(owner := key.data) is int:
+                    rows.append(owner)
+                else:
+                    turns.setdefault(owner, None)
+        if rows and self._fast_path:
+            reported, left = self._fast_path.read(rows)
+            for connection, data in left:
+                turns.setdefault(connection, data or None)
+            listener.reported(*reported)
         clock = trio.lowlevel.current_clock().current_time
         waiting = list(turns)
         for first in range(0, len(waiting), BATCH):
@@ -118,14 +139,33 @@ class TcpTransport:
     def close(self) -> None:
         self.flush()
         for connection in [*self._selector_of, *(each for _, each in self._parting)]:
+            connection.leave_fast_path()
             self._shut(connection)
         for selector in self._selectors:
             selector.close()
         self._server.close()
 
+    def hand_over(self, connection: TcpConnection, path: "FastPath", row: int) -> None:
+        """Puts a connection on the fast path, which reads it once it is between two messages."""
+        self._fast_path, path.connections[row] = path, connection
+        path.lines[row] = 0
+        connection.line = path.lines[row]
+        connection.line["socket"] = connection.socket.fileno()
+        connection.note_backlog()
+        self._selector_of[connection].modify(connection.socket, selectors.EVENT_READ, row)
+
+    def take_back(self, connection: TcpConnection) -> None:
+        if connection.line is not None and self._fast_path:
+            selector = self._selector_of[connection]
+            del self._fast_path.connections[selector.get_key(connection.socket).data]
+            selector.modify(connection.socket, selectors.EVENT_READ, connection)
+            connection.line["may_read"] = connection.line["may_write"] = False
+            connection.line = None
+
     def retire(self, connection: TcpConnection, *, parting: bool = True) -> None:
         """Stops reading a connection. Closing it with unread input would take back what it last sent."""
         if connection.is_open:
+            connection.leave_fast_path()
             connection.is_open = False
             self._selector_of.pop(connection).unregister(connection.socket)
             self._turns.pop(connection, None)
@@ -168,9 +208,9 @@ class TcpTransport:
         arrived, turns = [], self._turns
         for connection in connections:
             try:
-                if not turns.pop(connection, False):
-                    arrived.append((connection, b""))
-                elif data := connection.socket.recv(READ_BYTES):
+                if (data := turns.pop(connection, b"")) is not None or (
+                    data := connection.socket.recv(READ_BYTES)
+                ):
                     arrived.append((connection, data))
                 else:
                     self.lose(connection)
@@ -183,6 +223,6 @@ class TcpTransport:
     def _parse(self, connection: TcpConnection, data: bytes, listener: Listener) -> None:
         try:
             if connection.is_open and connection.parse(data, listener) and connection.is_open:
-                self._turns[connection] = False
+                self._turns[connection] = b""
         except (OSError, FramingError):
             self.lose(connection)

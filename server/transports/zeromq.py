@@ -6,16 +6,16 @@ the last one comes, with no limit, and it cannot drop one peer. Clients use any 
 
 import socket
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from lanelife.clients.protocol.messages import MAX_MESSAGE_BYTES
 from lanelife.server.transports.base import Listener, too_large
 from lanelife.server.transports.curve import Curve
+from lanelife.server.transports.fast_path import FastPath
 from lanelife.server.transports.tcp import FramingError, TcpConnection, TcpTransport
 from lanelife.server.transports.zmtp import (
     COMMAND,
     GREETING_BYTES,
-    LONG,
     MORE,
     READY,
     frame,
@@ -44,6 +44,9 @@ class Mechanism(Protocol):
 
     def encode(self, flags: int, body: bytes) -> bytes: ...
 
+    def share(self, line: Any) -> None:
+        """Keeps its state in a line of the fast path from now on, or with None takes it back."""
+
 
 class Null:
     """The mechanism with no security."""
@@ -59,6 +62,9 @@ class Null:
 
     def decode(self, flags: int, body: bytes) -> tuple[int, bytes]:
         return flags, body
+
+    def share(self, line: Any) -> None:
+        pass
 
 
 class ZeromqConnection(TcpConnection):
@@ -77,16 +83,23 @@ class ZeromqConnection(TcpConnection):
         if self._mechanism.is_ready:
             self.write(self._mechanism.encode(0, data))
 
+    def use_fast_path(self, path: FastPath, row: int) -> None:
+        if self.is_open:
+            self._transport.hand_over(self, path, row)
+            self._mechanism.share(self.line)
+
+    def leave_fast_path(self) -> None:
+        self._mechanism.share(None)
+        self._transport.take_back(self)
+
     def parse(self, data: bytes, listener: Listener) -> bool:
-        unread = self._unread
-        is_one_short_frame = len(data) > 2 and len(data) == data[1] + 2 and not data[0] & LONG
-        if is_one_short_frame and not unread and not self._skipping and self._mechanism.is_ready:
-            self._take(data[0], data[2:], listener)  # as nearly every report comes
-            return False
-        unread += data
+        self._unread += data
         if not self._greeted and not self._read_greeting():
             return False
-        return all(self.is_open and self._read_frame(listener) for _ in range(self.turn))
+        has_more = all(self.is_open and self._read_frame(listener) for _ in range(self.turn))
+        if self.line is not None:
+            self.line["may_read"] = not (has_more or self._unread or self._skipping or self._parts)
+        return has_more
 
     def _read_greeting(self) -> bool:
         if self._unread[0] != 0xFF:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lanelife.clients.protocol.messages import Position
 from lanelife.clients.protocol.records import Has
+from lanelife.kernel.arrays import joined_tables
 from lanelife.kernel.catalog import AgentType, Catalog
 from lanelife.kernel.commands import MoveObservers
 from lanelife.kernel.documents.values import MAX_COORDINATE
@@ -221,15 +222,12 @@ class Poses:
         table["anchor"] = np.where(table["size"][:, :1] > 0, table["pose"][:, BODY_PLACE], chasing)
 
     def _accept(self, now: float, due: float) -> None:
-        players = np.concatenate([each.players for each in self._arrived]).tolist()
-        has, clocks, poses = (
-            np.concatenate([getattr(each, name) for each in self._arrived])
-            for name in ("has", "clocks", "poses")
-        )
+        reports = joined_tables(*(each.rows for each in self._arrived))
         self._arrived.clear()
+        players = reports["player"].tolist()
         newest = {self._rows[each]: index for index, each in enumerate(players) if each in self._rows}
         rows, chosen = (np.fromiter(each, np.intp, len(newest)) for each in (newest, newest.values()))
-        has, clocks, poses = has[chosen], clocks[chosen], poses[chosen]
+        has, clocks, poses = (reports[name][chosen] for name in ("has", "clock", "pose"))
         poses[:, [HEADING, BODY_HEADING]] = wrapped(poses[:, [HEADING, BODY_HEADING]])
         poses = np.round(poses * STEPS) / STEPS
         looking = (has & Has.CAMERA.value) != 0

@@ -8,11 +8,11 @@ from lanelife.server.load import cores
 from support.serving import cli, write_scene
 
 
-@pytest.mark.parametrize("transport", ["--curve", "--websocket"])
+@pytest.mark.parametrize("transport", ["--one-spot", "--curve", "--websocket"])
 def test_load_measures_a_real_server(tmp_path, monkeypatch, transport):
     monkeypatch.setattr("lanelife.server.load.measuring.MOST_SETTLE_SECONDS", 0)
     if transport == "--curve":  # as in a long run, most of the audit is done on the way
-        monkeypatch.setattr("lanelife.server.load.skimming.MOST_BACKLOG", 10)
+        monkeypatch.setattr("lanelife.server.load.replicas.MOST_BACKLOG", 10)
     arguments = [
         "--players",
         6,

@@ -31,7 +31,7 @@ async def test_a_view_follows_removals_and_the_camera_and_only_a_players_report_
     player.report(x=9000)
     spectator.report(x=10)
     (reports,) = rig.take(m.Reports)
-    assert (reports.players.tolist(), reports.poses[0, 0]) == ([4], 9000)
+    assert (reports.rows["player"].tolist(), reports.rows["pose"][0, 0]) == ([4], 9000)
     rig.frame(rig.tracks(removed=[3]))
     assert (player.ids(), spectator.ids()) == ([102], [101])
     player.report(x=float("nan"))

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 
+import numpy as np
 import pytest
 import trio
 import zmq
@@ -16,12 +17,14 @@ from nacl.bindings import crypto_box_keypair
 
 from lanelife.clients.library import Invite
 from lanelife.server.transports import tcp
+from lanelife.server.transports.fast_path import MOST_REPORTS, FastPath
 from lanelife.server.transports.zeromq import MAX_PARTS, zeromq_transport
 from lanelife.server.transports.zmtp import greeting
 from support.serving import open_dealer
 from support.wire import WireClient
 
 LIMIT = 100_000
+FAST = b"use the fast path"
 
 
 class Echo:
@@ -32,6 +35,8 @@ class Echo:
         server = socket.create_server(("127.0.0.1", 0))
         self.invite, self.notes = Invite("127.0.0.1", server.getsockname()[1], public), []
         self.transport, self.stop, self.copies = zeromq_transport(server, secret), threading.Event(), 1
+        self.path, self.fast, self.reports = FastPath(2, LIMIT // 2), None, []
+        self.path.warm_up()
 
     async def run(self):
         while not self.stop.is_set():
@@ -43,8 +48,22 @@ class Echo:
         connection.message_bytes, connection.turn = LIMIT, 4
 
     def received(self, connection, data):
+        if data == FAST:
+            connection.use_fast_path(self.path, 1)
+            self.fast = connection
+        if connection is not self.fast:
+            for _ in range(self.copies):
+                connection.send(data)
+            return
+        rows, starts, ends = np.array([[1], [0], [len(data)]], np.intp)
         for _ in range(self.copies):
-            connection.send(data)
+            if self.path.send(rows, np.frombuffer(bytearray(data), "u1"), starts, ends):
+                connection.send(data)
+
+    def reported(self, rows, counts, newest):
+        for count in counts.tolist():
+            self.reports.append(count)
+            self.received(self.fast, b"%d:" % count + newest.tobytes())
 
     def skipped(self, connection, size, reason):
         connection.send(reason.encode())
@@ -200,3 +219,72 @@ def test_more_connections_than_one_selector_takes_are_all_served(echo, monkeypat
     assert [client.recv()[0] for client in clients] == list(range(7))
     for client in clients:
         client.close()
+
+
+def report(number):
+    return b"\2" + number.to_bytes(79)
+
+
+def test_the_fast_path_keeps_reports_and_other_messages_whole_and_in_order(echo):
+    chooser = random.Random(3)
+    sizes = [1, 80, 222, 223, 255, 256, 2000, LIMIT]
+    sent = [report(n) if chooser.random() < 0.8 else b"\0" * chooser.choice(sizes) for n in range(600)]
+    with dealer(echo) as client:
+        client.send(FAST)
+        assert client.recv() == FAST
+        for message in sent:
+            client.send(message)
+            time.sleep(0.002 * (chooser.random() < 0.2))
+        at = 0
+        while at < len(sent):
+            count, newest = 1, client.recv()
+            if newest[0] > 2:  # several reports, of which only the newest is handed on
+                count, newest = int(newest.partition(b":")[0]), newest.partition(b":")[2]
+            assert newest == sent[at + count - 1] and all(each[0] == 2 for each in sent[at : at + count - 1])
+            at += count
+    assert sum(echo.reports) > 30 and max(echo.reports) <= MOST_REPORTS
+
+
+def fast_wire(echo):
+    wire = WireClient(echo.invite)
+    wire.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    wire.socket.sendall(wire.frame(FAST))
+    wire.read_frame()
+    return wire
+
+
+def test_a_reports_bytes_within_a_frame_or_a_longer_message_are_no_report(echo):
+    with fast_wire(echo) as wire:
+        inner = wire.frame(report(1))
+        outer = wire.frame(inner)[: -len(inner)] if not echo.invite.key else b""
+        for piece in [outer, inner] * bool(outer) + [wire.frame(b"x", more=True), wire.frame(report(2))]:
+            wire.socket.sendall(piece)
+            time.sleep(0.02)
+        for _ in range(1 + bool(outer)):
+            wire.read_frame()
+        assert not echo.reports
+        wire.socket.sendall(wire.frame(report(3)))
+        wire.read_frame()
+        assert echo.reports == [1]
+
+
+@pytest.mark.parametrize("echo", [True], indirect=True)
+@pytest.mark.parametrize("spoilt", [None, 3, 12, 20, 34, 35, -1])
+def test_an_encrypted_report_cannot_be_repeated_or_changed(echo, spoilt):
+    with fast_wire(echo) as wire:
+        first, second = wire.frame(report(1)), bytearray(wire.frame(report(2)))
+        if spoilt:
+            second[spoilt] ^= 1
+        wire.socket.sendall(first + (second if spoilt else first))
+        echo.wait_for_a_close()
+    assert echo.reports == [1] and not echo.path.connections
+
+
+def test_the_fast_path_leaves_no_hole_for_a_peer_that_reads_late(echo):
+    with dealer(echo) as client:
+        client.send(FAST)
+        client.recv()
+        echo.copies, message = 3000, random.Random(4).randbytes(10_001)
+        client.send(message)
+        time.sleep(0.2)
+        assert all(client.recv() == message for _ in range(3000)) and not echo.notes
