@@ -110,7 +110,8 @@ def _pitched(houses: Houses, corners: Array, spans: Array) -> Array:
         (np.stack([b, c, far], 1), ends),
         (np.stack([d, a, near], 1), ends),
     )
-    return joined(_roofed(slope, color, houses.street) for slope, color in slopes)
+    soffits = _roofed(quads(d, c, b, a)[~is_gabled], houses.color[~is_gabled], houses.street[~is_gabled])
+    return joined([*(_roofed(slope, color, houses.street) for slope, color in slopes), soffits])
 
 
 def _peaked(houses: Houses, profile: Array) -> Array:

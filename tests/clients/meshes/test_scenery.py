@@ -209,6 +209,11 @@ def test_walls_face_outward_and_the_roof_covers_the_outline(winding):
     assert from_above(vertices[vertices["normal"][:, 1] > 0]).area == pytest.approx(1200)
 
 
+def test_no_sky_shows_under_the_eaves():
+    house = ([(0, 0), (40, 0), (40, 20), (0, 20)], ShapeKind.BUILDING, 12)
+    assert stops_sight(buildings.tops(context_of(chunk(shapes=[house]))), (20, 2, -5), (20, 13, 0.2))
+
+
 def test_trees_keep_off_paths():
     park = ([(0, 0), (200, 0), (200, 200), (0, 200)], ShapeKind.GREEN, 0)
     trees = land.trees(
