@@ -14,8 +14,9 @@ def has_many_props(sim: Sim) -> bool:
 @jit.inner
 def fixtures_of(sim: Sim, lane: int) -> tuple[int, int]:
     """A lane's range of `sim.fixtures`."""
-    state = sim.lane_states[lane]
-    return state.first_fixture, state.first_fixture + state.fixture_count
+    count = sim.lane_heads[lane].fixture_count
+    first = sim.lane_states[lane].first_fixture if count else 0
+    return first, first + count
 
 
 @jit.inner

@@ -5,6 +5,7 @@ With these, finding a leader needs no search.
 
 from lanelife.kernel.agents.following import can_stop_by, idm_braking
 from lanelife.kernel.agents.state import FAR, MERGING, NEAR_FIXTURE, OLD_LANE, ROUTE, WALK, Sim, jit
+from lanelife.kernel.agents.unsettled import unsettle
 from lanelife.kernel.agents.waits import drop_waits
 from lanelife.kernel.graph.lane_geometry import likely_segment, segment_from
 from lanelife.kernel.graph.records import CONNECTOR, NONE
@@ -95,10 +96,10 @@ def add_route_leg(sim: Sim, slot: int, lane: int, origin: float) -> Row:
 def enlist(sim: Sim, index: int) -> None:
     """Puts a leg in its lane's list, in order of place."""
     leg = sim.legs[index]
-    state, nose = sim.lane_states[leg.lane], nose_on(sim, leg)
-    if state.fixture_count:
+    head, nose = sim.lane_heads[leg.lane], nose_on(sim, leg)
+    if head.fixture_count:
         sim.agents[leg.agent].reaction |= NEAR_FIXTURE
-    behind, ahead = NONE, state.last
+    behind, ahead = NONE, head.last
     while ahead != NONE and nose_on(sim, sim.legs[ahead]) < nose:
         behind, ahead = ahead, sim.legs[ahead].ahead
     _link(sim, index, behind, ahead)
@@ -111,7 +112,7 @@ def _link(sim: Sim, index: int, behind: int, ahead: int) -> None:
     if ahead != NONE:
         sim.legs[ahead].behind = index
     if behind == NONE:
-        sim.lane_states[leg.lane].last = index
+        sim.lane_heads[leg.lane].last = index
     else:
         sim.legs[behind].ahead = index
 
@@ -135,7 +136,7 @@ def delist(sim: Sim, leg: Row) -> None:
     if leg.ahead != NONE:
         sim.legs[leg.ahead].behind = leg.behind
     if leg.behind == NONE:
-        sim.lane_states[leg.lane].last = leg.ahead
+        sim.lane_heads[leg.lane].last = leg.ahead
     else:
         sim.legs[leg.behind].ahead = leg.ahead
         follower = sim.legs[leg.behind].agent
@@ -235,6 +236,7 @@ def find_leader(sim: Sim, slot: int) -> float:
     agent.leader, soonest, runner_up, merge_at, merging = NONE, FAR, FAR, FAR, False
     if agent.kind == WALK:
         return FAR
+    unsettle(sim, slot)
     for first in (agent.first_leg, agent.first_shadow):
         index = first
         while index != NONE:

@@ -7,7 +7,7 @@ over agents asks for each link of that chain a few agents ahead, so that the wai
 from typing import Any
 
 from lanelife.kernel.agents.legs import guessed_segment
-from lanelife.kernel.agents.state import AGENT, FLY, FREE, NEAR_FIXTURE, PASSING, Sim, jit
+from lanelife.kernel.agents.state import AGENT, FLY, FREE, NEAR_FIXTURE, PASSING, WALK, Sim, jit
 from lanelife.kernel.arrays import CACHE_LINE, Array
 from lanelife.kernel.graph.index import PIECE
 from lanelife.kernel.graph.records import NONE
@@ -19,6 +19,7 @@ _FIELDS: Any = AGENT.fields
 DRIVER_LINE, STEERING_LINE, ID_LINE, SHIFT_LINE, PLACE_LINE = (
     _FIELDS[name][1] // CACHE_LINE for name in ("wish_squared", "steered_speed", "id", "shift_end", "x")
 )
+PIVOT_LINE = _FIELDS["pivot_at"][1] // CACHE_LINE  # which walkers read too
 BLOCK_LINES = tuple(_FIELDS[name][1] // CACHE_LINE for name in ("block_at", "block_speed"))
 POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line != DRIVER_LINE)
 FETCH_AHEAD = 48  # agents, where there is no chain
@@ -52,6 +53,7 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
     agent = sim.agents[sim.due[row + 4 * LEAD]]
     prefetch_line(sim.legs, agent.first_leg, 0)
     prefetch_line(sim.legs, agent.last_leg, 0)
+    prefetch_line(sim.agents, sim.due[row + 4 * LEAD], PIVOT_LINE * (agent.kind == WALK))
     if (agent.reaction & NEAR_FIXTURE) | (agent.flags & PASSING) | (agent.block_until > sim.clock.tick):
         fetch_block(sim, sim.due[row + 4 * LEAD])
         prefetch(sim.loans, agent.id % len(sim.loans))
@@ -59,11 +61,12 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
     if _is_on_lanes(agent):
         for leg in (sim.legs[agent.first_leg], sim.legs[agent.last_leg]):
             prefetch(sim.lanes, leg.lane)
-            prefetch_line(sim.lane_states, leg.lane, 0)
+            prefetch_line(sim.lane_heads, leg.lane, 0)
             prefetch_line(sim.legs, leg.ahead, 0)
             if agent.reaction & NEAR_FIXTURE:
                 prefetch(sim.lane_states, leg.lane)
         prefetch_line(sim.legs, sim.legs[agent.first_leg].later, 0)
+        prefetch_line(sim.legs, sim.legs[agent.first_leg].behind, 0)
     agent = sim.agents[sim.due[row + 2 * LEAD]]
     if _is_on_lanes(agent):
         first, last = sim.legs[agent.first_leg], sim.legs[agent.last_leg]
@@ -71,6 +74,8 @@ def fetch_for_thinking(sim: Sim, row: int, due: int) -> None:
             fetch_lane_rows(sim, sim.lanes[leg.lane])
             if leg.ahead != NONE:
                 prefetch_line(sim.agents, sim.legs[leg.ahead].agent, 0)
+        if first.behind != NONE:
+            prefetch_line(sim.agents, sim.legs[first.behind].agent, 0)
         prefetch_line(sim.following, sim.lanes[last.lane].first_next, 0)
         if first.later != NONE:
             prefetch(sim.lanes, sim.legs[first.later].lane)
@@ -135,13 +140,13 @@ def fetch_run(sim: Sim) -> None:
 
 @jit.inner
 def fetch_hindmost(sim: Sim, lane: int, link: int) -> None:
-    """Prefetches one link of the chain from a lane's state, by way of a leg, to an agent."""
+    """Prefetches one link of the chain from a lane's head, by way of a leg, to an agent."""
     if link == 0:
-        touch(sim.lane_states, lane, 0)
+        touch(sim.lane_heads, lane, 0)
     elif link == 1:
-        touch(sim.legs, sim.lane_states[lane].last, 0)
+        touch(sim.legs, sim.lane_heads[lane].last, 0)
     else:
-        leg = sim.legs[max(sim.lane_states[lane].last, 0)]
+        leg = sim.legs[max(sim.lane_heads[lane].last, 0)]
         touch(sim.agents, leg.agent, 0)
         touch(sim.legs, leg.ahead, 0)
 

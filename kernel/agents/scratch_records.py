@@ -27,7 +27,7 @@ RUN = np.dtype(
         ("obstructed", "?"),  # it was refused for a standing obstacle
         ("cuts_in", "?"),  # it has gone ahead of somebody who claimed earlier
         ("turn", "u1"),
-        ("is_paused", "?"),  # the tick is, while the host's threads move the agents
+        ("paused_passes", "u1"),  # that the host's threads are to make, while the tick is paused
     ],
     align=True,
 )
@@ -44,17 +44,20 @@ MEETING = np.dtype(
 SPAN = np.dtype([*fields("f8", "start end origin"), ("lane", "i8")])
 NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
 PART_SLOTS = 4096  # that one thread moves at a time
-# The agents that are being moved, by column, so that the processor can work on several at once.
+# The agents that are choosing an acceleration, by column, so that the processor takes several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
-_DRIVER = "speed wish_squared bend_squared max_accel brake gap headway closing standoff"
-_AHEAD = "distance speed_ahead blocked bend_budget authority wait"
+_DRIVER = "speed allowed_squared max_accel brake gap headway closing"
+_AHEAD = "distance speed_ahead blocked to_line"
 BATCH = np.dtype(
-    [(name, "f4", BATCH_SIZE) for name in f"{_DRIVER} {_AHEAD} accel step".split()]
-    + [("leader", "i4", BATCH_SIZE)]
-    # How many of the two passes its part has had, and how many of the part are then due to think.
+    [(name, "f4", BATCH_SIZE) for name in f"{_DRIVER} {_AHEAD} accel".split()]
+    # How many passes its part has had, and how many of the part are then due to think.
     + [("passes", "i8"), ("due", "i8"), ("spare", "i8", 6)]
-    # For each batch of the part, a bit for each agent that was blocked at the last tick. It only prefetches.
-    + [("were_blocked", "u2", PART_SLOTS // BATCH_SIZE)]
 )
 SIGHTING = np.dtype([("x", "f4"), ("z", "f4"), ("holds", "?")], align=True)
-MOTION = np.dtype([("odometer", "f8"), ("speed", "f4")])
+# A circle that holds all of a ring, or all that its observer sees of its class.
+DISC = np.dtype(fields("f8", "x z squared_radius"))
+# The lanes in a ring, as they were measured with its observer at a place. Its bands start at `first`.
+RING_MEASURE = np.dtype(
+    [*fields("f8", "x z lead_x lead_z metres"), *fields("i8", "first count"), ("is_current", "?")], align=True
+)
+RING_BAND = np.dtype([("metres", "f8"), *fields("i4", "first end")])  # with the metres of those before it

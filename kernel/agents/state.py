@@ -157,7 +157,7 @@ AGENT = np.dtype(
         ("trip", "u1"),
         ("orders", "u1"),
         ("reaction", "u2"),
-        ("errand", "u1"),  # a vehicle at a stop has here one more than the passengers who have yet to get out
+        ("errand", "u1"),  # a vehicle at a stop counts here its looks for passengers
         ("id", "i8"),
         ("served_at", "f8"),
         # A sideways move, in metres to the right of the lane.
@@ -211,9 +211,17 @@ WAIT = np.dtype(
     align=True,
 )
 
-LANE_STATE = np.dtype(
+# What is most often asked of a lane. It is small, so that those of a junction share a few cache lines.
+LANE_HEAD = np.dtype(
     [
         ("last", "i4"),  # the hindmost leg
+        ("fixture_count", "u2"),
+        ("marked", "?"),  # else its state has no bid, loan or obstacle, and need not be read
+    ],
+    align=True,
+)
+LANE_STATE = np.dtype(
+    [
         # The agent that has waited longest for room on this lane asks others to leave some.
         ("bid_via", "i4"),
         *fields("i8", "bid_until bid_since intruded_until lent_until others_turn_until"),
@@ -221,14 +229,10 @@ LANE_STATE = np.dtype(
         *fields("f4", "intruded_start intruded_end intruder_speed"),  # of one obstacle, or a cluster
         *fields("f4", "taken_start taken_end taken_left taken_right"),  # of all of them
         *fields("f4", "lent_start lent_end"),
-        # FIXTURE_LINKS, which follow from the props and the zones.
         ("first_fixture", "i4"),
-        ("fixture_count", "u2"),
     ],
     align=True,
 )
-
-FIXTURE_LINKS = ("first_fixture", "fixture_count")
 
 # A part of a lane that a prop blocks or, with a limit above zero, that a zone slows. A prop's sides
 # are in metres to the right of the lane.
@@ -237,7 +241,7 @@ FIXTURE = np.dtype([*fields("f8", "start end left right limit"), *fields("i8", "
 CLASS = np.dtype(
     [
         *fields("u1", "motion way_class"),
-        *fields("f8", "accel brake gap headway widest cell"),
+        *fields("f8", "accel brake gap headway"),
         ("first_length", "i8"),  # where its running totals start in `Sim.lane_metres`, less its first piece
     ],
     align=True,
@@ -277,7 +281,6 @@ RING = np.dtype(
     align=True,
 )
 RING_COUNTS = ("metres", "target", "held", "within", "next_held", "next_within", "trams", "next_trams")
-RING_CELL = np.dtype([("cell", "i8"), ("observer", "i4"), ("next", "i4")])
 ZONE = np.dtype(fields("f8", "x z radius"))
 GAME_ZONE = np.dtype(fields("f8", "x z radius limit"))
 # What is remembered of an observer's driving, so that each offence raises one event.
@@ -339,6 +342,7 @@ CLOCK = np.dtype(
         ("handovers", "i8"),  # of agents that have joined or left the traffic with no event of that
         *fields("i8", "spans_kept loans_until"),  # rows written; when the last of them lapses
         ("longest_prop", "f8"),
+        ("ring_cell_bits", "i8"),  # of a side of the rings' index
         ("observers_moved", "?"),  # since they were last indexed
         ("idm_plus", "?"),  # else the plain Intelligent Driver Model, as Molen has it
     ],
@@ -355,8 +359,9 @@ class Sim(Tables):
     agents = Table(AGENT)
     legs = Table(LEG)
     waits = Table(WAIT)
+    lane_heads = Table(LANE_HEAD)
     lane_states = Table(LANE_STATE)
-    marked = Table("?")  # the lanes that may have a bid or an obstacle, so that a keyframe need not read all
+    unmarked = Table(LANE_STATE, single=True)  # stays blank
     observers = Table(OBSERVER)
     rings = Table(RING)  # by observer, then class
     zones = Table(ZONE)
@@ -429,7 +434,7 @@ class Sim(Tables):
     near_pieces = Table("i8")
     band_hints = Table("i4")
     batches = Table(scratch.BATCH)  # one for each part of the slots
-    motions = Table(scratch.MOTION)  # by slot, as this tick began
+    unsettled = Table("i8")  # a bit for each slot
     sightings = Table(scratch.SIGHTING)  # by slot
     due = Table("i4")  # the slots that think at this tick
     callers = Table("i4")  # those of them that `people.tending` must see
@@ -444,8 +449,13 @@ class Sim(Tables):
     spare_agent = Table(AGENT)
     bays = Table(parking_records.BAY)
     bay_axis = Table(CAPSULE, single=True)
-    ring_cell_buckets = Table("i4")
-    ring_cells = Table(RING_CELL)
+    ring_discs = Table(scratch.DISC)  # by layer of the rings' index, then observer
+    ring_cell_sizes = Table("f8")  # by layer
+    ring_cells = Table("i4")  # where each one's observers start in `ring_entries`
+    ring_entries = Table("i4")
+    near_rings = Table("i4")
+    ring_measures = Table(scratch.RING_MEASURE)  # by ring
+    ring_bands = Table(scratch.RING_BAND)
     search = Table(guidance.SEARCH, single=True)
     labels = Table(guidance.LABEL)  # by lane
     heap_keys = Table("f8")

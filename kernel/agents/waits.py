@@ -4,6 +4,7 @@ A wait is in two chains, its waiter's and its holder's. The holder ends it, so n
 """
 
 from lanelife.kernel.agents.state import FAR, Sim, jit
+from lanelife.kernel.agents.unsettled import unsettle
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 
@@ -27,6 +28,7 @@ def add_wait(sim: Sim, waiter: int, at: float, holder: int, enters_at: float, cl
     wait.next_of_holder, theirs.first_waiter = theirs.first_waiter, index
     mine.give_way_at = min(mine.give_way_at, at - WAIT_SHORT)
     mine.wait_at = min(mine.give_way_at, mine.merge_at)
+    unsettle(sim, waiter)
     theirs.wake_at, wait.free_tick = min(theirs.wake_at, clear_at), 0
     return wait
 
@@ -44,6 +46,7 @@ def end_wait(sim: Sim, index: int) -> None:
             kept.next_of_waiter = wait.next_of_waiter
         mine.give_way_at, other = min(mine.give_way_at, kept.at - WAIT_SHORT), kept.next_of_waiter
     mine.wait_at = min(mine.give_way_at, mine.merge_at)
+    unsettle(sim, wait.waiter)
     if theirs.first_waiter == index:
         theirs.first_waiter = wait.next_of_holder
     else:

@@ -20,6 +20,7 @@ TOURING_SPEED, ACCEL, EASY_BRAKING, HARD_BRAKING = 10.0, 1.8, 2.5, 6.0
 LENGTH, HALF_WIDTH, GAP = 4.4, 1.0, 2.0
 LOOK_AHEAD, PROBE_STEP = 30.0, 0.75
 BOTS_APART = 60.0
+COMING = 2.0  # m/s; slower traffic is waiting for the bot
 OFF_CIRCUIT = 1e-6
 _PLAYER = int(Show.PLAYER)
 
@@ -98,12 +99,14 @@ def _free_distance(sim: Sim, bot: Row, others: Array) -> float:
 
 
 @jit.inner
-def _is_claimed(sim: Sim, lane: int, start: float, end: float) -> bool:
-    index = sim.lane_states[lane].last
+def _is_claimed(sim: Sim, conflict: Row, least_speed: float) -> bool:
+    start, end = conflict.other_start, conflict.other_end
+    index = NONE if conflict.kind == SHARES else sim.lane_heads[conflict.other].last
     while index != NONE:
         leg = sim.legs[index]
         agent, index = sim.agents[leg.agent], leg.ahead
-        if agent.authority - leg.origin > start and nose_on(sim, leg) - agent.length < end:
+        holds = agent.authority - leg.origin > start and nose_on(sim, leg) - agent.length < end
+        if holds and agent.speed >= least_speed:
             return True
     return False
 
@@ -124,8 +127,7 @@ def _clear_next_run(sim: Sim, bot: Row) -> float:
             return bot.cleared
         for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
             conflict = sim.conflicts[row]
-            on_the_way = conflict.kind != SHARES and conflict.end >= start and conflict.start <= end + 1
-            if on_the_way and _is_claimed(sim, conflict.other, conflict.other_start, conflict.other_end):
+            if conflict.end >= start and conflict.start <= end + 1 and _is_claimed(sim, conflict, 0.0):
                 return bot.cleared
         if rest >= 0:
             bot.busy_to = origin + end + LENGTH
@@ -137,7 +139,7 @@ def _clear_next_run(sim: Sim, bot: Row) -> float:
 @jit.inner
 def _merges_freely(sim: Sim, bot: Row, lane: int, own: float, room: float) -> bool:
     """Whether nobody is about to enter a lane beside or behind it, or stands where it needs room."""
-    index = sim.lane_states[lane].last
+    index = sim.lane_heads[lane].last
     while index != NONE:
         leg = sim.legs[index]
         agent, nose, index = sim.agents[leg.agent], nose_on(sim, leg), leg.ahead
@@ -158,20 +160,31 @@ def _waits_for_a_bot(bot: Row, bots: Array) -> bool:
 
 
 @jit.inner
+def _way_to_crossing(sim: Sim, lane: Row, nose: float, least: float) -> float:
+    """How far it is to where traffic is about to cross a lane, if that is over `least` metres."""
+    for row in range(lane.first_conflict, lane.first_conflict + lane.conflict_count):
+        conflict = sim.conflicts[row]
+        if conflict.start - nose > least and _is_claimed(sim, conflict, COMING):
+            return conflict.start - nose
+    return LOOK_AHEAD
+
+
+@jit.inner
 def _lawful_speed(sim: Sim, bot: Row, bots: Array, others: Array) -> float:
     nose, origin, squared = bot.s + LENGTH / 2, 0.0, TOURING_SPEED * TOURING_SPEED
     if bot.cleared - nose < bot.speed * bot.speed / (2 * EASY_BRAKING) + 4 and not _waits_for_a_bot(
         bot, bots
     ):
         bot.cleared = _clear_next_run(sim, bot)
+    stops_in = bot.speed * bot.speed / (2 * HARD_BRAKING * 0.7) - 0.01
+    room = _free_distance(sim, bot, others) - GAP
     for place in range(LANES_AHEAD):
         if bot.route[place] == NONE or origin > nose + LOOK_AHEAD:
             break
         lane, start = sim.lanes[bot.route[place]], origin
         for row in range(lane.first_stretch, lane.first_stretch + lane.stretch_count):
             stretch = sim.stretches[row]
-            left = origin + stretch.end - nose
-            can_stop = left > bot.speed * bot.speed / (2 * HARD_BRAKING * 0.7) - 0.01
+            can_stop = origin + stretch.end - nose > stops_in
             if stretch.control == LIGHT and can_stop and light_phase(sim, stretch)[0] <= 0:
                 bot.cleared = min(bot.cleared, origin + stretch.end)
                 bot.busy_to = min(bot.busy_to, bot.cleared - LENGTH)
@@ -180,8 +193,9 @@ def _lawful_speed(sim: Sim, bot: Row, bots: Array, others: Array) -> float:
             if origin + limit.end > bot.s:
                 squared = min(squared, limit.speed * limit.speed + 2 * EASY_BRAKING * max(start - nose, 0.0))
             start = origin + limit.end
-        origin += lane.length
-    room = min(bot.cleared - nose - 0.5, _free_distance(sim, bot, others) - GAP)
+        # Traffic may claim its way after the bot has set off.
+        room, origin = min(room, _way_to_crossing(sim, lane, nose - origin, stops_in)), origin + lane.length
+    room = min(room, bot.cleared - nose - 0.5)
     return np.sqrt(min(squared, 2 * EASY_BRAKING * max(room, 0.0)))
 
 

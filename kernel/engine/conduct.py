@@ -259,7 +259,7 @@ def _has_excuse(sim: Sim, body: Row, speed: float, proper: int, share: float) ->
     reach = OVERTAKING_METRES + speed
     if abs(aside) < lane.width / 2 + ASTRIDE or is_obstructed(sim, proper, s - reach, s + reach):
         return True
-    index = sim.lane_states[proper].last
+    index = sim.lane_heads[proper].last
     while index != NONE:
         leg = sim.legs[index]
         other, nose, index = sim.agents[leg.agent], nose_on(sim, leg), leg.ahead

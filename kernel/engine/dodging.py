@@ -89,7 +89,7 @@ def sound_horn(sim: Sim, source: int) -> None:
     for band in range(bands_around(sim, PATH, body.x, body.z, HORN_AHEAD)):
         for row in range(sim.bands[band].first, sim.bands[band].end):
             piece = sim.pieces[row]
-            index = sim.lane_states[piece.lane].last
+            index = sim.lane_heads[piece.lane].last
             while index != NONE:
                 leg = sim.legs[index]
                 index, nose = leg.ahead, nose_on(sim, leg)

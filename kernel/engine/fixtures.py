@@ -93,7 +93,7 @@ def find_in_the_way(sim: Sim, slot: int, blocked: Array, out: Array) -> int:
     kind = sim.types[prop.type]
     for fixture in blocked:
         for lane in (fixture.lane, np.int64(sim.lanes[fixture.lane].oncoming)):
-            index = sim.lane_states[lane].last if lane != NONE else NONE
+            index = sim.lane_heads[lane].last if lane != NONE else NONE
             while index != NONE and count < len(out):
                 leg = sim.legs[index]
                 agent, nose, index = sim.agents[leg.agent], nose_on(sim, leg), leg.ahead
@@ -151,7 +151,7 @@ def replan_round(sim: Sim, blocked: Array) -> None:
 def alert_lanes(sim: Sim, lanes: Array, is_news: bool) -> None:
     """Has those on some lanes think again: all if it `is_news`, and else those who heed no fixture."""
     for lane in lanes:
-        index = sim.lane_states[lane].last
+        index = sim.lane_heads[lane].last
         while index != NONE:
             agent, index = sim.agents[sim.legs[index].agent], sim.legs[index].ahead
             if is_news or not agent.reaction & NEAR_FIXTURE:
@@ -161,8 +161,7 @@ def alert_lanes(sim: Sim, lanes: Array, is_news: bool) -> None:
 @jit.entry
 def unlink_fixtures(sim: Sim) -> None:
     for fixture in sim.fixtures:
-        state = sim.lane_states[fixture.lane]
-        state.first_fixture, state.fixture_count = 0, 0
+        sim.lane_heads[fixture.lane].fixture_count = 0
 
 
 @jit.entry
@@ -172,8 +171,8 @@ def link_fixtures(sim: Sim, props: Array, walled: Array) -> int:
     It lists the lanes that are walled, and counts them.
     """
     for row in range(len(sim.fixtures) - 1, -1, -1):
-        state = sim.lane_states[sim.fixtures[row].lane]
-        state.first_fixture, state.fixture_count = row, state.fixture_count + 1
+        sim.lane_states[sim.fixtures[row].lane].first_fixture = row
+        sim.lane_heads[sim.fixtures[row].lane].fixture_count += 1
     count = 0
     for row in range(len(sim.fixtures)):
         lane = sim.fixtures[row].lane

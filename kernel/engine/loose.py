@@ -33,13 +33,8 @@ from lanelife.kernel.graph.lane_geometry import HEADROOM, lane_point, point_on
 from lanelife.kernel.graph.records import NONE, PATH, RAIL, ROAD, WATER
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.placing import put_on_lane
-from lanelife.kernel.population.sight import (
-    first_ring_near,
-    is_seen,
-    next_ring_near,
-    ring_of,
-    squared_distance,
-)
+from lanelife.kernel.population.ring_index import list_rings
+from lanelife.kernel.population.sight import is_seen, ring_of, squared_distance
 from lanelife.kernel.traffic.claims import SPARE_LEGS
 from lanelife.kernel.traffic.obstacles import look_ticks
 from lanelife.kernel.traffic.reactions import set_askew
@@ -140,13 +135,11 @@ def tend_loose(sim: Sim, slot: int) -> None:
 
 @jit.inner
 def _is_in_range(sim: Sim, agent: Row) -> bool:
-    index = first_ring_near(sim, agent.agent_class, agent.x, agent.z)
-    while index != NONE:
-        row = sim.ring_cells[index].observer
+    for near in range(list_rings(sim, agent.agent_class, agent.x, agent.z)):
+        row = sim.near_rings[near]
         keep = ring_of(sim, row, agent.agent_class).keep
         if squared_distance(sim.observers[row], agent.x, agent.z) <= keep * keep:
             return True
-        index = next_ring_near(sim, index)
     return False
 
 

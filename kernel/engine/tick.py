@@ -1,15 +1,17 @@
 """One tick of the simulation."""
 
 from lanelife.kernel.agents.state import Sim, jit
+from lanelife.kernel.agents.unsettled import forget_unsettled
 from lanelife.kernel.engine.conduct import watch_players
 from lanelife.kernel.engine.contacts import settle_encounters
+from lanelife.kernel.engine.parts import count_passes, move_all, pass_over
 from lanelife.kernel.guidance.guides import guide_all
 from lanelife.kernel.people.tending import fill_new_rings, tend_people
 from lanelife.kernel.population.arrivals import serve_demand
 from lanelife.kernel.population.rings import end_arrivals, keep_rings
 from lanelife.kernel.population.turnover import turn_over
+from lanelife.kernel.traffic.acceleration import accelerate_unsettled
 from lanelife.kernel.traffic.incidents import mark_incidents
-from lanelife.kernel.traffic.motion import move_all, pass_over
 from lanelife.kernel.traffic.thinking import think_all
 
 
@@ -22,13 +24,14 @@ def advance(sim: Sim, ticks: int, pauses: bool) -> int:
     """
     clock = sim.clock
     for _ in range(max(ticks, 1)):
-        if not sim.run.is_paused:
+        if not sim.run.paused_passes:
             _begin(sim, ticks > 0)
-        sim.run.is_paused = pauses
+        sim.run.paused_passes = count_passes(sim) * pauses
         if ticks and not pauses:
             due = move_all(sim)
             clock.agent_steps += clock.alive
             clock.tick += 1
+            forget_unsettled(sim)
             think_all(sim, due)
             if sim.people.on or sim.people.callers:
                 tend_people(sim)
@@ -36,6 +39,7 @@ def advance(sim: Sim, ticks: int, pauses: bool) -> int:
             if sim.parking.turnover_looks:
                 turn_over(sim, bodies)
             watch_players(sim)
+            accelerate_unsettled(sim)
     return clock.tick
 
 

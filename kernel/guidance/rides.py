@@ -124,7 +124,7 @@ def ride(sim: Sim, slot: int, guide: Row) -> None:
         guide.vehicle, guide.vehicle_slot, guide.vehicle_owner = vehicle.id, found, owner_of(vehicle)
         x, y, z, agent.dx, agent.dz, _, _ = body_pose(sim, found)
         _stand_at(agent, x, y, z)
-        agent.speed = 0.0
+        agent.speed = agent.accel = 0.0
         if guide.stage != GETTING_OUT or abs(vehicle.speed) > STANDING:
             return
         index, nose = _nearest_path(sim, agent, x, z)

@@ -83,7 +83,7 @@ def _traffic_seconds(sim: Sim, index: int, start: float, end: float, metres: flo
     """What the cars on part of a lane cost a traveller who is in a hurry."""
     if not sim.search.minds_traffic or metres > TRAFFIC_REACH:
         return 0.0
-    row, cars, jammed = sim.lane_states[index].last, 0, 0
+    row, cars, jammed = sim.lane_heads[index].last, 0, 0
     while row != NONE and cars < CARS_COUNTED:
         leg = sim.legs[row]
         is_there = start + 1 < nose_on(sim, leg) < end

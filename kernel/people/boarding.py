@@ -25,6 +25,7 @@ REACH, PLATFORM_REACH = 20.0, 14.0  # metres to a vehicle's side: from one who w
 DOOR_GAP, KERB_GAP, BERTH = 0.35, 0.25, 0.1  # from its side; from its lane's traffic; from other lanes'
 DOORS_SHARE = 0.35  # of a body's length, each way from its middle
 MOST_OUT, TAKES_THIS_ONE = 3, 0.85
+LAST_CALL = 15  # looks, after which it waits for nobody new
 SLOWEST_WALK, CLOSING_SECONDS = 1.0, 2.5
 SAME_LEVEL = 1.5
 
@@ -59,16 +60,14 @@ def exchange(sim: Sim, slot: int) -> None:
     x, z = place_of(sim, agent)
     if agent.speed > 0 or lane.way_class == WATER or ring_around(sim, sim.people.walkers, x, z) == NONE:
         return
-    if not agent.errand:
-        agent.errand = 1 + int(draw(seed, draws.DWELL, 0) * (MOST_OUT + 1))
-    elif agent.errand > 1:
-        agent.errand -= 1
+    agent.errand = min(agent.errand + 1, LAST_CALL)
+    if 1 < agent.errand <= 1 + draw(agent.seed, draws.SPOT, int(agent.served_at)) * (MOST_OUT + 1):
         _let_off(sim, slot, lane, seed)
     reach = agent.length / 2 + REACH + LONGEST_SEGMENT / 2
     for row in range(cell_of(z - reach), cell_of(z + reach) + 1):
         first, end = pieces_in_band(sim, PATH, row, x - reach, x + reach)
         for piece in range(first, end):
-            index = sim.lane_states[sim.pieces[piece].lane].last
+            index = sim.lane_heads[sim.pieces[piece].lane].last
             while index != NONE:
                 other, index = sim.legs[index].agent, sim.legs[index].ahead
                 walker = sim.agents[other]
@@ -78,9 +77,12 @@ def exchange(sim: Sim, slot: int) -> None:
 
 
 @jit.inner
-def _hold_doors(sim: Sim, vehicle: Row, metres: float) -> None:
-    seconds = metres / SLOWEST_WALK + CLOSING_SECONDS
-    vehicle.dwell_until = max(vehicle.dwell_until, sim.clock.tick + int(seconds * sim.clock.rate) + 1)
+def _hold_doors(sim: Sim, vehicle: Row, metres: float) -> bool:
+    """Keeps a vehicle for someone who has so far to walk, and returns whether it will stay that long."""
+    until = sim.clock.tick + int((metres / SLOWEST_WALK + CLOSING_SECONDS) * sim.clock.rate) + 1
+    if vehicle.errand < LAST_CALL:
+        vehicle.dwell_until = max(vehicle.dwell_until, until)
+    return until <= vehicle.dwell_until
 
 
 @jit.inner
@@ -122,7 +124,9 @@ def _call_in(sim: Sim, slot: int, lane: Row, walker: int) -> None:
     distance, side = apart(x, z, from_x, from_z), (kind.width / 2 + DOOR_GAP) * side
     is_near = distance < REACH and abs(from_y - y) < SAME_LEVEL
     has_door = lane.way_class == RAIL or kerb == kerb_of(lane, 0)
-    if is_near and has_door and is_clear(sim, from_x, from_y, from_z, x - dz * kerb, z + dx * kerb, BERTH):
+    is_open = (
+        is_near and has_door and is_clear(sim, from_x, from_y, from_z, x - dz * kerb, z + dx * kerb, BERTH)
+    )
+    if is_open and _hold_doors(sim, sim.agents[slot], distance):
         set_out(sim, walker, TO_VEHICLE, x - dz * side, z + dx * side)
         sim.agents[walker].lead = slot
-        _hold_doors(sim, sim.agents[slot], distance)

@@ -36,7 +36,8 @@ from lanelife.kernel.jit import Row
 from lanelife.kernel.people.clearance import BERTH, is_clear, path_near
 from lanelife.kernel.population.census import count_in_rings
 from lanelife.kernel.population.placing import nearest_stand
-from lanelife.kernel.population.sight import first_ring_near, next_ring_near, squared_distance
+from lanelife.kernel.population.ring_index import SIGHT, entries_at
+from lanelife.kernel.population.sight import squared_distance
 from lanelife.kernel.traffic.obstacles import next_look
 
 OVERRUN = 3.0  # authority beyond a place that it does not slow down for
@@ -114,9 +115,9 @@ def _is_waiting(sim: Sim, vehicle: Row) -> bool:
 def _watch_bodies(sim: Sim, slot: int) -> None:
     """Lists a walker to be tested for contact while a player's body is near, since no lane lists it."""
     agent = sim.agents[slot]
-    index = first_ring_near(sim, agent.agent_class, agent.x, agent.z)
-    while index != NONE:
-        body, index = sim.observers[sim.ring_cells[index].observer].body, next_ring_near(sim, index)
+    first, end = entries_at(sim, SIGHT, agent.agent_class, agent.x, agent.z)
+    for entry in range(first, end):
+        body = sim.observers[sim.ring_entries[entry]].body
         if body != NONE and abs(sim.agents[body].speed) > 0:
             reach = min(BODY_REACH, agent.authority + OVERRUN + 2 * abs(sim.agents[body].speed))
             if squared_distance(sim.agents[body], agent.x, agent.z) < reach * reach:

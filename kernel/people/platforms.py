@@ -20,11 +20,11 @@ from lanelife.kernel.population.sight import is_seen
 from lanelife.kernel.population.vacancies import is_ambient, make_room
 
 HALF_LENGTH, ELBOW_ROOM, LAST_STEPS = 5.0, 0.3, 1.6  # metres
-MOST_WAITING, MOST_PLACED = 5, 2
+MOST_WAITING, MOST_PLACED = 5, 3
 RIDERS = 0.5  # of those who pass
 JUST_CAME = 60.0  # metres that one who has waited, or got off, walks before it would wait again
 PATIENCE_SECONDS = (150.0, 300.0)
-PLACING_CHANCE = 0.25  # at each visit
+PLACING_CHANCE = 0.5  # at each visit
 
 
 @jit.entry
@@ -56,7 +56,7 @@ def _wait_at(sim: Sim, agent: Row, index: int, s: float) -> bool:
 
 @jit.inner
 def _count_waiting(sim: Sim, lane: int, s: float, reach: float) -> int:
-    count, index = 0, NONE if lane == NONE else sim.lane_states[lane].last
+    count, index = 0, NONE if lane == NONE else sim.lane_heads[lane].last
     while index != NONE:
         leg, index = sim.legs[index], sim.legs[index].ahead
         agent = sim.agents[leg.agent]
@@ -66,7 +66,7 @@ def _count_waiting(sim: Sim, lane: int, s: float, reach: float) -> int:
 
 @jit.inner
 def _stop_passer(sim: Sim, lane: int, s: float) -> None:
-    index = NONE if lane == NONE else sim.lane_states[lane].last
+    index = NONE if lane == NONE else sim.lane_heads[lane].last
     while index != NONE:
         leg = sim.legs[index]
         agent, halt = sim.agents[leg.agent], nose_on(sim, leg) + LAST_STEPS

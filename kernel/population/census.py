@@ -28,15 +28,9 @@ from lanelife.kernel.agents.state import (
     Sim,
     jit,
 )
-from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
-from lanelife.kernel.population.sight import (
-    first_ring_near,
-    is_seen,
-    next_ring_near,
-    ring_of,
-    squared_range,
-)
+from lanelife.kernel.population.ring_index import list_rings
+from lanelife.kernel.population.sight import is_seen, ring_of, squared_range
 
 CROWDED_SHARE, CROWDED_EXTRA = 1.3, 4  # a ring this far over its target sheds agents
 JAMMED_SECONDS = 20  # removing these would hide a jam, so a ring just over its cap sheds others
@@ -74,18 +68,8 @@ def count_in_rings(sim: Sim, slot: int, change: int) -> None:
     """Counts an agent that comes or goes against every ring that holds it."""
     agent = sim.agents[slot]
     x, z = place_of(sim, agent)
-    index = first_ring_near(sim, agent.agent_class, x, z)
-    while index != NONE:
-        _count(
-            sim,
-            sim.ring_cells[index].observer,
-            agent,
-            x,
-            z,
-            change,
-            change * (slot < sim.clock.census_slot),
-        )
-        index = next_ring_near(sim, index)
+    for near in range(list_rings(sim, agent.agent_class, x, z)):
+        _count(sim, sim.near_rings[near], agent, x, z, change, change * (slot < sim.clock.census_slot))
 
 
 @jit.inner
@@ -168,14 +152,9 @@ def _visit(sim: Sim, slot: int) -> None:
         unseen = not is_seen(sim, agent.agent_class, x, agent.y, z, agent.length)
         agent.reaction = agent.reaction & ~UNSEEN | (UNSEEN if unseen else 0)
     jammed = _stood(sim, agent) > JAMMED_SECONDS * clock.rate
-    index, held, surplus, rich = (
-        first_ring_near(sim, agent.agent_class, x, z),
-        False,
-        True,
-        clock.evictions > 0,
-    )
-    while index != NONE:
-        row = sim.ring_cells[index].observer
+    held, surplus, rich = False, True, clock.evictions > 0
+    for near in range(list_rings(sim, agent.agent_class, x, z)):
+        row = sim.near_rings[near]
         ring, distance = ring_of(sim, row, agent.agent_class), squared_range(sim.observers[row], x, z)
         if distance <= ring.keep * ring.keep and is_tram(sim, agent.type):
             ring.next_trams, held, rich = ring.next_trams + 1, True, False
@@ -183,10 +162,9 @@ def _visit(sim: Sim, slot: int) -> None:
         elif distance <= ring.keep * ring.keep:
             within, held = distance <= ring.far * ring.far, True
             ring.next_held, ring.next_within = ring.next_held + 1, ring.next_within + within
-            crowded = within and not jammed and ring.within > ring.target * CROWDED_SHARE + CROWDED_EXTRA
-            surplus &= crowded or ring.held > ring.max * (WELL_OVER if jammed else 1.0)
+            crowded = within & (not jammed) & (ring.within > ring.target * CROWDED_SHARE + CROWDED_EXTRA)
+            surplus &= crowded | (ring.held > ring.max * (WELL_OVER if jammed else 1.0))
             rich = rich and sim.observers[row].held > fair_share(sim)
-        index = next_ring_near(sim, index)
     if not held and len(sim.observers):
         reason = OUT_OF_RANGE
     elif held and (surplus or rich) and not agent.flags & PINNED:

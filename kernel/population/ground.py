@@ -3,7 +3,6 @@
 import numpy as np
 
 from lanelife.kernel.agents import draws
-from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.draws import draw
 from lanelife.kernel.agents.fixtures import is_walled
 from lanelife.kernel.agents.legs import nose_on
@@ -11,19 +10,13 @@ from lanelife.kernel.agents.lines import is_tram, may_start_on
 from lanelife.kernel.agents.road_classes import density_share, weight_on
 from lanelife.kernel.agents.slots import full_length
 from lanelife.kernel.agents.state import DRIVE, ENTERED, FAR, Sim, jit
-from lanelife.kernel.graph.index import CELL
 from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import ENTRY, NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.placing import has_room, place, suits
-from lanelife.kernel.population.sight import (
-    first_ring_near,
-    is_seen,
-    next_ring_near,
-    ring_of,
-    squared_distance,
-    squared_range,
-)
+from lanelife.kernel.population.ring_index import list_rings
+from lanelife.kernel.population.ring_lanes import place_in_ring
+from lanelife.kernel.population.sight import is_seen, ring_of, squared_distance, squared_range
 from lanelife.kernel.traffic.lane_changes import FAST_ROAD
 
 SPACINGS = (0.0, 10.0, 250.0, 2.5)  # by kind of agent
@@ -34,49 +27,6 @@ QUEUE_SPEED, QUEUE = 0.5, 2
 LOCAL_REACH = 80.0
 PLACES_DRAWN = 6
 NEAR_LOOK, FAR_LOOK, NEARLY_FULL = 100.0, 300.0, 0.9
-
-
-@jit.inner
-def _chord(observer: Row, far: float, z: float) -> tuple[float, float]:
-    """Where a line from west to east enters and leaves a ring, all measured from the observer."""
-    lead_x, lead_z = observer.lead_x, observer.lead_z
-    if lead_z == 0:
-        half = np.sqrt(max(far * far - z * z, 0.0))
-        return min(lead_x, 0.0) - half, max(lead_x, 0.0) + half
-    # Of the circles along the lead, these two reach furthest each way.
-    aside = far * lead_x / np.sqrt(lead_x * lead_x + lead_z * lead_z) * np.sign(lead_z)
-    first, last = min(max((z - aside) / lead_z, 0.0), 1.0), min(max((z + aside) / lead_z, 0.0), 1.0)
-    west = first * lead_x - np.sqrt(max(far * far - (z - first * lead_z) ** 2, 0.0))
-    return west, last * lead_x + np.sqrt(max(far * far - (z - last * lead_z) ** 2, 0.0))
-
-
-@jit.inner
-def scan_ring(sim: Sim, observer: Row, agent_class: int, far: float, wanted: float) -> tuple[float, int]:
-    """Measures the lanes in a ring.
-
-    If they are over `wanted` metres, it gives the piece that lies that far in, and how far along it.
-    """
-    kind, total = sim.classes[agent_class], 0.0
-    rows_end = cell_of(observer.z + max(observer.lead_z, 0.0) + far) + 1
-    for first_row in range(cell_of(observer.z + min(observer.lead_z, 0.0) - far), rows_end, len(sim.bands)):
-        count = min(rows_end - first_row, len(sim.bands))
-        for index in range(count):
-            west, east = _chord(observer, far, (first_row + index + 0.5) * CELL - observer.z)
-            aim_band(
-                sim.bands[index], kind.way_class, first_row + index, observer.x + west, observer.x + east
-            )
-        find_bands(sim, count)
-        for index in range(count):
-            low, high = kind.first_length + sim.bands[index].first, kind.first_length + sim.bands[index].end
-            metres = sim.lane_metres[high] - sim.lane_metres[low]
-            if total + metres > wanted:
-                goal = sim.lane_metres[low] + (wanted - total)
-                while high - low > 1:
-                    middle = (low + high) >> 1
-                    low, high = (middle, high) if sim.lane_metres[middle] <= goal else (low, middle)
-                return goal - sim.lane_metres[low], low - kind.first_length
-            total += metres
-    return total, NONE
 
 
 @jit.inner
@@ -107,10 +57,9 @@ def is_wanted_at(sim: Sim, row: int, agent_class: int, x: float, z: float) -> bo
     for zone in sim.zones:
         if squared_distance(zone, x, z) < zone.radius * zone.radius:
             return False
-    index = first_ring_near(sim, agent_class, x, z)
-    while index != NONE:
-        other = sim.ring_cells[index].observer
-        ring, index = ring_of(sim, other, agent_class), next_ring_near(sim, index)
+    for near in range(list_rings(sim, agent_class, x, z)):
+        other = sim.near_rings[near]
+        ring = ring_of(sim, other, agent_class)
         full = ring.within >= ring.target or ring.held >= ring.max
         as_dense = ring.per_metre >= mine.per_metre and ring.max >= mine.max
         if full and as_dense and squared_range(sim.observers[other], x, z) <= ring.far * ring.far:
@@ -127,7 +76,7 @@ def _feeds_a_jam(sim: Sim, ring: Row, share: float, index: int, s: float) -> boo
     reach = FAR_LOOK if ring.within > NEARLY_FULL * min(ring.target, ring.max) else NEAR_LOOK
     wanted, metres, count, standing = min(ring.per_metre * sim.clock.density * share, FULLEST), -s, 0, 0
     for _ in range(MOST_LANES_AHEAD):
-        lane, at = sim.lanes[index], sim.lane_states[index].last
+        lane, at = sim.lanes[index], sim.lane_heads[index].last
         while at != NONE:
             leg = sim.legs[at]
             at = leg.ahead
@@ -151,7 +100,7 @@ def _is_full_around(sim: Sim, ring: Row, share: float, index: int, s: float) -> 
     A fast road carries its cars downstream, so even spawning would leave it empty where it comes in.
     """
     wanted = ring.per_metre * sim.clock.density * share
-    reach, at, count = max(LOCAL_REACH, 1 / wanted), sim.lane_states[index].last, 0
+    reach, at, count = max(LOCAL_REACH, 1 / wanted), sim.lane_heads[index].last, 0
     while at != NONE:
         count, at = count + (abs(nose_on(sim, sim.legs[at]) - s) < reach), sim.legs[at].ahead
     return count >= 2 * reach * wanted
@@ -163,7 +112,7 @@ def _middle_of_gap(sim: Sim, index: int, s: float) -> float:
     behind, ahead, at = (
         max(s - LOCAL_REACH, 0.0),
         min(s + LOCAL_REACH, sim.lanes[index].length),
-        sim.lane_states[index].last,
+        sim.lane_heads[index].last,
     )
     while at != NONE:
         nose, at = nose_on(sim, sim.legs[at]), sim.legs[at].ahead
@@ -172,14 +121,12 @@ def _middle_of_gap(sim: Sim, index: int, s: float) -> float:
 
 
 @jit.inner
-def _draw_place(sim: Sim, observer: Row, ring: Row, agent_class: int, seed: np.uint64) -> tuple[float, int]:
-    """Draws a place on a ring's lanes, as `scan_ring` gives it. A busy class of road is likelier."""
+def _draw_place(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> tuple[float, int]:
+    """Draws a place, as `place_in_ring` gives it. A busy class of road is likelier."""
     densest = sim.clock.densest if agent_class == sim.clock.classed else 1.0
     along, found = 0.0, NONE
     for again in range(0, 4 * PLACES_DRAWN, 4):
-        along, found = scan_ring(
-            sim, observer, agent_class, ring.far, draw(seed, draws.SPOT, again) * ring.metres
-        )
+        along, found = place_in_ring(sim, row, agent_class, draw(seed, draws.SPOT, again))
         if found == NONE or densest == 1:
             break
         if draw(seed, draws.SPOT, again + 2) * densest < density_share(
@@ -191,8 +138,9 @@ def _draw_place(sim: Sim, observer: Row, ring: Row, agent_class: int, seed: np.u
 
 @jit.inner
 def spawn_on_ground(sim: Sim, row: int, agent_class: int, seed: np.uint64) -> int:
+    """Tries one place in a ring. Returns the new agent's slot, or NONE."""
     observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
-    along, found = _draw_place(sim, observer, ring, agent_class, seed)
+    along, found = _draw_place(sim, row, agent_class, seed)
     if found == NONE:
         return NONE
     piece = sim.pieces[found]

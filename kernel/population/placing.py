@@ -4,6 +4,7 @@ import numpy as np
 
 from lanelife.kernel.agents.bands import cell_of, pieces_in_band
 from lanelife.kernel.agents.legs import drop_all_legs, find_leader, new_leg, nose_on
+from lanelife.kernel.agents.marks import obstacle_speed
 from lanelife.kernel.agents.places import stretch_around
 from lanelife.kernel.agents.slots import free_slot, full_length, has_slots, new_agent, register_agent
 from lanelife.kernel.agents.state import DRIVE, RAIL, ROUTE, UNHELD, WALK, Sim, jit
@@ -107,14 +108,14 @@ def admit(sim: Sim, slot: int, index: int, s: float, speed: float) -> bool:
 def put_on_lane(sim: Sim, slot: int, index: int, s: float, speed: float) -> int:
     """Gives an agent that has no legs its first one, with authority to the end of its stretch."""
     agent, lane, step = sim.agents[slot], sim.lanes[index], sim.steps[0]
-    if agent.kind == RAIL and lane.twin != NONE and sim.lane_states[lane.twin].last != NONE:
+    if agent.kind == RAIL and lane.twin != NONE and sim.lane_heads[lane.twin].last != NONE:
         return NONE
     agent.first_leg = agent.last_leg = new_leg(sim, slot, index, agent.odometer - s, ROUTE)
     step.lane, step.origin, step.start, sim.run.steps = index, agent.odometer - s, s - 0.02, 1
     end_run(sim, agent, step, 0.0)
     step.start = s - agent.length
     agent.authority, agent.clear_at, agent.wake_tick = sim.run.authority, agent.odometer - agent.length, 0
-    sim.run.clear_at, agent.placed_at = agent.clear_at, -1.0
+    sim.run.clear_at, agent.placed_at, agent.accel = agent.clear_at, -1.0, 0.0
     set_desired_speed(sim, agent)
     room = sim.run.authority - agent.odometer - 1
     # A motorway fills only if newcomers match its speed, and take any gap in which IDM+ need hardly brake.
@@ -150,11 +151,11 @@ def put_on_lane(sim: Sim, slot: int, index: int, s: float, speed: float) -> int:
 
 @jit.inner
 def _is_vacant(sim: Sim, lane: int, start: float, end: float) -> bool:
-    index = sim.lane_states[lane].last
+    index = sim.lane_heads[lane].last
     while index != NONE:
         leg = sim.legs[index]
         nose, index = nose_on(sim, leg), leg.ahead
         if nose > start and nose - sim.agents[leg.agent].length < end:
             return False
-    start, end = start - 3 * sim.lane_states[lane].intruder_speed, end + BEFORE_AN_OBSTACLE
+    start, end = start - 3 * obstacle_speed(sim, lane), end + BEFORE_AN_OBSTACLE
     return not (is_obstructed(sim, lane, start, end) or is_lent(sim, lane, start, end))

@@ -5,7 +5,7 @@ import numpy as np
 from lanelife.kernel.agents import draws
 from lanelife.kernel.agents.draws import mixed
 from lanelife.kernel.agents.lines import take_line
-from lanelife.kernel.agents.state import FAR, FLY, Sim, jit
+from lanelife.kernel.agents.state import FLY, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import (
@@ -15,8 +15,10 @@ from lanelife.kernel.population.census import (
     go_on_with_census,
     recount,
 )
-from lanelife.kernel.population.ground import scan_ring, spawn_on_ground
-from lanelife.kernel.population.sight import index_observers, let_lead_lapse, ring_of
+from lanelife.kernel.population.ground import spawn_on_ground
+from lanelife.kernel.population.ring_index import index_observers
+from lanelife.kernel.population.ring_lanes import measure_ring
+from lanelife.kernel.population.sight import let_lead_lapse, ring_of
 from lanelife.kernel.population.sky import spawn_in_sky
 
 MISSES, FILLING_MISSES = 6, 60  # tries in a row that find no place, before a ring gives up for now
@@ -70,7 +72,7 @@ def _set_targets(sim: Sim, row: int, survey: bool) -> None:
             ring.target = ring.max if sim.clock.density > 0 else 0
             continue
         if survey and ring.max:
-            ring.metres = scan_ring(sim, sim.observers[row], agent_class, ring.far, FAR)[0]
+            ring.metres = measure_ring(sim, row, agent_class).metres
         ring.target = ring.metres * ring.per_metre * sim.clock.density
 
 
@@ -101,11 +103,11 @@ def _top_up(sim: Sim, row: int, turn: int) -> None:
         # The scarce classes come last in a catalog, and are filled first.
         agent_class = len(sim.classes) - 1 - (place + turn) % len(sim.classes)
         ring, misses = ring_of(sim, row, agent_class), 0
+        flies = sim.classes[agent_class].motion == FLY
         while budget and lack_of(ring) and misses < (FILLING_MISSES if observer.fresh else MISSES):
             if clock.alive + (clock.owed if observer.held >= fair_share(sim) else 0) >= clock.max_agents:
                 return
             seed = mixed(seed, 1)
-            flies = sim.classes[agent_class].motion == FLY
             slot = (
                 spawn_in_sky(sim, row, agent_class, seed)
                 if flies

@@ -1,17 +1,15 @@
-"""Finds which observers are near a place, and whether any of them can see it."""
+"""How far a place is from an observer, and whether any can see it."""
 
 import numpy as np
 
-from lanelife.kernel.agents.draws import mixed
 from lanelife.kernel.agents.state import Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
+from lanelife.kernel.population.ring_index import SIGHT, entries_at
 
 CONE_SHARE = 0.6  # of a ring's `far`
 MARGIN = 6.0  # for the moment between a census and what a player sees of it
 BRAKING_ROOM = 45.0  # round a body, even while its ring is first filled
-CELLS_PER_RING = 9
-SIGHT_BEYOND_KEEP = 200.0  # for a long train's ends, and a body away from its camera
 LEAD_SECONDS, LONGEST_LEAD = 6.0, 600.0
 TIMING_SECONDS, LEAD_LASTS = 0.5, 2.0  # the least that a speed is measured over; and after the last report
 EYE_LEVEL, SIGHT_PER_METRE = 4.0, 3.0  # each metre higher sees this much further
@@ -47,66 +45,6 @@ def ring_of(sim: Sim, observer: int, agent_class: int) -> Row:
 
 
 @jit.inner
-def _cell(agent_class: int, column: int, row: int) -> int:
-    return (agent_class << 48) + (row << 24) + column
-
-
-@jit.inner
-def _bucket(sim: Sim, cell: int) -> int:
-    return int(mixed(np.uint64(0), cell) >> np.uint64(33)) & (len(sim.ring_cell_buckets) - 1)
-
-
-@jit.inner
-def index_observers(sim: Sim) -> None:
-    """Rebuilds the spatial hash of the rings.
-
-    A class's cells are as wide as its widest ring's radius, so a ring touches at most nine.
-    """
-    for bucket in range(len(sim.ring_cell_buckets)):
-        sim.ring_cell_buckets[bucket] = NONE
-    count, sim.clock.observers_moved, longest = 0, False, 0.0
-    for each in sim.observers:
-        longest = max(longest, each.lead_x * each.lead_x + each.lead_z * each.lead_z)
-    for kind in sim.classes:
-        kind.cell = kind.widest + SIGHT_BEYOND_KEEP + np.sqrt(longest) / 2
-    for observer in range(len(sim.observers)):
-        own = sim.observers[observer]
-        x, z = own.x + own.lead_x / 2, own.z + own.lead_z / 2
-        for agent_class in range(len(sim.classes)):
-            size = sim.classes[agent_class].cell
-            column, row = int(np.floor(x / size)), int(np.floor(z / size))
-            for place in range(CELLS_PER_RING):
-                entry = sim.ring_cells[count]
-                entry.cell, entry.observer = (
-                    _cell(agent_class, column + place % 3 - 1, row + place // 3 - 1),
-                    observer,
-                )
-                bucket = _bucket(sim, entry.cell)
-                entry.next, sim.ring_cell_buckets[bucket] = sim.ring_cell_buckets[bucket], count
-                count += 1
-
-
-@jit.inner
-def _matching(sim: Sim, index: int, cell: int) -> int:
-    while index != NONE and sim.ring_cells[index].cell != cell:
-        index = sim.ring_cells[index].next
-    return index
-
-
-@jit.inner
-def first_ring_near(sim: Sim, agent_class: int, x: float, z: float) -> int:
-    """The first of the rings of a class that might hold a place. `next_ring_near` gives the others."""
-    size = sim.classes[agent_class].cell
-    cell = _cell(agent_class, int(np.floor(x / size)), int(np.floor(z / size)))
-    return _matching(sim, sim.ring_cell_buckets[_bucket(sim, cell)], cell)
-
-
-@jit.inner
-def next_ring_near(sim: Sim, index: int) -> int:
-    return _matching(sim, sim.ring_cells[index].next, sim.ring_cells[index].cell)
-
-
-@jit.inner
 def squared_distance(observer: Row, x: float, z: float) -> float:
     return (x - observer.x) * (x - observer.x) + (z - observer.z) * (z - observer.z)
 
@@ -114,9 +52,10 @@ def squared_distance(observer: Row, x: float, z: float) -> float:
 @jit.inner
 def _squared_from_lead(observer: Row, x: float, z: float) -> float:
     along = x * observer.lead_x + z * observer.lead_z
-    if along > 0:
-        share = min(along / (observer.lead_x * observer.lead_x + observer.lead_z * observer.lead_z), 1.0)
-        x, z = x - share * observer.lead_x, z - share * observer.lead_z
+    share = min(
+        max(along, 0.0) / (observer.lead_x * observer.lead_x + observer.lead_z * observer.lead_z + 1e-9), 1.0
+    )
+    x, z = x - share * observer.lead_x, z - share * observer.lead_z
     return x * x + z * z
 
 
@@ -145,11 +84,10 @@ def is_seen(sim: Sim, agent_class: int, x: float, y: float, z: float, length: fl
 
     A player also sees ahead of their body.
     """
-    index, size = first_ring_near(sim, agent_class, x, z), length / 2 + MARGIN
-    while index != NONE:
-        row = sim.ring_cells[index].observer
+    (first, end), size = entries_at(sim, SIGHT, agent_class, x, z), length / 2 + MARGIN
+    for entry in range(first, end):
+        row = sim.ring_entries[entry]
         observer, ring = sim.observers[row], ring_of(sim, row, agent_class)
-        index = next_ring_near(sim, index)
         if not observer.fresh and _in_view(sim, ring, observer, observer, x, y, z, size):
             return True
         if observer.body != NONE:

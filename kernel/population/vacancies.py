@@ -10,15 +10,9 @@ from lanelife.kernel.agents.state import KEPT, NO_TRIP, OVER_CAP, PINNED, Sim, j
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import count_in_rings, place_of
-from lanelife.kernel.population.ground import scan_ring
-from lanelife.kernel.population.sight import (
-    first_ring_near,
-    is_seen,
-    next_ring_near,
-    ring_of,
-    squared_distance,
-    squared_range,
-)
+from lanelife.kernel.population.ring_index import list_rings
+from lanelife.kernel.population.ring_lanes import place_in_ring
+from lanelife.kernel.population.sight import is_seen, ring_of, squared_distance, squared_range
 
 LANES_TRIED = 24
 
@@ -33,12 +27,12 @@ def is_ambient(agent: Row) -> bool:
 @jit.inner
 def ring_around(sim: Sim, agent_class: int, x: float, z: float) -> int:
     """An observer who wants a class at a place, and has room for more if any does; or NONE."""
-    found, index = NONE, first_ring_near(sim, agent_class, x, z)
+    found = NONE
     for zone in sim.zones:
         if squared_distance(zone, x, z) < zone.radius * zone.radius:
             return NONE
-    while index != NONE:
-        row, index = sim.ring_cells[index].observer, next_ring_near(sim, index)
+    for near in range(list_rings(sim, agent_class, x, z)):
+        row = sim.near_rings[near]
         ring = ring_of(sim, row, agent_class)
         if ring.max and ring.target > 0 and squared_range(sim.observers[row], x, z) <= ring.far * ring.far:
             if ring.held < ring.max:
@@ -65,9 +59,8 @@ def make_room(sim: Sim, type_index: int, x: float, z: float, seed: np.uint64) ->
     if ring.held < ring.max:
         return True
     for attempt in range(LANES_TRIED if ring.held == ring.max else 0):
-        wanted = draw(seed, draws.SPOT, attempt) * ring.metres
-        _, piece = scan_ring(sim, sim.observers[row], agent_class, ring.far, wanted)
-        index = NONE if piece == NONE else sim.lane_states[sim.pieces[piece].lane].last
+        _, piece = place_in_ring(sim, row, agent_class, draw(seed, draws.SPOT, attempt))
+        index = NONE if piece == NONE else sim.lane_heads[sim.pieces[piece].lane].last
         if index != NONE and _remove_unseen(sim, sim.legs[index].agent, agent_class, row):
             return True
     return False
@@ -76,9 +69,8 @@ def make_room(sim: Sim, type_index: int, x: float, z: float, seed: np.uint64) ->
 @jit.inner
 def has_tram_room(sim: Sim, agent_class: int, x: float, z: float) -> bool:
     """Whether every ring that holds a place is under the trams' cap."""
-    index = first_ring_near(sim, agent_class, x, z)
-    while index != NONE:
-        row, index = sim.ring_cells[index].observer, next_ring_near(sim, index)
+    for near in range(list_rings(sim, agent_class, x, z)):
+        row = sim.near_rings[near]
         ring = ring_of(sim, row, agent_class)
         if (
             ring.trams >= sim.people.max_trams

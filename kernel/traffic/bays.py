@@ -69,7 +69,7 @@ def _way_back(agent: Row) -> float:
 @jit.inner
 def driver_for(sim: Sim, bay: Row) -> int:
     """A car that is coming up to a bay and could stop beyond it. One at a time parks from a lane."""
-    lane, index, found = sim.lanes[bay.lane], sim.lane_states[bay.lane].last, NONE
+    lane, index, found = sim.lanes[bay.lane], sim.lane_heads[bay.lane].last, NONE
     while index != NONE:
         leg = sim.legs[index]
         agent = sim.agents[leg.agent]

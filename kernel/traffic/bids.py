@@ -1,6 +1,7 @@
 """Bids: how an agent that has long found no room on a lane has others leave it some."""
 
 from lanelife.kernel.agents.following import STANDING_GAP
+from lanelife.kernel.agents.marks import marks_on, marks_to_write
 from lanelife.kernel.agents.state import BIDDING, RAIL, Sim, jit
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
@@ -25,9 +26,8 @@ def note_full(sim: Sim, lane: int, index: int) -> None:
 
 @jit.inner
 def _bid_on(sim: Sim, agent: Row, lane: int, via: int, ticks: int) -> None:
-    state, tick = sim.lane_states[lane], sim.clock.tick
+    state, tick = marks_to_write(sim, lane), sim.clock.tick
     if state.bid_until <= tick or agent.waiting_tick <= state.bid_since:
-        sim.marked[lane] = True
         state.bid_since, state.bid_via, state.bid_until = agent.waiting_tick, via, tick + ticks
         state.bid_length = agent.length + STANDING_GAP * agent.gap
 
@@ -82,9 +82,10 @@ def room_to_leave(sim: Sim, since: int) -> float:
 
     One who is on the bidder's own way there leaves none, as it must go first.
     """
-    last = sim.lane_states[sim.steps[sim.run.steps - 1].lane]
+    last = marks_on(sim, sim.steps[sim.run.steps - 1].lane)
     for index in range(1, sim.run.steps if last.bid_until > sim.clock.tick and last.bid_since < since else 0):
-        state = sim.lane_states[sim.steps[index].lane]
-        if state.bid_since == last.bid_since and state.bid_via != _via(sim, index):
+        state = marks_on(sim, sim.steps[index].lane)
+        is_the_same = state.bid_until > sim.clock.tick and state.bid_since == last.bid_since
+        if is_the_same and state.bid_via != _via(sim, index):
             return last.bid_length
     return 0.0

@@ -2,6 +2,7 @@
 
 from lanelife.kernel.agents.itineraries import is_chasing
 from lanelife.kernel.agents.legs import add_route_leg, make_leg, nose_on
+from lanelife.kernel.agents.marks import marks_on
 from lanelife.kernel.agents.places import project, route_point
 from lanelife.kernel.agents.state import FAR, ROUTE, Sim, jit
 from lanelife.kernel.agents.trips import cost_to_goal
@@ -29,8 +30,8 @@ def halting_distance(agent: Row) -> float:
 @jit.inner
 def is_driving_on(sim: Sim, lane: int, is_own: bool) -> bool:
     """Whether a lane is marked only for a player who is about to cross it, or drives on ahead."""
-    state = sim.lane_states[lane]
-    if state.intruded_until <= sim.clock.tick or state.fixture_count:
+    state = marks_on(sim, lane)
+    if state.intruded_until <= sim.clock.tick or sim.lane_heads[lane].fixture_count:
         return False
     return state.taken_left < -LONGEST_DASH or (is_own and state.intruder_speed > DRIVING)
 
@@ -110,7 +111,7 @@ def _next_in_the_way(sim: Sim, agent: Row, leg: Row, beyond: float, until: float
 
     With none, it is empty. One that cannot be passed has no end.
     """
-    index, until = sim.lane_states[leg.lane].last, min(until, leg.origin + sim.lanes[leg.lane].length)
+    index, until = sim.lane_heads[leg.lane].last, min(until, leg.origin + sim.lanes[leg.lane].length)
     while index != NONE:
         theirs = sim.legs[index]
         other, nose, index = sim.agents[theirs.agent], leg.origin + nose_on(sim, theirs), theirs.ahead

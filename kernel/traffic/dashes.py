@@ -250,7 +250,7 @@ def _try_way(sim: Sim, slot: int, spacing: float) -> int:
         return TAKEN
     for row in range(sim.run.spans):
         span = sim.spans[row]
-        index = sim.lane_states[span.lane].last
+        index = sim.lane_heads[span.lane].last
         while index != NONE:
             leg = sim.legs[index]
             other, index = sim.agents[leg.agent], leg.ahead
@@ -334,7 +334,7 @@ def limit_dash(agent: Row) -> None:
 @jit.inner
 def _is_past_all(sim: Sim, leg: Row, landing: float) -> bool:
     """Whether nobody is between a dashing car and its landing, as those whom it passes close up meanwhile."""
-    index = sim.lane_states[leg.lane].last
+    index = sim.lane_heads[leg.lane].last
     while index != NONE and nose_on(sim, sim.legs[index]) < nose_on(sim, leg):
         index = sim.legs[index].ahead
     return index == NONE or leg.origin + nose_on(sim, sim.legs[index]) > landing

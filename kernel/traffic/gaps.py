@@ -42,7 +42,7 @@ def find_meetings(sim: Sim, slot: int, lane: int, origin: float, start: float, e
             break
         if conflict.end < start - TOUCH or conflict.kind == SHARES:
             continue
-        index = sim.lane_states[conflict.other].last
+        index = sim.lane_heads[conflict.other].last
         while index != NONE:
             leg = sim.legs[index]
             other, index = sim.agents[leg.agent], leg.ahead

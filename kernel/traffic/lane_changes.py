@@ -2,6 +2,7 @@
 
 from lanelife.kernel.agents.following import idm_braking
 from lanelife.kernel.agents.legs import alert_follower, cut_back, drop_leg, new_leg
+from lanelife.kernel.agents.marks import marks_on, obstacle_speed
 from lanelife.kernel.agents.places import project, route_point, stretch_around
 from lanelife.kernel.agents.state import OLD_LANE, RECKLESS, ROUTE, UNHELD, Sim, jit
 from lanelife.kernel.agents.waits import drop_waits
@@ -95,7 +96,7 @@ def consider_lane_change(sim: Sim, slot: int) -> None:
             nearer = max(nearer, 0)
         if nearer < 0 and agent.goal != NONE and not is_held_by_obstacle(sim, agent):
             continue
-        if nearer <= 0 and sim.lane_states[target].bid_until > sim.clock.tick:
+        if nearer <= 0 and marks_on(sim, target).bid_until > sim.clock.tick:
             continue
         gain = now + bias * sign + WISH_GAIN * nearer
         if urgent:
@@ -133,7 +134,7 @@ def _try_change(sim: Sim, slot: int, target: int, gain: float) -> bool:
         or stretch_around(sim, old_lane, old_s - tail, old_s + distance + 1) == NONE
     ):
         return False
-    behind = agent.length + 8 + 3 * sim.lane_states[target].intruder_speed
+    behind = agent.length + 8 + 3 * obstacle_speed(sim, target)
     if is_obstructed(sim, target, s - behind, s + room + 2 * agent.speed):
         return False
     if seconds_unused(sim, target, s - agent.length, s + room + 2 * agent.speed) < 0:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lanelife.kernel.agents.bands import aim_band, cell_of, find_bands
 from lanelife.kernel.agents.legs import FIRM_BRAKING
+from lanelife.kernel.agents.marks import marks_on, marks_to_write
 from lanelife.kernel.agents.prefetching import fetch_pieces, fetch_spans
 from lanelife.kernel.agents.state import FAR, OLD_LANE, PASSING, Sim, jit
 from lanelife.kernel.agents.surveys import HALF_WIDTHS, ROUNDING
@@ -19,6 +20,7 @@ from lanelife.kernel.traffic.motion import stopping_distance
 from lanelife.kernel.traffic.obstacles import (
     BORROWED,
     SWEEP,
+    alert_blocked,
     block,
     half_width_of,
     next_look,
@@ -207,7 +209,7 @@ def is_clear(sim: Sim, seconds: float) -> bool:
     fetch_spans(sim)
     for row in range(sim.run.spans):
         span = sim.spans[row]
-        index = sim.lane_states[span.lane].last if span.origin == FAR else NONE
+        index = sim.lane_heads[span.lane].last if span.origin == FAR else NONE
         while index != NONE:
             leg = sim.legs[index]
             other, index = sim.agents[leg.agent], leg.ahead
@@ -238,13 +240,13 @@ def borrow(sim: Sim, slot: int, in_use: bool) -> None:
 
     Until they are `in_use`, those who are on them or too near to stop drive on, so that they empty.
     """
-    until, tick = next_look(sim) + 1, sim.clock.tick
+    until = next_look(sim) + 1
     sim.agents[slot].wake_tick = min(sim.agents[slot].wake_tick, until - 1)
     fetch_spans(sim)
     for row in range(sim.run.spans):
         span = sim.spans[row]
         _lend(sim, span, until, in_use)
-        index = sim.lane_states[span.lane].last if span.origin == FAR else NONE
+        index = sim.lane_heads[span.lane].last if span.origin == FAR else NONE
         while index != NONE:
             leg = sim.legs[index]
             other, index = sim.agents[leg.agent], leg.ahead
@@ -254,12 +256,12 @@ def borrow(sim: Sim, slot: int, in_use: bool) -> None:
             can_stop = other.speed**2 < 2 * min(FIRM_BRAKING, 2 * other.brake) * (entry - other.odometer)
             if can_stop or (in_use and other.odometer < leg.origin + span.end):
                 block(sim, other, entry, entry, -FAR, FAR, BORROWED, until)
-                other.wake_tick = min(other.wake_tick, tick + sim.clock.rate // 2 + 1)
+                alert_blocked(sim, leg.agent)
 
 
 @jit.inner
 def _lend(sim: Sim, span: Row, until: int, in_use: bool) -> None:
-    state, sim.marked[span.lane] = sim.lane_states[span.lane], True
+    state = marks_to_write(sim, span.lane)
     if state.lent_until < until:
         state.lent_until, state.lent_start, state.lent_end = until, span.start, span.end
     state.lent_start, state.lent_end = min(state.lent_start, span.start), max(state.lent_end, span.end)
@@ -269,14 +271,14 @@ def _lend(sim: Sim, span: Row, until: int, in_use: bool) -> None:
 
 @jit.inner
 def is_lent(sim: Sim, lane: int, start: float, end: float) -> bool:
-    state = sim.lane_states[lane]
+    state = marks_on(sim, lane)
     return state.lent_until > sim.clock.tick and state.lent_start < end and state.lent_end > start
 
 
 @jit.inner
 def seconds_unused(sim: Sim, lane: int, start: float, end: float) -> float:
     """How long ago a passing car last had part of a lane, up to OTHERS_TURN. It is negative while one has."""
-    state = sim.lane_states[lane]
+    state = marks_on(sim, lane)
     if state.others_turn_until <= sim.clock.tick or state.lent_start >= end or state.lent_end <= start:
         return OTHERS_TURN
     return OTHERS_TURN - (state.others_turn_until - sim.clock.tick) / sim.clock.rate

@@ -5,12 +5,14 @@ import numpy as np
 from lanelife.kernel.agents.fixtures import add_found, has_prop, prop_box
 from lanelife.kernel.agents.itineraries import is_chasing
 from lanelife.kernel.agents.legs import FIRM_BRAKING, nose_on
+from lanelife.kernel.agents.marks import marks_on, marks_to_write
 from lanelife.kernel.agents.notes import note_encounter
 from lanelife.kernel.agents.places import body_pose
 from lanelife.kernel.agents.prefetching import fetch_hindmost
 from lanelife.kernel.agents.scratch_records import SURVEYED_PIECES
 from lanelife.kernel.agents.state import ASKEW, BODY, DRIVE, FAR, OLD_LANE, PASSING, PROP, WALK, Sim, jit
 from lanelife.kernel.agents.surveys import HALF_WIDTHS, begin_survey, covers, go_on_with_survey, is_near_path
+from lanelife.kernel.agents.unsettled import unsettle
 from lanelife.kernel.graph import records
 from lanelife.kernel.graph.lane_geometry import HEADROOM, within
 from lanelife.kernel.graph.records import CONNECTOR, NONE, PATH
@@ -49,15 +51,15 @@ def next_look(sim: Sim) -> int:
 @jit.inner
 def has_obstacle(sim: Sim, lane: int, start: float, end: float) -> bool:
     """Whether the obstacle, or cluster of them, that was last marked on a lane touches part of it."""
-    state = sim.lane_states[lane]
+    state = marks_on(sim, lane)
     return state.intruded_until > sim.clock.tick and state.intruded_start < end and state.intruded_end > start
 
 
 @jit.inner
 def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
     """Whether part of a lane touches anything from the lane's first obstacle to its last, or a prop."""
-    state = sim.lane_states[lane]
-    if state.fixture_count and has_prop(sim, lane, start, end):
+    state = marks_on(sim, lane)
+    if sim.lane_heads[lane].fixture_count and has_prop(sim, lane, start, end):
         return True
     return state.intruded_until > sim.clock.tick and state.taken_start < end and state.taken_end > start
 
@@ -65,7 +67,7 @@ def is_obstructed(sim: Sim, lane: int, start: float, end: float) -> bool:
 @jit.inner
 def standing_obstacle(sim: Sim, lane: int, start: float, end: float) -> tuple[float, float, float, float]:
     """The start, end, left and right of the standing obstacle on part of a lane. With none, it is empty."""
-    state = sim.lane_states[lane]
+    state = marks_on(sim, lane)
     first, last, left, right = prop_box(sim, lane, start, end, ONE_OBSTACLE)
     is_marked = state.intruder_speed < STANDING and has_obstacle(sim, lane, start, end)
     if not is_marked or first < last < state.intruded_start - ONE_OBSTACLE:
@@ -79,7 +81,7 @@ def standing_obstacle(sim: Sim, lane: int, start: float, end: float) -> tuple[fl
 @jit.inner
 def taken_box(sim: Sim, lane: int, start: float, end: float) -> tuple[float, float, float, float]:
     """The start, end, left and right of all the obstacles on a lane, and of the props on part of it."""
-    state = sim.lane_states[lane]
+    state = marks_on(sim, lane)
     first, last, left, right = prop_box(sim, lane, start, end, FAR)
     if state.intruded_until <= sim.clock.tick:
         return first, last, left, right
@@ -99,8 +101,7 @@ def half_width_of(lane: Row) -> float:
 @jit.inner
 def standing_room(sim: Sim, agent: Row, lane: int, obstacle: float) -> float:
     """How far along a lane with a standing obstacle an agent could get, behind those who are before it."""
-    state = sim.lane_states[lane]
-    room, index = obstacle - pull_out_room(agent) - agent.gap, state.last
+    room, index = obstacle - pull_out_room(agent) - agent.gap, sim.lane_heads[lane].last
     while index != NONE:
         leg = sim.legs[index]
         other, index = sim.agents[leg.agent], leg.ahead
@@ -132,8 +133,7 @@ def mark_obstacle(
 
     `left` and `right` are the obstacle's sides, in metres to the right of the lane.
     """
-    state, tick = sim.lane_states[lane], sim.clock.tick
-    until = next_look(sim) + 1
+    state, until = marks_to_write(sim, lane), next_look(sim) + 1
     if state.intruded_until < until:
         state.taken_start, state.taken_end, state.taken_left, state.taken_right = FAR, -FAR, FAR, -FAR
     state.taken_start, state.taken_end = min(state.taken_start, start), max(state.taken_end, end)
@@ -149,14 +149,13 @@ def mark_obstacle(
         )
         state.intruder_speed = min(state.intruder_speed, speed)
     else:
-        sim.marked[lane] = True
         state.intruded_until, state.intruded_start, state.intruded_end, state.intruder_speed = (
             until,
             start,
             end,
             speed,
         )
-    index = state.last
+    index = sim.lane_heads[lane].last
     while index != NONE:
         leg = sim.legs[index]
         agent, index = sim.agents[leg.agent], leg.ahead
@@ -187,7 +186,15 @@ def mark_obstacle(
             )
         else:
             block(sim, agent, leg.origin + start, leg.origin + end, left, right, speed, until)
-        agent.wake_tick = min(agent.wake_tick, tick + sim.clock.rate // 2 + 1)
+        alert_blocked(sim, leg.agent)
+
+
+@jit.inner
+def alert_blocked(sim: Sim, slot: int) -> None:
+    """Has one that another has blocked brake at once, and think soon."""
+    unsettle(sim, slot)
+    agent = sim.agents[slot]
+    agent.wake_tick = min(agent.wake_tick, sim.clock.tick + sim.clock.rate // 2 + 1)
 
 
 @jit.inner
@@ -226,7 +233,7 @@ def block(
 
 @jit.inner
 def _alarm_walkers(sim: Sim, slot: int, lane: int, start: float, end: float) -> None:
-    index = sim.lane_states[lane].last
+    index = sim.lane_heads[lane].last
     while index != NONE:
         leg = sim.legs[index]
         index = leg.ahead

@@ -45,7 +45,7 @@ def heed_fixtures(sim: Sim, agent: Row) -> None:
         index = first
         while index != NONE:
             leg = sim.legs[index]
-            index, is_near = leg.later, is_near or sim.lane_states[leg.lane].fixture_count > 0
+            index, is_near = leg.later, is_near or sim.lane_heads[leg.lane].fixture_count > 0
             _heed_lane(sim, agent, leg)
     if sim.clock.tick < until < agent.block_until:  # a prop has taken the place of another obstacle
         block(sim, agent, at + pull_out_room(agent), end, left, right, speed, until)

@@ -62,7 +62,7 @@ def push_through(sim: Sim, agent: Row) -> None:
         lane, origin = _next_on_route(sim, agent, sim.lanes[lane]), origin + sim.lanes[lane].length
         if lane == NONE or origin > agent.odometer + SIREN_REACH:
             break
-        _clear_lane(sim, agent, sim.lane_states[lane].last, origin)
+        _clear_lane(sim, agent, sim.lane_heads[lane].last, origin)
 
 
 @jit.inner
@@ -95,7 +95,7 @@ def _clear_lane(sim: Sim, agent: Row, index: int, origin: float) -> None:
         # One who is held by an obstacle had better go round it.
         is_passable = lane.oncoming != NONE and lane.outer == NONE and other.block_until <= tick
         is_next = near < OVERTAKING_REACH and nose_on(sim, leg) >= 0
-        if is_passable and is_next and sim.lane_states[lane.oncoming].last == NONE:
+        if is_passable and is_next and sim.lane_heads[lane.oncoming].last == NONE:
             other.kerb_until, other.wake_tick = max(other.kerb_until, tick + KERB_SECONDS * sim.clock.rate), 0
 
 

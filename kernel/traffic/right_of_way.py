@@ -1,6 +1,7 @@
 """Checks that a planned run is free of red lights, loans and obstacles."""
 
 from lanelife.kernel.agents.fixtures import prop_box
+from lanelife.kernel.agents.marks import marks_on, obstacle_speed
 from lanelife.kernel.agents.prefetching import fetch_run, is_large_world
 from lanelife.kernel.agents.state import (
     CROSS_TRAFFIC,
@@ -68,7 +69,7 @@ def obstruction(sim: Sim, slot: int) -> int:
 def _is_impassable(sim: Sim, slot: int, index: int) -> bool:
     """Whether a step of the run has a standing obstacle on it, or is single track with a train coming."""
     agent, step = sim.agents[slot], sim.steps[index]
-    lane, state = sim.lanes[step.lane], sim.lane_states[step.lane]
+    lane, state = sim.lanes[step.lane], marks_on(sim, step.lane)
     start, end, _, _ = prop_box(sim, step.lane, step.start, step.end, ONE_OBSTACLE)
     if state.intruder_speed < 1 and has_obstacle(sim, step.lane, step.start, step.end):
         start, end = min(start, state.intruded_start), max(end, state.intruded_end)
@@ -93,7 +94,7 @@ def _sees_player_coming(sim: Sim, step: Row) -> bool:
             conflict.start <= step.end
             and conflict.end >= step.start
             and has_obstacle(sim, conflict.other, conflict.other_start - LOOK_FOR_PLAYERS, conflict.other_end)
-            and sim.lane_states[conflict.other].intruder_speed >= 1
+            and obstacle_speed(sim, conflict.other) >= 1
         ):
             return True
     return False
@@ -101,7 +102,7 @@ def _sees_player_coming(sim: Sim, step: Row) -> bool:
 
 @jit.inner
 def _is_taken(sim: Sim, slot: int, lane: int) -> bool:
-    last = sim.lane_states[lane].last
+    last = sim.lane_heads[lane].last
     return last != NONE and (sim.legs[last].agent != slot or sim.legs[last].ahead != NONE)
 
 

@@ -57,7 +57,7 @@ def plan_run(sim: Sim, agent: Row, length: float) -> bool:
         step.lane, step.origin, step.start, step.came_from = onward, origin, 0.0, came_from
         if is_large_world(sim):
             prefetch(sim.lanes, lane.after)
-            prefetch_line(sim.lane_states, onward, 0)
+            prefetch_line(sim.lane_heads, onward, 0)
             fetch_lane_rows(sim, lane)
         run.yields |= bool(lane.flags & YIELDS)
         run.circles |= bool(lane.flags & ROUNDABOUT)

@@ -34,6 +34,7 @@ from lanelife.kernel.agents.state import (
     jit,
 )
 from lanelife.kernel.agents.trips import cost_to_goal, reach_goal
+from lanelife.kernel.agents.unsettled import unsettle
 from lanelife.kernel.agents.waits import release_waiters
 from lanelife.kernel.graph.records import EXIT, NONE
 from lanelife.kernel.jit import Row
@@ -71,6 +72,7 @@ def think_all(sim: Sim, due: int) -> None:
             fetch_for_thinking(sim, row, due)
         slot = sim.due[row]
         agent = sim.agents[slot]
+        unsettle(sim, slot)
         watchful = agent.kind == RAIL or agent.kind == FLY or agent.flags & MANOEUVRING
         # One that only asks again keeps its lanes, leader and desired speed, unless it is granted more.
         reviews = (

@@ -64,7 +64,7 @@ def _appeal(sim: Sim, agent: Row, lane: Row, index: int, came_from: int, visited
 @jit.inner
 def _freedom(sim: Sim, connector: int) -> float:
     """How much of a turn's appeal is left, by how many of the last cars on the lane beyond it queue."""
-    index, queue = sim.lane_states[sim.lanes[connector].after].last, 0
+    index, queue = sim.lane_heads[sim.lanes[connector].after].last, 0
     for _ in range(CARS_SEEN):
         if index != NONE:
             leg = sim.legs[index]

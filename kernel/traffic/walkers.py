@@ -67,7 +67,7 @@ def step_aside(sim: Sim, slot: int) -> None:
         agent.wake_at = min(agent.wake_at, agent.shift_end + agent.length + 0.01)
         return
     nose, side = nose_on(sim, leg), USUAL_SIDE
-    index = sim.lane_states[leg.lane].last
+    index = sim.lane_heads[leg.lane].last
     while index != NONE:
         theirs = sim.legs[index]
         other, ahead, index = sim.agents[theirs.agent], nose_on(sim, theirs) - nose, theirs.ahead

@@ -16,8 +16,9 @@ from lanelife.kernel.graph.lane_geometry import lane_point
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 from lanelife.kernel.population.census import count_in_rings
-from lanelife.kernel.population.ground import SPACINGS, scan_ring
+from lanelife.kernel.population.ground import SPACINGS
 from lanelife.kernel.population.placing import admit, has_room, suits
+from lanelife.kernel.population.ring_lanes import place_in_ring
 from lanelife.kernel.population.sight import is_seen, ring_of
 from lanelife.kernel.population.vacancies import make_room
 from lanelife.kernel.traffic.turns import uses
@@ -74,10 +75,10 @@ def top_up_trams(sim: Sim, row: int, seed: np.uint64) -> None:
             continue
         agent_class = sim.types[like].agent_class
         ring = ring_of(sim, row, agent_class)
-        is_short = ring.max and ring.trams < min(ring.target, ROAMING_SHARE * sim.people.max_trams)
-        for attempt in range(TRIES if is_short else 0):
-            wanted = draw(seed, draws.SPOT, attempt) * ring.metres
-            along, found = scan_ring(sim, sim.observers[row], agent_class, ring.far, wanted)
+        if not ring.max or ring.trams >= min(ring.target, ROAMING_SHARE * sim.people.max_trams):
+            return
+        for attempt in range(TRIES):
+            along, found = place_in_ring(sim, row, agent_class, draw(seed, draws.SPOT, attempt))
             if found == NONE:
                 return
             piece, lane = sim.pieces[found], sim.lanes[sim.pieces[found].lane]
@@ -96,7 +97,7 @@ def _is_coming(sim: Sim, row: int, s: float, reach: float, stops: int) -> bool:
     for _ in range(MOST_APPROACH_LINKS):
         index = sim.line_links[row].link
         while index != NONE:
-            at, index = sim.lane_states[index].last, sim.lanes[index].inner
+            at, index = sim.lane_heads[index].last, sim.lanes[index].inner
             while at != NONE:
                 leg, at = sim.legs[at], sim.legs[at].ahead
                 agent = sim.agents[leg.agent]

@@ -121,7 +121,7 @@ class Core:
 
     def _load_tables(self) -> None:
         tables.load_road_network(
-            self.sim, self.road_network, tables.empty_lane_states(len(self.road_network.graph.lanes))
+            self.sim, self.road_network, *tables.empty_lanes(len(self.road_network.graph.lanes))
         )
         tables.load_catalog(self.sim, self.catalog, self.road_network.graph)
         tables.load_policy(self.sim, self.policy)

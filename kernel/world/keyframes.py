@@ -138,12 +138,12 @@ def _export_waits(sim: Sim, heads: Array) -> Columns:
 
 def marked_lanes(sim: Sim) -> Columns:
     """The states of the lanes that have a bid, a loan or an obstacle, by column."""
-    lane = np.flatnonzero(sim.marked)
+    lane = np.flatnonzero(sim.lane_heads["marked"])
     states = sim.lane_states.take(lane)
     bid, intruded, lent, used = (states[name] > sim.clock["tick"][0] for name in _MARKS_LAST)
-    sim.marked[lane] = stands = bid | intruded | lent | used
+    sim.lane_heads["marked"][lane] = stands = bid | intruded | lent | used
     rows = np.flatnonzero(stands)[np.argsort(sim.lanes["key"][lane[stands]])]
-    lane, columns = lane[rows], _columns(states.take(rows), ("last", *state.FIXTURE_LINKS))
+    lane, columns = lane[rows], _columns(states.take(rows), ("first_fixture",))
     holds = {"bid": bid, "lent": lent | used, "others": used}
     for name, column in columns.items():
         column[~holds.get(name.partition("_")[0], intruded)[rows]] = 0
@@ -152,7 +152,7 @@ def marked_lanes(sim: Sim) -> Columns:
 
 def mark_lanes(sim: Sim, marked: Columns, graph: LaneGraph) -> None:
     lane = graph.find(marked["key"])
-    sim.marked[lane[lane != NONE]] = True
+    sim.lane_heads["marked"][lane[lane != NONE]] = True
     for name in set(marked) & set(state.LANE_STATE.names or ()):
         sim.lane_states[name][lane[lane != NONE]] = marked[name][lane != NONE]
 
@@ -287,5 +287,5 @@ def _import_legs(sim: Sim, agents: Array, saved: Columns, graph: LaneGraph, lost
     hindmost = run_starts(legs["lane"][queue])
     follower, leader = queue[:-1][~hindmost[1:]], queue[1:][~hindmost[1:]]
     legs["ahead"][follower], legs["behind"][leader] = leader, follower
-    sim.lane_states["last"][legs["lane"][queue[hindmost]]] = queue[hindmost]
+    sim.lane_heads["last"][legs["lane"][queue[hindmost]]] = queue[hindmost]
     return homeless

@@ -23,7 +23,7 @@ class LaneRemap:
     _after: RoadNetwork
     _broken: Array  # for each old lane, whether those on it must be put back
     _renumbered: Array | None  # for each old lane, the new one, unless they keep their numbers
-    _empty_states: Array  # of the lanes that have none yet
+    _empty: tuple[Array, Array]  # the heads and states of the lanes that have none yet
 
     @classmethod
     def between(cls, before: RoadNetwork, after: RoadNetwork, catalog: Catalog) -> "LaneRemap":
@@ -33,12 +33,12 @@ class LaneRemap:
             carry_usage(catalog, old, new)
             lane = new.touched[new.touched < len(old.lanes)]
             broken[lane] = _differ(old.lanes.take(lane), new.lanes.take(lane))
-            return cls(after, broken, None, tables.empty_lane_states(len(new.lanes) - len(old.lanes)))
+            return cls(after, broken, None, tables.empty_lanes(len(new.lanes) - len(old.lanes)))
         _ = new.lane_count  # or the next `stats` would count them, on the tick
         renumbered = new.find(old.lanes["key"])
         broken |= renumbered == NONE
         broken[~broken] = _differ(old.lanes[~broken], new.lanes.take(renumbered[~broken]))
-        return cls(after, broken, renumbered.astype(np.int32), tables.empty_lane_states(len(new.lanes)))
+        return cls(after, broken, renumbered.astype(np.int32), tables.empty_lanes(len(new.lanes)))
 
     def lift(self, sim: Sim) -> tuple[Array, Array]:
         """Swaps in the new graph. Returns the agents that it took off their lanes, and where they were."""
@@ -50,14 +50,16 @@ class LaneRemap:
         find_ends(sim, slots, ends, True)
         if self._renumbered is None:
             broken = np.flatnonzero(self._broken)
-            sim.lane_states[broken] = tables.empty_lane_states(len(broken))
-            tables.load_road_network(sim, self._after, appended(sim.lane_states, self._empty_states))
+            sim.lane_heads[broken], sim.lane_states[broken] = tables.empty_lanes(len(broken))
+            tables.load_road_network(
+                sim, self._after, *map(appended, (sim.lane_heads, sim.lane_states), self._empty)
+            )
             return slots, ends
         marked = marked_lanes(sim)
         legs["lane"] = np.maximum(self._renumbered[legs["lane"]], 0)  # a leg that is free names some lane too
-        tables.load_road_network(sim, self._after, self._empty_states)
+        tables.load_road_network(sim, self._after, *self._empty)
         hindmost = np.flatnonzero(legs["listed"] & (legs["behind"] == NONE))
-        sim.lane_states["last"][legs["lane"][hindmost]] = hindmost
+        sim.lane_heads["last"][legs["lane"][hindmost]] = hindmost
         mark_lanes(sim, marked, self._after.graph)
         return slots, ends
 

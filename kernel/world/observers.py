@@ -11,7 +11,8 @@ from lanelife.kernel.engine.bodies import move_observers
 from lanelife.kernel.errors import CommandError
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.policy import Policy, observer_rings
-from lanelife.kernel.population.sight import CELLS_PER_RING
+from lanelife.kernel.population.ring_index import make_ring_index
+from lanelife.kernel.population.ring_lanes import make_ring_bands
 from lanelife.kernel.views import OBSERVER_POSE
 
 MAX_OBSERVERS = 10_000
@@ -120,15 +121,8 @@ class Observers:
         return int(np.searchsorted(self._sim.observers["id"], observer))
 
     def _resize(self) -> None:
-        sim = self._sim
-        sim.clock["observers_moved"] = True
-        ring_cells = len(sim.rings) * CELLS_PER_RING
-        sim.ring_cells, sim.ring_cell_buckets = (
-            np.empty(ring_cells, state.RING_CELL),
-            np.empty(1 << ring_cells.bit_length(), np.int32),
-        )
-        keep = sim.rings["keep"].reshape(len(sim.observers), len(sim.classes))
-        sim.classes["widest"] = keep.max(axis=0, initial=0)
+        make_ring_index(self._sim)
+        make_ring_bands(self._sim)
 
 
 def _inserted(table: Array, row: int, rows: Array) -> Array:

@@ -17,7 +17,7 @@ def run_ticks(sim: Sim, ticks: int, share_out: ShareOut) -> int:
     for _ in range(ticks):
         try:
             advance(sim, 1, True)
-            for _ in ("note", "move"):
+            for _ in range(sim.run["paused_passes"].item()):
                 share_out(partial(do_part, sim), -(-sim.clock["slots"].item() // PART_SLOTS))
         finally:
             tick = advance(sim, 1, False)

@@ -16,7 +16,7 @@ from lanelife.kernel.catalog import Catalog
 from lanelife.kernel.engine.bodies import direction
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.build import LaneGraph
-from lanelife.kernel.graph.growable import copied, growable
+from lanelife.kernel.graph.growable import growable
 from lanelife.kernel.graph.lane_geometry import CAPSULE
 from lanelife.kernel.policy import RADIUS_CLASS, Policy
 from lanelife.kernel.road_classes import DENSEST, SATURATED_FREIGHT, contrast_at, road_class
@@ -87,18 +87,19 @@ def new_sim(setup: Setup) -> Sim:
 def empty_sim(setup: Setup, road_network: RoadNetwork, catalog: Catalog) -> Sim:
     """Tables with a graph and a catalog but no room for agents, for looking things up."""
     sim = new_sim(setup)
-    load_road_network(sim, road_network, empty_lane_states(0))
+    load_road_network(sim, road_network, *empty_lanes(0))
     load_catalog(sim, catalog, road_network.graph)
     return sim
 
 
-def empty_lane_states(count: int) -> Array:
-    states = growable(count, state.LANE_STATE)
-    states["last"] = r.NONE
-    return states
+def empty_lanes(count: int) -> tuple[Array, Array]:
+    """The heads and the states of some lanes that nobody is on."""
+    heads = growable(count, state.LANE_HEAD)
+    heads["last"] = r.NONE
+    return heads, growable(count, state.LANE_STATE)
 
 
-def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -> None:
+def load_road_network(sim: Sim, road_network: RoadNetwork, lane_heads: Array, lane_states: Array) -> None:
     for name in _SHARED_WITH_GRAPH:
         setattr(sim, name, getattr(road_network.graph, name))
     make_scratch(sim)
@@ -106,8 +107,7 @@ def load_road_network(sim: Sim, road_network: RoadNetwork, lane_states: Array) -
     forget_loans(sim)
     sim.minor = [name in MINOR_ROADS for name in road_network.graph.subclasses]
     sim.road_classes = [road_class(name) for name in road_network.graph.subclasses]
-    sim.lane_states, booked, marked = lane_states, sim.runways, sim.marked[: len(lane_states)]
-    sim.marked = copied(marked, len(lane_states) - len(marked))
+    sim.lane_heads, sim.lane_states, booked = lane_heads, lane_states, sim.runways
     fields = [field for part in road_network.edited.parts for field in part.network.aerodromes]
     sim.runways = [(f.at[0], f.elevation, f.at[1], *direction(float(f.heading)), f.length, 0) for f in fields]
     book_runways(sim, booked)
@@ -158,7 +158,7 @@ def _hitch_trailers(types: Array, catalog: Catalog) -> None:
 
 def load_graph_uses(sim: Sim, catalog: Catalog, graph: LaneGraph) -> None:
     """Loads which types may use which lanes."""
-    usage = usage_of(catalog, graph)
+    usage, sim.ring_measures["is_current"] = usage_of(catalog, graph), False
     sim.uses, sim.classes["first_length"], sim.lane_metres = (
         usage.uses,
         usage.firsts,
@@ -207,6 +207,6 @@ def reserve(sim: Sim, slots: int) -> None:
         waits, made = aligned_zeros(slots * WAITS_PER_SLOT, state.WAIT), sim.clock["waits_made"][0]
         waits[:made], sim.waits = sim.waits[:made], waits
         sim.agents, sim.legs, sim.due = agents, legs, np.zeros(slots, np.int32)
-        sim.motions, sim.sightings = aligned_zeros(slots, scratch.MOTION), np.zeros(slots, scratch.SIGHTING)
+        sim.unsettled, sim.sightings = np.zeros(slots // 64 + 1, np.int64), np.zeros(slots, scratch.SIGHTING)
         sim.batches = aligned_zeros(slots // scratch.PART_SLOTS + 1, scratch.BATCH)
         sim.callers = np.zeros(slots, np.int32)

@@ -109,6 +109,19 @@ def test_with_no_lines_buses_are_sent_to_stops_and_people_board_from_the_kerb(si
     assert counts["spawn"] >= 5 and counts["remove"] >= 5
 
 
+def test_a_bus_leaves_though_people_keep_coming_to_its_stop():
+    world, stood, longest = bus_street(), {}, 0
+    world.set_policy({"pedestrian": {"near": 0, "perLaneKm": 150, "max": 500}, "forwardConeReach": 0})
+    for _ in range(600):
+        world.step(RATE)
+        rows = world.agents()
+        stood = {
+            bus: stood.get(bus, 0) + 1 for bus in rows["id"][(rows["length"] == 12) & (rows["speed"] == 0)]
+        }
+        longest = max([longest, *stood.values()])
+    assert 16 < longest < 45 and world.stats()["removed"]["board"] > 50
+
+
 def test_a_keyframe_carries_errands_and_lines():
     lines = [{"id": "1", "kind": "bus", "points": [[-600, 0], [600, 0]]}]
     houses = [{"outline": [[-100, 9], [100, 9], [100, 20], [-100, 20]]}]

@@ -1,14 +1,15 @@
-"""Sleeping, batches and fetching ahead save time, and must not show in how anyone drives."""
+"""Sleeping, holding an acceleration, batches and fetching ahead must not show in how anyone drives."""
 
 import numpy as np
 import pytest
 
+from lanelife.kernel import commands
 from lanelife.kernel.agents.prefetching import FITS_IN_CACHE
 from lanelife.kernel.agents.scratch_records import BATCH_SIZE
 from lanelife.kernel.agents.state import AGENT
 from lanelife.kernel.arrays import CACHE_LINE
 from support.watcher import Watcher
-from support.worlds import crossroads, empty_world, put, road, world_of
+from support.worlds import crossroads, do, empty_world, follow, put, report, road, world_of
 
 EAST, SOUTH = np.pi / 2, 0.0
 
@@ -42,6 +43,32 @@ def test_a_waiting_car_goes_as_soon_as_the_crossing_one_is_through(kind, head_st
         world.step()
         through = through or (world.agent(first)["x"] > 3 and world.tick)
     assert through and world.tick - through < 2.1 * world.tick_rate
+
+
+@pytest.mark.parametrize("rate", [5, 30, 60])
+@pytest.mark.parametrize("speed", [0.2, 0.6, 5.0])
+def test_a_slow_car_holds_its_speed_without_swinging(rate, speed):
+    world = empty_world([road((-500, 0), (500, 0), oneway=True, lanes=1)], rate=rate)
+    car = put(world, "sedan", -400, 0, EAST)
+    do(world, commands.SteerAgents(np.array([car]), speed=np.array([speed])))
+    world.step(10 * rate)
+    assert [state["speed"] for state in follow(world, car, 2, rate)] == pytest.approx(
+        [speed] * 2 * rate, 0.01
+    )
+
+
+@pytest.mark.parametrize("ticks", range(30, 33))
+def test_a_car_brakes_for_a_player_in_the_tick_after_it_sees_them(ticks):
+    world = empty_world([road((-500, 0), (500, 0), oneway=True, lanes=1)])
+    car = put(world, "sedan", -400, 0, EAST, 10)
+    do(world, commands.AddObserver(1, (0, 0, 20), density=0))
+    do(world, commands.SetBody(1, "base.sedan", (0, 0, 20), EAST))
+    world.step(ticks)
+    report(world, 1, world.agent(car)["x"] + 20, 0, EAST)
+    world.step(3 - ticks % 3)
+    (seeing,) = follow(world, car, 1 / 30, 30)
+    (braking,) = follow(world, car, 1 / 30, 30)
+    assert seeing["speed"] - braking["speed"] > 3 / 30
 
 
 def test_a_world_that_is_large_enough_to_fetch_ahead_has_no_faults():

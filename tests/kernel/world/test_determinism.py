@@ -37,11 +37,13 @@ PINS = {
     13: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
     14: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
     15: ("713fd736d354ae1d76ab386c9a7f4c4c", "ea812ed9857f558f8fa38db4a0cc6976"),
+    16: ("8e7fcdc001d226e694ba4dd3a69f344f", "29a0123015f179096cfe726b0dd7dafc"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 # The city's hash, from each version of the rules that changed it.
 CITY_PINS = {
     15: "6b8ef58606ca8a742fa1c8d4e5779541",
+    16: "1760438a57ee9b0c583e47fbc9650f4e",
 }
 CITY_PIN = re.compile(r'^\+? +(\d+): "([0-9a-f]{32})",$', re.MULTILINE)
 

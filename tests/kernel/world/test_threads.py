@@ -29,10 +29,10 @@ def test_lent_cores_never_change_the_hash(large, share_out):
     world.restore(keyframe)
     world.lend_cores(lambda work, parts: (shared.append(parts), share_out(work, parts)))
     world.step(40)
-    assert world.hash() == expected and len(shared) == 80 and min(shared) > 4
+    assert world.hash() == expected and len(shared) == 40 + 13 and min(shared) > 4
 
 
-@pytest.mark.parametrize("passes", [0, 1])
+@pytest.mark.parametrize("passes", [0, 1, 2, 3])  # the third tick has two
 def test_an_interrupt_among_the_threads_leaves_no_tick_half_done(large, passes):
     world, keyframe, expected = large
     world.restore(keyframe)
@@ -48,6 +48,6 @@ def test_an_interrupt_among_the_threads_leaves_no_tick_half_done(large, passes):
     world.lend_cores(interrupted)
     with pytest.raises(KeyboardInterrupt):
         world.step(40)
-    assert world.tick == 31
-    world.step(39)
+    assert world.tick == min(31 + passes, 33)
+    world.step(70 - world.tick)
     assert world.hash() == expected
