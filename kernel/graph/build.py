@@ -1,7 +1,8 @@
 """Builds the lane graph, stage by stage."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
@@ -13,23 +14,22 @@ from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.boundary_context import NO_CONTEXT, BoundaryContext
 from lanelife.kernel.graph.cores import side_by_side
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
-from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.lines import NO_LINES, Lines
 from lanelife.kernel.graph.indexing import index_segments
 from lanelife.kernel.graph.lanes.assembly import Assembly
-from lanelife.kernel.graph.lanes.driven import driven_lanes, expected_lanes
-from lanelife.kernel.graph.lanes.footways import Walks, walking_lanes
+from lanelife.kernel.graph.lanes.driven import Driven, driven_lanes, expected_lanes
+from lanelife.kernel.graph.lanes.footways import walked_lines, walking_lanes
 from lanelife.kernel.graph.lanes.restrictions import TurnRestrictions
 from lanelife.kernel.graph.limits import MAX_LANE_POINTS, Budget, Overcrowded, check_points
 from lanelife.kernel.graph.repairs import Repairs
 from lanelife.kernel.graph.rules import control, reachability
 from lanelife.kernel.graph.rules.conflicts import conflict_table
-from lanelife.kernel.graph.rules.lights import signal_crossings, time_lone_lights
+from lanelife.kernel.graph.rules.lights import signal_crossings
 from lanelife.kernel.graph.rules.overlaps import find_overlaps
 from lanelife.kernel.graph.rules.stations import find_stops
 from lanelife.kernel.graph.rules.stretches import find_stretches
 from lanelife.kernel.graph.ways.centrelines import centre_lines
-from lanelife.kernel.graph.ways.edges import DirectedEdges
-from lanelife.kernel.graph.ways.junctions import Junctions, find_junctions
+from lanelife.kernel.graph.ways.junctions import find_junctions
 from lanelife.kernel.graph.ways.table import Ways, read_ways
 
 
@@ -109,43 +109,63 @@ def build_graph(
             return evolve(graph, repairs=repairs.notices())
 
 
+class _Laid(NamedTuple):
+    """All the lanes, before any has its conflicts, with what the last stages need."""
+
+    assembly: Assembly
+    junctions: Array
+    lights: control.Control
+    stops: Array
+    unused: tuple[str, ...]
+
+
 def _build(
     network: Network, ways: Ways, design_vehicles: DesignVehicles, beyond: BoundaryContext
 ) -> LaneGraph:
     budget = Budget(len(ways.lines.xyz))
-    edges, paths, stray_barriers = centre_lines(network, ways, budget)
-    junctions = find_junctions(edges, network.joins == "shared-points", beyond.outline)
-    restrictions = TurnRestrictions(ways, edges, junctions.inside, network.restrictions)
-    budget.check_lanes(expected_lanes(edges, junctions))
-    walks: Walks
-    (laid, lines, lights), walks = side_by_side(
-        partial(_roads, network, ways, edges, junctions, restrictions, design_vehicles, beyond),
-        partial(walking_lanes, ways, paths, edges, junctions, network, budget),
-    )
-    del edges, paths
-    budget.check_point_pairs(check_points(MAX_LANE_POINTS, lines, walks.lines))
-    # No later stage needs a connector's line.
-    lines = lines.take(np.flatnonzero(laid.lanes["flags"] & r.CONNECTOR == 0))
-    release_memory(len(laid.points))
-    laid.add(ways, walks)
-    del walks
+    laid, junctions, lights, stops, unused = _lay_lanes(network, ways, design_vehicles, beyond, budget)
     lanes, points, following = laid.lanes, laid.points, laid.following
-
+    release_memory(len(points))
     overlaps = [find_overlaps(lanes, points, following, design_vehicles, budget)]  # to be let go of early
     reachability.close_paths_in_roads(lanes, following, overlaps[0])
     release_memory(len(points))
 
-    def settle() -> tuple[Array, Array]:
-        conflicts = conflict_table(lanes, overlaps.pop())
-        return conflicts, _controlled_stretches(lanes, lines, conflicts, junctions.table, lights)
-
-    (conflicts, stretches), (cells, first_piece, pieces), (stops, owner, unserved) = side_by_side(
-        settle,
-        partial(index_segments, lanes, points),
-        partial(find_stops, network.stations, lanes[: r.count_driven(lanes)], lines),
+    conflicts, (cells, first_piece, pieces) = side_by_side(
+        lambda: conflict_table(lanes, overlaps.pop()), partial(index_segments, lanes, points)
     )
-    _own(lanes, "stop", owner)
-    tables = (junctions.table, lanes, points, following, conflicts, stretches, laid.speed_limits, stops)
+    release_memory(len(points))
+    stretches = _controlled_stretches(lanes, conflicts, junctions, lights)
+    tables = (junctions, lanes, points, following, conflicts, stretches, laid.speed_limits, stops)
+    return LaneGraph(design_vehicles, ways.subclasses, *tables, cells, first_piece, pieces, (), unused)
+
+
+def _lay_lanes(
+    network: Network, ways: Ways, design_vehicles: DesignVehicles, beyond: BoundaryContext, budget: Budget
+) -> _Laid:
+    """Roads and paths go side by side, in two steps. Only the first needs the edges' lines."""
+    edges, paths, stray_barriers = centre_lines(network, ways, budget)
+    junctions = find_junctions(edges, network.joins == "shared-points", beyond.outline)
+    restrictions = TurnRestrictions(ways, edges, junctions.inside, network.restrictions)
+    budget.check_lanes(expected_lanes(edges, junctions))
+    driven, paths, matches = side_by_side(
+        partial(driven_lanes, restrictions, ways, edges, junctions),
+        partial(walked_lines, ways, paths, edges, junctions, network, budget),
+        partial(control.match_signals, network, edges, junctions),
+    )
+    edges = evolve(edges, lines=NO_LINES)
+    release_memory(len(driven.along.xyz))
+    find_control = partial(control.find_control, network, edges, junctions, matches)
+    (laid, lights), walks = side_by_side(
+        partial(_ruled_roads, network, ways, driven, design_vehicles, beyond, find_control),
+        partial(walking_lanes, ways, paths),
+    )
+    del edges, find_control, paths
+    budget.check_point_pairs(check_points(MAX_LANE_POINTS, driven.along, driven.across, walks.lines))
+    stops, owner, unserved = find_stops(network.stations, driven.table, driven.along)
+    del driven
+    release_memory(len(laid.points))
+    laid.add(ways, walks)
+    _own(laid.lanes, "stop", owner)
     unused = (
         *_unused("signal", lights.unused[:, ::2].tolist(), "is at no junction that it could control"),
         *_unused("station", [each.at for each in unserved], "is near no way of its kind"),
@@ -159,27 +179,25 @@ def _build(
         ),
         *_unused("barrier", [each.at for each in stray_barriers], "is on no road"),
     )
-    return LaneGraph(design_vehicles, ways.subclasses, *tables, cells, first_piece, pieces, (), unused)
+    return _Laid(laid, junctions.table, lights, stops, unused)
 
 
-def _roads(
+def _ruled_roads(
     network: Network,
     ways: Ways,
-    edges: DirectedEdges,
-    junctions: Junctions,
-    restrictions: TurnRestrictions,
+    driven: Driven,
     design_vehicles: DesignVehicles,
     beyond: BoundaryContext,
-) -> tuple[Assembly, Lines, control.Control]:
+    find_control: Callable[[Array, Lines], control.Control],
+) -> tuple[Assembly, control.Control]:
     """The lanes of roads, rails and waterways, with the rules that no path has a say in."""
-    driven = driven_lanes(restrictions, ways, edges, junctions)
-    laid, roads, lines = Assembly.of(ways, driven), driven.table, driven.lines
-    reachability.bar_by_size(roads, lines, design_vehicles)
-    reachability.forbid_hooks(roads, laid.following, lines)
-    reachability.close_traps(roads, laid.following, beyond)
+    laid = Assembly.of(ways, driven)
+    reachability.bar_by_size(driven, design_vehicles)
+    reachability.forbid_hooks(driven, laid.following)
+    reachability.close_traps(laid.lanes, laid.following, beyond)
     if not network.is_molens:
-        reachability.shun_dead_ends(roads, laid.following)
-    return laid, lines, control.find_control(network, edges, junctions, roads)
+        reachability.shun_dead_ends(laid.lanes, laid.following)
+    return laid, find_control(laid.lanes, driven.along)
 
 
 def _unused(what: str, places: list[Point], why: str) -> list[str]:
@@ -187,16 +205,13 @@ def _unused(what: str, places: list[Point], why: str) -> list[str]:
     return [f"the {what} at {shown_place(at)} is not used, as it {why}{more}" for at in places[:1]]
 
 
-def _controlled_stretches(
-    lanes: Array, lines: Lines, conflicts: Array, junctions: Array, lights: control.Control
-) -> Array:
+def _controlled_stretches(lanes: Array, conflicts: Array, junctions: Array, lights: control.Control) -> Array:
     roads = lanes[: r.count_driven(lanes)]
-    lit_lane, lit_s, lit_key = control.lone_light_zones(lights, roads, lines)
-    stretches = control.without_cramped(lights, lanes, find_stretches(lanes, conflicts, lit_lane, lit_s))
+    stretches = find_stretches(lanes, conflicts, lights.lone.lane, lights.lone.s)
+    stretches = control.without_cramped(lights, lanes, stretches)
     _own(lanes, "stretch", stretches["lane"])
     on_roads, on_paths = stretches[: roads["stretch_count"].sum()], conflicts[roads["conflict_count"].sum() :]
-    time_lone_lights(on_roads, lit_lane, lit_s, lit_key, lights.rules)
-    control.place_control(lights, junctions, roads, lines, on_roads)
+    control.place_control(lights, junctions, roads, on_roads)
     signal_crossings(roads, on_roads, on_paths)
     return stretches
 

@@ -6,8 +6,15 @@ import numpy as np
 
 from lanelife.kernel.arrays import Array, as_indices, ranges, starts
 from lanelife.kernel.graph.compiled import jit
+from lanelife.kernel.jit import prefetch
 
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
+AHEAD = 16  # how many turns early a loop fetches what it will need
+
+
+@jit.inner
+def _slot(code: int, bits: int) -> int:
+    return int(np.int64(np.uint64(code) * _SCATTER >> np.uint64(64 - bits)))
 
 
 @jit.entry
@@ -18,7 +25,8 @@ def _number(codes: Array, slots: Array, bits: int, found: Array, numbers: Array)
         if item and code == codes[item - 1]:
             numbers[item] = numbers[item - 1]
             continue
-        slot = np.int64(np.uint64(code) * _SCATTER >> np.uint64(64 - bits))
+        prefetch(slots, _slot(codes[min(item + AHEAD, len(codes) - 1)], bits))
+        slot = _slot(code, bits)
         while slots[slot] and found[slots[slot] - 1] != code:
             slot = (slot + 1) & (len(slots) - 1)
         if not slots[slot]:

@@ -26,26 +26,27 @@ class _Buffer(np.ndarray[Any, Any]):
         return table.ctypes.data == self.ctypes.data and table.nbytes + more <= len(self)
 
 
-def growable(count: int, row: DTypeLike) -> Array:
-    """A table of zeros, with spare capacity after it."""
-    return (
-        aligned_zeros(count * np.dtype(row).itemsize * CAPACITY_FACTOR, np.uint8)
-        .view(_Buffer)
-        .rows(count, row)
-    )
+def growable(count: int, row: DTypeLike, factor: int = CAPACITY_FACTOR) -> Array:
+    """A table of zeros, with the capacity for `factor` times as many rows."""
+    return aligned_zeros(count * np.dtype(row).itemsize * factor, np.uint8).view(_Buffer).rows(count, row)
 
 
-def appended(table: Array, rows: Array) -> Array:
-    """A table with more rows.
+def extended(table: Array, more: int) -> Array:
+    """A table with more rows, of zeros.
 
     Only the first to add to a table gets its spare capacity; any later one gets a copy.
     """
     room = _buffer_of(table)
-    if room is not None and room.claim(table, rows.nbytes):
-        longer = room.rows(len(table) + len(rows), table.dtype)
-    else:
-        longer = growable(len(table) + len(rows), table.dtype)
-        copy_rows(table, longer)
+    if room is not None and room.claim(table, more * table.itemsize):
+        return room.rows(len(table) + more, table.dtype)
+    longer = growable(len(table) + more, table.dtype)
+    copy_rows(table, longer)
+    return longer
+
+
+def appended(table: Array, rows: Array) -> Array:
+    """A table that is `extended` by some rows."""
+    longer = extended(table, len(rows))
     copy_rows(rows, longer[len(table) :])
     return longer
 

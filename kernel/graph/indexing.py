@@ -4,9 +4,10 @@ import numpy as np
 
 from lanelife.kernel.arrays import Array, aligned_zeros, blocks, ranks, starts
 from lanelife.kernel.graph.compiled import jit
-from lanelife.kernel.graph.grouping import numbered, tallied
+from lanelife.kernel.graph.grouping import AHEAD, numbered, tallied
 from lanelife.kernel.graph.index import CELL_BITS, PIECE, cell_at
 from lanelife.kernel.graph.records import CLOSED
+from lanelife.kernel.jit import prefetch
 
 LANES_AT_ONCE = 1 << 14  # whose cells fit the cache
 
@@ -38,19 +39,28 @@ def _deal(lanes: Array, base: int, cell: Array, free: Array, pieces: Array) -> N
 
 def index_segments(lanes: Array, points: Array) -> tuple[Array, Array, Array]:
     """Builds the index: the cells' codes, where each cell's pieces start, and the pieces."""
-    parts, found, placed = blocks(len(lanes), LANES_AT_ONCE), [], []
-    for some in parts:
-        codes = np.empty(lanes["point_count"][some].sum(), np.int64)
-        own, cell = numbered(codes[: _find_cells(lanes[some], points, codes)])
-        found.append((own.copy(), np.bincount(cell)))
-        placed.append(cell.astype(np.int32))
+    parts = blocks(len(lanes), LANES_AT_ONCE)
+    cells, first, places = _survey([lanes[some] for some in parts], points)
+    free, pieces = first.copy(), aligned_zeros(first[-1], PIECE)
+    for some, (own, cell) in zip(parts, places, strict=True):
+        _deal(lanes[some], some.start, own.take(cell), free, pieces)
+    return cells, first, pieces
+
+
+def _survey(parts: list[Array], points: Array) -> tuple[Array, Array, list[tuple[Array, Array]]]:
+    """The cells and where their pieces start; and for each part, its cells and which of them each piece is
+    in.
+    """
+    found, placed = [], []
+    for lanes in parts:
+        codes = np.empty(lanes["point_count"].sum(), np.int64)
+        own, cell = numbered(codes[: _find_cells(lanes, points, codes)])
+        found.append((own.copy(), np.bincount(cell).astype(np.int32)))
+        placed.append(cell.astype(np.min_scalar_type(len(own))))
     cells, counts, numbers = tallied(found)
     by_code = np.argsort(cells)
-    first, rank = starts(counts[by_code]), ranks(by_code)
-    free, pieces = first.copy(), aligned_zeros(first[-1], PIECE)
-    for some, number, cell in zip(parts, numbers, placed, strict=True):
-        _deal(lanes[some], some.start, rank[number].take(cell), free, pieces)
-    return cells[by_code], first, pieces
+    rank = ranks(by_code).astype(np.int32)
+    return cells[by_code], starts(counts[by_code]), [*zip(map(rank.take, numbers), placed, strict=True)]
 
 
 @jit.entry
@@ -59,6 +69,7 @@ def add_up_lengths(pieces: Array, points: Array, counted: Array, totals: Array) 
     total = totals[0]
     for row in range(len(pieces)):
         piece = pieces[row]
+        prefetch(points, pieces[min(row + AHEAD, len(pieces) - 1)].point)
         if counted[row]:
             total += points[piece.point + 1].s - points[piece.point].s
         totals[row + 1] = total

@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from lanelife.kernel.arrays import Array, as_indices, starts
 from lanelife.kernel.graph.compiled import jit
-from lanelife.kernel.graph.vectors import GRID, on_grid, unit
+from lanelife.kernel.graph.vectors import GRID
 
 SLIVER = 0.05  # no cut leaves a segment shorter than this
 
@@ -26,14 +26,36 @@ def _measure(xyz: Array, first: Array, s: Array) -> None:
             s[point] = along
 
 
+@jit.inner
+def unit_vector(dx: float, dz: float) -> tuple[float, float]:
+    length = max(np.sqrt(dx * dx + dz * dz), 1e-9)
+    return dx / length, dz / length
+
+
 @jit.entry
-def _locate(first: Array, s: Array, lines: Array, wanted: Array, segments: Array) -> None:
+def _locate(first: Array, s: Array, lines: Array, wanted: Array, segments: Array, shares: Array) -> None:
     for row in range(len(lines)):
-        low, high = first[lines[row]], first[lines[row] + 1] - 2
+        low, high, rounded = first[lines[row]], first[lines[row] + 1] - 2, np.rint(wanted[row] * GRID) / GRID
         while low < high:
             middle = (low + high + 1) >> 1
-            low, high = (middle, high) if s[middle] <= wanted[row] else (low, middle - 1)
-        segments[row] = low
+            low, high = (middle, high) if s[middle] <= rounded else (low, middle - 1)
+        segments[row], shares[row] = low, min(max((wanted[row] - s[low]) / (s[low + 1] - s[low]), 0.0), 1.0)
+
+
+@jit.entry
+def _interpolate(xyz: Array, segments: Array, shares: Array, to_xyz: Array) -> None:
+    for row in range(len(segments)):
+        for axis in range(3):
+            start = xyz[segments[row], axis]
+            to_xyz[row, axis] = start + (xyz[segments[row] + 1, axis] - start) * shares[row]
+
+
+@jit.entry
+def _aim(xyz: Array, segments: Array, headings: Array) -> None:
+    for row in range(len(segments)):
+        start = segments[row]
+        dx, dz = unit_vector(xyz[start + 1, 0] - xyz[start, 0], xyz[start + 1, 2] - xyz[start, 2])
+        headings[row, 0], headings[row, 1], headings[row, 2] = dx, 0.0, dz
 
 
 @jit.entry
@@ -110,7 +132,8 @@ class Lines:
         return self.xyz.take(index, axis=0)
 
     def heading(self, segment: Array) -> Array:
-        return unit(self.point(segment + 1) - self.point(segment))
+        _aim(self.xyz, as_indices(segment), headings := np.empty((len(segment), 3)))
+        return headings
 
     def headings(self) -> Array:
         """The direction onwards from every point.
@@ -124,17 +147,21 @@ class Lines:
         return np.logical_or.reduceat(marked_ways.take(self.way), self.first[:-1])
 
     def segment_at(self, line: Array, s: Array) -> Array:
-        segments = np.empty(len(line), np.int64)
-        _locate(self.first, self.s, as_indices(line), on_grid(np.asarray(s, np.float64)), segments)
-        return segments
+        return self._located(line, s)[0]
 
     def at(self, line: Array, s: Array) -> Array:
-        segment = self.segment_at(line, s)
-        return self.between(segment, ((s - self.s[segment]) / self.step(segment)).clip(0, 1))
+        return self.between(*self._located(line, s))
+
+    def _located(self, line: Array, s: Array) -> tuple[Array, Array]:
+        """The segment that each distance along a line falls on, and how far along that it is."""
+        found = np.empty(len(line), np.int64), np.empty(len(line))
+        _locate(self.first, self.s, as_indices(line), np.ascontiguousarray(s, np.float64), *found)
+        return found
 
     def between(self, segment: Array, share: Array) -> Array:
-        start = self.point(segment)
-        return start + (self.point(segment + 1) - start) * share[:, None]
+        xyz = np.empty((len(segment), 3))
+        _interpolate(self.xyz, as_indices(segment), np.ascontiguousarray(share), xyz)
+        return xyz
 
     def traced(self, start: Array, end: Array, first_run: Array | None = None) -> "Lines":
         """New lines along runs of points, either way. `first_run` strings several runs into each."""
@@ -165,3 +192,6 @@ class Lines:
         lines = Lines(self.point(point), self.way[point], self.first + np.searchsorted(segment, self.first))
         lines.xyz[segment + 1 + np.arange(len(segment))] = xyz[order]
         return lines
+
+
+NO_LINES = Lines.blank(np.zeros(1, np.int64))

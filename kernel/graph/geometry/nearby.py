@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array, expand
+from lanelife.kernel.arrays import Array, as_indices
 from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.jit import Row, Table, Tables
@@ -14,6 +14,14 @@ LONGEST_BOX = 128.0
 FEWEST_SIDE_BITS, MOST_SIDE_BITS, BUCKETS_A_CELL, SAMPLE = 6, 11, 4, 64
 USUAL_PAIRS = 8  # of a box
 BOX = np.dtype([(name, "i4") for name in ("x0", "z0", "x1", "z1")])
+CELL_END = (1 << CELL_SHIFT) - 1
+# A box's part in one cell is six numbers in one word, each with a spare bit above it. One subtraction then
+# compares them all with another's, and clears the spare bit of each that is too great.
+_FIELD = CELL_SHIFT + 1
+_SPARE_BITS = sum(
+    1 << bit for bit in (*range(_FIELD - 1, 4 * _FIELD, _FIELD), 4 * _FIELD + 1, 4 * _FIELD + 3)
+)
+_ITEM = np.dtype([("part", "i8"), ("box", "i4"), ("lap", "u4")])
 
 
 Check = Callable[[int], None]
@@ -33,7 +41,7 @@ class Grid(Tables):
     shape = Table([("side", "i8")], single=True)
     boxes = Table(BOX)
     first = Table("i4")  # where each bucket starts in `items`
-    items = Table("i4")
+    items = Table(_ITEM)
     found = Table("i4")  # by the last search
 
 
@@ -49,6 +57,13 @@ def enclose(box: Row, x0: float, z0: float, x1: float, z1: float, margin: float)
     )
 
 
+@jit.inner
+def enclose_piece(box: Row, x: float, z: float, dx: float, dz: float, piece: int, pieces: int) -> None:
+    """Encloses one of the equal pieces of a segment."""
+    start, end = piece / pieces, (piece + 1) / pieces
+    enclose(box, x + dx * start, z + dz * start, x + dx * end, z + dz * end, 0.0)
+
+
 @jit.entry
 def _enclose_each(a: Array, b: Array, margin: float, boxes: Array) -> None:
     for row in range(len(boxes)):
@@ -61,18 +76,26 @@ def boxes_around(a: Array, b: Array, margin: float) -> Array:
     return boxes
 
 
+@jit.entry
+def _enclose_segments(xyz: Array, segments: Array, counts: Array, boxes: Array) -> None:
+    at = 0
+    for row in range(len(segments)):
+        start = segments[row]
+        x, z, end_x, end_z = xyz[start, 0], xyz[start, 2], xyz[start + 1, 0], xyz[start + 1, 2]
+        for piece in range(counts[row]):
+            enclose_piece(boxes[at], x, z, end_x - x, end_z - z, piece, counts[row])
+            at += 1
+
+
 def segment_boxes(lines: Lines, segments: Array) -> tuple[Array, Array]:
     """Boxes around segments, and the segment of each.
 
     A long segment has several, as one would cover a whole town.
     """
-    steps = lines.step(segments)
-    if steps.max(initial=0) <= LONGEST_BOX:
-        return boxes_around(lines.point(segments), lines.point(segments + 1), 0.0), segments
-    counts = np.ceil(steps / LONGEST_BOX).astype(np.int64)
-    row, place = expand(counts)
-    start, end = (lines.between(segments[row], (place + end) / counts[row]) for end in (0, 1))
-    return boxes_around(start, end, 0.0), segments[row]
+    counts = np.ceil(lines.step(segments) / LONGEST_BOX).astype(np.int64)
+    boxes = np.empty(counts.sum(), BOX)
+    _enclose_segments(lines.xyz, as_indices(segments), counts, boxes)
+    return boxes, segments if len(boxes) == len(segments) else segments.repeat(counts)
 
 
 @jit.inner
@@ -85,6 +108,29 @@ def _bucket(side: int, column: int, row: int) -> int:
     return ((row + offset) & (side - 1)) * side + ((column + (offset >> MOST_SIDE_BITS)) & (side - 1))
 
 
+@jit.inner
+def _lap(column: int, row: int) -> int:
+    """A number that tells apart the cells that share a bucket."""
+    return (column >> FEWEST_SIDE_BITS & 0xFFFF) << 16 | row >> FEWEST_SIDE_BITS & 0xFFFF
+
+
+@jit.inner
+def _axis(low: int, high: int, cell: int, is_asked: bool) -> int:
+    """One axis of a box's part in a cell. It meets an asked one if none of its numbers is greater.
+
+    A pair counts only in the cell where its overlap starts, so one of the two must start there.
+    """
+    low, high = low - (cell << CELL_SHIFT), min(high - (cell << CELL_SHIFT), CELL_END)
+    near, far = (high, max(low, 0)) if is_asked else (max(low, 0), high)
+    return near | CELL_END - far << _FIELD | int((low < 0) != is_asked) << 4 * _FIELD
+
+
+@jit.inner
+def _part(box: Row, column: int, row: int, is_asked: bool) -> int:
+    across, down = _axis(box.x0, box.x1, column, is_asked), _axis(box.z0, box.z1, row, is_asked)
+    return across | (down & (1 << 2 * _FIELD) - 1) << 2 * _FIELD | down >> 4 * _FIELD << 4 * _FIELD + 2
+
+
 @jit.entry
 def _bin(grid: Grid) -> None:
     """Counts each bucket's boxes into `first`, one place late, and lists them once `items` has room."""
@@ -95,7 +141,8 @@ def _bin(grid: Grid) -> None:
             for column in range(box.x0 >> CELL_SHIFT, (box.x1 >> CELL_SHIFT) + 1):
                 at = _bucket(side, column, row) + 1
                 if len(items):
-                    items[first[at]] = index
+                    item = items[first[at]]
+                    item.part, item.box, item.lap = _part(box, column, row, False), index, _lap(column, row)
                 first[at] += 1
 
 
@@ -118,7 +165,7 @@ def grid_of(boxes: Array) -> Grid:
     )
     grid.shape["side"] = side
     _bin(grid)
-    grid.items = np.empty(grid.first.sum(), np.int32)
+    grid.items = np.empty(grid.first.sum(), _ITEM)
     grid.first[1:] = grid.first[:-1].cumsum(dtype=np.int32)
     _bin(grid)
     return grid
@@ -127,21 +174,17 @@ def grid_of(boxes: Array) -> Grid:
 @jit.inner
 def search(grid: Grid, box: Row, after: int) -> int:
     """Lists in `found` the boxes that touch this one and come after an index, and counts them."""
-    count, x0, z0, x1, z1 = 0, box.x0, box.z0, box.x1, box.z1
-    side, first, items, boxes, found = grid.shape.side, grid.first, grid.items, grid.boxes, grid.found
-    for row in range(z0 >> CELL_SHIFT, (z1 >> CELL_SHIFT) + 1):
-        for column in range(x0 >> CELL_SHIFT, (x1 >> CELL_SHIFT) + 1):
-            at = _bucket(side, column, row)
-            item, low, previous = first[at + 1] - 1, first[at], -1
-            while item >= low and items[item] > after:
-                other = boxes[items[item]]
-                # A pair counts in the cell where its overlap starts. No branch, as nothing could predict it.
-                x, z = max(x0, other.x0), max(z0, other.z0)
-                touches = (x <= min(x1, other.x1)) & (z <= min(z1, other.z1))
-                touches &= items[item] != previous  # two cells of one box may share a bucket
-                found[count] = previous = items[item]
-                count += touches & (x >> CELL_SHIFT == column) & (z >> CELL_SHIFT == row)
-                item -= 1
+    count, side, first, items, found = 0, grid.shape.side, grid.first, grid.items, grid.found
+    for row in range(box.z0 >> CELL_SHIFT, (box.z1 >> CELL_SHIFT) + 1):
+        for column in range(box.x0 >> CELL_SHIFT, (box.x1 >> CELL_SHIFT) + 1):
+            at, lap = _bucket(side, column, row), _lap(column, row)
+            place, low, asked = first[at + 1] - 1, first[at], _part(box, column, row, True) | _SPARE_BITS
+            while place >= low and items[place].box > after:
+                item = items[place]
+                # No branch, as nothing could predict it.
+                meets = (~(asked - item.part) & _SPARE_BITS | item.lap ^ lap) == 0
+                found[count] = item.box
+                count, place = count + meets, place - 1
     return count
 
 

@@ -12,7 +12,7 @@ from lanelife.kernel.graph.geometry.nearby import (
     Check,
     Grid,
     boxes_around,
-    enclose,
+    enclose_piece,
     grid_of,
     search,
     unlimited,
@@ -96,8 +96,7 @@ def _walk(
                 continue
             pieces = int((abs(dx) + abs(dz)) / LONGEST_BOX) + 1
             for piece in range(pieces):
-                start, end = piece / pieces, (piece + 1) / pieces
-                enclose(walk.box, x + dx * start, z + dz * start, x + dx * end, z + dz * end, 0.0)
+                enclose_piece(walk.box, x, z, dx, dz, piece, pieces)
                 for place in range(search(grid, walk.box, -1)):
                     point = grid.found[place]
                     off_x, off_z = points[point, 0] - x, points[point, 2] - z

@@ -4,7 +4,7 @@ import numpy as np
 
 from lanelife.kernel.arrays import Array, starts
 from lanelife.kernel.graph.compiled import jit
-from lanelife.kernel.graph.geometry.lines import SLIVER, Lines
+from lanelife.kernel.graph.geometry.lines import SLIVER, Lines, unit_vector
 
 GENTLE_COS, SHARPEST_COS = 0.995, -0.99  # corners gentler than about 6 degrees stay as they are
 FILLET_STEP = 0.26  # about 15 degrees a segment
@@ -46,28 +46,19 @@ def divided(lines: Lines, pieces: Array) -> Lines:
 
 
 @jit.inner
-def unit_vector(dx: float, dz: float) -> tuple[float, float]:
-    length = max(np.sqrt(dx * dx + dz * dz), 1e-9)
-    return dx / length, dz / length
+def _onward(xyz: Array, point: int) -> tuple[float, float]:
+    return unit_vector(xyz[point + 1, 0] - xyz[point, 0], xyz[point + 1, 2] - xyz[point, 2])
 
 
 @jit.entry
-def _head(xyz: Array, first: Array, out: Array, cos: Array) -> None:
+def _measure_turns(xyz: Array, first: Array, cos: Array) -> None:
+    """Finds the cosine of the turn at each point. The ends do not turn."""
     for line in range(len(first) - 1):
-        dx = dz = 0.0
-        for point in range(first[line], first[line + 1] - 1):
-            into_x, into_z = dx, dz
-            dx, dz = unit_vector(xyz[point + 1, 0] - xyz[point, 0], xyz[point + 1, 2] - xyz[point, 2])
-            out[point, 0], out[point, 1], cos[point] = dx, dz, into_x * dx + into_z * dz
-        last = first[line + 1] - 1
-        out[last, 0], out[last, 1], cos[last], cos[first[line]] = dx, dz, 1.0, 1.0
-
-
-def _corners(lines: Lines) -> tuple[Array, Array]:
-    """The direction [dx, dz] out of each point, and the cosine of the turn there. The ends do not turn."""
-    out, cos = np.empty((len(lines.xyz), 2)), np.empty(len(lines.xyz))
-    _head(lines.xyz, lines.first, out, cos)
-    return out, cos
+        cos[first[line]] = cos[first[line + 1] - 1] = 1.0
+        into_x, into_z = _onward(xyz, first[line])
+        for point in range(first[line] + 1, first[line + 1] - 1):
+            dx, dz = _onward(xyz, point)
+            cos[point], into_x, into_z = into_x * dx + into_z * dz, dx, dz
 
 
 @jit.entry
@@ -87,56 +78,61 @@ def _fillet(xyz: Array, corner: Array, at: Array, counts: Array, shares: Array, 
 
 def rounded(lines: Lines, radius: Array) -> Lines:
     """Replaces each corner by a curve of the line's radius, or as near it as the segments allow."""
-    _, cos = _corners(lines)
+    _measure_turns(lines.xyz, lines.first, cos := np.empty(len(lines.xyz)))
     bent = cos < GENTLE_COS
     corner = np.flatnonzero(bent)
     cos = np.maximum(cos[corner], SHARPEST_COS)
     steps = np.array([lines.step(corner - 1), lines.step(corner)])
     room = (steps * np.where([bent[corner - 1], bent[corner + 1]], SHARED_ROOM, OWN_ROOM)).min(axis=0)
-    reach = np.minimum(room, radius[lines.owner[corner]] * np.sqrt((1 - cos) / (1 + cos)))
+    reach = np.minimum(room, radius.repeat(lines.counts)[corner] * np.sqrt((1 - cos) / (1 + cos)))
     counts = np.ones(len(lines.xyz), np.int64)
     counts[corner] = np.ceil(np.sqrt(2 - 2 * cos) / FILLET_STEP) + 1
-    point, first = np.repeat(np.arange(len(counts)), counts), starts(counts)
-    result = Lines(lines.point(point), lines.way[point], first[lines.first])
-    _fillet(lines.xyz, corner, first[corner], counts[corner], reach / steps, result.xyz)
+    result = divided(lines, counts)
+    _fillet(lines.xyz, corner, starts(counts)[corner], counts[corner], reach / steps, result.xyz)
     return result
 
 
 @jit.inner
 def _unfold(xyz: Array, way: Array, out: Array, low: int, high: int, side: float) -> int:
-    """Drops the ends of the segments that run backwards, but not the line's own. Gives its new last point."""
+    """Drops the ends of the segments that run backwards, but not the line's own. Gives its new last point.
+
+    `out` has the direction that the line had out of each point, counting from its first.
+    """
     at, was_folded = low, False
     for point in range(low, high + 1):
-        onward = point + (point < high)
+        onward, out_x, out_z = point + (point < high), out[point - low, 0], out[point - low, 1]
         dx, dz = xyz[onward, 0] - xyz[point, 0], xyz[onward, 2] - xyz[point, 2]
         # One that leads round a hairpin may run backwards too. Dropping it would eat into both legs.
-        leads_round = (dz * out[point, 0] - dx * out[point, 1]) * side > ROUND_THE_BEND
-        folded = dx * out[point, 0] + dz * out[point, 1] < FOLDED and not leads_round
+        leads_round = (dz * out_x - dx * out_z) * side > ROUND_THE_BEND
+        folded = dx * out_x + dz * out_z < FOLDED and not leads_round
         if not (low < point < high and (folded or was_folded)):
             if at < point:
                 for axis in range(3):
                     xyz[at, axis] = xyz[point, axis]
-                way[at], out[at, 0], out[at, 1] = way[point], out[point, 0], out[point, 1]
+                way[at], out[at - low, 0], out[at - low, 1] = way[point], out_x, out_z
             at += 1
         was_folded = folded
     return at - 1
 
 
 @jit.entry
-def _shift(xyz: Array, way: Array, first: Array, out: Array, cos: Array, rightwards: Array) -> None:
+def _shift(xyz: Array, way: Array, first: Array, rightwards: Array, out: Array) -> None:
     """Offsets lines sideways in place, moving each down over the points that those before it lost."""
     low = 0
     for line in range(len(rightwards)):
         high, start = first[line + 1], first[line]
-        into_x, into_z = out[low, 0], out[low, 1]
+        into_x, into_z = _onward(xyz, low)
         for point in range(low, high):
-            at, dx, dz = start + point - low, out[point, 0], out[point, 1]
-            mitre = rightwards[line] / max(1 + cos[point], 1.0)
+            dx, dz, cos, at = into_x, into_z, 1.0, start + point - low
+            if low < point < high - 1:
+                dx, dz = _onward(xyz, point)
+                cos = into_x * dx + into_z * dz
+            mitre = rightwards[line] / max(1 + cos, 1.0)
             xyz[at, 0], xyz[at, 2] = (
                 xyz[point, 0] - (into_z + dz) * mitre,
                 xyz[point, 2] + (into_x + dx) * mitre,
             )
-            xyz[at, 1], way[at], out[at, 0], out[at, 1] = xyz[point, 1], way[point], dx, dz
+            xyz[at, 1], way[at], out[point - low, 0], out[point - low, 1] = xyz[point, 1], way[point], dx, dz
             into_x, into_z = dx, dz
         last = start + high - low - 1
         for _ in range(UNFOLDING_ROUNDS):
@@ -147,7 +143,10 @@ def _shift(xyz: Array, way: Array, first: Array, out: Array, cos: Array, rightwa
 
 
 def shifted(lines: Lines, rightwards: Array) -> Lines:
-    """Moves each line sideways, and drops the points that fold back on the inside of a tight bend."""
-    xyz, way, first = lines.xyz.copy(), lines.way.copy(), lines.first.copy()
-    _shift(xyz, way, first, *_corners(lines), rightwards)
+    """Moves each line sideways, and drops the points that fold back on the inside of a tight bend.
+
+    It works in the lines' own arrays, so they are of no use afterwards.
+    """
+    xyz, way, first = lines.xyz, lines.way, lines.first
+    _shift(xyz, way, first, rightwards, np.empty((lines.counts.max(initial=0), 2)))
     return Lines(xyz[: first[-1]], way[: first[-1]], first)

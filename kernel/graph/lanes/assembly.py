@@ -1,16 +1,15 @@
 """Puts all lanes in one table, with the paths last."""
 
-from functools import partial
-
 import numpy as np
 from attrs import define
 
 from lanelife.kernel.arrays import Array, blocks, joined_tables, starts
 from lanelife.kernel.graph import records as r
-from lanelife.kernel.graph.cores import side_by_side
+from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.grouping import grouped
-from lanelife.kernel.graph.growable import copied, copy_rows, growable
-from lanelife.kernel.graph.lanes.along import Lanes, link_keys
+from lanelife.kernel.graph.growable import extended, growable
+from lanelife.kernel.graph.lanes.along import link_keys
+from lanelife.kernel.graph.lanes.driven import ROOM_FOR_PATHS, Driven
 from lanelife.kernel.graph.lanes.footways import Walks
 from lanelife.kernel.graph.lanes.points import lay_points
 from lanelife.kernel.graph.ways.table import Ways
@@ -28,31 +27,34 @@ class Assembly:
     following: Array
 
     @classmethod
-    def of(cls, ways: Ways, driven: Lanes) -> "Assembly":
-        lanes, points = driven.table, growable(len(driven.lines.xyz), r.POINT)
+    def of(cls, ways: Ways, driven: Driven) -> "Assembly":
+        lanes, along, across = driven
         lanes["link_key"] = link_keys(lanes["key"][lanes["link"]])
-        speed_limits = lay_points(lanes, ways.profiles, driven.lines, points, 0)
-        connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
+        connector = np.arange(len(along), len(lanes))
         first, order = grouped(np.concatenate([lanes["before"][connector], connector]), len(lanes))
         lanes["first_next"], lanes["next_count"] = first[:-1], np.diff(first)
         following = np.concatenate([connector, lanes["after"][connector]], dtype=np.int32)[order]
-        return cls(lanes, points, speed_limits, following)
+        points = growable(len(along.xyz) + len(across.xyz), r.POINT, ROOM_FOR_PATHS)
+        laid = cls(lanes, points, np.zeros(0, r.SPEED_LIMIT), following)
+        laid._lay(ways, lanes[: len(along)], along, 0)
+        laid._lay(ways, lanes[len(along) :], across, len(along.xyz))
+        return laid
 
     def add(self, ways: Ways, walks: Walks) -> None:
-        """Adds the paths. Each old table goes as soon as it has been copied."""
+        """Adds the paths."""
         base, first_point = len(self.lanes), len(self.points)
-        self.lanes = copied(self.lanes, len(walks.key))
-        paths, points = self.lanes[base:], growable(first_point + len(walks.lines.xyz), r.POINT)
-
-        def move_points() -> None:
-            copy_rows(self.points, points)
-            self.points = points
-
-        side_by_side(move_points, partial(_fill, paths, walks, base, len(self.following)))
-        speed_limits = lay_points(paths, ways.profiles, walks.lines, points, first_point)
-        paths["first_limit"] += len(self.speed_limits)
-        self.speed_limits = joined_tables(self.speed_limits, speed_limits)
+        self.lanes, self.points = (
+            extended(self.lanes, len(walks.key)),
+            extended(self.points, len(walks.lines.xyz)),
+        )
+        _fill(self.lanes[base:], walks, base, len(self.following))
+        self._lay(ways, self.lanes[base:], walks.lines, first_point)
         self.following = np.concatenate([self.following, walks.following + base])
+
+    def _lay(self, ways: Ways, lanes: Array, lines: Lines, first_point: int) -> None:
+        speed_limits = lay_points(lanes, ways.profiles, lines, self.points, first_point)
+        lanes["first_limit"] += len(self.speed_limits)
+        self.speed_limits = joined_tables(self.speed_limits, speed_limits)
 
 
 def _fill(paths: Array, walks: Walks, base: int, first_next: int) -> None:

@@ -25,7 +25,16 @@ def connectors(
     ways: Ways, edges: DirectedEdges, junctions: Junctions, moves: Movements, lanes: Lanes
 ) -> Lanes:
     """Makes a lane across the junction for each pair of lanes that a movement joins."""
-    first = kerb_lanes(edges, junctions)
+    table, move = _table(ways, edges, junctions, moves, lanes)
+    arms = edges.twin[moves.source[move]], moves.target[move]
+    return Lanes(table, connector_lines(table, lanes.lines, edges, junctions.trim, *arms))
+
+
+def _table(
+    ways: Ways, edges: DirectedEdges, junctions: Junctions, moves: Movements, lanes: Lanes
+) -> tuple[Array, Array]:
+    """The connectors' rows, and the movement of each."""
+    first, is_opposed = kerb_lanes(edges, junctions), _is_opposed(edges, junctions)
     move, from_place, to_place = pair_lanes(ways, edges, moves)
     source, target, turn = moves.source[move], moves.target[move], moves.turn[move]
     before, after = first[source] + from_place, first[target] + to_place
@@ -59,7 +68,7 @@ def connectors(
     )
     joins = minor[source] & street_arrives[table["junction"]]
     enters_roundabout = going["roundabout"] & ~coming["roundabout"]
-    across = (turn == r.FAR_TURN) & ~gentle & _is_opposed(edges, junctions)[source]
+    across = (turn == r.FAR_TURN) & ~gentle & is_opposed[source]
     yields = ((joins | across) & ~coming["roundabout"]) | enters_roundabout
     shared = (
         lanes.table["flags"][before]
@@ -75,9 +84,7 @@ def connectors(
             gentle & coming["link"] & (going["rank"] >= PRIMARY_RANK) & ~enters_roundabout, r.ROLLING_MERGE
         )
     )
-    return Lanes(
-        table, connector_lines(table, lanes.lines, edges, junctions.trim, edges.twin[source], target)
-    )
+    return table, move
 
 
 def _is_opposed(edges: DirectedEdges, junctions: Junctions) -> Array:

@@ -1,12 +1,15 @@
 """Builds the lanes of roads, rails and waterways, and then their connectors, in one table."""
 
+from typing import NamedTuple
+
 import numpy as np
 from attrs import evolve
 
-from lanelife.kernel.arrays import Array, group_any, joined_tables
+from lanelife.kernel.arrays import Array, group_any
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.geometry.lines import Lines
-from lanelife.kernel.graph.lanes.along import Lanes, lanes_along
+from lanelife.kernel.graph.growable import copy_rows, growable
+from lanelife.kernel.graph.lanes.along import lanes_along
 from lanelife.kernel.graph.lanes.alongside import single_tracks, tracks_in_lanes
 from lanelife.kernel.graph.lanes.connectors import connectors
 from lanelife.kernel.graph.lanes.movements import find_movements
@@ -15,10 +18,20 @@ from lanelife.kernel.graph.ways.edges import DirectedEdges
 from lanelife.kernel.graph.ways.junctions import Junctions
 from lanelife.kernel.graph.ways.table import Ways
 
+ROOM_FOR_PATHS = 7  # times the rows of the driven lanes, so that adding the paths seldom needs a copy
+
+
+class Driven(NamedTuple):
+    """The lanes and then their connectors, with the centre lines of each."""
+
+    table: Array
+    along: Lines
+    across: Lines
+
 
 def driven_lanes(
     restrictions: TurnRestrictions, ways: Ways, edges: DirectedEdges, junctions: Junctions
-) -> Lanes:
+) -> Driven:
     single_track = single_tracks(edges)
     lanes = lanes_along(edges, junctions, single_track)
     is_tram = (lanes.table["flags"] & r.LIGHT_RAIL != 0) & (lanes.table["twin"] == r.NONE)
@@ -29,9 +42,10 @@ def driven_lanes(
     moves = find_movements(edges, junctions, single_track, restrictions)
     across = connectors(ways, edges, junctions, moves, lanes)
     _mark_ends(lanes.table["flags"], across.table)
-    table, lines = joined_tables(lanes.table, across.table), (lanes.lines, across.lines)
-    del lanes, across, moves
-    return Lanes(table, Lines.joined(*lines))
+    table = growable(len(lanes.table) + len(across.table), r.LANE, ROOM_FOR_PATHS)
+    copy_rows(lanes.table, table)
+    copy_rows(across.table, table[len(lanes.table) :])
+    return Driven(table, lanes.lines, across.lines)
 
 
 def expected_lanes(edges: DirectedEdges, junctions: Junctions) -> int:

@@ -32,19 +32,22 @@ class Walks:
     following: Array  # those that follow each of them in turn
 
 
-def walking_lanes(
+def walked_lines(
     ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions, network: Network, budget: Budget
-) -> Walks:
+) -> Lines:
+    """The paths, clear of the roads and joined to the inferred sidewalks."""
     paths = paths_off_roads(edges, paths)
     if network.sidewalks:
         mapped = len(paths.segments)
-        paths = Lines.joined(paths, infer_sidewalks(ways, paths, edges, junctions, network.parking_lanes))
+        paths = Lines.joined(paths, *infer_sidewalks(ways, paths, edges, junctions, network.parking_lanes))
         paths = join_crossings(
             paths, ways.profiles, paths.segments[:mapped], paths.segments[mapped:], budget, by_height=True
         )
-    paths = densified(paths, LONGEST_SEGMENT)
+    return densified(paths, LONGEST_SEGMENT)
+
+
+def walking_lanes(ways: Ways, paths: Lines) -> Walks:
     walks = find_edges(paths, ways.profiles)
-    del paths
     kinds = new_table(len(ways.profiles))
     for name in ("way_class", "subclass", "spawn_weight", "speed", "width"):
         kinds[name] = ways.profiles[name]

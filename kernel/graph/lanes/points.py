@@ -5,9 +5,7 @@ import numpy as np
 from lanelife.kernel.arrays import Array
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.compiled import jit
-from lanelife.kernel.graph.geometry.lines import Lines, step_length
-from lanelife.kernel.graph.geometry.shaping import unit_vector
-from lanelife.kernel.graph.growable import copied
+from lanelife.kernel.graph.geometry.lines import Lines, step_length, unit_vector
 from lanelife.kernel.graph.records import CONNECTOR, PATH
 from lanelife.kernel.graph.vectors import GRID
 from lanelife.kernel.jit import Row, Table, Tables
@@ -94,4 +92,4 @@ def lay_points(lanes: Array, profiles: Array, lines: Lines, points: Array, first
         parking << r.PARKING_RIGHT_SHIFT | parking[profiles["reverse"]] << r.PARKING_LEFT_SHIFT
     )
     _lay(plan, lines.xyz, lines.way, lines.first)
-    return copied(plan.speed_limits[: plan.used["speed_limits"][0]])
+    return plan.speed_limits[: plan.used["speed_limits"][0]]

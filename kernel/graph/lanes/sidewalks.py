@@ -26,7 +26,8 @@ OUTSIDE_SIN, OUTSIDE_PIECES = -0.2, 4
 
 def infer_sidewalks(
     ways: Ways, paths: Lines, edges: DirectedEdges, junctions: Junctions, parking: bool
-) -> Lines:
+) -> tuple[Lines, Lines, Lines]:
+    """The sidewalks, their crossings and their corners."""
     profile = edges.profile
     has_sidewalk = ways.profiles["sidewalk"]
     street = edges.lines.passes(has_sidewalk)
@@ -36,11 +37,15 @@ def infer_sidewalks(
         edge, junctions.trim[edge], edges.lines.length[edge] - junctions.trim[edges.twin[edge]]
     )
     offset = profile["width"][edge] / 2 + np.where(profile["large"][edge], BEYOND_BUS_KERB, BEYOND_KERB)
-    along_kerbs, starts_at = shifted(centre, offset), centre.point(centre.first[:-1])
-    walks, allowed = laid, may_be_laid = _as_sidewalks(ways, along_kerbs)
-    if parking:
-        laid, may_be_laid = _as_sidewalks(ways, _round_parking(ways, centre, offset, along_kerbs))
-    del centre, along_kerbs
+    starts_at = centre.point(centre.first[:-1])
+    middles = _beyond_parking(ways, centre, offset) if parking else None
+    along_kerbs = shifted(centre, offset)
+    del centre
+    walks, allowed = _as_sidewalks(ways, along_kerbs)
+    laid, may_be_laid = (
+        _as_sidewalks(ways, _with_middles(along_kerbs, *middles)) if middles else (walks, allowed)
+    )
+    del along_kerbs, middles
     wanted = _is_wanted(edges, edge, walks) & ~_has_path_beside(walks, paths)
     # Every edge's sidewalk is on its right, so an arm has its own going out and its twin's coming in.
     walk_of = np.cumsum(street) - 1
@@ -57,11 +62,10 @@ def infer_sidewalks(
     crossed &= has_out | (corner & has_back[following])
     crossed &= has_back | (corner & has_out)[ranks(following)]
     corner &= (has_out | crossed) & (has_back | crossed)[following]
-    return Lines.joined(
-        _parts(laid, may_be_laid & wanted.repeat(laid.counts)),
-        _crossings(ways, walks, back[crossed], out[crossed]),
-        _corners(walks, back[following][corner], out[corner]),
-    )
+    crossings = _crossings(ways, walks, back[crossed], out[crossed])
+    corners = _corners(walks, back[following][corner], out[corner])
+    del walks
+    return _parts(laid, may_be_laid & wanted.repeat(laid.counts)), crossings, corners
 
 
 def _as_sidewalks(ways: Ways, lines: Lines) -> tuple[Lines, Array]:
@@ -73,21 +77,25 @@ def _as_sidewalks(ways: Ways, lines: Lines) -> tuple[Lines, Array]:
     ), allowed
 
 
-def _round_parking(ways: Ways, centre: Lines, offset: Array, walks: Lines) -> Lines:
-    """Swings sidewalks out round their parking lanes. Their ends stay put, so no junction changes."""
+def _beyond_parking(ways: Ways, centre: Lines, offset: Array) -> tuple[Array, Lines]:
+    """Marks the streets that have a parking lane, and gives the lines of their sidewalks beside it."""
     styles = np.maximum.reduceat(ways.profiles["parking"].take(centre.way), centre.first[:-1])
     depth = np.array(PARKING_DEPTHS)[styles]
     swings = (depth > 0) & (centre.length > SHORTEST_PARKING)
     some = np.flatnonzero(swings)
     middles = centre.cut(some, np.full(len(some), PARKING_SETBACK), centre.length[some] - PARKING_SETBACK)
-    middles = shifted(middles, (offset + depth)[some])
+    return swings, shifted(middles, (offset + depth)[some])
+
+
+def _with_middles(walks: Lines, swings: Array, middles: Lines) -> Lines:
+    """Swings some sidewalks out to other middles. Their ends stay put, so no junction changes."""
+    some = np.flatnonzero(swings)
     # Each line is made of runs of points: one whole sidewalk, or its start, its middle and its end.
     both, first_run = Lines.joined(walks, middles), starts(1 + 2 * swings)
     start, end = (np.repeat(each, 1 + 2 * swings) for each in (walks.first[:-1], walks.last))
     run = first_run[some]
     end[run], start[run + 2] = start[run] + 1, end[run + 2]
     start[run + 1], end[run + 1] = both.first[len(walks) : -1], both.first[len(walks) + 1 :]
-    del middles
     swung = both.traced(start, end, first_run)
     swung.way[swung.last[some]] = walks.way[walks.last[some]]
     swung.way[swung.last[some] - 1] = walks.way[walks.last[some] - 1]

@@ -1,5 +1,7 @@
 """Decides which junctions and lanes have traffic lights and signs."""
 
+from typing import NamedTuple
+
 import numpy as np
 from attrs import frozen
 
@@ -20,6 +22,7 @@ from lanelife.kernel.graph.rules.lights import (
     SignalRules,
     light_trams,
     time_lights,
+    time_lone_lights,
 )
 from lanelife.kernel.graph.rules.waves import coordinate
 from lanelife.kernel.graph.vectors import as_xyz, dot, norm, place_code, xyz_of
@@ -37,6 +40,22 @@ ONE_CROSSING = 30.0  # lone lights for one direction each, this near together, s
 KINDS = {"light": r.LIGHT, "stop": r.STOP_SIGN, "yield": r.YIELD_SIGN}
 
 
+class Matches(NamedTuple):
+    """Each signal with each edge that it binds, and for every signal whether it stands on a road."""
+
+    signal: Array
+    edge: Array
+    on_a_road: Array
+
+
+class LoneLights(NamedTuple):
+    """The lanes that the lights at no junction stand over, where along them, and a key for each."""
+
+    lane: Array
+    s: Array
+    key: Array
+
+
 @frozen(eq=False)
 class Control:
     """Where a network's lights and signs are, before they are placed on stretches."""
@@ -47,22 +66,33 @@ class Control:
     traffic: Array  # for each link's kerb lane, how much each of its lanes may be expected to carry
     rules: SignalRules
     between_lights: Array  # lanes that run from one light to another
-    lone_lights: Array  # places of lights that are at no junction
-    lone_directions: Array  # of the traffic that each binds; zero for all
+    lone: LoneLights
+    lines: Lines  # of the lanes, but whole only for those that may get a light
     unused: Array  # places of signals that control nothing
 
 
-def find_control(network: Network, edges: DirectedEdges, junctions: Junctions, lanes: Array) -> Control:
-    """Matches signals to junctions, and infers lights.
+def _streets(edges: DirectedEdges) -> Array:
+    profile = edges.profile
+    return (profile["way_class"] == r.ROAD) & ((profile["rank"] < MOTORWAY_RANK) | profile["link"])
+
+
+def match_signals(network: Network, edges: DirectedEdges, junctions: Junctions) -> Matches:
+    at = as_xyz([signal.at for signal in network.signals])
+    near = project_points(edges.lines, at, SEARCH, np.flatnonzero(_streets(edges)))
+    on_a_road = group_any(near.point, near.distance <= LONE_REACH, len(at))
+    return Matches(*find_approaches(network.signals, edges, junctions, near), on_a_road)
+
+
+def find_control(
+    network: Network, edges: DirectedEdges, junctions: Junctions, matches: Matches, lanes: Array, lines: Lines
+) -> Control:
+    """Gives junctions their signals, and infers lights.
 
     It also marks the lanes inside a set of lights, and the connectors that give way.
     """
     kind = np.array([KINDS[signal.kind] for signal in network.signals], np.uint8)
     at, count = as_xyz([signal.at for signal in network.signals]), len(junctions.table)
-    profile = edges.profile
-    street = (profile["way_class"] == r.ROAD) & ((profile["rank"] < MOTORWAY_RANK) | profile["link"])
-    near = project_points(edges.lines, at, SEARCH, np.flatnonzero(street))
-    signal, edge = find_approaches(network.signals, edges, junctions, near)
+    profile, street, (signal, edge, on_a_road) = edges.profile, _streets(edges), matches
     ahead, is_light = junctions.of_node[edges.target[edge]], kind[signal] == r.LIGHT
     signed = ~is_light & (edges.lanes[edge] > 0) & ~junctions.inside[edge] & ~profile["roundabout"][edge]
     sign = np.zeros(len(lanes), np.uint8)
@@ -85,12 +115,13 @@ def find_control(network: Network, edges: DirectedEdges, junctions: Junctions, l
     lone = at[alone]
     hubs = xyz_of(junctions.table)[lit]
     beside_hub, _ = touching(boxes_around(lone, lone, LONE_APART), boxes_around(hubs, hubs, 0.0))
-    on_a_road = group_any(near.point, near.distance <= LONE_REACH, len(at)) | group_any(
-        signal, is_light, len(at)
-    )
-    used = np.where(kind == r.LIGHT, on_a_road, group_any(signal, signed, len(at)))
+    used = group_any(signal, is_light | signed, len(at)) | (kind == r.LIGHT) & on_a_road
     alone = np.delete(alone, beside_hub)
     controller, group, between = _linked(lanes, lit)
+    lone_lights = _lone_lights(at[alone], directions_of(network.signals)[alone], lanes, lines)
+    along = lanes[: len(lines)]
+    whole = lit[along["junction"]] | (along["flags"] & r.LIGHT_RAIL != 0)
+    whole[lone_lights.lane] = True
     return Control(
         controller=controller,
         group=group,
@@ -98,8 +129,8 @@ def find_control(network: Network, edges: DirectedEdges, junctions: Junctions, l
         traffic=_expected_traffic(edges, junctions, lanes),
         rules=MOLENS_SIGNALS if network.is_molens else OUR_SIGNALS,
         between_lights=between,
-        lone_lights=at[alone],
-        lone_directions=directions_of(network.signals)[alone],
+        lone=lone_lights,
+        lines=lines.traced(lines.first[:-1], np.where(whole, lines.last, lines.first[:-1] + 1)),
         unused=at[~used],
     )
 
@@ -151,34 +182,34 @@ def without_cramped(control: Control, lanes: Array, stretches: Array) -> Array:
     return stretches.compress(~cramped & ~shut[lane])
 
 
-def lone_light_zones(control: Control, lanes: Array, lines: Lines) -> tuple[Array, Array, Array]:
-    """For lights at no junction: the lanes that they stand over, where along them, and a key for each."""
+def _lone_lights(at: Array, directions: Array, lanes: Array, lines: Lines) -> LoneLights:
+    """`directions` are of the traffic that each light binds, or zero for all."""
     road = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.CONNECTOR == 0))
-    near = project_points(lines, control.lone_lights, LONE_REACH, road)
+    near = project_points(lines, at, LONE_REACH, road)
     lane = near.line
     link, oncoming = lanes["link"], lanes["oncoming"]
     facing = group_max(
         link[road], np.where(oncoming[road] >= 0, link[oncoming[road]], r.NONE), len(lanes), r.NONE
     )
-    bound = dot(near.heading, control.lone_directions[near.point]) >= 0
+    bound = dot(near.heading, directions[near.point]) >= 0
     nearest = group_argmin(near.point, np.where(bound, near.distance, np.inf))
-    own = np.full(len(control.lone_lights), r.NONE)
+    own = np.full(len(at), r.NONE)
     own[near.point[nearest]] = link[lane[nearest]]
     over = bound & ((link[lane] == own[near.point]) | (link[lane] == facing[own[near.point]]))
-    return lane[over], near.s[over], _lone_keys(control)[near.point[over]]
+    return LoneLights(lane[over], near.s[over], _lone_keys(at, norm(directions) > 0)[near.point[over]])
 
 
-def _lone_keys(control: Control) -> Array:
+def _lone_keys(at: Array, directed: Array) -> Array:
     """A key for each lone light. The two that stand on either side of one crossing share theirs."""
-    at, directed = control.lone_lights, norm(control.lone_directions) > 0
     a, b = touching(boxes_around(at, at, ONE_CROSSING), boxes_around(at, at, 0.0))
     paired = directed[a] & directed[b]
     crossing = components(a[paired], b[paired], len(at))
     return hash_rows(group_max(crossing, place_code(at), len(at))[crossing])
 
 
-def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines, stretches: Array) -> None:
-    """Puts the signs and lights on the stretches that end at their junctions."""
+def place_control(control: Control, junctions: Array, lanes: Array, stretches: Array) -> None:
+    """Puts the lone lights on their stretches, and the other signals on those that end at their junctions."""
+    time_lone_lights(stretches, *control.lone, control.rules)
     lane = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["stretch_count"] > 0))
     last = lanes["first_stretch"][lane] + lanes["stretch_count"][lane] - 1
     sign = control.sign[lanes["link"][lane]]
@@ -189,11 +220,11 @@ def place_control(control: Control, junctions: Array, lanes: Array, lines: Lines
     group, traffic = control.group[lanes["junction"][lane[lit]]], control.traffic[lanes["link"][lane[lit]]]
     time_lights(
         lanes,
-        lines,
+        control.lines,
         stretches,
         JunctionLights(last[lit], controller[lit], group, traffic, keys),
         control.rules,
     )
     if control.rules.adapts:
         coordinate(lanes, stretches, control.traffic)
-    light_trams(lanes, lines, stretches)
+    light_trams(lanes, control.lines, stretches)

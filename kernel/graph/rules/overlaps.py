@@ -92,11 +92,9 @@ def _loops(found: _Search, a: Row, b: Row) -> bool:
 
 
 @jit.inner
-def _lies_aside(a: Row, b: Row) -> bool:
-    """Whether b is wholly to one side of a, as the oncoming lane and the sidewalk mostly are."""
-    start = (b.z - a.z) * a.dx - (b.x - a.x) * a.dz
-    end, reach = start + (b.dz * a.dx - b.dx * a.dz) * b.span, a.radius + b.radius
-    return ((start > reach) & (end > reach)) | ((start < -reach) & (end < -reach))
+def _gap(start: float, change: float) -> float:
+    """How near to zero a value comes as it changes by so much. It is negative if it passes zero."""
+    return abs(start + change / 2) - abs(change / 2)
 
 
 @jit.inner
@@ -170,12 +168,17 @@ def _record(found: _Search, count: int, a: Row, b: Row) -> int:
 def _candidates(found: _Search, grid: Grid, index: int) -> int:
     """Narrows the grid's finds to the later capsules that may touch this one, and counts them."""
     count, a = 0, found.capsules[index]
+    x, z, dx, dz, span, radius, end, lane = a.x, a.z, a.dx, a.dz, a.span, a.radius, a.s1, a.lane
     for place in range(search(grid, grid.boxes[index], index)):
         other = grid.found[place]
         b = found.capsules[other]
-        queued = (a.lane == b.lane) & (a.dx * b.dx + a.dz * b.dz > FOLDED_COS) & (b.s0 - a.s1 < SELF_APART)
+        queued = (lane == b.lane) & (dx * b.dx + dz * b.dz > FOLDED_COS) & (b.s0 - end < SELF_APART)
+        # The oncoming lane and the sidewalk mostly lie wholly to one side.
+        off_x, off_z, sin = b.x - x, b.z - z, b.dz * dx - b.dx * dz
+        aside = _gap(off_z * dx - off_x * dz, sin * b.span) > radius + b.radius
+        aside |= _gap(off_z * b.dx - off_x * b.dz, sin * span) > radius + b.radius
         grid.found[count] = other
-        count += not (queued | _lies_aside(a, b) | _lies_aside(b, a))
+        count += not (queued | aside)
     return count
 
 

@@ -9,6 +9,7 @@ from lanelife.kernel.graph.connectivity import components, spread, strong_compon
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.grouping import matches, numbered
+from lanelife.kernel.graph.lanes.driven import Driven
 from lanelife.kernel.graph.records import lane_steps
 from lanelife.kernel.graph.vectors import dot, norm
 
@@ -23,14 +24,15 @@ BUS_LANE_SPAWNS = 0.1  # only buses start there, and they are few
 SHORTEST_WALK, SHORTEST_WALK_OVER_ROADS = 10.0, 150.0  # on less, walkers would cross back and forth
 
 
-def bar_by_size(lanes: Array, lines: Lines, design_vehicles: DesignVehicles) -> None:
+def bar_by_size(driven: Driven, design_vehicles: DesignVehicles) -> None:
     """Closes hairpin bends and narrow lanes to the large vehicles and the trains that do not fit them."""
+    lanes = driven.table
     length, width = design_vehicles.road
     large = (lanes["way_class"] == r.ROAD) & (lanes["flags"] & r.LARGE != 0)
     # One that is too wide would be in the next lane's way all along the road, and nobody could stop on it.
     narrow = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["width"] <= width))
     beside = np.any([lanes[name][narrow] != r.NONE for name in ("inner", "outer", "oncoming")], axis=0)
-    lanes["flags"][np.r_[_hairpins(lanes, lines, large, length), narrow[beside]]] &= ~np.uint16(r.LARGE)
+    lanes["flags"][np.r_[_hairpins(driven, large, length), narrow[beside]]] &= ~np.uint16(r.LARGE)
     # Room for a sweep that nothing can come to make would only set the stop lines back.
     connector = np.flatnonzero(lanes["flags"] & r.CONNECTOR)
     unreached = lanes["flags"][lanes["before"][connector]] & r.LARGE == 0
@@ -38,19 +40,19 @@ def bar_by_size(lanes: Array, lines: Lines, design_vehicles: DesignVehicles) -> 
     if design_vehicles.oversize:
         length, width = design_vehicles.oversize
         narrow = np.flatnonzero((lanes["way_class"] == r.ROAD) & (lanes["width"] <= width))
-        lanes["barred"][np.r_[_hairpins(lanes, lines, large, length), narrow]] |= r.OVERSIZE
+        lanes["barred"][np.r_[_hairpins(driven, large, length), narrow]] |= r.OVERSIZE
     # A map's edge leaves a hairpin where it cuts the third track off a switch.
     heavy = (lanes["way_class"] == r.RAIL) & (lanes["flags"] & (r.LIGHT_RAIL | r.CONNECTOR) == 0)
     length = design_vehicles.heavy_rail[0]
-    lanes["flags"][_hairpins(lanes, lines, heavy, length, TIGHTEST_RAIL_CHORD)] |= r.CLOSED
+    lanes["flags"][_hairpins(driven, heavy, length, TIGHTEST_RAIL_CHORD)] |= r.CLOSED
 
 
-def _hairpins(
-    lanes: Array, lines: Lines, chosen: Array, length: float, share: float = TIGHTEST_CHORD
-) -> Array:
+def _hairpins(driven: Driven, chosen: Array, length: float, share: float = TIGHTEST_CHORD) -> Array:
     """The chosen lanes on which a long body would reach well beyond the two points that it rests on."""
-    bent = np.flatnonzero(chosen & (lanes["point_count"] >= HAIRPIN_POINTS))
-    some = lines.take(bent)
+    bent, split = np.flatnonzero(chosen & (driven.table["point_count"] >= HAIRPIN_POINTS)), len(driven.along)
+    some = Lines.joined(
+        driven.along.take(bent[bent < split]), driven.across.take(bent[bent >= split] - split)
+    )
     behind, ahead = (
         np.maximum(some.s - length / 2, 0),
         np.minimum(some.s + length / 2, some.length[some.owner]),
@@ -59,11 +61,12 @@ def _hairpins(
     return bent[group_any(some.owner, chord < share * (ahead - behind), len(some))]
 
 
-def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
+def forbid_hooks(driven: Driven, following: Array) -> None:
     """Forbids two quick turns that together are tighter than a car can turn.
 
     Into a small roundabout and straight out is one such pair.
     """
+    lanes = driven.table
     first = np.flatnonzero((lanes["flags"] & r.CONNECTOR != 0) & (lanes["way_class"] == r.ROAD))
     between = lanes["after"][first]
     first = first[(lanes["length"][between] < HOOK_SPAN) & (lanes["next_count"][between] > 1)]
@@ -71,8 +74,12 @@ def forbid_hooks(lanes: Array, following: Array, lines: Lines) -> None:
     row, place = expand(lanes["next_count"][between])
     first, second = first[row], following[lanes["first_next"][between][row] + place]
     reach = (HOOK_SPAN * 2 - lanes["length"][between][row]) / 2
-    before = lines.heading(lines.segment_at(first, lanes["length"][first] - reach))
-    hooked = dot(before, lines.heading(lines.segment_at(second, reach))) < HOOK_COS
+
+    def heading(connector: Array, s: Array) -> Array:
+        lines = driven.across.take(connector - len(driven.along))
+        return lines.heading(lines.segment_at(np.arange(len(lines)), s))
+
+    hooked = dot(heading(first, lanes["length"][first] - reach), heading(second, reach)) < HOOK_COS
     hooked &= group_any(row, ~hooked, len(between))[row] & (lanes["not_from"][second] == r.NONE)
     lanes["not_from"][second[hooked]] = lanes["link_key"][lanes["before"][first[hooked]]]
 
@@ -170,13 +177,17 @@ def close_paths_in_roads(lanes: Array, following: Array, overlaps: Array) -> Non
     closed[twin[closed]] = True
     ends_in_road = group_any(path, m["b1"] > length[path] - IN_ROAD, size)
     ends_in_road[twin[path[m["b0"] < IN_ROAD]]] = True
-    a, b = lane_steps(paths, following - base)
-    onward = np.flatnonzero(ends_in_road[a] & (b != twin[a]))
+    ending = np.flatnonzero(ends_in_road)
+    row, b = lane_steps(paths.take(ending), following)
+    a, b = ending[row], b - base
+    a, b = a[b != twin[a]], b[b != twin[a]]
     for _ in range(STUB_ROUNDS):
-        stub = ends_in_road & ~group_any(a[onward], ~closed[b[onward]], size)
+        stub = ending[~group_any(a, ~closed[b], size)[ending]]
         closed[stub] = closed[twin[stub]] = True
-    is_open = ~(closed[a] | closed[b])
-    network = components(a[is_open], b[is_open], size)
+    # A node is known by the first path that leaves it.
+    walked = np.flatnonzero(~closed)
+    node = following[paths["first_next"][walked]] + (size - base)
+    network = components(np.r_[walked, walked], np.r_[twin[walked], node], 2 * size)[:size]
     meets = np.zeros(size, bool)
     meets[path] = True
     shortest = np.where(np.bincount(network, meets) > 1, SHORTEST_WALK_OVER_ROADS, SHORTEST_WALK)
