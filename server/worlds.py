@@ -7,7 +7,7 @@ from typing import Any
 from attrs import evolve
 
 from lanelife.kernel.documents.files import collector_paused, document_kind, file_error, parse_json, read_json
-from lanelife.kernel.documents.network import Network, read_network, structure_network
+from lanelife.kernel.documents.network import Network, structure_network
 from lanelife.kernel.documents.schema import structure
 from lanelife.kernel.setup import Setup, starting_observer
 from lanelife.mods.loading.finding import Mods
@@ -16,9 +16,9 @@ from lanelife.mods.loading.trust import Approve, UnknownScript
 from lanelife.server.baking.formats import is_map
 from lanelife.server.consent import Ask, Consent, never
 from lanelife.server.files import name_of
+from lanelife.server.map_reading import NetworkReader, Progress, read_any_network
 from lanelife.server.terminal import notice
 
-Progress = Callable[[str], None]
 MAX_SEED_DIGITS = 18  # fits 64 bits; a longer seed stays text
 
 
@@ -33,7 +33,7 @@ def load_setup(
     ask: Ask = never,
     progress: Progress = lambda step: None,
     notify: Callable[[str], None] = notice,
-    network_reader: Callable[[Path, Progress], Network] | None = None,
+    network_reader: NetworkReader | None = None,
 ) -> Setup:
     """Read a world and its mods.
 
@@ -89,15 +89,6 @@ def allowed_mods(path: Path, mods: Mods, ask: Ask) -> list[str]:
 
     _read(path, mods, [], False, lambda file: Network(()), approve)
     return [*map(str, mods), *folders]
-
-
-def read_any_network(path: Path, progress: Progress) -> Network:
-    """Reads a network document, or bakes a map."""
-    if not is_map(path):
-        return read_network(path)
-    from lanelife.server.baking.pipeline.bake import bake_map
-
-    return evolve(bake_map([path], progress=progress), sidewalks=True)
 
 
 def _seed(seed: int | str) -> int | str:

@@ -49,12 +49,22 @@ def run(
     if bodies and not bots:
         raise InputError("--bodies needs --bots")
 
-    from lanelife.kernel.commands.files import read_commands
-    from lanelife.server.batch.runs import Batch, run_batch
-    from lanelife.server.worlds import load_setup
+    from lanelife.server.map_reading import baking_apart
 
-    with terminal.status(f"reading {world}") as step:
-        setup = load_setup(world, mods=mod or (), policy=policy, seed=seed, ask=terminal.ask, progress=step)
+    with baking_apart(world) as read, terminal.status(f"reading {world}") as step:
+        from lanelife.kernel.commands.files import read_commands
+        from lanelife.server.batch.runs import Batch, run_batch
+        from lanelife.server.worlds import load_setup
+
+        setup = load_setup(
+            world,
+            mods=mod or (),
+            policy=policy,
+            seed=seed,
+            ask=terminal.ask,
+            progress=step,
+            network_reader=read,
+        )
     scripted = [each.name for each in setup.mods if each.scripted]
     timed = read_commands(commands, terminal.notice, scripted) if commands else []
     if not (bots or setup.observers or setup.demand or timed):

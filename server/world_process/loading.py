@@ -15,6 +15,7 @@ from lanelife.kernel.world import World
 from lanelife.mods.scripting.runner import ModRunner
 from lanelife.server.hosting.config import Config, bundled_town
 from lanelife.server.hosting.control import Settings
+from lanelife.server.map_reading import baking_apart
 from lanelife.server.maps.streaming.opening import load_streamed
 from lanelife.server.monitoring.logs import warn
 from lanelife.server.saves.database import SaveFile
@@ -82,6 +83,7 @@ def _load(
         setup, tiles = load_streamed(
             source,
             config.stream,
+            cleanup.enter_context(baking_apart()),
             mods=config.mods,
             policy=config.policy,
             seed=config.seed,

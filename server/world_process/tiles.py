@@ -9,6 +9,7 @@ from lanelife.kernel.commands import SetTile, SetTiles
 from lanelife.kernel.documents.network import Point
 from lanelife.kernel.errors import InputError
 from lanelife.kernel.setup import Setup
+from lanelife.server.map_reading import Progress
 from lanelife.server.maps.streaming.opening import load_streamed
 from lanelife.server.maps.streaming.settings import Streaming
 from lanelife.server.maps.streaming.source import PREFIX, TileSource
@@ -17,7 +18,6 @@ from lanelife.server.monitoring.logs import warn
 from lanelife.server.terminal import notice
 from lanelife.server.world_process.editor import Editor
 from lanelife.server.world_process.sources import LiveSource
-from lanelife.server.worlds import Progress
 
 POLL_SECONDS, PLAN_SECONDS = 0.1, 1.0
 

@@ -8,9 +8,10 @@ from attrs import evolve
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.setup import Setup
 from lanelife.server.baking.formats import format_of
+from lanelife.server.map_reading import NetworkReader, Progress, read_any_network
 from lanelife.server.maps.streaming.settings import Streaming
 from lanelife.server.maps.streaming.source import TileSource
-from lanelife.server.worlds import Progress, load_setup, read_any_network
+from lanelife.server.worlds import load_setup
 
 LARGE_MAP_WAYS = 100_000
 
@@ -19,7 +20,10 @@ _AUTO = Streaming()
 
 
 def load_streamed(
-    path: str | Path, streaming: Streaming = _AUTO, **options: Any
+    path: str | Path,
+    streaming: Streaming = _AUTO,
+    network_reader: NetworkReader = read_any_network,
+    **options: Any,
 ) -> tuple[Setup, TileSource | None]:
     """Loads a world as `load_setup` does, with a source of tiles if its map is to stream.
 
@@ -31,7 +35,7 @@ def load_streamed(
     def read(file: Path, progress: Progress) -> Network:
         nonlocal source, bare
         if streaming.mode == "off" or format_of(file) not in ("pmtiles", "mbtiles", "package"):
-            return read_any_network(file, progress)
+            return network_reader(file, progress)
         from lanelife.server.maps.streaming.archive import ArchiveTiles
 
         progress(f"opening {file.name}")

@@ -1,7 +1,7 @@
 import pytest
 
 from lanelife.server.baking.tags.ways import read_way
-from lanelife.server.worlds import read_any_network
+from lanelife.server.map_reading import read_any_network
 from support.maps import write_osm
 
 

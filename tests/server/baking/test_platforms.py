@@ -1,6 +1,6 @@
 import pytest
 
-from lanelife.server.worlds import read_any_network
+from lanelife.server.map_reading import read_any_network
 from support.maps import write_osm
 
 TRACKS = {1: (-200, 0), 2: (0, 0), 3: (200, 0), 4: (200, 3), 5: (-200, 3)}
