@@ -59,17 +59,24 @@ class Projection:
 
     def to_metres(self, latitude: Any, longitude: Any) -> tuple[Any, Any]:
         """Converts degrees to (x, z), for numbers or arrays."""
-        x, northing = self._proj(longitude, latitude)
+        x, northing = self._project(longitude, latitude)
         return x, 0.0 - northing
 
     def to_degrees(self, x: Any, z: Any) -> tuple[Any, Any]:
         """Converts metres to (latitude, longitude), for numbers or arrays."""
-        longitude, latitude = self._proj(x, np.negative(z), inverse=True)
+        longitude, latitude = self._project(x, np.negative(z), inverse=True)
         return latitude, longitude
 
     def place(self, degrees: Floats) -> Floats:
         """Converts rows of [longitude, latitude] to rows of [x, z], in whole centimetres."""
         return centimetres(np.column_stack(self.to_metres(degrees[:, 1], degrees[:, 0])))
+
+    def _project(self, first: Any, second: Any, *, inverse: bool = False) -> tuple[Any, Any]:
+        shape = np.shape(first)
+        if shape and np.size(first) == 1:  # pyproj would cast it to a number, which NumPy deprecates
+            first, second = self._proj(np.ravel(first)[0], np.ravel(second)[0], inverse=inverse)
+            return np.full(shape, first), np.full(shape, second)
+        return self._proj(first, second, inverse=inverse)
 
 
 class LocalFrame(NamedTuple):
