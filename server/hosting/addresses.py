@@ -2,7 +2,9 @@
 
 import os
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from attrs import evolve
@@ -38,6 +40,19 @@ def listen(bind: Address, backlog: int | None = None, flag: str = "--bind") -> s
     raise InputError(f"cannot listen on {bind}: {reason}; choose another with {flag}")
 
 
+def reserve(bind: Address, cleanup: ExitStack) -> None:
+    """Keeps Linux from giving a free port to a program that asks for any.
+
+    `listen` can still take it. A gateway does so only once it has started, and again after each restart.
+    """
+    if sys.platform != "linux":  # elsewhere, this would keep the gateway out too
+        return
+    holder = cleanup.enter_context(socket.socket(socket.AF_INET6 if ":" in bind.host else socket.AF_INET))
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    with suppress(OSError):  # `listen` will say why
+        holder.bind((bind.host, bind.port))
+
+
 def choose_address(
     bind: Address, notify: Callable[[str], None], default: int = DEFAULT_PORT
 ) -> tuple[Address, int]:
@@ -63,8 +78,11 @@ def choose_address(
     raise InputError(f"other programs hold port {default} and those after it: choose one with --bind")
 
 
-def settle_web(config: Config, notify: Callable[[str], None]) -> Web:
-    """The config's `web` with the address to bind, which is free now, and the URL that links carry."""
+def settle_web(config: Config, notify: Callable[[str], None], is_any_port: bool = False) -> Web:
+    """The config's `web` with the address to bind, which is free now, and the URL that links carry.
+
+    If the server's port was any free one, so is this by default.
+    """
     if not (web := config.web).enabled:
         return web
     web.check()
@@ -72,6 +90,7 @@ def settle_web(config: Config, notify: Callable[[str], None]) -> Web:
     if (web.bind and host != web.bind.host) or (config.is_public and not web.is_public(config.bind)):
         notify(f"the web page stays on this machine, because beyond it a browser needs TLS. {HOW_TO_OPEN}")
     usual = min((config.bind.port or 0) + WEB_PORTS_ABOVE, LAST_PORT + 1) % (LAST_PORT + 1)
+    usual = 0 if is_any_port else usual
     try:
         bind = _probe(Address(host, usual if port is None else port), "--web")
     except InputError:

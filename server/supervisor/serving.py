@@ -11,7 +11,7 @@ from attrs import evolve
 
 from lanelife.clients.protocol.invites import DEFAULT_PORT
 from lanelife.kernel.errors import InputError
-from lanelife.server.hosting.addresses import admin_invite_file, choose_address, settle_web
+from lanelife.server.hosting.addresses import admin_invite_file, choose_address, reserve, settle_web
 from lanelife.server.hosting.config import Config
 from lanelife.server.hosting.control import Relayed, Settings
 from lanelife.server.hosting.endpoints import LOOPBACK, Address
@@ -39,8 +39,12 @@ def serve(
     with ExitStack() as cleanup:
         supervisor = cleanup.enter_context(closing(Supervisor(children)))
         bind, access_port = choose_address(config.bind, notice, RELAY_PORT if relayed else DEFAULT_PORT)
-        config = evolve(config, bind=bind)
-        config = evolve(config, web=settle_web(config, notice))
+        reserve(bind, cleanup)
+        config = evolve(
+            config, bind=bind, web=settle_web(evolve(config, bind=bind), notice, config.bind.port == 0)
+        )
+        if config.web.enabled and config.web.bind:
+            reserve(config.web.bind, cleanup)
         web = config.web.url if config.web.enabled else None
         cleanup.enter_context(logging_to_stderr(config.log.level, config.log.format == "json"))
         metrics = _start_metrics(config, supervisor, cleanup)
