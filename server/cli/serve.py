@@ -1,9 +1,8 @@
 """`lanelife serve`, `lanelife relay` and `lanelife replay`."""
 
 import json
-import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +14,7 @@ from lanelife.server.cli.options import AsJson, Mods, Policy, Seed, world_argume
 from lanelife.server.terminal import bar, compile_notice, notice
 
 if TYPE_CHECKING:
+    from lanelife.server.cli.launching import Launch
     from lanelife.server.hosting.config import Config
     from lanelife.server.hosting.control import Relayed
     from lanelife.server.saves.playback import Playback
@@ -38,6 +38,7 @@ UntilStdinCloses = Annotated[bool, typer.Option("--until-stdin-closes", hidden=T
 
 
 def serve(
+    context: typer.Context,
     world: Annotated[Path | None, world_argument(" The town by default.")] = None,
     config_file: ConfigFile = None,
     bind: Bind = None,
@@ -74,7 +75,7 @@ def serve(
             save=evolve(saving, enabled=False) if no_save else saving,
         )
 
-    _serve(configure, None, until_stdin_closes)
+    _serve(configure, None, until_stdin_closes, early=context.obj)
 
 
 def relay(
@@ -196,23 +197,13 @@ def _serve(
     replayed: Path | None,
     until_stdin_closes: bool,
     relayed: "Relayed | None" = None,
+    early: "Launch | None" = None,
 ) -> None:
-    from lanelife.server.supervisor.children import ENTRIES, RELAY_ENTRIES, started_children
+    from lanelife.server.cli.launching import launched
 
-    owner = _take_stdin() if until_stdin_closes else None
-    # First, so that their imports overlap with this process's.
-    with started_children(RELAY_ENTRIES if relayed else ENTRIES) as children:
+    # First, so that the children's imports overlap with this process's.
+    launch = nullcontext(early) if early else launched(is_owned=until_stdin_closes, is_relay=bool(relayed))
+    with launch as (children, owner):
         from lanelife.server.supervisor import serving
 
         serving.serve(children, configure(), replayed, owner, relayed)
-
-
-def _take_stdin() -> int:
-    """Moves standard input to a descriptor that no child inherits, and returns it.
-
-    On Windows, Python and NumPy hang as they start while another thread or process is reading theirs.
-    """
-    taken = os.dup(0)
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return taken

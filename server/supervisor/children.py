@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import psutil
-
 from lanelife.server.hosting.heartbeat import Heartbeat
 from lanelife.server.workers import Worker
 
@@ -50,6 +48,8 @@ class Child:
         return bool(self.heartbeat.handler) or not is_busy or self.still_seconds >= BUSY_SECONDS
 
     def _cpu_seconds(self) -> float:
+        import psutil
+
         with suppress(psutil.Error):
             return sum(psutil.Process(self.worker.pid).cpu_times()[:2])
         return 0.0
