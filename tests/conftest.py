@@ -1,10 +1,27 @@
 import gc
+import os
 import subprocess
 import sys
 
-from lanelife.server.workers import OBJECTS_PER_COLLECTION
+import pytest
 
-gc.set_threshold(OBJECTS_PER_COLLECTION)  # as in Lanelife's own processes
+from lanelife.server.workers import OBJECTS_PER_COLLECTION
+from support import forking
+
+forking.is_wanted = True
+# As in Lanelife's own processes.
+gc.set_threshold(OBJECTS_PER_COLLECTION)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Spreads the files that wait for servers among those that compute, and leaves none of them for last."""
+    files = list(dict.fromkeys(item.path for item in items))
+    waiting = [file for file in files if "serving(" in file.read_text(encoding="utf-8")]
+    places = {file: index / len(files) for index, file in enumerate(files)}
+    places |= {file: 0.7 * index / len(waiting) for index, file in enumerate(waiting)}
+    items.sort(key=lambda item: (places[item.path], item.path))
 
 
 def pytest_collection_finish():

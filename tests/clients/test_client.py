@@ -76,6 +76,7 @@ def test_a_slow_resolver_holds_up_no_poll_and_a_name_may_come_later(resolver):
         pending = client.query("status")
         assert (client.poll(), client.link) == ([], Link.CONNECTING)
         resolver.answers.set()
+        until(lambda: client._search.unknown_host)
         with pytest.raises(TimeoutError, match="no host has that name"):
             client.wait(timeout=0.3)
         resolver.hosts = [V4]

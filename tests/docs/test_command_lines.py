@@ -17,6 +17,7 @@ from lanelife.server.baking.geometry.bounds import Tile
 from lanelife.server.cli.commands import app
 from lanelife.server.hosting.spawn import command_process
 from support.display import need_opengl
+from support.forking import forked
 from support.maps import block, cut_tiles, street_grid, write_crossroads, write_pmtiles
 from support.pages import PAGES, blocks, command_lines, write_examples
 from support.serving import cli, lanelife
@@ -127,7 +128,7 @@ def test_the_command_lines_run(page, folder, request, monkeypatch):
             elif name == "serve" or "--serve" in rest:
                 server.close()
                 monkeypatch.setenv("LANELIFE_DATA", str(folder / "data"))
-                server.enter_context(command_process([*line, *LOOPBACK], folder / "data", None))
+                server.enter_context(forked(command_process([*line, *LOOPBACK], folder / "data", None)))
             elif name == "shot":  # a process has windows or draws without them, but not both
                 need_opengl(windowless=True)
                 assert lanelife(*line, data=folder).returncode == 0, line

@@ -13,6 +13,7 @@ from lanelife.mods.scripting import dispatch, penalties
 from lanelife.mods.scripting.runner import ModRunner
 from support.documents import scene, write_json, write_mod
 from support.mods import answer, running, state_of
+from support.serving import PATIENCE
 
 EXITS = ["KeyboardInterrupt", "SystemExit", "GeneratorExit", "BaseException"]
 UNPRINTABLE = "type('Odd', (BaseException,), {'__str__': lambda self: exit()})"
@@ -128,7 +129,7 @@ def test_a_handler_that_swallows_every_interrupt_cannot_keep_a_run_alive(tmp_pat
         try:
             assert "stuck\n" in process.stderr
             process.terminate()
-            assert process.wait(20) == 128 + signal.SIGTERM
+            assert process.wait(PATIENCE) == 128 + signal.SIGTERM
             assert "x.stubborn does not return" in process.stderr.read()
         finally:
             process.kill()

@@ -10,9 +10,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from support.display import unavailable
-from support.serving import admin_of, do
+from support.serving import PATIENCE, admin_of, do
 
-PATIENCE = 90  # it draws in software
 # Few pixels to a point spare the processor, and leave the layout as it is.
 DESKTOP = {"viewport": {"width": 1280, "height": 720}, "device_scale_factor": 0.4}
 PHONE = {

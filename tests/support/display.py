@@ -17,9 +17,11 @@ from lanelife.clients.meshes.primitives import places
 from lanelife.clients.play.camera import Camera, Mode
 from lanelife.clients.shading.tiers import TIERS
 from lanelife.clients.viewer.graphics.context import open_window
+from support.serving import PATIENCE
 
 SIZE = (720, 450)
-PATIENCE, PAUSE = 20, 0.03
+PAUSE = 0.03
+LONGEST_FRAME = 0.1  # or a car would overshoot its mark whenever the machine is slow
 PROBE = "from lanelife.clients.viewer.graphics.context import open_window; open_window((9, 9), windowless={})"
 
 
@@ -92,13 +94,17 @@ class Desk:
             self._draw()
 
     def until(self, condition):
+        """Like `wait`, and then gives a frame's pixels."""
+        self.wait(condition)
+        return self.frame()
+
+    def wait(self, condition):
         deadline = time.monotonic() + PATIENCE
         self._unseen_frame()
         while not condition():
             assert time.monotonic() < deadline, f"it never held; notices: {list(self.session.notices)}"
             time.sleep(PAUSE * self.session.scene.map_meshes.complete)
             self._unseen_frame()
-        return self.frame()
 
     def settle(self):
         session = self.session
@@ -139,7 +145,7 @@ class Desk:
             return spy
 
         with patch.multiple(imgui, button=spying(imgui.button), checkbox=spying(imgui.checkbox)):
-            self.until(lambda: len(found) > 2)  # a new panel finds its place in its second frame
+            self.wait(lambda: len(found) > 2)  # a new panel finds its place in its second frame
         self.click(*found[-1] * self.viewer.window.scale)
         self._unseen_frame()
         self._unseen_frame()
@@ -181,7 +187,8 @@ def desk(invite, tier=None, **options):
     window = open_window(SIZE, windowless=False)
     from lanelife.clients.viewer.window import Viewer
 
-    with Client(invite, **options) as client:
+    short_frames = patch("lanelife.clients.viewer.window.LONGEST_FRAME", LONGEST_FRAME)
+    with short_frames, Client(invite, **options) as client:
         viewer = Viewer(window, client, TIERS.get(tier))
         try:
             made = Desk(viewer)

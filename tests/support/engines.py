@@ -23,7 +23,7 @@ def tool(name):
 
 
 def output(*command):
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=6 * PATIENCE, cwd=ROOT)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=PATIENCE, cwd=ROOT)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -20,11 +20,14 @@ from lanelife.server.cli.commands import app
 from lanelife.server.hosting.control import Settings
 from lanelife.server.hosting.spawn import server_process
 from lanelife.server.world_process.loading import Console, open_live
+from support.forking import forked
 
 FAR = 5000  # where the second grid lies
 NOTHING = View(range=0, map_reach=0)
-PATIENCE = 20
+PATIENCE = 120  # seconds. Only a failure waits so long, however busy the machine
 QUIET = "thinWhenOverloaded = false\nmetrics.enabled = false\n"
+# A test leaves its clients unpolled while it waits for something else, which may take long.
+UNHURRIED = {"silenceSeconds": 600, "graceSeconds": 600, "handshakeSeconds": 60}
 
 
 def grid(x):
@@ -45,18 +48,36 @@ def write_scene(folder, name="grids", xs=(0, FAR), **ambient):
     return path
 
 
+def write_config(folder, config=QUIET):
+    limits = "".join(f"limits.{key} = {value}\n" for key, value in UNHURRIED.items() if key not in config)
+    (path := folder / "server.toml").write_text(limits + config)
+    return path
+
+
 @contextmanager
-def serving(folder, config="", world=None, base=QUIET, arguments=(), **options):
+def serving(folder, config="", world=None, base=QUIET, arguments=(), fresh=False, **options):
     """A server whose keys and log are in `folder`."""
-    (folder / "server.toml").write_text(base + config)
-    arguments = ["--config", folder / "server.toml", *arguments]
+    arguments = ["--config", write_config(folder, base + config), *arguments]
     world = write_scene(folder) if world is None else world
     with (
         (folder / "log").open("ab") as log,
-        server_process(world, arguments=arguments, data=folder / "data", stderr=log, **options) as server,
+        forked(
+            server_process(world, arguments=arguments, data=folder / "data", stderr=log, **options), fresh
+        ) as server,
     ):
+        children = psutil.Process(server.process.pid).children()
         yield server
+    until(lambda: all(map(has_ended, children)))  # those of a killed server may still hold its save and port
     assert "Traceback" not in (text := (folder / "log").read_text()), text
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+        )
+    except psutil.NoSuchProcess:
+        return True
 
 
 @contextmanager
@@ -90,11 +111,11 @@ def admin_of(server):
 
 
 def do(client, name, /, **payload):
-    return client.wait(client.command(name, payload))
+    return client.wait(client.command(name, payload), PATIENCE)
 
 
 def ask(client, name, /, **payload):
-    return client.wait(client.query(name, payload))
+    return client.wait(client.query(name, payload), PATIENCE)
 
 
 def refusal(client, name, /, query=False, **payload):
@@ -111,7 +132,7 @@ def until(condition, *clients):
         if condition():
             return events
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)
+        time.sleep(0.01)
 
 
 def idle(seconds, *clients):
@@ -122,8 +143,10 @@ def idle(seconds, *clients):
 
 
 def snapshots(count, *clients):
-    goals = [client.snapshots + count for client in clients]
-    return until(lambda: all(c.snapshots >= goal for c, goal in zip(clients, goals, strict=True)), *clients)
+    """Waits for so many more, beyond those that have piled up, and returns the events."""
+    events = [event for client in clients for event in client.poll()]
+    goals = {client: client.snapshots + count for client in clients}
+    return events + until(lambda: all(each.snapshots >= goal for each, goal in goals.items()), *clients)
 
 
 def ids(client):

@@ -24,7 +24,6 @@ ROOMY = """
 limits.messagesPerSecond = 1_000_000
 limits.commandsPerSecond = 1e6
 limits.teleportSeconds = 1e-6
-limits.handshakeSeconds = 60
 """
 
 
@@ -50,6 +49,7 @@ def kills(folder, times, seed=1):
                 }
                 pendings[observer["observer"]] = admin.command("observer.add", observer)
                 idle(chooser.uniform(0, 0.1), admin)
+            until(lambda sent=pendings: any(each.done for each in sent.values()), admin)
             idle(quiet, admin)
             server.process.kill()
             idle(0.05, admin)
@@ -264,14 +264,19 @@ def _answers(senders):
 def game(folder, bots, seconds, world=None):
     """Bots drive while spectators come and go. Then the save is replayed."""
     with serving(folder, world=world, save=folder / "game") as server, admin_of(server) as admin:
+
+        def count_bodies():
+            return sum(each["body"] is not None for each in ask(admin, "observers"))
+
         with bots_in_background(server.guest_invite, bots):
             end, visits = time.monotonic() + seconds, 0
             while time.monotonic() < end:
                 with joined(server.guest_invite, spectate=True) as spectator:
                     idle(0.3, spectator, admin)
                 visits += 1
+            until(count_bodies)
             do(admin, "server.pause")
-            bodies = sum(each["body"] is not None for each in ask(admin, "observers"))
+            bodies = count_bodies()
         until(lambda: not ask(admin, "server")["players"])
         live = ask(admin, "hash")
     replayed = verify(folder / "game")

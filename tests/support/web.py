@@ -20,7 +20,7 @@ def get(web, path, token=None, method="GET", tls=None, **headers):
         (http.client.HTTPSConnection, {"context": tls}) if tls else (http.client.HTTPConnection, {})
     )
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    with closing(kind(url.hostname, url.port, timeout=3 * PATIENCE, **options)) as connection:
+    with closing(kind(url.hostname, url.port, timeout=PATIENCE, **options)) as connection:
         connection.request(
             method, path, None, headers | ({"authorization": f"Bearer {token}"} if token else {})
         )
@@ -72,6 +72,12 @@ class Socket:
 def opened(web, subprotocol="lanelife.v1", **options):
     url = f"ws{web.removeprefix('http')}ws"
     with connect(
-        url, subprotocols=subprotocol and [subprotocol], proxy=None, max_queue=None, **options
+        url,
+        subprotocols=subprotocol and [subprotocol],
+        proxy=None,
+        open_timeout=PATIENCE,
+        ping_interval=None,
+        max_queue=None,
+        **options,
     ) as websocket:
         yield Socket(websocket)

@@ -6,13 +6,14 @@ import socket
 from nacl import bindings as sodium
 
 from lanelife.server.transports.zmtp import COMMAND, MORE, frame, greeting
+from support.serving import PATIENCE
 
 DEALER = b"\x0bSocket-Type\x00\x00\x00\x06DEALER"
 
 
 class WireClient:
     def __init__(self, invite):
-        self.socket = socket.create_connection((invite.host, invite.port), 10)
+        self.socket = socket.create_connection((invite.host, invite.port), PATIENCE)
         self._file, self._key, self._nonce = self.socket.makefile("rb"), None, 0
         self.repeats = 1 if invite.key else 512  # an encrypted frame cannot be sent twice
         self.socket.sendall(greeting(b"CURVE" if invite.key else b"NULL"))
@@ -34,6 +35,17 @@ class WireClient:
         if self._key is None:
             return frame(MORE * more, body)
         return frame(0, b"\x07MESSAGE" + self._seal(b"CurveZMQMESSAGEC", bytes([more]) + body, self._key))
+
+    def command(self, body):
+        if self._key is None:
+            return frame(COMMAND, body)
+        return frame(0, b"\x07MESSAGE" + self._seal(b"CurveZMQMESSAGEC", b"\2" + body, self._key))
+
+    def opened(self, body):
+        """What a frame from the server says."""
+        if self._key is None:
+            return body
+        return sodium.crypto_box_open_afternm(body[16:], b"CurveZMQMESSAGES" + body[8:16], self._key)[1:]
 
     def read_frame(self):
         flags = self._read(1)[0]

@@ -33,12 +33,12 @@ def playing(folder, game, **distances):
         admin_of(server) as admin,
     ):
         window.others.append(admin)
-        window.until(lambda: window.session.game.items and window.session.scene.map_meshes.complete)
+        window.wait(lambda: window.session.game.items and window.session.scene.map_meshes.complete)
         player = window.session.replica.welcome.player
         body = do(
             admin, "observer.body", observer=player, type="base.van", pos=[0, 0, 1.65], heading=np.pi / 2
         )
-        window.until(lambda: window.session.player_body.agent == body)
+        window.wait(lambda: window.session.player_body.agent == body)
         yield window, admin
 
 
@@ -61,16 +61,16 @@ def keep(pixels, name):
 def drive_to_the_marker(window):
     car, goal = window.session.player_body.car, window.session.game.items["taxi.goal"]["at"]
     with window.holding("w"):
-        window.until(lambda: car.pos[0] + car.speed**2 / 11 > goal[0] - 8)
+        window.wait(lambda: car.pos[0] + car.speed**2 / 11 > goal[0] - 8)
     with window.holding("space"):
-        window.until(lambda: not car.velocity.any())
+        window.wait(lambda: not car.velocity.any())
 
 
 def test_taxi(tmp_path):
     with playing(tmp_path, "taxi", PICK_UP=(30, 31), TRIP=(40, 41)) as (window, _):
         van = window.session.player_body.agent
         window.xdotool("key", "j")
-        window.until(
+        window.wait(
             lambda: (
                 says(window, "taxi.job", "Stop by") and window.session.player_body.agent not in (van, None)
             )
@@ -79,10 +79,10 @@ def test_taxi(tmp_path):
         assert share_near(pixels, rgb(0xFFD21F)) > 0.002
         drive_to_the_marker(window)
         keep(window.frame(), "taxi-boarding")
-        window.until(lambda: says(window, "taxi.job", "Take your fare") and not walkers(window))
+        window.wait(lambda: says(window, "taxi.job", "Take your fare") and not walkers(window))
         assert share_near(keep(window.frame(), "taxi-riding"), rgb(0x3DDC84)) > 0
         drive_to_the_marker(window)
-        window.until(lambda: says(window, "taxi.job", "press J to be paid"))
+        window.wait(lambda: says(window, "taxi.job", "press J to be paid"))
         window.xdotool("key", "j")
         keep(window.until(lambda: walkers(window) == 1), "taxi-paid")
         assert re.fullmatch(r"1\. Ada: \$\d+", window.session.game.items["taxi.ranking"]["text"])
@@ -93,20 +93,28 @@ def test_pursuit(tmp_path):
     with playing(tmp_path, "pursuit", DISPATCH=(160, 170)) as (window, admin):
         van = window.session.player_body.agent
         window.xdotool("key", "j")
-        window.until(
+        window.wait(
             lambda: (
                 says(window, "pursuit.status", "Stole")
                 and window.session.player_body.agent not in (van, None)
             )
         )
         with window.holding("w"):
-            window.until(lambda: says(window, "pursuit.status", "Speeding"))
+            window.wait(lambda: says(window, "pursuit.status", "Speeding"))
         with window.holding("space"):
-            window.until(lambda: not window.session.player_body.car.velocity.any())
-        do(admin, "server.speed", speed=3)
-        pixels = keep(window.until(lambda: says(window, "pursuit.status", "under arrest")), "pursuit-held")
+            window.wait(lambda: not window.session.player_body.car.velocity.any())
+        do(admin, "server.pause")  # in steps, so that no slow frame can miss the arrest
+
+        def step_until(words):
+            while not says(window, "pursuit.status", words):
+                tick = do(admin, "server.step", ticks=30)["tick"]
+                assert tick < 30 * 600
+                window.wait(lambda tick=tick: window.session.replica.tick >= tick)
+            return window.frame()
+
+        pixels = keep(step_until("under arrest"), "pursuit-held")
         police = window.session.agents[window.session.agents["beacon"]]
         assert np.linalg.norm(places(police) - window.session.player_body.car.pos, axis=1).min() < 15
         assert share_near(pixels, rgb(0x4F8CFF)) > 0
-        keep(window.until(lambda: says(window, "pursuit.status", "Busted")), "pursuit-busted")
+        keep(step_until("Busted"), "pursuit-busted")
         assert window.session.game.items["pursuit.top"]["text"] == "1. Ada: 0"

@@ -33,7 +33,7 @@ def server(tmp_path_factory):
 def _table(server):
     with desk(server.guest_invite, name="Ada") as window, admin_of(server) as admin:
         window.others.append(admin)
-        window.until(lambda: window.session.replica.chunks and window.session.scene.map_meshes.complete)
+        window.wait(lambda: window.session.replica.chunks and window.session.scene.map_meshes.complete)
         yield window, admin
 
 
@@ -45,13 +45,13 @@ def table(_table):
     player = window.session.replica.welcome.player
     # Or a late report of the last car, a few metres off, would pass for the new one's.
     do(admin, "observer.body", observer=player, type=None)
-    window.until(lambda: not window.session.player_body.agent)
+    window.wait(lambda: not window.session.player_body.agent)
     window.session.client.wait(window.session.client.query("status"))
     do(admin, "agent.clear")
     body = do(
         admin, "observer.body", observer=player, type="base.sedan", pos=[20, 0, LANE], heading=math.pi / 2
     )
-    window.until(
+    window.wait(
         lambda: (
             window.session.player_body.agent == body
             and window.session.camera.target[0] == pytest.approx(20, abs=0.1)
@@ -64,9 +64,7 @@ def stand(window, admin, x, **orders):
     """Puts a van ahead, and returns its id."""
     van = do(admin, "agent.spawn", type="base.van", at=[x, LANE], heading=math.pi / 2)
     do(admin, "agent.steer", agents=[van], **orders)
-    window.until(
-        lambda: (row := window.session.camera_controller.find(van)) is not None and row["alpha"] == 1
-    )
+    window.wait(lambda: (row := window.session.camera_controller.find(van)) is not None and row["alpha"] == 1)
     return van
 
 
@@ -74,7 +72,7 @@ def test_a_key_gets_a_checkpoint_and_driving_there_scores(table):
     window, admin = table
     game = window.session.game
     window.xdotool("key", "j")
-    window.until(lambda: any(words == "There is no road near" for _, words in window.session.notices))
+    window.wait(lambda: any(words == "There is no road near" for _, words in window.session.notices))
     van = stand(window, admin, 110, speed=[0])
     window.xdotool("key", "j")
     pixels = window.until(lambda: game.pins and len(window.hud.marker_spots))
@@ -83,8 +81,8 @@ def test_a_key_gets_a_checkpoint_and_driving_there_scores(table):
     assert abs(x - SIZE[0] / 2) < 5 and share_near(pixels[y - 30 : y, x - 8 : x + 8], rgb(COLOR)) > 0.3
     assert share_near(pixels[MINIMAP], rgb(COLOR)) and share_near(pixels[MINIMAP], (173, 184, 199)) > 0.01
     with window.holding("w"):
-        window.until(lambda: not game.pins)
-    window.until(lambda: game.items.get("race.board") == {"text": "Ada: 1"})
+        window.wait(lambda: not game.pins)
+    window.wait(lambda: game.items.get("race.board") == {"text": "Ada: 1"})
     assert not [words for _, words in window.session.notices if "Refused" in words]
 
 
@@ -108,15 +106,15 @@ def test_chat_takes_the_keys_while_it_is_open_and_the_horn_is_heard_and_seen(ser
     with joined(server.guest_invite, name="Bo", pos=(45, 0, LANE)) as bo:
         window.others.append(bo)
         window.xdotool("key", "Return", "w", "e", "j", "x", "BackSpace", "space", "percent", "s", "Return")
-        window.until(lambda: bo.replica.game.chat and session.game.chat)
+        window.wait(lambda: bo.replica.game.chat and session.game.chat)
         assert bo.replica.game.chat[0]["text"] == "wej %s" and session.player_body.car.pos[0] == 20
         window.xdotool("key", "Return", "n", "o", "Escape", "b")
-        window.until(lambda: session.replica.welcome.player in session.game.horns)
+        window.wait(lambda: session.replica.welcome.player in session.game.horns)
         assert session.game.draft is None and len(session.game.chat) == 1 and MAX_CHAT == games.MAX_CHAT
         do(bo, "observer.body", type="base.van")
-        window.until(lambda: window.hud.tags == ["Bo"] and not session.sound.horns)
+        window.wait(lambda: window.hud.tags == ["Bo"] and not session.sound.horns)
         bo.command("player.horn")
-        window.until(lambda: window.hud.tags == ["Bo · Beep!"] and session.sound.horns)
+        window.wait(lambda: window.hud.tags == ["Bo · Beep!"] and session.sound.horns)
 
 
 def test_a_beacon_flashes_with_a_siren_and_hazard_lights_blink(table):
@@ -128,26 +126,26 @@ def test_a_beacon_flashes_with_a_siren_and_hazard_lights_blink(table):
         return window.frame()[y - 14 : y + 14, x - 45 : x + 45]
 
     for color in (44, 108, 255), (255, 44, 44):
-        window.until(lambda color=color: share_near(near(2.2), color, 50) > 0.03)
+        window.wait(lambda color=color: share_near(near(2.2), color, 50) > 0.03)
     assert van in window.session.sound.voices
     do(admin, "agent.steer", agents=[van], giveWay=False, kerb=True, speed=[None])
-    window.until(
+    window.wait(
         lambda: window.session.scene.flashers.count == 4 and share_near(near(0.9), (255, 160, 16), 60)
     )
-    window.until(lambda: not window.session.scene.flashers.count and not window.session.sound.voices)
+    window.wait(lambda: not window.session.scene.flashers.count and not window.session.sound.voices)
 
 
 def test_props_are_drawn_and_a_van_that_is_rammed_is_shoved_and_blinks(table):
     window, admin = table
     session, van = window.session, stand(window, admin, 45, speed=[0])
     cone = do(admin, "prop.place", type="base.cone", at=[26, -1])
-    window.until(lambda: (row := session.camera_controller.find(cone)) is not None and row["alpha"] == 1)
+    window.wait(lambda: (row := session.camera_controller.find(cone)) is not None and row["alpha"] == 1)
     red, green, blue = window.color_at(window.frame(), (26, 0.2, -1))
     assert red > green + 50 > blue + 50
     do(admin, "agent.remove", agent=cone)
     with window.holding("w"):
-        window.until(lambda: session.scene.flashers.count == 4)
-    window.until(lambda: session.camera_controller.find(van)["x"] > 45.7)
+        window.wait(lambda: session.scene.flashers.count == 4)
+    window.wait(lambda: session.camera_controller.find(van)["x"] > 45.7)
 
 
 def test_the_handbrake_stops_the_car_and_backspace_puts_it_back_on_the_road(table):
@@ -155,13 +153,13 @@ def test_the_handbrake_stops_the_car_and_backspace_puts_it_back_on_the_road(tabl
     car = window.session.player_body.car
     with window.holding("w"):
         with window.holding("d"):
-            window.until(lambda: car.pos[2] > 4.5)
+            window.wait(lambda: car.pos[2] > 4.5)
         with window.holding("space"):
-            window.until(lambda: not car.velocity.any())
+            window.wait(lambda: not car.velocity.any())
     body = window.session.player_body.agent
     window.xdotool("key", "BackSpace")
-    window.until(lambda: abs(abs(car.pos[2]) - LANE) < 0.2 and abs(math.cos(car.heading)) < 0.01)
-    window.until(lambda: abs(admin.wait(admin.query("agent", {"id": body}))["z"] - car.pos[2]) < 0.01)
+    window.wait(lambda: abs(abs(car.pos[2]) - LANE) < 0.2 and abs(math.cos(car.heading)) < 0.01)
+    window.wait(lambda: abs(admin.wait(admin.query("agent", {"id": body}))["z"] - car.pos[2]) < 0.01)
 
 
 def test_a_gamepad_drives_and_calls_a_mods_key(table):
@@ -181,10 +179,10 @@ def test_a_gamepad_drives_and_calls_a_mods_key(table):
     window.viewer.controls.gamepad.connect(pad := Controller(device, mapping))
     car, window.session.notices = window.session.player_body.car, type(window.session.notices)()
     stick.value, trigger.value, up.value = 10, 255, 1
-    window.until(lambda: car.speed > 3 and window.session.notices)
+    window.wait(lambda: car.speed > 3 and window.session.notices)
     assert car.curvature == 0  # inside the dead zone
     stick.value = -100
-    window.until(lambda: car.heading > math.pi / 2 + 0.2)
+    window.wait(lambda: car.heading > math.pi / 2 + 0.2)
     window.viewer.controls.gamepad.disconnect(pad)
     assert window.viewer.controls.pedals().throttle == 0
 
@@ -195,19 +193,19 @@ def test_a_driver_gets_out_runs_rides_a_bus_and_takes_the_parked_car_again(table
     bus = do(admin, "agent.spawn", type="base.bus", at=[36, LANE], heading=math.pi / 2, speed=0)
     do(admin, "agent.steer", agents=[bus], speed=[0])
     window.xdotool("key", "g")
-    window.until(lambda: body.role == "walker")
+    window.wait(lambda: body.role == "walker")
     assert body.pos == pytest.approx([20, 0, LANE + 1.7], abs=0.05)  # at the kerb
     with window.holding("w"), window.holding("space"):
-        window.until(lambda: body.car.speed > 5 and body.pos[0] > 27)
+        window.wait(lambda: body.car.speed > 5 and body.pos[0] > 27)
     window.xdotool("key", "e")
-    window.until(lambda: body.ride is not None and window.session.camera_controller.followed == bus)
+    window.wait(lambda: body.ride is not None and window.session.camera_controller.followed == bus)
     do(admin, "agent.steer", agents=[bus], speed=[3])
-    window.until(lambda: body.ride["speed"] > 1)
+    window.wait(lambda: body.ride["speed"] > 1)
     window.xdotool("key", "e")
-    window.until(lambda: body.wants_off)
+    window.wait(lambda: body.wants_off)
     assert body.role is None
     do(admin, "agent.steer", agents=[bus], speed=[0])
-    window.until(lambda: body.role == "walker" and body.ride is None)
+    window.wait(lambda: body.role == "walker" and body.ride is None)
     assert body.pos[0] > 36 and body.pos[2] == pytest.approx(LANE + 2, abs=0.2)
     do(
         admin,
@@ -216,6 +214,6 @@ def test_a_driver_gets_out_runs_rides_a_bus_and_takes_the_parked_car_again(table
         type="base.adult",
         pos=[20, 0, 4],
     )
-    window.until(lambda: body.role == "walker" and body.pos[0] == 20)
+    window.wait(lambda: body.role == "walker" and body.pos[0] == 20)
     window.xdotool("key", "e")
-    window.until(lambda: body.agent == car)
+    window.wait(lambda: body.agent == car)

@@ -23,9 +23,9 @@ def test_it_says_when_the_server_is_lost_and_finds_it_again(tmp_path):
         assert lost.mean() < connected.mean() * 0.7
         assert share_near(lost, (255, 176, 64), 30) > 0  # the warning's title
         with serving(tmp_path, port=server.invite.port):
-            window.until(lambda: window.session.client.link is Link.CONNECTED)
+            window.wait(lambda: window.session.client.link is Link.CONNECTED)
             assert window.settle().mean() == pytest.approx(connected.mean(), rel=0.1)
-            window.until(window.session.scene.agent_batches.drawn)
+            window.wait(window.session.scene.agent_batches.drawn)
 
 
 def test_a_mods_model_and_sound_arrive_from_the_server(tmp_path, monkeypatch):
@@ -41,7 +41,7 @@ def test_a_mods_model_and_sound_arrive_from_the_server(tmp_path, monkeypatch):
         window.settle()
         cart = int(window.a_car()["id"])
         window.session.camera_controller.follow(cart)
-        window.until(
+        window.wait(
             lambda: (
                 window.session.scene.agent_batches.drawn(Detail.MODEL) and cart in window.session.sound.voices
             )
@@ -86,12 +86,12 @@ def test_an_admin_closes_a_street_for_everyone_and_runs_an_experiment(tmp_path):
             return np.count_nonzero((abs(agents["x"] - 45) < 35) & (abs(agents["z"]) < 3))
 
         window.session.toggle_class("car")
-        window.until(lambda: not len(window.session.agents))
+        window.wait(lambda: not len(window.session.agents))
         window.session.camera_controller.camera = Camera(np.array([45.0, 0, 0]), distance=150, mode=Mode.MAP)
         window.frame()
         window.click(*window.pixel_of((45, 0, 0)))
         window.press("Close road")
-        window.until(lambda: window.session.lab_state["interventions"])
+        window.wait(lambda: window.session.lab_state["interventions"])
         do(admin, "server.step", ticks=400)
         for _ in range(5):
             do(admin, "server.step", ticks=50)
@@ -102,12 +102,12 @@ def test_an_admin_closes_a_street_for_everyone_and_runs_an_experiment(tmp_path):
         window.xdotool("key", "Escape", "l")
         window.press("A/B what is staged")
         window.press("Cancel")
-        window.until(lambda: ask(admin, "lab.job")["state"] == "cancelled")
+        window.wait(lambda: ask(admin, "lab.job")["state"] == "cancelled")
         window.press("Undo")
-        window.until(lambda: not window.session.lab_state["interventions"])
+        window.wait(lambda: not window.session.lab_state["interventions"])
 
         def flows_again():
             do(admin, "server.step", ticks=25)
             return on_the_street()
 
-        window.until(flows_again)
+        window.wait(flows_again)

@@ -37,14 +37,14 @@ def test_on_a_dense_screen_the_panels_keep_their_size_and_the_pointer_finds_thin
         assert window.frame().shape[:2] == (SIZE[1] * 1.5, SIZE[0] * 1.5)
         assert tuple(imgui.get_io().display_size) == SIZE
         window.press("Thermal")
-        window.until(lambda: window.session.thermal)
+        window.wait(lambda: window.session.thermal)
         window.look_down_on((50, 0, 20), 80)
         window.click(*window.pixel_of((60, 0, 10)))
-        window.until(lambda: window.session.selection.agent == 5)
+        window.wait(lambda: window.session.selection.agent == 5)
         held = window.pixel_of((50, 0, 20))
         window.point_at(*held)
         window.xdotool("mousedown", 3, "mousemove_relative", 90, 60, "mouseup", 3)
-        window.until(lambda: window.session.camera.target[0] != 50)
+        window.wait(lambda: window.session.camera.target[0] != 50)
         assert window.pixel_of((50, 0, 20)) - held == pytest.approx([90, 60], abs=2)
         assert gl.glGetError() == gl.GL_NO_ERROR
 
@@ -53,7 +53,7 @@ def test_a_walker_stays_under_its_limit_takes_a_correction_and_survives_a_stoppe
     with scripted(snapshot({"id": 5, "z": 10, "type": WALKER, "owner": PLAYER})) as (server, window):
         body = window.session.player_body.car
         with window.holding("w"), window.holding("space"):
-            window.until(lambda: body.odometer > 15)
+            window.wait(lambda: body.odometer > 15)
             with monkeypatch.context() as patch, np.errstate(all="raise"):
                 patch.setattr("lanelife.clients.viewer.window.monotonic", lambda: window.viewer._last_frame)
                 window.frame()
@@ -61,14 +61,14 @@ def test_a_walker_stays_under_its_limit_takes_a_correction_and_survives_a_stoppe
         server.read()
         assert 5 < max(report["body_speed"] for report in server.reports) < 10
         server.send(Event("body.corrected", 0, {"pos": [40, 0, 10], "heading": 1.0}))
-        window.until(lambda: server.read() or server.reports[-1]["body_x"] == 40)
+        window.wait(lambda: server.read() or server.reports[-1]["body_x"] == 40)
         assert server.reports[-1][["body_z", "body_heading", "body_speed"]].item() == (10, 1, 0)
 
 
 def test_it_asks_only_for_what_is_within_reach_of_the_camera_that_it_reports():
     with scripted(snapshot({"id": 5, "x": 125, "z": 10})) as (server, window):
         window.session.camera_controller.camera = Camera(np.array([0.0, 0, 10]), math.pi / 2, mode=Mode.ORBIT)
-        window.until(lambda: server.read() or server.reports[-1]["x"] < -40)
+        window.wait(lambda: server.read() or server.reports[-1]["x"] < -40)
         window.session.toggle_driving()
         asked = server.expect(messages.Command, window.frame)
         assert (asked.name, asked.payload["pos"]) == ("observer.body", [0, 0, 10])
@@ -88,6 +88,6 @@ def test_it_draws_a_later_servers_world_and_names_in_other_scripts():
     agent = {"id": 5, "z": 10, "owner": 3, "look": 255 - records.Show.HIDDEN}
     with scripted(later, catalog, messages.Roster(((3, "שלום"),)), snapshot(agent)) as (_, window):
         window.session.selection = Selection(agent=5)
-        window.until(lambda: window.hud.tags and window.session.scene.agent_batches.drawn())
+        window.wait(lambda: window.hud.tags and window.session.scene.agent_batches.drawn())
         assert dict(describe(window.session)[1])["State"] == "idle"
         assert imgui.get_font().is_glyph_in_font(ord("ש"))

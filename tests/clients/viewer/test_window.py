@@ -43,7 +43,7 @@ def window(_window):
     _window.others.clear()
     _window.point_at(SIZE[0] / 2, SIZE[1] / 3)
     _window.xdotool("key", "Escape")
-    _window.until(lambda: not _window.session.settings.spotlight and not _window.session.settings.thermal)
+    _window.wait(lambda: not _window.session.settings.spotlight and not _window.session.settings.thermal)
     return _window
 
 
@@ -52,10 +52,10 @@ def paused(town, window):
     with admin_of(town) as admin:
         do(admin, "server.pause", paused=True)
         window.others.append(admin)
-        window.until(lambda: window.session.replica.pace == 0)
+        window.wait(lambda: window.session.replica.pace == 0)
         yield admin
         do(admin, "server.pause", paused=False)
-    window.until(lambda: window.session.replica.pace == 1)
+    window.wait(lambda: window.session.replica.pace == 1)
 
 
 def test_the_first_picture_is_a_busy_town_under_a_sky(window):
@@ -64,7 +64,7 @@ def test_the_first_picture_is_a_busy_town_under_a_sky(window):
     red, _, blue = window.start[2, SIZE[0] // 2 :].mean(axis=0)
     assert blue > red + 10
     assert share_near(window.start, (90, 90, 95), 25) > 0.02  # asphalt
-    window.until(lambda: len(window.hud.stats.speed) and window.hud.stats.status)
+    window.wait(lambda: len(window.hud.stats.speed) and window.hud.stats.status)
     assert window.hud.stats.counts["car"] > 100
     assert window.hud.stats.bandwidth > 0
 
@@ -72,10 +72,10 @@ def test_the_first_picture_is_a_busy_town_under_a_sky(window):
 def test_keys_the_wheel_and_a_drag_move_the_camera_and_the_ring_follows(window):
     camera = window.session.camera
     with window.holding("w"):
-        window.until(lambda: camera.target[0] > 120)
+        window.wait(lambda: camera.target[0] > 120)
     distance, heading = camera.distance, camera.heading
     window.xdotool("click", 4, "mousedown", 1, "mousemove_relative", 60, 0, "mouseup", 1)
-    window.until(lambda: camera.distance < distance and camera.heading < heading - 0.2)
+    window.wait(lambda: camera.distance < distance and camera.heading < heading - 0.2)
     assert not window.session.selection  # a drag is no click
 
     def ring():
@@ -84,10 +84,10 @@ def test_keys_the_wheel_and_a_drag_move_the_camera_and_the_ring_follows(window):
             (0, 0, 0),
         )
 
-    window.until(lambda: math.dist(ring(), camera.standpoint) < 1)
+    window.wait(lambda: math.dist(ring(), camera.standpoint) < 1)
     window.xdotool("key", "2")
     with window.holding("space"):
-        window.until(lambda: camera.mode is Mode.FLY and camera.target[1] > 10)
+        window.wait(lambda: camera.mode is Mode.FLY and camera.target[1] > 10)
 
 
 def test_a_click_spotlights_a_car_and_f_follows_it(window, paused):
@@ -105,8 +105,8 @@ def test_a_click_spotlights_a_car_and_f_follows_it(window, paused):
 
     window.xdotool("key", "f")
     do(paused, "server.pause", paused=False)
-    window.until(lambda: window.session.camera.mode is Mode.FOLLOW)
-    window.until(
+    window.wait(lambda: window.session.camera.mode is Mode.FOLLOW)
+    window.wait(
         lambda: (
             math.dist(
                 window.session.camera.target[::2],
@@ -124,7 +124,7 @@ def test_a_click_reads_a_road_or_a_junction(window, paused):
     window.xdotool("key", "u")  # no panel in the way
     view = window.session.client.view
     window.session.client.set_view(evolve(view, range=0))
-    window.until(lambda: not len(window.session.agents))
+    window.wait(lambda: not len(window.session.agents))
     window.session.camera_controller.camera = Camera(np.array([75.0, 0, 0]), distance=80, mode=Mode.MAP)
     window.frame()
     window.click(*window.pixel_of((100, 0, 9.6)))
@@ -134,7 +134,7 @@ def test_a_click_reads_a_road_or_a_junction(window, paused):
     red, _, blue = window.color_at(pixels, (110, 0, 9.6))
     assert blue > red + 50
     window.click(*window.pixel_of((60, 0, 8)))
-    window.until(lambda: window.session.selection.junction)
+    window.wait(lambda: window.session.selection.junction)
     title, rows = describe(window.session)
     assert title == "Junction"
     assert dict(rows)["From west"].split()[0] in ("red", "amber", "green")
@@ -168,24 +168,24 @@ def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
         window.others.append(other)
         window.look_down_on((-420, 0, -100))
         window.xdotool("key", "e")
-        window.until(lambda: window.session.player_body.car)
+        window.wait(lambda: window.session.player_body.car)
         car, mine = window.session.player_body.car, window.session.player_body.agent
         assert window.session.camera_controller.followed == mine
         start = car.pos.copy()
         with window.holding("w"), window.holding("a"):
-            window.until(lambda: math.dist(car.pos, start) > 4)
+            window.wait(lambda: math.dist(car.pos, start) > 4)
 
         def seen():
             agents = other.agents()
             return places(agents[agents["id"] == mine]).reshape(-1, 3)
 
-        window.until(lambda: not car.speed and len(seen()) and math.dist(seen()[0], car.pos) < 0.5)
+        window.wait(lambda: not car.speed and len(seen()) and math.dist(seen()[0], car.pos) < 0.5)
         window.xdotool("key", "e")
-        window.until(lambda: not window.session.player_body.car and not len(seen()))
+        window.wait(lambda: not window.session.player_body.car and not len(seen()))
 
         do(other, "observer.body", type="base.van", pos=BARE)
         window.xdotool("key", "Tab")
-        window.until(
+        window.wait(
             lambda: window.hud.tags == ["%s Bo"] and math.dist(window.session.camera.target, BARE) < 3
         )
 
@@ -226,8 +226,8 @@ def test_the_thermal_map_has_a_legend_and_rings_can_be_shown(window):
 def test_a_class_can_be_switched_off_with_the_mouse(window):
     for expected in (("car",), ()):
         window.press("Car")
-        window.until(lambda expected=expected: window.session.client.view.hide == expected)
-        window.until(
+        window.wait(lambda expected=expected: window.session.client.view.hide == expected)
+        window.wait(
             lambda expected=expected: (window.session.agents["agent_class"] == 0).any() != bool(expected)
         )
     assert not window.session.selection  # the panel took the clicks
@@ -239,14 +239,15 @@ def test_help_opens_and_escape_closes_it_but_not_the_window(window):
     middle = np.s_[100:350, 260:460]
     assert window.until(lambda: window.hud.show_help)[middle].mean() < plain[middle].mean() * 0.7
     window.xdotool("key", "Escape")
-    window.until(lambda: not window.hud.show_help)
+    window.wait(lambda: not window.hud.show_help)
     assert not window.viewer.window.has_exit
 
 
 def test_the_picture_follows_a_resize(window):
     for size in ((1100, 700), SIZE):
         window.xdotool("windowsize", window.viewer.window._window, *size)
-        pixels = window.until(lambda size=size: window.session.frustum.size == size)
+        window.until(lambda size=size: window.session.frustum.size == size)
+        pixels = window.frame()  # the driver resizes its buffer after a flip
         assert pixels.shape == (size[1], size[0], 3)
         assert pixels[:4, -4:].min() > 30
         assert pixels[-4:, -4:].min() > 30

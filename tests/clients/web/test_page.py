@@ -35,9 +35,8 @@ CONTROLS = """[...document.querySelectorAll("#hud :is(button, input, canvas), #s
 def server(tmp_path_factory):
     folder, config = tmp_path_factory.mktemp("town"), 'guests = "none"\nweb.certificate = "site.pem"'
     trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "site.pem")
-    with serving(
-        folder, config, bundled_town(), arguments=["--mod", write_cart_mod(folder, weight=0)]
-    ) as server:
+    arguments = ["--mod", write_cart_mod(folder, weight=0), "--policy", '{"parked": {"turnover": 0}}']
+    with serving(folder, config, bundled_town(), arguments=arguments) as server:
         yield server
 
 
@@ -82,18 +81,22 @@ def check_layout(tab):
 def look_at(tab, agent, tilt, distance, turn=0):
     """The middle of the picture, once the camera has got to an agent."""
     tab.until(f"session.client.agent({agent})?.alpha === 1")
-    tab.read(f"(({{x, y, z}}) => session.camera.target = [x, y, z])(session.client.agent({agent}))")
-    tab.read(f"session.controller.follow({agent})")
-    tab.read(f"Object.assign(session.camera, {{tilt: {tilt}, distance: {distance}}}).turn({turn}, 0)")
+    steps = (
+        f"(({{x, y, z}}) => session.camera.target = [x, y, z])(session.client.agent({agent}))",
+        f"session.controller.follow({agent})",
+        f"Object.assign(session.camera, {{tilt: {tilt}, distance: {distance}}}).turn({turn}, 0)",
+    )
+    tab.read(", ".join(steps))  # at once, or a frame would take the camera back to the last agent
     return tab.picture()[100:250, 200:310]
 
 
 def see_the_city(tab, admin):
     """A trailer and a line's number are drawn."""
-    tractor = do(admin, "agent.spawn", type="base.tractor", at=[20, 6], speed=0, keep=True)
     buses = "session.agents.filter((it) => it.line && !it.consist && !it.y).map((it) => it.id)"
     tab.until(f"{buses}.length > 1")
     do(admin, "server.pause", paused=True)
+    tractor = do(admin, "agent.spawn", type="base.tractor", at=[20, 6], speed=0, keep=True)
+    do(admin, "server.step", ticks=1)
     assert share_near(look_at(tab, tractor + 1, 1.5, 12), (250, 250, 240), 15) > 0.2  # its roof
     assert tab.read(f"session.client.agent({tractor + 1}).consist") == tractor
     fronts = (look_at(tab, bus, 0.05, 11, math.pi) for bus in tab.read(buses))  # one may stand in a queue

@@ -17,12 +17,33 @@ from support.serving import FAR, admin_of, do, serving, snapshots, write_scene
 TOWN = bundled_town()
 SMALL = ("--size", "240x150")  # a viewer draws as fast as it can
 
+# The program, with a user who closes the window when a paused world has had time to show.
+CLOSED_ON_PAUSE = """
+import pyglet
+from lanelife.server.cli import app, viewing
 
-def start(*arguments, folder, **changes):
+def show(window, client, *arguments, show=viewing._show, **options):
+    seen = set()
+
+    def look(_):
+        if client.replica.sequence and not client.replica.pace:
+            seen.add(client.snapshots)
+        if len(seen) > 10:
+            window.dispatch_event("on_close")
+
+    pyglet.clock.schedule_interval(look, 0.1)
+    return show(window, client, *arguments, **options)
+
+viewing._show = show
+app.main()
+"""
+
+
+def start(*arguments, folder, program=("-m", "lanelife.server.cli"), **changes):
     """A change of None unsets that variable."""
     environment = os.environ | {"LANELIFE_DATA": str(folder / "data")} | changes
     return subprocess.Popen(
-        [sys.executable, "-m", "lanelife.server.cli", *map(str, arguments)],
+        [sys.executable, *program, *map(str, arguments)],
         env={name: value for name, value in environment.items() if value is not None},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -41,9 +62,9 @@ def test_two_viewers_at_one_spot_see_the_same_cars_and_a_distant_one_sees_none_o
     need_display()
     with serving(tmp_path) as server, admin_of(server) as admin:
 
-        def viewer(x, seconds):
-            flags = ("--at", f"{x},0", "--seconds", seconds, "--json", *SMALL)
-            return start("view", *flags, folder=tmp_path)  # no invite: it finds the local server
+        def viewer(x):
+            flags = ("--at", f"{x},0", "--seconds", 600, "--json", *SMALL)  # it finds the local server
+            return start("view", *flags, folder=tmp_path, program=("-c", CLOSED_ON_PAUSE))
 
         def wait_for(players):
             while len(admin.replica.players) != players:
@@ -53,13 +74,14 @@ def test_two_viewers_at_one_spot_see_the_same_cars_and_a_distant_one_sees_none_o
                 snapshots(1, admin)
 
         # From the middle the whole grid is in range. At the rim, what a client has depends on when it came.
-        viewers = [viewer(0, 6), viewer(0, 6), viewer(FAR, 6), doomed := viewer(0, 600)]
+        viewers = [viewer(0), viewer(0), viewer(FAR), doomed := viewer(0)]
         try:
             wait_for(4)
-            do(admin, "server.pause", paused=True)
+            snapshots(2, admin)
         finally:
             doomed.kill()
             doomed.communicate()
+            do(admin, "server.pause", paused=True)
         first, second, distant = (json.loads(finish(each)[0]) for each in viewers[:3])
     assert first["link"] == second["link"] == distant["link"] == "connected"
     assert min(len(each["agents"]["car"]) for each in (first, distant)) > 10

@@ -12,6 +12,7 @@ def folder(tmp_path_factory):
 def server(folder):
     """Shared, so each test leaves it running and unpaused."""
     config = 'thinWhenOverloaded = false\nmetrics.bind = 0\nlog.format = "json"\n'
+    config += "limits.teleportSeconds = 600\n"  # so that none is earned while a test runs
     with serving(folder, base=config, save=folder / "save") as server:
         yield server
 

@@ -1,6 +1,7 @@
 import json
 import socket
 import stat
+import time
 import urllib.request
 
 import pytest
@@ -15,7 +16,20 @@ from lanelife.server.world_process.operations import admin as admin_commands
 from lanelife.server.world_process.operations import lab, player
 from lanelife.server.world_process.operations import queries as world_queries
 from support import trials
-from support.serving import Raw, admin_of, ask, cli, do, joined, refusal, serving, snapshots, until, verify
+from support.serving import (
+    PATIENCE,
+    Raw,
+    admin_of,
+    ask,
+    cli,
+    do,
+    joined,
+    refusal,
+    serving,
+    snapshots,
+    until,
+    verify,
+)
 
 FOR_PLAYERS = {"observer.body", "observer.take", "player.teleport", "player.ring", "chat.say", "player.horn"}
 FOR_PLAYERS |= {"observer.release", "agent.detach", "agent.move", "agent.attach"}
@@ -28,7 +42,7 @@ def invite_for(admin, role, **more):
 
 def refused_with(invite, **options):
     with Client(invite, **options) as client, pytest.raises(RefusedError) as error:
-        client.wait()
+        client.wait(timeout=PATIENCE)
     return str(error.value)
 
 
@@ -106,9 +120,11 @@ def test_a_command_needs_its_sessions_secret(server):
 def test_a_flood_is_slowed_and_then_thrown_out(server):
     with Raw(server.guest_invite) as raw, joined(server.guest_invite) as other:
         raw.hello()
+        began = time.monotonic()
         for number in range(300):
             raw.command(number, "nothing")
-        assert 100 < sum("30 a second" in raw.expect("reply")["refusal"] for _ in range(300)) <= 150
+        refused = sum("30 a second" in raw.expect("reply")["refusal"] for _ in range(300))
+        assert 150 - 30 * (time.monotonic() - began) <= refused <= 150
         for _ in range(1500):
             raw.socket.send(b"\2" + bytes(79))
         assert raw.expect("refused") == {
@@ -127,7 +143,9 @@ def test_bad_messages_change_nothing(tmp_path):
 
 
 def test_an_advertised_server_is_encrypted_closed_to_guests_and_bounded(tmp_path):
-    limits = "limits = { clients = 2, halfOpen = 4, handshakeSeconds = 1, graceSeconds = 0.2 }\n"
+    limits = (
+        "limits.clients = 2\nlimits.halfOpen = 4\nlimits.handshakeSeconds = 3\nlimits.graceSeconds = 0.2\n"
+    )
     with (
         serving(tmp_path, 'advertise = "play.example.org:9000"\n' + limits) as server,
         admin_of(server) as admin,
@@ -142,7 +160,7 @@ def test_an_advertised_server_is_encrypted_closed_to_guests_and_bounded(tmp_path
             raw.hello()
             assert "full (the limit is 2)" in refused_with(invite)
         until(lambda: not ask(admin, "players"))
-        silent = [socket.create_connection(("127.0.0.1", invite.port), timeout=10) for _ in range(10)]
+        silent = [socket.create_connection(("127.0.0.1", invite.port), timeout=PATIENCE) for _ in range(10)]
         for connection in silent:
             with connection:
                 while connection.recv(100):

@@ -7,6 +7,7 @@ import pytest
 from lanelife.clients.library import Invite, Link
 from lanelife.server.hosting.spawn import command_process
 from support.documents import write_mod
+from support.forking import forked
 from support.serving import (
     FAR,
     Raw,
@@ -88,8 +89,11 @@ def test_a_marker_follows_an_agent_that_is_far_away_and_a_beacon_comes_with_its_
         until(lambda: car in marked.marked, ada, bo)
         first = marked.marked[car]
         events = until(lambda: math.dist(marked.marked[car], first) > 1, ada, bo)
+        do(admin, "server.pause")
         truth = ask(admin, "agent", id=car)
+        events += snapshots(2, ada)
         assert math.dist(marked.marked[car], (truth["x"], 0, truth["z"])) < 10
+        do(admin, "server.pause", paused=False)
         assert car not in ids(ada) and "car" not in bo.replica.game.shown and not events
 
         def beacons(client):
@@ -153,7 +157,10 @@ def test_what_is_shown_outlives_both_processes_and_plays_again_in_a_replay(tmp_p
     assert 'event=chat player=1 name=Ada text="a \\"line\\""\n' in (tmp_path / "log").read_text()
     assert verify(tmp_path / "save")["verified"]
     replay = ["replay", tmp_path / "save", "--serve", "--bind", "0"]
-    with command_process(replay, tmp_path / "data", None) as server, joined(server.guest_invite) as watcher:
+    with (
+        forked(command_process(replay, tmp_path / "data", None)) as server,
+        joined(server.guest_invite) as watcher,
+    ):
         do(watcher, "server.pause")
         do(watcher, "server.seek", tick=said + 1)
         until(lambda: watcher.replica.game.chat and watcher.replica.players == {player: "Ada"}, watcher)

@@ -8,7 +8,7 @@ import pytest
 
 from lanelife.clients.library import Client
 from lanelife.server.streaming.interest import NEAR
-from support.serving import Raw, admin_of, ask, do, joined, serving, snapshots, until, verify
+from support.serving import Raw, admin_of, ask, do, idle, joined, serving, snapshots, until, verify
 
 STRANGERS = """
 from lanelife.server.access import origins
@@ -22,13 +22,20 @@ def slow_step(self, ticks):
     time.sleep(ticks * 0.03 * os.path.exists({flag!r}))
     return step(self, ticks)
 sources.LiveSource.step = slow_step
+
+# With no flag, the time that other programs take from the loop must not count.
+observe, last = overload.Overload.observe, [0.0]
+def observe_own(self, seconds, gateway_load):
+    last[0], used = time.thread_time(), time.thread_time() - last[0]
+    observe(self, *((seconds, gateway_load) if os.path.exists({flag!r}) else (min(seconds, used),)))
+overload.Overload.observe = observe_own
 """
 
 SLOW_QUERY = """
-import time
+import os, time
 from lanelife.server.access.operations import query
 from lanelife.server.world_process.operations.queries import Queries
-Queries.slow = query("slow")(lambda self, session: time.sleep(0.01))
+Queries.slow = query("slow")(lambda self, session: time.sleep(0.2 if os.path.exists({flag!r}) else 0.01))
 """
 
 
@@ -47,7 +54,7 @@ def patch_server(tmp_path, monkeypatch):
 def test_one_address_gets_only_its_share_of_the_seats(tmp_path, patch_server):
     patch_server(STRANGERS)
     with (
-        serving(tmp_path, "limits.clientsPerAddress = 2\n") as server,
+        serving(tmp_path, "limits.clientsPerAddress = 2\n", fresh=True) as server,
         admin_of(server) as admin,
         ExitStack() as cleanup,
     ):
@@ -71,14 +78,17 @@ def test_one_address_gets_only_its_share_of_the_seats(tmp_path, patch_server):
 
 
 def test_a_command_does_not_wait_behind_the_queries_of_others(tmp_path, patch_server):
-    patch_server(SLOW_QUERY)
-    with serving(tmp_path) as server, admin_of(server) as admin, ExitStack() as cleanup:
+    patch_server(SLOW_QUERY.format(flag=str(slower := tmp_path / "slower")))
+    slower.touch()
+    with serving(tmp_path, fresh=True) as server, admin_of(server) as admin, ExitStack() as cleanup:
         askers = [cleanup.enter_context(Client(server.guest_invite, spectate=True)) for _ in range(40)]
         snapshots(1, *askers)
         asked = [each.query("slow") for each in askers]
         until(lambda: any(each.done for each in asked), *askers)
         zone = admin.command("zone.set", {"zone": "z", "at": [0, 0], "radius": 1})
-        until(lambda: zone.done and all(each.done for each in asked), admin, *askers)
+        until(lambda: zone.done, admin)
+        slower.unlink()
+        until(lambda: all(each.done for each in asked), admin, *askers)
         assert zone.refusal is None and sum(each.tick > zone.tick for each in asked) > 5
 
 
@@ -93,29 +103,30 @@ def near_misses(client, truth):
 def test_an_overloaded_server_thins_its_work_and_recovers(tmp_path, patch_server):
     patch_server(SLOW_TICKS.format(flag=str(slow := tmp_path / "slow")))
     with (
-        serving(tmp_path, base="metrics.enabled = false\n", save=tmp_path / "save") as server,
+        serving(tmp_path, base="metrics.enabled = false\n", save=tmp_path / "save", fresh=True) as server,
         joined(server.invite, pos=(0, 0, 0)) as client,
     ):
 
-        def at_level(level):
-            until(lambda: ask(client, "server")["overload"] == level)
+        def budget_at(level):
+            until(lambda: idle(0.1, client) or ask(client, "server")["overload"] == level)
             snapshots(2, client)
+            return ask(client, "policy")["spawnBudget"]
+
+        def ticks_apart():
             count, tick = client.snapshots, client.replica.tick
             snapshots(10, client)
-            ticks_apart = (client.replica.tick - tick) / (client.snapshots - count)
-            return ask(client, "policy")["spawnBudget"], ticks_apart
+            return (client.replica.tick - tick) / (client.snapshots - count)
 
         do(client, "server.audit")
         slow.touch()
-        budget, ticks_apart = at_level(3)
-        assert budget == 1 and ticks_apart > 1.8
+        assert budget_at(3) == 1 and ticks_apart() > 1.8
         misses = []
         while len(misses) < 50:
             *_, truth = None, *snapshots(1, client)
             misses += near_misses(client, truth) if truth and truth.tick == client.replica.tick else []
         assert max(misses) <= 0.25
         slow.unlink()
-        budget, ticks_apart = at_level(0)
-        assert budget == 4 and ticks_apart < 1.8
+        assert budget_at(0) == 4
+        until(lambda: ticks_apart() < 1.8)  # a gateway that is kept waiting merges frames
     assert (tmp_path / "log").read_text().count("event=overloaded") >= 3
     assert verify(tmp_path / "save")["verified"]

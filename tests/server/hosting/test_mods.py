@@ -1,6 +1,6 @@
 import json
 
-from support.serving import admin_of, ask, do, idle, joined, kill_child, refusal, serving, until, verify
+from support.serving import PATIENCE, admin_of, ask, do, joined, kill_child, refusal, serving, until, verify
 
 SCRIPT = """
 from lanelife.mods import Mod
@@ -142,11 +142,13 @@ def test_a_guest_cannot_hog_a_building_mod_and_a_stop_loses_no_waiting_event(tmp
             until(lambda: paved[0].done, guest, admin)
             assert do(admin, "horn.look")["rows"] < len(paved)
             until(lambda: paved[-1].done, guest, admin)
-            admin.command("horn.pave_all")
-            idle(0.2, admin, guest)
-        idle(0.5, admin)
+            paving = admin.command("horn.pave_all")
+            guest.move((6150, 0, 0))
+            until(lambda: any(each.corner[0] > 5800 for each in guest.replica.chunks.values()), admin, guest)
+        until(lambda: not admin.replica.players, admin)
+        assert not paving.done
         server.process.terminate()
-        assert server.process.wait(20) == 0
+        assert server.process.wait(PATIENCE) == 0
     with serving(tmp_path, **options) as server, admin_of(server) as admin:
         assert do(admin, "horn.look") == {"rows": 25, "left": True}
     assert verify(tmp_path / "save")["verified"]

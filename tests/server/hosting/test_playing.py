@@ -13,6 +13,7 @@ from lanelife.clients.library import Client, Link, RefusedError, View, connect
 from support import trials
 from support.serving import (
     FAR,
+    PATIENCE,
     Raw,
     admin_of,
     ask,
@@ -72,7 +73,11 @@ def test_a_body_moves_within_the_speed_limit_and_teleports_now_and_then(server):
         driver.move_body((55, 0, 50), 1.0, 0.0)
         until(lambda: 55 in spectator.replica.agents_at(spectator.replica.tick)["x"], driver, spectator)
         driver.move_body((900, 0, 50), 1.0, 0.0)
-        corrections = [event for event in snapshots(10, driver) if event.name == "body.corrected"]
+        corrections = []
+        until(
+            lambda: corrections.extend(e for e in driver.poll() if e.name == "body.corrected") or corrections
+        )
+        snapshots(2, driver)
         assert corrections[0].data["pos"] == [55, 0, 50] and own_body(driver)["x"].tolist() == [55]
         do(driver, "player.teleport", pos=[80, 0, 80])
         until(lambda: own_body(driver)["x"].tolist() == [80], driver)
@@ -132,17 +137,23 @@ def test_the_clock_can_be_paused_stepped_and_sped_up(admin):
     assert do(admin, "server.step", ticks=45)["tick"] == tick + 45
     snapshots(3, admin)
     assert (admin.replica.tick, admin.replica.pace) == (tick + 45, 0)
-    before = ask(admin, "server")
     do(admin, "server.speed", speed=4)
     do(admin, "server.pause", paused=False)
-    snapshots(10, admin)
-    after = ask(admin, "server")
+
+    def ticks_a_beat():
+        before = ask(admin, "server")
+        snapshots(10, admin)
+        after = ask(admin, "server")
+        ratio = (after["tick"] - before["tick"]) / (after["beats"] - before["beats"])
+        assert ratio <= 4
+        return ratio
+
+    until(lambda: ticks_a_beat() > 3)  # a beat that is out of time does fewer
     do(admin, "server.speed", speed=1)
-    assert 2 < (after["tick"] - before["tick"]) / (after["beats"] - before["beats"]) <= 4
 
 
 async def test_the_trio_client(server):
-    with trio.fail_after(20):
+    with trio.fail_after(PATIENCE):
         async with connect(server.guest_invite, name="Async") as client:
             assert await client.next_snapshot() < await client.next_snapshot()
             await client.command("observer.body", {"type": "base.sedan"})
@@ -169,7 +180,8 @@ def test_a_frozen_client_catches_up(server):
 
 
 def test_a_delayed_client_misses_no_snapshot(server):
-    assert trials.delayed(server, 1.5)["per_30_ticks"] > 16
+    # A gateway that is kept waiting merges frames, for any client. Delay would hold the rate down for good.
+    until(lambda: trials.delayed(server, 1.5)["per_30_ticks"] > 16)
 
 
 @pytest.mark.parametrize(
@@ -187,11 +199,12 @@ def test_a_player_is_told_of_a_contact(server, admin):
         do(admin, "agent.steer", agents=[van], speed=[0])
         place = ask(admin, "agent", id=van)
         do(player, "observer.body", type="base.sedan", pos=[place["x"], place["y"], place["z"] + 9])
-        events = []
+        events, first = [], player.snapshots
         while not events:
+            place = ask(admin, "agent", id=van)
             player.move_body((place["x"], place["y"], place["z"]), 0, 1)
             events = [event for event in snapshots(5, player) if event.name == "contact"]
-            assert player.snapshots < 100
+            assert player.snapshots < first + 20 * PATIENCE
     assert set(events[0].data) == {"agent", "type", "body", "speed", "point", "normal"}
     assert (events[0].data["agent"], events[0].data["type"]) == (van, "base.van")
 

@@ -58,7 +58,7 @@ def test_rejoining_does_not_renew_a_tokens_teleports(server, admin):
     for _ in range(3):
         with joined(invite, pos=(0, 0, 900)) as player:
             refusals += [refusal(player, "observer.body", type="base.van") for _ in range(3)]
-    assert refusals[:3] == [None] * 3 and sum("too soon" in (each or "") for each in refusals) >= 4
+    assert refusals[:3] == [None] * 3 and sum("too soon" in (each or "") for each in refusals) == 6
 
 
 def test_a_body_is_placed_clear_of_anothers_and_cannot_be_moved_onto_it(server, admin):
@@ -102,7 +102,7 @@ def test_two_players_never_have_one_name(server):
 
 
 def test_with_teleports_forbidden_a_camera_must_wait_for_the_time_that_its_journey_takes(tmp_path):
-    config = "limits = { teleports = false, bodySpeed = 200, teleportSeconds = 0.01 }\n"
+    config = "limits.teleports = false\nlimits.bodySpeed = 200\nlimits.teleportSeconds = 0.01\n"
     with (
         serving(tmp_path, config) as server,
         admin_of(server) as admin,

@@ -9,11 +9,11 @@ from lanelife.clients.library import Link
 from lanelife.clients.library.sky import Sky
 from lanelife.clients.protocol.records import Footing
 from lanelife.server.hosting.spawn import command_process
+from support.forking import forked
 from support.serving import (
     admin_of,
     ask,
     do,
-    idle,
     ids,
     joined,
     kill_child,
@@ -22,6 +22,7 @@ from support.serving import (
     serving,
     snapshots,
     until,
+    write_config,
 )
 
 HERE = (20, 0, 20)
@@ -29,11 +30,12 @@ ROAD = {"id": "new", "class": "road", "subclass": "residential", "points": [[-30
 
 
 @contextmanager
-def relaying(folder, admin, *flags):
+def relaying(folder, admin, *flags, fresh=False):
     invite = do(admin, "server.invite", role="relay")["invite"]
     folder.mkdir()
     with (folder / "log").open("ab") as log:
-        with command_process(["relay", invite, "--bind", "127.0.0.1:0", *flags], folder, log) as relay:
+        flags = ["--bind", "127.0.0.1:0", "--config", write_config(folder), *flags]
+        with forked(command_process(["relay", invite, *flags], folder, log), fresh) as relay:
             yield relay
         assert relay.process.returncode == 0
     assert "Traceback" not in (text := (folder / "log").read_text()), text
@@ -42,7 +44,7 @@ def relaying(folder, admin, *flags):
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory):
     folder = tmp_path_factory.mktemp("origin")
-    with serving(folder, "limits.silenceSeconds = 300\n", save=folder / "save") as server:
+    with serving(folder, save=folder / "save") as server:
         yield server
 
 
@@ -73,7 +75,7 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
         first_admin = stack.enter_context(admin_of(first))
         do(admin, "ambient.policy", timeOfDay={"hour": 21}, parked={"enabled": True})
         do(admin, "network.edit", add=[ROAD])  # which the second relay gets merged into the whole map
-        second = stack.enter_context(relaying(tmp_path / "second", first_admin))
+        second = stack.enter_context(relaying(tmp_path / "second", first_admin, fresh=True))
         do(admin, "server.pause")
         stack.callback(do, admin, "server.pause", paused=False)
         direct, far = (
@@ -111,12 +113,13 @@ def test_a_chain_of_relays_shows_what_the_server_does_through_edits_and_a_restar
 
 def test_a_delayed_relay_shows_only_the_past(origin, admin, tmp_path):
     with relaying(tmp_path / "late", admin, "--delay", "2") as relay, joined(relay.guest_invite) as late:
+        began = time.monotonic()
         with joined(origin.guest_invite, name="Bo", pos=HERE):
-            began = time.monotonic()
             until(lambda: "Bo" in {each["name"] for each in ask(late, "observers")}, admin, late)
-            assert time.monotonic() - began > 1
-        idle(0.1, admin, late)
-        assert admin.replica.tick - late.replica.tick > 1.5 * late.replica.welcome.tick_rate
+            assert time.monotonic() - began > 1.5
+        lag = 1.5 * late.replica.welcome.tick_rate  # a world that is kept waiting skips ticks, for a while
+        snapshots(1, admin, late)
+        until(lambda: admin.replica.tick - late.replica.tick > lag, admin, late)
         assert "shows the past" in refusal(late, "inspect", query=True, x=0, z=0)
 
 
@@ -139,7 +142,7 @@ def test_only_a_relays_invite_gets_a_feed_and_it_can_change_nothing(origin, admi
     with joined(token["invite"]) as client:
         assert client.replica.welcome.player is None
         assert refusal(client, "chat.say", text="hi") == "a relay can change nothing"
-        spent = [client.query("status") for _ in range(190)]
+        spent = [client.query("status") for _ in range(199)]
         assert "different releases" in refusal(client, "relay.feed", query=True, link="0")
         assert any("too many" in (each.refusal or "") for each in spent)
         do(admin, "server.revoke", id=token["id"])

@@ -9,6 +9,7 @@ from lanelife.clients.library import Invite, Link
 from lanelife.server.hosting.spawn import command_process
 from support import trials
 from support.serving import (
+    PATIENCE,
     Raw,
     admin_of,
     ask,
@@ -54,7 +55,7 @@ def test_a_player_and_a_resent_command_survive_a_kill_and_a_signal_saves(tmp_pat
             after.command(1, "agent.spawn", type="base.bus", at=[75, 0])
             assert after.expect("reply") == reply and reply["result"]
             second.process.send_signal(signal.SIGINT)
-            assert second.process.wait(20) == 0
+            assert second.process.wait(PATIENCE) == 0
     assert not list(tmp_path.glob("save-*")) and not list((tmp_path / "data/running").iterdir())
 
 
@@ -70,7 +71,7 @@ def test_a_full_disk_is_reported_and_outlived(tmp_path):
         snapshots(3, admin)
         process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
         tick = do(admin, "server.stop")["tick"]
-        assert server.process.wait(20) == 0
+        assert server.process.wait(PATIENCE) == 0
     assert "cannot save" in (tmp_path / "log").read_text()
     assert verify(tmp_path / "save")["tick"] >= tick
 

@@ -11,7 +11,19 @@ import pytest
 
 from lanelife.server.supervisor.supervisor import Supervisor
 from support import trials
-from support.serving import admin_of, ask, child_of, do, idle, joined, serving, snapshots, until
+from support.serving import (
+    PATIENCE,
+    admin_of,
+    ask,
+    child_of,
+    do,
+    has_ended,
+    idle,
+    joined,
+    serving,
+    snapshots,
+    until,
+)
 
 STUBBORN = """
 import os, time
@@ -61,7 +73,7 @@ def test_a_handler_that_holds_or_ends_the_world_is_switched_off_by_a_restart_fro
             assert do(player, "trouble.count") == count
             pending = player.command(f"trouble.{name}")
             while not pending.done:
-                player.wait(timeout=60)
+                player.wait(timeout=PATIENCE)
                 time.sleep(0.01)
             assert "switched off" in pending.refusal and player.replica.welcome.resumed
         with admin_of(server) as admin:
@@ -71,7 +83,7 @@ def test_a_handler_that_holds_or_ends_the_world_is_switched_off_by_a_restart_fro
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_a_frozen_gateway_is_replaced_while_the_world_goes_on_and_no_child_outlives_a_kill(tmp_path):
-    with serving(tmp_path) as server, admin_of(server) as admin:
+    with serving(tmp_path, fresh=True) as server, admin_of(server) as admin:
         before, welcome = ask(admin, "server"), admin.replica.welcome
         child_of(admin, "gateway").suspend()
         until(lambda: admin.replica.welcome is not welcome, admin)
@@ -84,25 +96,18 @@ def test_a_frozen_gateway_is_replaced_while_the_world_goes_on_and_no_child_outli
         until(lambda: all(map(has_ended, children)))
 
 
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_a_world_whose_save_is_gone_does_not_start_afresh(tmp_path):
     with serving(tmp_path, save=tmp_path / "save") as server, admin_of(server) as admin:
         world = child_of(admin, "world")
         (tmp_path / "save").rename(tmp_path / "moved")
         world.kill()
-        assert server.process.wait(60) == 1
+        assert server.process.wait(PATIENCE) == 1
     assert "the save is gone" in (tmp_path / "log").read_text() and not (tmp_path / "save").exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_programs_own_server_may_print_and_stops_though_a_fork_holds_its_pipe(tmp_path, mod):
-    with serving(tmp_path, arguments=["--mod", mod]) as server, admin_of(server) as admin:
+    with serving(tmp_path, arguments=["--mod", mod], fresh=True) as server, admin_of(server) as admin:
         do(admin, "trouble.chatter")
         assert os.path.realpath(f"/proc/{child_of(admin, 'world').pid}/fd/0") == os.devnull
         held = os.dup(server.process.stdin.fileno())

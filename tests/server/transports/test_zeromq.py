@@ -20,7 +20,7 @@ from lanelife.server.transports import tcp
 from lanelife.server.transports.fast_path import MOST_REPORTS, FastPath
 from lanelife.server.transports.zeromq import MAX_PARTS, zeromq_transport
 from lanelife.server.transports.zmtp import greeting
-from support.serving import open_dealer
+from support.serving import PATIENCE, open_dealer
 from support.wire import WireClient
 
 LIMIT = 100_000
@@ -72,7 +72,7 @@ class Echo:
         self.notes.append("closed")
 
     def wait_for_a_close(self):
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + PATIENCE
         while not self.notes:
             assert time.monotonic() < deadline
             time.sleep(0.002)
@@ -92,7 +92,7 @@ def echo(request):
 
 def dealer(echo):
     client = open_dealer(echo.invite)
-    client.rcvtimeo = 10_000
+    client.rcvtimeo = PATIENCE * 1000
     return client
 
 
@@ -141,13 +141,18 @@ def test_frames_may_come_a_byte_at_a_time(echo):
 
 
 def test_heartbeats_are_answered(echo):
+    with WireClient(echo.invite) as wire:
+        wire.socket.sendall(wire.command(b"\4PING\0\0mine"))
+        assert wire.opened(wire.read_frame()) == b"\4PONGmine"
+    echo.wait_for_a_close()
     with zmq.Context.instance().socket(zmq.DEALER) as client:
-        client.heartbeat_ivl, client.heartbeat_timeout, client.linger, client.rcvtimeo = 20, 300, 0, 10_000
+        client.heartbeat_ivl, client.linger = 20, 0
+        client.heartbeat_timeout = client.rcvtimeo = PATIENCE * 1000
         if echo.invite.key:
             client.curve_publickey, client.curve_secretkey = zmq.curve_keypair()
             client.curve_serverkey = echo.invite.key
         client.connect(f"tcp://{echo.invite.address}")
-        time.sleep(0.6)
+        time.sleep(0.2)
         client.send(b"still here")
         assert client.recv() == b"still here" and not echo.notes
 

@@ -21,7 +21,7 @@ from support.serving import admin_of, ask, cli, do, serving, snapshots, until
 from support.web import dial, get, opened
 
 SITE = "https://game.example.org"
-CONFIG = f'guests = "none"\nweb.origins = ["{SITE}"]\nlimits.handshakeSeconds = 2\n'
+CONFIG = f'guests = "none"\nweb.origins = ["{SITE}"]\nlimits.handshakeSeconds = 3\n'
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def test_ctl_gives_the_address_and_a_link(server):
 
 @pytest.mark.parametrize("subprotocol", ["lanelife.v1", "lanelife.v1.json", None])
 def test_a_websocket_is_a_client_like_any_other(server, admin, token, subprotocol):
-    with opened(server.web, subprotocol) as first, opened(server.web, subprotocol) as second:
+    with opened(server.web, subprotocol) as first, ExitStack() as later:
         welcome = first.hello(token=token, name="Ada")
         until(lambda: welcome["player"] in admin.replica.players, admin)
         assert "admin" in first.request("command", "server.pause", paused=True)["refusal"]
@@ -72,6 +72,7 @@ def test_a_websocket_is_a_client_like_any_other(server, admin, token, subprotoco
         first.websocket.send(records.REPORT_STRUCT.pack(2, 2, 0, sequence, *[0] * 4, 41, 0, 40, 0, 0))
         until(lambda: ask(admin, "agent", id=body)["x"] == 41, admin)
 
+        second = later.enter_context(opened(server.web, subprotocol))
         second.session = first.session
         again = second.hello(token=token)
         assert (again["resumed"], again["player"]) == (True, welcome["player"])
