@@ -1,7 +1,7 @@
 """Measures the kernel's CPU time per agent and tick, and SUMO's on the same maps with as many cars.
 
-uv run --group benchmark python benchmarks/traffic.py [metro molen helsinki portland porto scaling threads
-start-up]
+uv run --group benchmark python benchmarks/traffic.py [metro molen helsinki portland porto steady scaling
+threads start-up]
 """
 
 import json
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 
 from attrs import evolve
-from inputs import CITIES, DENSE, SHARED, bundled
+from inputs import CITIES, DENSE, MAPS, SHARED, bundled
 from measuring import LANELIFE, Figures, cpu_seconds, measured, run_named, yard_ns
 
 from lanelife.kernel.bots import Bots
@@ -24,6 +24,7 @@ from lanelife.server.threads import Threads
 from lanelife.server.worlds import load_setup
 
 SCALES = {"portland": (4, 12, 36), "porto": (4, 14, 46, 150, 480, 1000)}  # bots
+STEADY = {"harrisburg": 300, "helsinki": 200, "monaco": 200, "portland": 200, "porto": 300}
 CROSSROADS = SHARED / "documents" / "molen-crossroads.scene.json"
 
 
@@ -106,6 +107,11 @@ def toured(setup: Setup, bots: int) -> Figures:
     return cost(world, lambda: run(30))
 
 
+def steady() -> Figures:
+    """The cost of a city at the default policy, once it has started."""
+    return {name: toured(load_setup(next(MAPS.glob(f"{name}*.osm*"))), bots) for name, bots in STEADY.items()}
+
+
 def threads(name: str = "porto", bots: int = 500) -> Figures:
     """A steady tick's milliseconds by the clock, on one thread and on two, by turns."""
     world = World(load_setup(CITIES[name], policy=DENSE))
@@ -152,6 +158,7 @@ JOBS: dict[str, Callable[[], Figures]] = {
     "helsinki": partial(city, "helsinki", 8, 3600),
     "portland": partial(city, "portland", 16, 1200),
     "porto": partial(city, "porto", 500, 300),
+    "steady": steady,
     "scaling": scaling,
     "threads": threads,
     "start-up": start_up,

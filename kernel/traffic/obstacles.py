@@ -287,6 +287,7 @@ def _meet_surveyed(sim: Sim, slot: int, row: int, y: float, speed: float, own: f
             touch(sim.lanes, piece.lane, 0)
             touch(sim.points, piece.point + (link & 1), 0)
             fetch_hindmost(sim, piece.lane, link)
+            touch(sim.lane_states, piece.lane, link & 1)
     for index in range(count):
         _meet_piece(sim, slot, sim.surveyed[sim.near_pieces[index]], y, speed, own, ahead)
 
