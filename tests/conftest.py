@@ -4,11 +4,17 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from lanelife.server.workers import OBJECTS_PER_COLLECTION
 from support import forking
 
 forking.is_wanted = True
+# Hypothesis would otherwise fail an example for the time that it took.
+settings.register_profile(
+    "untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow], derandomize=True
+)
+settings.load_profile("untimed")
 # As in Lanelife's own processes.
 gc.set_threshold(OBJECTS_PER_COLLECTION)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

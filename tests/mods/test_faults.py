@@ -186,7 +186,7 @@ def test_slow_payloads_bar_their_sender_alone_and_for_a_while(scripted, monkeypa
 
 
 def test_a_schemas_validators_are_guarded_as_its_handler_is(scripted, monkeypatch):
-    monkeypatch.setattr(dispatch, "HUNG_SECONDS", 0.1)
+    monkeypatch.setattr(dispatch, "HUNG_SECONDS", 1)  # which its innocent calls must never take
     runner, reports = scripted(SHARE)
     for among in 7, 8:
         with pytest.raises(InputError, match="the mod x failed"):

@@ -12,7 +12,7 @@ from lanelife.kernel.errors import InputError
 from lanelife.server.cli.commands import app
 from lanelife.server.hosting.config import bundled_town
 from support.display import need_display, need_opengl, share_near
-from support.serving import FAR, admin_of, do, serving, snapshots, write_scene
+from support.serving import FAR, PATIENCE, admin_of, do, serving, snapshots, write_scene
 
 TOWN = bundled_town()
 SMALL = ("--size", "240x150")  # a viewer draws as fast as it can
@@ -150,7 +150,10 @@ def test_the_demo_opens_a_window(tmp_path):
     need_display()
     demo = start("demo", "--seconds", 2, *SMALL, folder=tmp_path)
     subprocess.run(
-        ["xdotool", "search", "--sync", "--name", "Lanelife"], check=True, timeout=100, capture_output=True
+        ["xdotool", "search", "--sync", "--name", "Lanelife"],
+        check=True,
+        timeout=PATIENCE,
+        capture_output=True,
     )
     assert "headless" not in finish(demo)[1]
 

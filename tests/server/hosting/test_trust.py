@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 
 import pytest
 
@@ -108,11 +109,16 @@ def test_with_teleports_forbidden_a_camera_must_wait_for_the_time_that_its_journ
         admin_of(server) as admin,
         joined(server.guest_invite, pos=(0, 0, 0)) as player,
     ):
-        player.move((0, 0, 550))
-        until(lambda: ask(admin, "observers")[-1]["pos"][2] == 550, player)
-        assert "no teleports" in refusal(player, "observer.body", type="base.van")
-        idle(2.1, player)
-        do(player, "observer.body", type="base.van")
+
+        def is_refused_at(z):
+            player.move((0, 0, z))
+            until(lambda: ask(admin, "observers")[-1]["pos"][2] == z, player)
+            return refusal(player, "observer.body", type="base.van")
+
+        began = time.monotonic()
+        assert "no teleports" in is_refused_at(100_000)
+        until(lambda: idle(0.1, player) or not is_refused_at(550))
+        assert time.monotonic() - began > 1.5
         assert "no teleports" in refusal(player, "player.teleport", pos=[0, 0, 560])
         assert "no teleports" in refusal(player, "observer.body", type="base.van", pos=[0, 0, 0])
 

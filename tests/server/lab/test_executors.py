@@ -12,6 +12,7 @@ from lanelife.server.lab import executors
 from lanelife.server.lab.experiments import Execution, run_experiment
 from lanelife.server.lab.options import Search
 from support.lab import bottleneck_scene
+from support.serving import PATIENCE
 
 SEARCH = Search(seeds=4, stack=2)
 MIDWAY = 10
@@ -60,7 +61,7 @@ def test_a_dask_cluster_gives_the_same_leaderboard_even_when_a_worker_is_killed(
         for worker in workers:
             stack.callback(worker.wait)
             stack.callback(worker.kill)
-        cluster.wait_for_workers(2, timeout=60)
+        cluster.wait_for_workers(2, timeout=PATIENCE)
         assert sweep(scheduler=address, bar=midway(workers[0].kill)) == alone
         assert workers[0].poll() is not None
 

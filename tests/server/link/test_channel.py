@@ -11,6 +11,7 @@ from lanelife.server.link import codec
 from lanelife.server.link.channel import Acceptor, connect
 from lanelife.server.link.frames import Lanes, MapUpdate
 from lanelife.server.link.messages import Told
+from support.serving import PATIENCE
 
 
 def test_a_messages_arrays_are_freed_with_it_and_wait_for_no_collection():
@@ -33,7 +34,7 @@ async def test_messages_cross_whole_and_in_order_and_only_with_the_secret():
         ),
         *(Told(number, {"file": "caf\udce9", 5: np.float32(number)}) for number in range(2000)),
     ]
-    with trio.fail_after(20):
+    with trio.fail_after(PATIENCE):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(acceptor.serve, accepted.append)
             with socket.create_connection(("127.0.0.1", acceptor.port)) as stranger:

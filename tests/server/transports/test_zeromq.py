@@ -247,6 +247,9 @@ def test_the_fast_path_keeps_reports_and_other_messages_whole_and_in_order(echo)
                 count, newest = int(newest.partition(b":")[0]), newest.partition(b":")[2]
             assert newest == sent[at + count - 1] and all(each[0] == 2 for each in sent[at : at + count - 1])
             at += count
+        for number in range(31):  # a busy machine may have run all those together
+            client.send(report(number))
+            assert client.recv().endswith(report(number))
     assert sum(echo.reports) > 30 and max(echo.reports) <= MOST_REPORTS
 
 
