@@ -13,7 +13,8 @@ from lanelife.server.streaming.tables import EXTRA_STARTS, MOST_STIRS, VACANT, I
 LEAD = 6  # agents that are fetched ahead
 NO_CELL = -1
 PARKED_METRES = 15.0  # that a camera moves before its parked cars are looked at again
-_HASH_X, _HASH_LAYER, _HASH_MASK = 73856093, 83492791, (1 << 31) - 1
+HASH_BITS = 23
+_HASH_X, _HASH_MASK = 73856093, (1 << HASH_BITS) - 1
 
 _extrapolate = compiler.inner(tracks.extrapolate)
 
@@ -169,11 +170,13 @@ def cell_of(layer: Row, coordinate: float) -> int:
 
 @compiler.inner
 def cell_code(layer: int, column: int, row: int) -> int:
-    return (column * _HASH_X + row + layer * _HASH_LAYER) & _HASH_MASK  # a column's cells are neighbours
+    return layer << HASH_BITS | (column * _HASH_X + row) & _HASH_MASK  # a column's cells are neighbours
 
 
 @compiler.inner
 def bucket_of(tables: InterestTables, code: int) -> int:
     """The grid's bucket for a cell. The last one is for vacant slots."""
-    buckets = len(tables.bucket_starts) - EXTRA_STARTS
-    return buckets if code == NO_CELL else code & (buckets - 1)
+    if code == NO_CELL:
+        return len(tables.bucket_starts) - EXTRA_STARTS
+    layer = tables.layers[code >> HASH_BITS]
+    return layer.first_bucket + (code & layer.bucket_mask)

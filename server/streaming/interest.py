@@ -37,6 +37,7 @@ RESCAN_METRES = 20.0
 BAND_METRES = 4.0  # band n starts at n² times this
 MAX_PUT_OFF = 40  # snapshots, after which a stale agent is taken away
 FETCHED_LINES = 8  # at the start of a run, after which the processor sees the pattern
+ENTRIES_PER_LINE = 5  # of the grid, in a cache line
 SQUEEZE, RELAX = 0.95, 1.002
 
 _SNAPSHOT, _BEACON, _FOOTING = int(Kind.SNAPSHOT), int(Extra.BEACON), int(Extra.FOOTING)
@@ -56,7 +57,7 @@ def write_snapshots(tables: InterestTables, rows: NDArray[np.intp]) -> int:
             return index
         coming = rows[min(index + 1, len(rows) - 1)]
         for line in range(FETCHED_LINES):
-            prefetch_line(tables.known, coming * now.max_visible + tables.viewpoints[coming].handles, -line)
+            prefetch_line(tables.known_slots, coming * now.max_visible, line)
         _build(tables, rows[index])
         start, at = at, _write(tables, viewpoint, at)
         viewpoint.end, viewpoint.credit = at, viewpoint.credit - (at - start)
@@ -93,10 +94,13 @@ def _build(tables: InterestTables, row: int) -> None:
 def _scan(tables: InterestTables, row: int, moving_too: bool, parked_too: bool) -> None:
     """Notes the agents in range that a client does not know."""
     now, viewpoint = tables.round, tables.viewpoints[row]
-    known = tables.known[row * now.max_visible : row * now.max_visible + viewpoint.handles]
-    for handle in range(len(known) - 1, -1, -1):
-        if known[handle].slot >= 0:
-            set_bit(tables.marks, known[handle].slot)
+    for layer in range(len(tables.layers) * moving_too):
+        if layer != now.parked_layer:
+            _scan_layer(tables, viewpoint, layer, True)
+    slots = tables.known_slots[row * now.max_visible : row * now.max_visible + viewpoint.handles]
+    for handle in range(len(slots) - 1, -1, -1):
+        if slots[handle] >= 0:
+            set_bit(tables.marks, slots[handle])
         else:
             tables.free_handles[now.free] = handle
             now.free += 1
@@ -111,9 +115,9 @@ def _scan(tables: InterestTables, row: int, moving_too: bool, parked_too: bool) 
         viewpoint.parked_x, viewpoint.parked_z, viewpoint.stirred = viewpoint.x, viewpoint.z, False
     for layer in range(len(tables.layers)):
         if parked_too if layer == now.parked_layer else moving_too:
-            _scan_layer(tables, viewpoint, layer)
-    for each in known:
-        tables.marks[max(each.slot, 0) >> 3] = 0
+            _scan_layer(tables, viewpoint, layer, False)
+    for handle in range(len(slots)):
+        tables.marks[max(slots[handle], 0) >> 3] = 0
     for index in range(now.changes):
         tables.marks[tables.changes[index].slot >> 3] = 0
 
@@ -140,23 +144,30 @@ def _distance_squared(viewpoint: Row, spot: Row) -> float:
 
 @compiler.inner
 def _review_known(tables: InterestTables, row: int, in_full: bool, far_too: bool, parked_too: bool) -> None:
-    now, viewpoint, count = tables.round, tables.viewpoints[row], 0
+    viewpoint, first, count = tables.viewpoints[row], row * tables.round.max_visible, 0
     # First with no branches, so that their rows can be fetched together.
-    for handle in range(viewpoint.handles - 1, -1, -1):
-        known = tables.known[row * now.max_visible + handle]
-        stands, is_touched = known.put_off == STANDS, has_bit(tables.touched, max(known.slot, 0))
-        tables.reviewed[count] = handle
-        count += (known.slot >= 0) & (is_touched | (parked_too if stands else in_full))
+    if in_full or parked_too:
+        for handle in range(viewpoint.handles):
+            slot, stands = tables.known_slots[first + handle], tables.known[first + handle].put_off == STANDS
+            tables.reviewed[count] = handle
+            count += (slot >= 0) & (has_bit(tables.touched, max(slot, 0)) | (parked_too if stands else in_full))
+    else:
+        for handle in range(viewpoint.handles):
+            tables.reviewed[count] = handle
+            count += has_bit(tables.touched, max(tables.known_slots[first + handle], 0))
     for index in range(count):
-        touch(tables.spots, tables.known[row * now.max_visible + tables.reviewed[index]].slot, 0)
+        touch(tables.spots, tables.known_slots[first + tables.reviewed[index]], 0)
+        touch(tables.known, first + tables.reviewed[index], 0)
     for index in range(count):
-        handle = tables.reviewed[index]
-        _review(tables, viewpoint, tables.known[row * now.max_visible + handle], handle, far_too)
+        if tables.known_slots[first + tables.reviewed[index]] >= 0:
+            _review(tables, viewpoint, first, tables.reviewed[index], far_too)
 
 
 @compiler.inner
-def _review(tables: InterestTables, viewpoint: Row, known: Row, handle: int, far_too: bool) -> None:
-    spot = tables.spots[known.slot]
+def _review(tables: InterestTables, viewpoint: Row, first: int, handle: int, far_too: bool) -> None:
+    """`first` is the client's first row among those that it knows."""
+    slot, known = tables.known_slots[first + handle], tables.known[first + handle]
+    spot = tables.spots[slot]
     distance, replaced = _distance_squared(viewpoint, spot), spot.generation != known.generation
     if replaced or distance > tables.layers[spot.layer].leave or MAX_PUT_OFF < known.put_off < STANDS:
         # One that a player takes over, or whose extras change, leaves and enters in one snapshot.
@@ -164,36 +175,54 @@ def _review(tables: InterestTables, viewpoint: Row, known: Row, handle: int, far
         reach = NEAR * NEAR if known.put_off == STANDS else -1.0
         reach = reach if spot.layer == VACANT else tables.layers[spot.layer].leave
         viewpoint.behind |= replaced and distance <= reach
-        _emit_leave(tables, viewpoint, known, handle)
+        _emit_leave(tables, viewpoint, first, handle)
     elif (spot.version != known.version or spot.look != known.look) and (far_too or distance < NEAR * NEAR):
-        _note_change(tables, known.slot, handle, distance)
+        _note_change(tables, slot, handle, distance)
 
 
 @compiler.inner
-def _scan_layer(tables: InterestTables, viewpoint: Row, index: int) -> None:
+def _scan_layer(tables: InterestTables, viewpoint: Row, index: int, only_fetches: bool) -> None:
+    """Goes through the columns of cells that reach within a layer's radius."""
     layer = tables.layers[index]
     if layer.enter < 0:
         return
     radius = math.sqrt(layer.enter)
-    columns = range(cell_of(layer, viewpoint.x - radius), cell_of(layer, viewpoint.x + radius) + 1)
-    lines = range(cell_of(layer, viewpoint.z - radius), cell_of(layer, viewpoint.z + radius) + 1)
-    for column in columns:
-        first = tables.bucket_starts[bucket_of(tables, cell_code(index, column, lines.start))]
-        for ahead in range(FETCHED_LINES // 2):
-            prefetch_line(tables.sorted_slots, first, ahead)
-    for column in columns:
-        for line in lines:
-            code = cell_code(index, column, line)
+    for column in range(cell_of(layer, viewpoint.x - radius), cell_of(layer, viewpoint.x + radius) + 1):
+        gap = max(abs(viewpoint.x * layer.per_cell - column - 0.5) - 0.5, 0.0) / layer.per_cell
+        half_chord = math.sqrt(max(layer.enter - gap * gap, 0.0))
+        line, end = cell_of(layer, viewpoint.z - half_chord), cell_of(layer, viewpoint.z + half_chord) + 1
+        while line < end:
+            code, cells = cell_code(index, column, line), 1
             if index == tables.round.parked_layer:
-                slot = tables.parked_buckets[parked_bucket(tables, code)] - 1
-                while slot >= 0:
-                    _consider(tables, viewpoint, index, slot)
-                    slot = tables.next_parked[slot] - 1
-            else:
+                _walk_chain(tables, viewpoint, parked_bucket(tables, code))
+            else:  # a column's buckets follow each other, until they wrap round
+                cells = min(end - line, layer.bucket_mask + 1 - (code & layer.bucket_mask))
                 bucket = bucket_of(tables, code)
-                for position in range(tables.bucket_starts[bucket], tables.bucket_starts[bucket + 1]):
-                    if _distance_squared(viewpoint, tables.sorted_slots[position]) <= layer.enter:
-                        _consider(tables, viewpoint, index, tables.sorted_slots[position].slot)
+                first, last = tables.bucket_starts[bucket], tables.bucket_starts[bucket + cells]
+                if only_fetches:
+                    for ahead in range(min((last - first) // ENTRIES_PER_LINE + 1, FETCHED_LINES)):
+                        prefetch_line(tables.sorted_slots, first, ahead)
+                else:
+                    _scan_run(tables, viewpoint, index, first, last)
+            line += cells
+
+
+@compiler.inner
+def _walk_chain(tables: InterestTables, viewpoint: Row, bucket: int) -> None:
+    slot = tables.parked_buckets[bucket] - 1
+    while slot >= 0:
+        _consider(tables, viewpoint, tables.round.parked_layer, slot)
+        slot = tables.next_parked[slot] - 1
+
+
+@compiler.inner
+def _scan_run(tables: InterestTables, viewpoint: Row, layer: int, first: int, end: int) -> None:
+    x, z, most = viewpoint.x, viewpoint.z, tables.layers[layer].enter
+    for position in range(first, end):
+        entry = tables.sorted_slots[position]
+        is_near = (entry.x - x) * (entry.x - x) + (entry.z - z) * (entry.z - z) <= most
+        if is_near > has_bit(tables.marks, entry.slot):  # one branch, which is seldom taken
+            _consider(tables, viewpoint, layer, entry.slot)
 
 
 @compiler.inner
@@ -260,7 +289,7 @@ def _emit_change(tables: InterestTables, row: int, change: Row) -> None:
     else:
         tables.looks[now.looks].handle, tables.looks[now.looks].look = handle, spot.look
         now.looks += 1
-    known.slot, known.generation = change.slot, spot.generation
+    tables.known_slots[row * now.max_visible + handle], known.generation = change.slot, spot.generation
     known.version, known.look, known.put_off = (
         spot.version,
         spot.look,
@@ -298,10 +327,10 @@ def _emit_extra(tables: InterestTables, handle: int, kind: int, value: int) -> N
 
 
 @compiler.inner
-def _emit_leave(tables: InterestTables, viewpoint: Row, known: Row, handle: int) -> None:
+def _emit_leave(tables: InterestTables, viewpoint: Row, first: int, handle: int) -> None:
     tables.leaves[tables.round.leaves].handle = handle
     tables.round.leaves += 1
-    known.slot = -1
+    tables.known_slots[first + handle] = -1
     viewpoint.visible -= 1
 
 
@@ -331,6 +360,7 @@ def _write(tables: InterestTables, viewpoint: Row, at: int) -> int:
 
 @compiler.inner
 def _append(tables: InterestTables, at: int, source: NDArray[np.uint8], count: int) -> int:
+    out = tables.out[at : at + count]
     for index in range(count):
-        tables.out[at + index] = source[index]
+        out[np.uint64(index)] = source[index]
     return at + count

@@ -14,13 +14,14 @@ from lanelife.kernel.arrays import aligned_zeros, among
 from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.server.link.frames import ARRIVAL, BODY_RADIUS, UPDATE, Tracks
 from lanelife.server.streaming import tables as t
-from lanelife.server.streaming.grid import NO_CELL, apply_tracks, follow_tracks, place_again, sort_into_grid
+from lanelife.server.streaming.grid import HASH_BITS, NO_CELL, apply_tracks, follow_tracks, place_again, sort_into_grid
 from lanelife.server.streaming.interest import MOST_BYTES_PER_HANDLE, write_snapshots
 
 WINDOW = 16  # unacknowledged snapshots; 0.8 s of round trip at 20 Hz
 CELLS_PER_RADIUS = 2
-AGENTS_PER_BUCKET = 4
-LEAST_BUCKETS, PARKED_BUCKETS = 1024, 1 << 15
+AGENTS_PER_BUCKET = 6  # at most
+LEAST_BUCKETS, PARKED_BUCKETS = 64, 1 << 15
+SAMPLED = 17  # slots, of which one is looked at to tell how many agents each layer has
 OUT_BYTES = 1 << 20
 # Places and the grid only decide who is in range. So in a large world, a round renews a share of them.
 FOLLOWED_SLOTS, MOST_FOLLOW_ROUNDS = 8192, 16
@@ -34,6 +35,7 @@ class Snapshots:
         self._tables = tables = t.InterestTables(
             viewpoints=np.zeros(rows, t.VIEWPOINT),
             known=aligned_zeros(rows * max_visible, t.KNOWN, sparse=True),
+            known_slots=aligned_zeros(rows * max_visible, np.int32, sparse=True),
             band_bytes=np.zeros(t.BANDS),
             reviewed=np.zeros(max_visible + 1),
             free_handles=np.zeros(max_visible),
@@ -41,7 +43,6 @@ class Snapshots:
             parked_buckets=np.zeros(PARKED_BUCKETS, np.int32),
             newcomers=np.zeros(t.MOST_NEWCOMERS, np.int32),
             stirs=np.zeros(t.MOST_STIRS, t.STIR),
-            bucket_starts=np.zeros(LEAST_BUCKETS + t.EXTRA_STARTS),
         )
         tables.header_bytes = tables.header.view(np.uint8)
         for name, dtype in zip(("leaves", "enters", "tracks", "looks"), records.SECTIONS, strict=True):
@@ -146,7 +147,7 @@ class Snapshots:
 
     def known_by(self, row: int) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """The slots and ids of the agents that a client has been told of."""
-        slots = self._tables.known.reshape(len(self.viewpoints), -1)["slot"][
+        slots = self._tables.known_slots.reshape(len(self.viewpoints), -1)[
             row, : self.viewpoints["handles"][row]
         ]
         return slots[slots >= 0], self._tables.identities["id"][slots[slots >= 0]]
@@ -167,18 +168,23 @@ class Snapshots:
 
     def _renew_grid(self) -> None:
         slots = int(self._round["moving_slots"])
-        if slots > AGENTS_PER_BUCKET * (len(self._tables.bucket_starts) - t.EXTRA_STARTS):
-            self._tables.bucket_starts = np.zeros(
-                (1 << slots.bit_length()) // AGENTS_PER_BUCKET + t.EXTRA_STARTS
-            )
-            self._sort_soon()
         first = self._followed if self._followed < slots else 0
         self._followed = min(slots, first + max(FOLLOWED_SLOTS, slots // MOST_FOLLOW_ROUNDS + 1))
         follow_tracks(self._tables, first, self._followed, 0)
         self._unsorted -= max(SORTED_SLOTS, slots // MOST_SORT_ROUNDS + 1)
         if self._unsorted <= 0:
             self._unsorted = slots
+            self._share_out_buckets(slots)
             sort_into_grid(self._tables)
+
+    def _share_out_buckets(self, slots: int) -> None:
+        """Gives each layer buckets of its own, so that a scan for a few aircraft wades through no cars."""
+        tables, cells = self._tables, self._tables.cells[:slots:SAMPLED]
+        counts = np.bincount(cells[cells != NO_CELL] >> HASH_BITS, minlength=len(tables.layers)) * SAMPLED
+        sizes = 1 << np.frexp(np.maximum(counts // AGENTS_PER_BUCKET, LEAST_BUCKETS - 1))[1]
+        tables.layers["first_bucket"], tables.layers["bucket_mask"] = sizes.cumsum() - sizes, sizes - 1
+        if len(tables.bucket_starts) != (count := sizes.sum() + t.EXTRA_STARTS):
+            tables.bucket_starts = np.zeros(count, np.int32)
 
     def _sort_soon(self) -> None:
         self._unsorted = 0

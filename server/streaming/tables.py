@@ -40,13 +40,14 @@ LAYER = np.dtype(
         ("per_cell", "f8"),
         ("enter", "f8"),  # squared radii, for the client whose pass is running
         ("leave", "f8"),
+        ("first_bucket", "i8"),  # of its own in the grid
+        ("bucket_mask", "i8"),  # one less than their number, which is a power of two
     ]
 )
 
 # What a client has been told of the agent that has one of its handles.
 KNOWN = np.dtype(
     [
-        ("slot", "i4"),  # negative for a free handle
         ("generation", "u4"),
         ("version", "u2"),
         ("look", "u1"),
@@ -137,7 +138,7 @@ class InterestTables(Tables):
     identities = Table(records.ENTER)
     extra_values = Table(EXTRA_VALUES)
     published = Table(records.TRACK)
-    cells = Table("i4")  # a hash of its layer and its cell
+    cells = Table("i4")  # its layer, above a hash of its cell
     # A bit for each slot, so that these stay in the nearest cache.
     touched = Table("u1")  # it has changed since the last round
     marks = Table("u1")  # the client that is scanning knows it
@@ -149,10 +150,11 @@ class InterestTables(Tables):
     parked_buckets = Table("i4")
     next_parked = Table("i4")  # by slot
     stirs = Table(STIR)  # where they have come in this frame
-    # By client; `hidden` has a row of layers for each, and `known` a row of handles.
+    # By client; `hidden` has a row of layers for each, and each `known` table a row of handles.
     viewpoints = Table(VIEWPOINT)
     hidden = Table("?")
     known = Table(KNOWN)
+    known_slots = Table("i4")  # negative for a free handle; apart, as most passes read nothing else
     # Scratch for one pass. Each `_bytes` table is a view of the one before it.
     changes = Table(CHANGE)
     band_bytes = Table("i8")
