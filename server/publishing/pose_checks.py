@@ -7,7 +7,7 @@ bound that drift.py has left for each. One that has only got ahead or behind is 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanelife.kernel.jit import Row, prefetch_line
+from lanelife.kernel.jit import Row, prefetch, prefetch_line
 from lanelife.kernel.lowlevel import (
     ASKEW,
     CARRIAGE,
@@ -77,7 +77,7 @@ def publish_slots(
         for index in range(count):
             if index % GROUP == 0:
                 fetch_poses(sim, due, index, min(index + GROUP, count))
-            prefetch_line(tables.occupants, due[min(index + LEAD, count - 1)], 0)
+            prefetch(tables.occupants, due[min(index + LEAD, count - 1)])
             write_pose(sim, due[index], poses[0])
             _publish(sim, tables, cursor[0], poses[0], path)
 

@@ -119,12 +119,14 @@ class TrackPublisher:
         updates["handle"] = True
         return Tracks(self._slots, slots[:0], tables.occupants.take(slots), slots, updates)
 
-    def in_view(self, world: World, views: NDArray[np.float64]) -> NDArray[np.int32]:
-        """The slots of all that is in view, or nearly, from any row of x, z and range."""
+    def in_view(
+        self, world: World, views: NDArray[np.float64], slots: NDArray[np.int32]
+    ) -> NDArray[np.int32]:
+        """Those of some slots that are in view, or nearly, from any row of x, z and range."""
         by_class = radii_of(world)  # a parked car is filed here under the class that it would drive in
         radii = np.maximum([*by_class.values(), BODY_RADIUS], by_class.get(PARKED_CLASS, 0)) * HYSTERESIS
-        found = np.empty(self._slots, np.int32)
-        return found[: list_in_view(self._tables, views, radii, found)].copy()
+        views, slots = np.column_stack([views[:, :2], 1 / np.maximum(views[:, 2], 1e-9)]), slots.copy()
+        return slots[: list_in_view(self._tables, views, radii, slots)]
 
     def truth(self, world: World, slots: NDArray[np.int32]) -> NDArray[np.void]:
         """The kernel's own poses of the agents in some slots. Call it right after `publish`."""

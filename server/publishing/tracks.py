@@ -28,6 +28,7 @@ PITCH_TOLERANCE = 0.2
 CRAWL = 0.05  # m/s; slower than this, a turn rate says nothing about curvature
 ARC_ROUNDING = 0.004  # metres, from a rounded heading and the series for an arc
 VIEW_MARGIN = 100.0  # metres that an agent and a camera may close on each other while a list is in use
+HALF_DIAGONAL = math.sqrt(0.5)  # an octagon stands in for a disc
 MAX_TRACK_AGE = TICK_WRAP // 2
 _PLAYER, _BEACON = int(Show.PLAYER), int(Show.BEACON)
 _I8, _I16, _I32 = (int(np.iinfo(kind).max) for kind in (np.int8, np.int16, np.int32))
@@ -145,19 +146,28 @@ def _steps(value: float, unit: float, most: int) -> int:
 
 @compiler.entry
 def list_in_view(
-    tables: TrackTables, views: NDArray[np.float64], radii: NDArray[np.float64], found: NDArray[np.int32]
+    tables: TrackTables, views: NDArray[np.float64], radii: NDArray[np.float64], slots: NDArray[np.int32]
 ) -> int:
-    """Lists the slots that may be in view from any row of x, z and range, and counts them."""
-    count = 0
-    for slot in range(len(tables.occupied)):
+    """Keeps those of some slots that may be in view from any row of x, z and 1 / range, and counts them."""
+    count, widest = 0, 0.0
+    for radius in radii:
+        widest = max(widest, radius)
+    for slot in slots:
+        track, needed = tables.published[slot], math.inf
         if tables.occupied[slot]:
-            track, radius = tables.published[slot], radii[tables.occupants[slot].layer]
-            seconds = track_seconds(track, tables.now)
-            travel = (abs(track.speed) * SPEED_UNIT + abs(track.accel) * ACCEL_UNIT * seconds / 2) * seconds
-            for view in range(len(views)):
-                dx, dz = track.x * PLACE_UNIT - views[view, 0], track.z * PLACE_UNIT - views[view, 1]
-                if dx * dx + dz * dz < (radius * views[view, 2] + travel + VIEW_MARGIN) ** 2:
-                    found[count] = slot
-                    count += 1
-                    break
+            needed = _least_radius(track, tables.now, views)
+        if needed < widest and needed < radii[tables.occupants[slot].layer]:
+            slots[count] = slot
+            count += 1
     return count
+
+
+@compiler.inner
+def _least_radius(track: Row, now: Row, views: NDArray[np.float64]) -> float:
+    """The radius that a class needs for one on this track to be in view, or nearly."""
+    seconds, least = track_seconds(track, now), math.inf
+    travel = (abs(track.speed) * SPEED_UNIT + abs(track.accel) * ACCEL_UNIT * seconds / 2) * seconds
+    for view in range(len(views)):
+        dx, dz = abs(track.x * PLACE_UNIT - views[view, 0]), abs(track.z * PLACE_UNIT - views[view, 1])
+        least = min(least, (max(dx, dz, (dx + dz) * HALF_DIAGONAL) - travel - VIEW_MARGIN) * views[view, 2])
+    return least

@@ -150,7 +150,9 @@ def _review_known(tables: InterestTables, row: int, in_full: bool, far_too: bool
         for handle in range(viewpoint.handles):
             slot, stands = tables.known_slots[first + handle], tables.known[first + handle].put_off == STANDS
             tables.reviewed[count] = handle
-            count += (slot >= 0) & (has_bit(tables.touched, max(slot, 0)) | (parked_too if stands else in_full))
+            count += (slot >= 0) & (
+                has_bit(tables.touched, max(slot, 0)) | (parked_too if stands else in_full)
+            )
     else:
         for handle in range(viewpoint.handles):
             tables.reviewed[count] = handle

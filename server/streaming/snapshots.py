@@ -14,7 +14,14 @@ from lanelife.kernel.arrays import aligned_zeros, among
 from lanelife.kernel.catalog import PARKED_CLASS
 from lanelife.server.link.frames import ARRIVAL, BODY_RADIUS, UPDATE, Tracks
 from lanelife.server.streaming import tables as t
-from lanelife.server.streaming.grid import HASH_BITS, NO_CELL, apply_tracks, follow_tracks, place_again, sort_into_grid
+from lanelife.server.streaming.grid import (
+    HASH_BITS,
+    NO_CELL,
+    apply_tracks,
+    follow_tracks,
+    place_again,
+    sort_into_grid,
+)
 from lanelife.server.streaming.interest import MOST_BYTES_PER_HANDLE, write_snapshots
 
 WINDOW = 16  # unacknowledged snapshots; 0.8 s of round trip at 20 Hz

@@ -16,7 +16,7 @@ Footprints = NDArray[np.float64]
 
 def near_pairs(first: Footprints, second: Footprints) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The indices of the pairs that are near enough to touch."""
-    reach = max(each[:, LENGTH:].sum(axis=1).max(initial=0) for each in (first, second))
+    reach = max((each[:, LENGTH] + each[:, WIDTH]).max(initial=0) for each in (first, second))
     order = np.argsort(second[:, X])
     low, high = (second[order, X].searchsorted(first[:, X] + side) for side in (-reach, reach))
     ours, theirs = np.repeat(np.arange(len(first)), high - low), order[ranges(low, high - low)]

@@ -21,7 +21,7 @@ from lanelife.server.world_process.sight import Sight
 from lanelife.server.world_process.sources import Source
 
 UNWATCHED_EVERY = 10  # frames, of which one is sent while no gateway has a client
-AUDIT_FRAMES = 10  # for which one list of the agents in an auditor's view is used
+AUDIT_FRAMES = 10  # in which every slot is looked at once, for the agents in an auditor's view
 
 
 class Framing:
@@ -87,11 +87,13 @@ class Framing:
                 gateway.channel.send_encoded(shared := shared or link_codec.encode(frame))
 
     def _truth(self, gateway: Gateway, tracks: Tracks) -> NDArray[np.void]:
-        world, gateway.audit_age = self._source.world, (gateway.audit_age + 1) % AUDIT_FRAMES
-        if gateway.audit_age and len(gateway.in_audit):
-            gateway.in_audit = distinct(np.concatenate([gateway.in_audit, tracks.arrivals["slot"]]))
-        else:
-            gateway.in_audit = self._tracks.in_view(world, gateway.audited)
+        """The poses in the auditors' views. Each frame looks for those among a share of the slots."""
+        world, listed, turn = self._source.world, gateway.in_audit, gateway.audit_turn
+        gateway.audit_turn = (turn + 1) % AUDIT_FRAMES
+        first, end = (tracks.slots * each // AUDIT_FRAMES for each in (turn, turn + 1))
+        looked_at = np.arange(*((first, end) if len(listed) else (tracks.slots,)), dtype=np.int32)
+        found = self._tracks.in_view(world, gateway.audited, np.append(looked_at, tracks.arrivals["slot"]))
+        gateway.in_audit = distinct(np.append(listed[(listed < first) | (listed >= end)], found))
         return self._tracks.truth(world, gateway.in_audit)
 
     def whole(self, frame: Frame) -> Frame:

@@ -26,7 +26,7 @@ class Gateway:
     is_new: bool = True  # it has had no frame
     audited: NDArray[np.float64] = Factory(lambda: np.zeros((0, 3)))
     in_audit: NDArray[np.int32] = Factory(lambda: np.zeros(0, np.int32))  # slots, in order
-    audit_age: int = 0  # frames since those were listed
+    audit_turn: int = 0  # which share of the slots is next looked at for those
     load: float = 0.0
     scope: trio.CancelScope = Factory(trio.CancelScope)  # of the task that sends it the map
 

@@ -12,7 +12,8 @@ from lanelife.server.access.origins import is_loopback, network_of, origin_of
 from lanelife.server.hosting.config import RESERVED_SEATS, Limits
 from lanelife.server.link.messages import Admitted, Join, Queued
 from lanelife.server.monitoring.logs import log
-from lanelife.server.world_process.poses import Poses, wrapped
+from lanelife.server.world_process.moves import wrapped
+from lanelife.server.world_process.poses import Poses
 from lanelife.server.world_process.sessions import Route, Session, Sessions
 from lanelife.server.world_process.sight import Sight
 from lanelife.server.world_process.sources import ReplaySource, Source

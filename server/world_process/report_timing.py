@@ -4,10 +4,12 @@ A report says when its pose held, by the client's own clock. The quickest of a c
 clock stands to ours. Any other is late by a known time, and its pose is carried forward by that much.
 """
 
+import math
+
 import numpy as np
-from numpy.typing import NDArray
 
 from lanelife.clients.protocol.records import CLOCK_UNIT, CLOCK_WRAP
+from lanelife.kernel.jit import Compiler, Row
 
 MOST_LEAD = 0.25  # seconds that a pose is carried forward
 DRIFT = 0.002  # seconds a second by which the quickest delay is forgotten
@@ -23,37 +25,37 @@ TIMING = np.dtype(
         ("accel", "f8"),
         ("turn_rate", "f8"),
         ("is_timed", "?"),  # whether the last report was
-    ]
+    ],
+    align=True,
 )
 
 
-def timed(
-    last: NDArray[np.void],
-    clocks: NDArray[np.uint16],
-    now: float,
-    turned: NDArray[np.float64],
-    sped_up: NDArray[np.float64],
-) -> NDArray[np.void]:
-    """Each body's timing after a new report, since whose last its heading and speed have changed so much."""
-    timing, clock = np.zeros(len(last), TIMING), clocks * CLOCK_UNIT
-    gap, waited = (clock - last["clock"]) % _PERIOD, now - last["arrived"]
-    follows = last["is_timed"] & (gap < LONGEST_GAP + waited)
-    timing["clock"], timing["arrived"], timing["is_timed"] = clock, now, True
-    timing["lead"] = np.clip(last["lead"] + waited * (1 - DRIFT) - gap, 0, MOST_LEAD) * follows
-    per_second = (follows & (gap >= SHORTEST_GAP) & (gap <= LONGEST_GAP)) / np.maximum(gap, SHORTEST_GAP)
-    timing["accel"] = np.clip(sped_up * per_second, -MOST_ACCEL, MOST_ACCEL)
-    timing["turn_rate"] = np.clip(turned * per_second, -MOST_TURN_RATE, MOST_TURN_RATE)
-    return timing
+@Compiler.inner
+def time_report(timing: Row, clock: int, now: float, turned: float, sped_up: float) -> None:
+    """Times a body's new report, since whose last its heading and speed have changed so much."""
+    gap, waited = (clock * CLOCK_UNIT - timing.clock) % _PERIOD, now - timing.arrived
+    follows = timing.is_timed and gap < LONGEST_GAP + waited
+    timing.clock, timing.arrived, timing.is_timed = clock * CLOCK_UNIT, now, True
+    timing.lead = max(0.0, min(timing.lead + waited * (1 - DRIFT) - gap, MOST_LEAD)) if follows else 0.0
+    per_second = 1 / gap if follows and SHORTEST_GAP <= gap <= LONGEST_GAP else 0.0
+    timing.accel = max(-MOST_ACCEL, min(sped_up * per_second, MOST_ACCEL))
+    timing.turn_rate = max(-MOST_TURN_RATE, min(turned * per_second, MOST_TURN_RATE))
 
 
-def carried_forward(bodies: NDArray[np.float64], timing: NDArray[np.void]) -> NDArray[np.float64]:
-    """Rows of x, y, z, heading and speed, as they would be if their reports had been the quickest."""
-    x, y, z, heading, speed = bodies.T
-    lead = timing["lead"] * (speed != 0)
-    faster = speed + timing["accel"] * lead
+@Compiler.inner
+def forget_timing(timing: Row) -> None:
+    timing.is_timed, timing.lead = False, 0.0
+
+
+@Compiler.inner
+def carry_forward(
+    timing: Row, x: float, z: float, heading: float, speed: float
+) -> tuple[float, float, float, float]:
+    """A body's x, z, heading and speed, as they would be if its report had been the quickest."""
+    if timing.lead == 0 or speed == 0:
+        return x, z, heading, speed
+    faster = speed + timing.accel * timing.lead
     faster *= faster * speed > 0
-    distance, half_turn = (speed + faster) / 2 * lead, timing["turn_rate"] * lead / 2
+    distance, half_turn = (speed + faster) / 2 * timing.lead, timing.turn_rate * timing.lead / 2
     bearing = heading + half_turn
-    return np.column_stack(
-        [x + distance * np.sin(bearing), y, z + distance * np.cos(bearing), bearing + half_turn, faster]
-    )
+    return x + distance * math.sin(bearing), z + distance * math.cos(bearing), bearing + half_turn, faster

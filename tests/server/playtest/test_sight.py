@@ -8,7 +8,7 @@ import pytest
 from lanelife.kernel.commands import SpawnAgent
 from lanelife.server.hosting.config import Limits
 from lanelife.server.playtest import Playtest, RefusedError
-from lanelife.server.world_process.poses import LEASH
+from lanelife.server.world_process.moves import LEASH
 from support.documents import write_mod
 from support.worlds import do
 
