@@ -25,6 +25,7 @@ POSE_LINES = tuple(line for line in range(AGENT.itemsize // CACHE_LINE) if line 
 FETCH_AHEAD = 48  # agents, where there is no chain
 LEAD = 2  # agents between two links of the chain
 NEAR_THE_END, SECONDS_AHEAD = 15.0, 4.0  # of its authority, where it is likely to ask for more
+TO_LEG, TO_LANE, TO_SEGMENT = range(3)  # the links from an agent to its place
 AROUND = 0, 3, 6  # points from the likely one: a cache line each
 PIECE_BYTES = PIECE.itemsize
 
@@ -156,63 +157,64 @@ def fetch_for_place(sim: Sim, fourth: int, third: int, second: int, first: int) 
     """Prefetches for the next four slots whose place is wanted. The last argument is the very next."""
     for line in (0, STEERING_LINE, PLACE_LINE):
         prefetch_line(sim.agents, fourth, line)
-    prefetch_line(sim.legs, sim.agents[third].first_leg, 0)
-    if _is_on_lanes(sim.agents[second]):
-        leg = sim.legs[sim.agents[second].first_leg]
-        prefetch_line(sim.lanes, leg.lane, 0)
-        prefetch_line(sim.legs, leg.later, 0)
-    agent = sim.agents[first]
-    if _is_on_lanes(agent):
-        likely = guessed_segment(sim, sim.legs[agent.first_leg], agent.odometer - agent.length / 2)
-        for offset in AROUND:
-            prefetch_line(sim.points, likely + offset, 0)
+    _fetch_link(sim, sim.agents[third], TO_LEG, False)
+    _fetch_link(sim, sim.agents[second], TO_LANE, False)
+    _fetch_link(sim, sim.agents[first], TO_SEGMENT, False)
 
 
 @jit.inner
 def fetch_poses(sim: Sim, slots: Array, first: int, end: int) -> None:
-    """Prefetches all that the poses of some slots need, one link of the chain at a time."""
+    """Fetches all that the poses of some slots need, one link of the chain at a time."""
     for index in range(first, end):
         for line in POSE_LINES:
             touch(sim.agents, slots[index], line)
-    for index in range(first, end):
-        touch(sim.legs, sim.agents[slots[index]].first_leg, 0)
-    for link in range(3):
+    for link in range(TO_SEGMENT + 2):
         for index in range(first, end):
             agent = sim.agents[slots[index]]
-            if _is_on_lanes(agent):
-                _fetch_link(sim, agent, link)
+            if link <= TO_SEGMENT:
+                _fetch_link(sim, agent, link, True)
+            if link >= TO_SEGMENT and _is_on_lanes(agent):
+                _fetch_next_leg(sim, agent, link - 1)
 
 
 @jit.inner
-def _fetch_link(sim: Sim, agent: Row, link: int) -> None:
-    leg = sim.legs[agent.first_leg]
-    if link == 0:
-        _fetch_beyond(sim, leg)
-        return
-    later = sim.legs[agent.first_leg if leg.later == NONE else leg.later]
-    has_crossed = leg.later != NONE and agent.odometer >= later.origin
-    if link == 1:
-        _fetch_segment(sim, leg, agent.odometer - agent.length / 2)
-        touch(sim.lanes, later.lane, 0)
-        if has_crossed:
-            touch(sim.legs, later.later, 0)
-    elif has_crossed:
-        _fetch_segment(sim, later, agent.odometer)
-        if later.later != NONE:
-            touch(sim.lanes, sim.legs[later.later].lane, 0)
+def _fetch_link(sim: Sim, agent: Row, link: int, waits: bool) -> None:
+    """Fetches one link of the chain from an agent, by way of its first leg, to its place."""
+    if link == TO_LEG:
+        _fetch(sim.legs, agent.first_leg, waits)
+    elif _is_on_lanes(agent):
+        _fetch_from_leg(sim, sim.legs[agent.first_leg], agent.odometer - agent.length / 2, link, waits)
 
 
 @jit.inner
-def _fetch_beyond(sim: Sim, leg: Row) -> None:
-    touch(sim.lanes, leg.lane, 0)
-    touch(sim.legs, leg.later, 0)
+def _fetch_next_leg(sim: Sim, agent: Row, link: int) -> None:
+    """Does the same from its next leg, whose segment matters only once its nose is there."""
+    later = sim.legs[agent.first_leg].later
+    if later != NONE and agent.odometer >= sim.legs[later].origin:
+        _fetch_from_leg(sim, sim.legs[later], agent.odometer, link, True)
+        if link == TO_SEGMENT and sim.legs[later].later != NONE:
+            touch(sim.lanes, sim.legs[sim.legs[later].later].lane, 0)
+    elif later != NONE and link == TO_LANE:
+        touch(sim.lanes, sim.legs[later].lane, 0)
 
 
 @jit.inner
-def _fetch_segment(sim: Sim, leg: Row, odometer: float) -> None:
-    likely = guessed_segment(sim, leg, odometer)
-    for offset in AROUND:
-        touch(sim.points, likely + offset, 0)
+def _fetch_from_leg(sim: Sim, leg: Row, odometer: float, link: int, waits: bool) -> None:
+    if link == TO_LANE:
+        _fetch(sim.lanes, leg.lane, waits)
+        _fetch(sim.legs, leg.later, waits)
+    else:
+        likely = guessed_segment(sim, leg, odometer)
+        for offset in AROUND:
+            _fetch(sim.points, likely + offset, waits)
+
+
+@jit.inner
+def _fetch(rows: Array, index: int, waits: bool) -> None:
+    if waits:
+        touch(rows, index, 0)
+    else:
+        prefetch_line(rows, index, 0)
 
 
 @jit.inner
