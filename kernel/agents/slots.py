@@ -24,6 +24,7 @@ from lanelife.kernel.agents.state import (
     jit,
 )
 from lanelife.kernel.agents.trips import end_trip
+from lanelife.kernel.agents.unsettled import start_settled
 from lanelife.kernel.graph.records import NONE
 from lanelife.kernel.jit import Row
 
@@ -53,6 +54,7 @@ def _take_slot(sim: Sim) -> int:
         slot += 1
     clock.first_free, clock.slots = slot + 1, max(clock.slots, slot + 1)
     forget_sighting(sim, slot)
+    start_settled(sim, slot)
     sim.agents[slot] = sim.agents[len(sim.agents) - 1]  # the last row is kept blank
     return slot
 

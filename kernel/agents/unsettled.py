@@ -1,6 +1,6 @@
-"""Marks the agents whose way ahead has changed in this tick, and who must not hold their acceleration.
+"""Flags the agents whose way ahead has changed in this tick, and who must not hold their acceleration.
 
-The marks last only from a tick's first decision to its end, so no keyframe needs them.
+The flags last only from the rings' part of a tick to its end, so no keyframe needs them.
 """
 
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -11,6 +11,12 @@ from lanelife.kernel.agents.state import Sim, jit
 @jit.inner
 def unsettle(sim: Sim, slot: int) -> None:
     sim.unsettled[slot >> 6] |= 1 << (slot & 63)
+
+
+@jit.inner
+def start_settled(sim: Sim, slot: int) -> None:
+    """Must be called for a new agent, as its slot may be beyond those that were cleared."""
+    sim.unsettled[slot >> 6] &= ~(1 << (slot & 63))
 
 
 @jit.inner

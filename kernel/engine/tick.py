@@ -31,7 +31,6 @@ def advance(sim: Sim, ticks: int, pauses: bool) -> int:
             due = move_all(sim)
             clock.agent_steps += clock.alive
             clock.tick += 1
-            forget_unsettled(sim)
             think_all(sim, due)
             if sim.people.on or sim.people.callers:
                 tend_people(sim)
@@ -49,6 +48,7 @@ def _begin(sim: Sim, is_ticking: bool) -> None:
         fill_new_rings(sim)
         end_arrivals(sim)
     if is_ticking:
+        forget_unsettled(sim)  # not sooner, as a call with no ticks may have filled the rings
         mark_incidents(sim)
         if len(sim.entries) or sim.tally.offered:
             serve_demand(sim)

@@ -1,7 +1,8 @@
 """Gives agents their accelerations, by the Intelligent Driver Model.
 
-All choose one at the same ticks, ten times a second, and hold it in between. One that is unsettled chooses
-at once. Taking turns by slot would even out the ticks, but make an agent drive differently in each slot.
+All choose one at the same ticks, at most a tenth of a second apart, and hold it in between. One that is
+unsettled chooses at once. Taking turns by slot would even out the ticks, but make an agent drive differently
+in each slot.
 
 Agents are copied into a batch of columns, in single precision and relative to their own places. The loops
 over it work out every case and then pick one, since a loop with no branches runs on several agents at once.
@@ -98,7 +99,7 @@ def _fetch_ahead(sim: Sim, slot: int) -> None:
 @jit.inner
 def _look_ahead(sim: Sim, batch: Row, row: int, agent: Row) -> None:
     """Fills a row of a batch. Its stores take most of the time, so what can be is combined first."""
-    odometer, leader = agent.odometer, sim.agents[max(agent.leader, 0)]
+    odometer, leader = agent.odometer, sim.agents[agent.leader] if agent.leader >= 0 else agent
     distance = f4(leader.odometer + agent.leader_offset - odometer)
     batch.distance[row], batch.speed_ahead[row] = (
         distance if agent.leader >= 0 else f4(NO_LEADER),

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from attrs import evolve
 
 from lanelife.kernel import commands
 from lanelife.kernel.agents.prefetching import FITS_IN_CACHE
 from lanelife.kernel.agents.scratch_records import BATCH_SIZE
 from lanelife.kernel.agents.state import AGENT
 from lanelife.kernel.arrays import CACHE_LINE
+from lanelife.kernel.world import World
+from support.pinned_city import city_setup
 from support.watcher import Watcher
 from support.worlds import crossroads, do, empty_world, follow, put, report, road, world_of
 
@@ -69,6 +72,28 @@ def test_a_car_brakes_for_a_player_in_the_tick_after_it_sees_them(ticks):
     (seeing,) = follow(world, car, 1 / 30, 30)
     (braking,) = follow(world, car, 1 / 30, 30)
     assert seeing["speed"] - braking["speed"] > 3 / 30
+
+
+def test_a_car_with_no_leader_is_not_swayed_by_a_slot_that_is_free():
+    ways = [road((-2000, 0), (2000, 0), oneway=True, lanes=1)]
+    world, restored = (empty_world(ways, format="molen/transport-network@1") for _ in range(2))
+    cars = [put(world, "sedan", x, 0, EAST, 5) for x in (-1900, -1500)]
+    do(world, commands.SteerAgents(np.array(cars), speed=np.full(2, 5.0)))
+    world.step(300)
+    do(world, commands.RemoveAgent(cars[0]))
+    restored.restore(world.keyframe())
+    assert world.step(3) == restored.step(3) and world.hash() == restored.hash()
+
+
+def test_a_walker_who_steps_out_is_not_unsettled_by_an_earlier_one_in_its_slot():
+    clean, stale = (World(evolve(city_setup(), tick_rate=30)) for _ in range(2))
+    for world in (clean, stale):
+        world.set_policy({"pedestrian": {"perLaneKm": 60, "max": 400}})
+        do(world, commands.DespawnAll())
+    for _ in range(900):
+        stale.core.sim.unsettled[:] = -1
+        assert clean.step() == stale.step()
+    assert clean.slots > 256 and clean.hash() == stale.hash()
 
 
 def test_a_world_that_is_large_enough_to_fetch_ahead_has_no_faults():

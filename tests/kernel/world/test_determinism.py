@@ -38,6 +38,7 @@ PINS = {
     14: ("78e872a333d07ba69fb7ab191db73b15", "ef5d23c700839327435f6086d1c77d2c"),
     15: ("713fd736d354ae1d76ab386c9a7f4c4c", "ea812ed9857f558f8fa38db4a0cc6976"),
     16: ("8e7fcdc001d226e694ba4dd3a69f344f", "29a0123015f179096cfe726b0dd7dafc"),
+    17: ("8e7fcdc001d226e694ba4dd3a69f344f", "29a0123015f179096cfe726b0dd7dafc"),
 }
 PIN = re.compile(r'^\+? +(\d+): \("([0-9a-f]{32})", "([0-9a-f]{32})"\),$', re.MULTILINE)
 # The city's hash, from each version of the rules that changed it.

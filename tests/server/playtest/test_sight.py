@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from lanelife.kernel.commands import SpawnAgent
+from lanelife.kernel.commands import DespawnAll, SpawnAgent
 from lanelife.server.hosting.config import Limits
 from lanelife.server.playtest import Playtest, RefusedError
 from lanelife.server.world_process.moves import LEASH
@@ -103,6 +103,7 @@ def test_the_config_hides_players_too_and_no_mod_lifts_that(tmp_path):
 
 def test_a_lent_agent_cannot_be_sent_to_feel_for_a_hidden_player(cast):
     game, ada, _, far = cast
+    do(game.world, DespawnAll())  # to be sure of room
     car = do(game.world, SpawnAgent("base.sedan", (80, 0)))
     ada.command("agent.detach", {"agent": car})
     game.step(1)
