@@ -5,11 +5,13 @@ resting soak]
 """
 
 import json
+import statistics
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -21,6 +23,7 @@ from lanelife.clients.library import Client, View
 from lanelife.server.hosting.config import Rest
 from lanelife.server.hosting.spawn import command_process, server_process
 from lanelife.server.load.cores import CoreMeter
+from lanelife.server.load.measuring import Bench
 from lanelife.server.load.trials import NOTHING, Trial, bench_for, run_trial
 
 PORTO = Trial(CITIES["porto"], 500, json.dumps(DENSE))
@@ -56,29 +59,49 @@ def sizing(curve: bool = False, seconds: float = 20, crowds: range = CROWDS) -> 
     return {"most_players": max(held, default=0), "steps": steps}
 
 
-def relays(seconds: float = 20, spectators: int = 500) -> Figures:
-    """The origin's cores with no audience, with one behind two relays in a chain, and with none again."""
+def relays(seconds: float = 10, spectators: int = 500, turns: int = 4) -> Figures:
+    """The origin's cores with no audience, and with one behind two relays in a chain, by turns.
+
+    Each turn with relays is compared with the two around it, since the world goes on growing.
+    """
     with bench_for(PORTLAND) as bench:
         bench.join(PORTLAND.players)
         bench.settle()
-        before = bench.measure(seconds)
-        with ExitStack() as stack:
-            folder, origin = Path(stack.enter_context(tempfile.TemporaryDirectory())), bench.server
-            (config := folder / "relay.toml").write_text("limits.clients = 2000\nmetrics.enabled = false\n")
-            for name in ("first", "second"):
-                with Client(origin.invite, spectate=True, view=NOTHING) as admin:
-                    invite = admin.wait(admin.command("server.invite", {"role": "relay"}))["invite"]
-                line = ["relay", invite, "--bind", "127.0.0.1:0", "--config", str(config)]
-                origin = stack.enter_context(command_process(line, folder / name, None))
-                bench.crowd.run(1)
-            bench.crowd.watched = origin
-            bench.join(PORTLAND.players, spectators)
-            relayed = bench.measure(seconds)
-            while bench.crowd.spectators:
-                bench.crowd.spectators.pop().client.close()
-        after = bench.measure(seconds)
-    shown = ("server_cores", "tick_ms_mean", "agents", "spectator_snapshot_rate", "spectator_visible_agents")
-    return {name: [before[name], relayed[name], after[name]] for name in shown}
+        alone, relayed = [bench.measure(seconds)], []
+        for _ in range(turns):
+            with _two_relays(bench):
+                bench.join(PORTLAND.players, spectators)
+                bench.crowd.run(SETTLING_SECONDS)
+                relayed.append(bench.measure(seconds))
+            bench.crowd.run(1)
+            alone.append(bench.measure(seconds))
+    cores = [[each["server_cores"] for each in side] for side in (alone, relayed)]
+    extras = [2 * with_ / sum(around) - 1 for around, with_ in zip(pairwise(cores[0]), cores[1], strict=True)]
+    shown = ("server_cores", "tick_ms_mean", "agents", "others_cores")
+    return {
+        "extra_work_share": round(statistics.median(extras), 3),
+        "extra_work_shares": [round(each, 3) for each in extras],
+        "alone": {name: [each[name] for each in alone] for name in shown},
+        "relayed": {name: [each[name] for each in relayed] for name in (*shown, "spectator_snapshot_rate")},
+    }
+
+
+@contextmanager
+def _two_relays(bench: Bench) -> Iterator[None]:
+    """A chain of relays, whose last the spectators join until the block ends."""
+    with ExitStack() as stack:
+        folder, origin = Path(stack.enter_context(tempfile.TemporaryDirectory())), bench.server
+        (config := folder / "relay.toml").write_text("limits.clients = 2000\nmetrics.enabled = false\n")
+        for name in ("first", "second"):
+            with Client(origin.invite, spectate=True, view=NOTHING) as admin:
+                invite = admin.wait(admin.command("server.invite", {"role": "relay"}))["invite"]
+            line = ["relay", invite, "--bind", "127.0.0.1:0", "--config", str(config)]
+            origin = stack.enter_context(command_process(line, folder / name, None))
+            bench.crowd.run(1)
+        bench.crowd.watched = origin
+        yield
+        while bench.crowd.spectators:
+            bench.crowd.spectators.pop().client.close()
 
 
 def resting(seconds: float = 20) -> Figures:

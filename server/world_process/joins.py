@@ -44,8 +44,8 @@ class Joins:
         if not session.joining:
             self._admit(session, resumed=resumed is not None)
 
-    def open_rings(self, most: int) -> bool:
-        """Opens the next few rings, and returns whether any are left.
+    def open_rings(self, most: int) -> int:
+        """Opens the next few rings, and returns how many are left.
 
         Filling one takes time, so a crowd comes in over several ticks.
         """
@@ -61,7 +61,7 @@ class Joins:
                 self._source.submit(NamePlayer(command.observer, session.name, session.player_key))
             except InputError as error:
                 self._sessions.end(session, str(error))
-        return bool(self._queue)
+        return len(self._queue)
 
     def arrivals(self) -> list[Point]:
         """Where the players who are waiting for a ring will appear."""

@@ -32,6 +32,7 @@ DISK_POLL_SECONDS = 0.002  # between beats, while a confirmation waits for the s
 CHORE_SECONDS = 0.5
 STATUS_SHARE, STATUS_SECONDS = 0.004, (0.25, 2.0)  # counting a large world is slow, so it is done less often
 FEWEST_JOINS, MOST_JOINS = 3, 12  # in a beat; more while a crowd waits and the beats leave time
+WAITING_PER_JOIN = 150  # or a crowd of a thousand, whose beats are seldom calm, would wait 11 s
 CALM_SHARE = 0.75
 
 
@@ -124,8 +125,9 @@ class Loop:
         pace, calm = self.pace, self._last_duration * self.pace.beat_rate < CALM_SHARE
         due = pace.ticks_due()
         if due or pace.rate < 1:  # it takes a tick to fill a ring, but no one waits long for that
-            more_wait = self.players.joins.open_rings(self._joins)
-            self._joins = min(max(self._joins + (1 if calm and more_wait else -1), FEWEST_JOINS), MOST_JOINS)
+            waiting = self.players.joins.open_rings(self._joins)
+            fewest = FEWEST_JOINS + waiting // WAITING_PER_JOIN
+            self._joins = min(max(self._joins + (1 if calm and waiting else -1), fewest), MOST_JOINS)
         if not due and not pace.steps:
             self._step(0)
         for count in range(due + pace.steps):
