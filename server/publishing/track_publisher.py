@@ -58,27 +58,29 @@ class TrackPublisher:
         sim, slots = tables_of(world), world.slots
         firsts = [*range(0, slots, RANGE)]
         cursors = _cursors([*firsts, self._parked_base])
+        parked: list[tuple[NDArray[np.void], NDArray[np.void]]] = []
 
-        def publish_range(index: int) -> None:
-            first, scratch = (
-                firsts[index],
-                (np.empty(BATCH, np.int32), np.empty(1, POSE), np.empty(PATH_POINTS, PATH_POINT)),
-            )
-            publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
+        def do_part(part: int) -> None:
+            if part:
+                first, index = firsts[part - 1], part - 1
+                scratch = np.empty(BATCH, np.int32), np.empty(1, POSE), np.empty(PATH_POINTS, PATH_POINT)
+                publish_slots(sim, tables, cursors[index:], first, min(first + RANGE, slots), *scratch)
+            # A slot cannot be both filled and vacated in one frame, so after a move they wait for the next.
+            elif (has_parked or self._parked.slots > 0) and not moves:
+                parked.append(world.parked_changes(self._parked))
 
-        follows = has_parked or self._parked.slots > 0
-        # A slot cannot be both filled and vacated in one frame, so after a move they wait for the next.
-        vacated = self._publish_parked(world, cursors[-1:]) if follows and not moves else _NO_SLOTS
-        self._share_out(publish_range, len(firsts))
+        self._share_out(do_part, 1 + len(firsts))
+        vacated = self._publish_parked(*parked[0], cursors[-1:]) if parked else _NO_SLOTS
         beyond = slots + np.flatnonzero(tables.occupied[slots : self._agent_slots])
         removed = np.concatenate([beyond, vacated]) if len(vacated) else beyond
         tracks = _joined([*moves, self._finish([*firsts, self._parked_base], cursors, removed)])
         self._parked_class.applied_to(tracks.arrivals)
         return tracks
 
-    def _publish_parked(self, world: World, cursor: NDArray[np.void]) -> NDArray[np.int64]:
+    def _publish_parked(
+        self, gone: NDArray[np.void], come: NDArray[np.void], cursor: NDArray[np.void]
+    ) -> NDArray[np.int64]:
         """Publishes the parked cars that have come, and returns the slots of those that have gone."""
-        gone, come = world.parked_changes(self._parked)
         if len(come):
             come["slot"] += self._parked_base
             self._begin(self._parked_base + self._parked.slots, *self._now.item())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanelife.clients.protocol.chunks import CHUNK_SIZE, ChunkKey
-from lanelife.kernel.arrays import blocks
+from lanelife.kernel.arrays import blocks, ranges
 
 _ROW_SPAN = 1 << 32
 _RUNS_AT_ONCE = 1 << 14  # `repeat` and `reduceat` hold the GIL, which the gateway's loop needs
@@ -59,8 +59,8 @@ def merged(codes: NDArray[np.int64], low: NDArray[Any], high: NDArray[Any]) -> t
 
 def gather(runs: NDArray[np.void]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The indices of the runs' points, and where each run starts among them."""
-    starts = np.cumsum(runs["count"]) - runs["count"]
-    return np.arange(runs["count"].sum()) + np.repeat(runs["first"] - starts, runs["count"]), starts
+    counts = runs["count"].astype(np.int64)
+    return ranges(runs["first"], counts), counts.cumsum() - counts
 
 
 def boxes(

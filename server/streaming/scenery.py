@@ -60,13 +60,13 @@ class IndexedScenery:
     def within(self, code: int) -> list[NDArray[Any]]:
         """A chunk's shapes, their outlines' points in the same order, its runways, stations and doors."""
         scenery, (found, runways, stations, *_) = self.scenery, (index.within(code) for index in self.indexes)
-        shapes, first = scenery.shapes[found], scenery.first_doors[found]
+        shapes, first = scenery.shapes.take(found), scenery.first_doors[found]
         building, rank = expand(scenery.first_doors[found + 1] - first)
         return [
             shapes,
-            scenery.outlines[gather(shapes)[0]],
-            scenery.runways[runways],
-            scenery.stations[stations],
+            scenery.outlines.take(gather(shapes)[0], axis=0),
+            scenery.runways.take(runways),
+            scenery.stations.take(stations),
             scenery.doors[first[building] + rank],
         ]
 
@@ -75,17 +75,22 @@ class IndexedScenery:
         looks = self.scenery.looks
         rows = self._look_firsts.searchsorted(firsts)
         has_look = self._look_firsts[rows] == firsts
-        return has_look, looks[rows[has_look]]
+        return has_look, looks.take(rows[has_look])
 
     def streets(self, code: int) -> tuple[NDArray[np.void], list[str]]:
         """A chunk's places for names, and the name of each."""
-        streets = self.scenery.streets[self.indexes[3].within(code)]
+        streets = self.scenery.streets.take(self.indexes[3].within(code))
         return streets, [self.scenery.street_names[each] for each in streets["name"].tolist()]
+
+
+def _joined(*tables: NDArray[Any]) -> NDArray[Any]:
+    """Several parts' rows as one table. Nearly every chunk has one part, whose rows are a copy already."""
+    return joined_tables(*tables) if len(tables) > 1 else tables[0]
 
 
 def _street_fields(parts: list[IndexedScenery], code: int, corner: NDArray[np.float64]) -> dict[str, Any]:
     tables, names = zip(*(part.streets(code) for part in parts), strict=True)
-    streets, numbers = localised(joined_tables(*tables), chunks.STREET, corner.tolist()), dict[str, int]()
+    streets, numbers = localised(_joined(*tables), chunks.STREET, corner.tolist()), dict[str, int]()
     streets["name"] = [numbers.setdefault(name, len(numbers)) for some in names for name in some]
     return {"streets": streets, "street_names": tuple(numbers)}
 
@@ -95,8 +100,8 @@ def scenery_fields(parts: list[IndexedScenery], code: int, corner: NDArray[np.fl
         return {}
     tables = [part.within(code) for part in parts]
     found = (part.looks_of(each[0]["first"]) for part, each in zip(parts, tables, strict=True))
-    has_look, looks = map(joined_tables, *found)
-    shapes, outlines, runways, stations, doors = map(joined_tables, *tables)
+    has_look, looks = map(_joined, *found)
+    shapes, outlines, runways, stations, doors = map(_joined, *tables)
     shapes["first"] = gather(shapes)[1]
     looks["first"] = shapes["first"][has_look]
     grounds = (_ground_fields(part.scenery, corner) for part in parts)

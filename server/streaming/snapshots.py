@@ -144,7 +144,8 @@ class Snapshots:
             viewpoints["active"] & (viewpoints["sequence"] - viewpoints["acknowledged"] < WINDOW)
         )
         while len(rows):
-            served, rows = np.split(rows, [write_snapshots(self._tables, rows)])
+            count = write_snapshots(self._tables, rows)
+            served, rows = rows[:count], rows[count:]
             yield served, self._tables.out, np.append(0, viewpoints["end"][served])
         self._tables.touched[:] = 0
 
