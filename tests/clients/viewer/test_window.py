@@ -166,12 +166,13 @@ def test_signal_heads_show_the_colour_of_their_plan(window, paused):
 def test_you_drive_and_others_see_it_and_you_see_their_name(town, window):
     with joined(town.guest_invite, name="%s Bo", pos=BARE) as other:
         window.others.append(other)
-        window.look_down_on((-420, 0, -100))
+        window.look_down_on((-640, 0, -100))  # out of reach of any car, so that she is given a new one
         window.xdotool("key", "e")
         window.wait(lambda: window.session.player_body.car)
         car, mine = window.session.player_body.car, window.session.player_body.agent
         assert window.session.camera_controller.followed == mine
         start = car.pos.copy()
+        assert start == pytest.approx([-640, 0, -100], abs=1)
         with window.holding("w"), window.holding("a"):
             window.wait(lambda: math.dist(car.pos, start) > 4)
 

@@ -11,6 +11,7 @@ from support.display import share_near
 from support.models import write_cart_mod
 from support.serving import admin_of, ask, do, joined, serving
 
+KERB = (20, 0)
 MARKUP = "<img src=x onerror=alert(1)>"
 BYTES = """performance.getEntries()
     .reduce((sum, each) => sum + (each.transferSize ?? 0), session.client.bytesReceived)"""
@@ -105,12 +106,19 @@ def see_the_city(tab, admin):
 
 
 def take_a_parked_car(tab, admin):
+    tab.read("session.controller.follow(session.body.agent)")
     of_its_class = "session.client.catalog.classes[it.agentClass].name === 'parked'"
-    car = tab.until(f"session.agents.find((it) => {of_its_class} && it.left === Infinity)")
+    is_there = (
+        f"it.id >= 2 ** 52 && Math.hypot(it.x - {KERB[0]}, it.z - {KERB[1]}) < 100"  # and not left by Ada
+    )
+    cars = tab.until(
+        f"((all) => all.length && all)(session.agents.filter((it) => {of_its_class} && {is_there}))"
+    )
+    car = min(cars, key=lambda each: math.dist((each["x"], each["z"]), KERB))
     paint = rgb(car["color"])
     assert share_near(look_at(tab, car["id"], 1.5, 8), paint, 35) > 0.1
     player, door = tab.read("session.client.welcome.player"), [car[axis] for axis in "xyz"]
-    door -= rightward(forward(float(car["heading"]))) * 1.6
+    door += rightward(forward(float(car["heading"]))) * 1.3  # where nothing that passes is nearer
     walker = do(admin, "observer.body", observer=player, type="base.adult", pos=door.tolist())
     tab.until(f"session.body.agent === {walker}")
     tab.page.keyboard.press("e")
@@ -209,6 +217,7 @@ def test_at_a_desk(browser, server):
             tab.others.append(admin)
             do(admin, "ambient.policy", timeOfDay={"hour": 23.5}, weather={"rain": 1})
             tab.shows("#readings", "23:30")
+            tab.read("Object.assign(session.camera, {tilt: 0.2, distance: 200})")  # over the lit windows
             tab.until(lambda: tab.picture()[:40, 150:350].mean() < 60)  # the sky
             do(admin, "ambient.policy", timeOfDay={"hour": 12}, weather={"rain": 0})
             tab.others.clear()
