@@ -8,7 +8,7 @@ import shapely
 from attrs import evolve
 from numpy.typing import NDArray
 
-from lanelife.kernel.arrays import blocks
+from lanelife.kernel.arrays import blocks, expand
 from lanelife.kernel.documents.network import PARKED_STREETS, Building, Way
 from lanelife.server.baking.assembly.ways import half_width
 from lanelife.server.baking.geometry.bounds import Floats
@@ -67,8 +67,8 @@ def _cramped(streets: list[Floats], reach: Floats, walls: shapely.STRtree) -> li
     along = points[first + 1] - points[first]
     length = np.sqrt((along * along).sum(axis=1))
     counts = np.minimum(np.ceil(length / PROBE_STEP), MOST_PROBES).astype(int)
-    segment = np.repeat(np.arange(len(first)), counts)
-    share = (np.arange(len(segment)) - (np.cumsum(counts) - counts)[segment] + 0.5) / counts[segment]
+    segment, place = expand(counts)
+    share = (place + 0.5) / counts[segment]
     at, street = points[first[segment]] + along[segment] * share[:, None], owners[first[segment]]
     right = along[segment, ::-1] * (-1, 1) * (reach[street] / length[segment])[:, None]
     metres = (length / counts)[segment]

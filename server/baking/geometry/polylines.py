@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from lanelife.kernel.arrays import expand
 from lanelife.server.baking.geometry.bounds import Floats
 
 Indices = NDArray[np.intp]
@@ -125,6 +126,6 @@ def subdivide(points: Floats, owners: Indices, longest: float) -> tuple[Floats, 
     steps, starts = np.zeros_like(points), segment_starts(owners)
     steps[starts] = points[starts + 1] - points[starts]
     counts = np.maximum(1, np.ceil(np.hypot(steps[:, 0], steps[:, -1]) / longest)).astype(int)
-    source = np.repeat(np.arange(len(points)), counts)
-    shares = (np.arange(len(source)) - np.repeat(np.cumsum(counts) - counts, counts)) / counts[source]
+    source, place = expand(counts)
+    shares = place / counts[source]
     return points[source] + steps[source] * shares[:, None], owners[source], shares > 0

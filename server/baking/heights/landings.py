@@ -6,7 +6,7 @@ import numpy as np
 
 from lanelife.kernel.documents.network import Way
 from lanelife.server.baking.geometry.bounds import Floats
-from lanelife.server.baking.geometry.polylines import segment_starts, unflatten, vertex_numbers
+from lanelife.server.baking.geometry.polylines import flatten, segment_starts, unflatten, vertex_numbers
 from lanelife.server.baking.geometry.projection import centimetres
 
 _LANDING = 4.5  # m from the road's middle
@@ -16,7 +16,7 @@ _NOTICEABLE = 0.05  # a grade
 
 def with_landings(ways: Sequence[Way], lines: list[Floats]) -> list[Floats]:
     """The ways' lines of [x, y, z], with one more point wherever a path would rise out of a carriageway."""
-    points, owners = np.concatenate(lines), np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    points, owners = flatten(lines)
     is_road, is_path = (
         np.array([way.way_class == kind for way in ways])[owners] for kind in ("road", "path")
     )
