@@ -29,7 +29,7 @@ from lanelife.kernel.engine.poses import SIGNAL_AHEAD, STANDING, is_braking, wri
 from lanelife.kernel.graph.lane_geometry import point_on
 from lanelife.kernel.graph.records import CONNECTOR
 from lanelife.kernel.world import World
-from lanelife.kernel.world.preloading import load_tick
+from lanelife.kernel.world.preloading import help_with_tick, load_tick
 
 __all__ = [
     "ASKEW",
@@ -54,6 +54,7 @@ __all__ = [
     "Sim",
     "body_span",
     "fetch_poses",
+    "help_with_tick",
     "is_braking",
     "leg_at",
     "load_tick",

@@ -103,7 +103,7 @@ def _hand_over(sim: Sim, agent: Row, owner: int) -> None:
     agent.moved_tick, agent.slope, agent.orders = sim.clock.tick, 0.0, 0
 
 
-@jit.entry
+@jit.rare_entry
 def give_body(sim: Sim, row: int, type_index: int, slot: int) -> int:
     """Gives an observer a new body of a type or, given a slot, the agent in it. Returns the body's slot."""
     if slot != NONE:

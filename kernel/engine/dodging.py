@@ -82,7 +82,7 @@ def _is_clear_of_traffic(sim: Sim, walker: Row, offset: float) -> bool:
     return True
 
 
-@jit.entry
+@jit.rare_entry
 def sound_horn(sim: Sim, source: int) -> None:
     """Hurries the walkers who are ahead of a body, or close to it."""
     body = sim.agents[source]

@@ -40,7 +40,7 @@ CAR_WIDTH, PASSING_ROOM = 2.0, 15.0  # that a car needs beside a prop, and befor
 LIGHT_PLACE = np.dtype([*[(name, "f8") for name in ("x", "z", "dx", "dz")], ("stretch", "i8")])
 
 
-@jit.entry
+@jit.rare_entry
 def new_prop(sim: Sim, type_index: int, x: float, y: float, z: float, dx: float, dz: float) -> int:
     """Fills a slot with a prop that does not count yet, and returns it, or NONE if the world is full."""
     if not has_slots(sim, type_index):
@@ -52,7 +52,7 @@ def new_prop(sim: Sim, type_index: int, x: float, y: float, z: float, dx: float,
     return slot
 
 
-@jit.entry
+@jit.rare_entry
 def finish_prop(sim: Sim, slot: int, stays: bool) -> None:
     if stays:
         register_agent(sim, slot)
@@ -60,7 +60,7 @@ def finish_prop(sim: Sim, slot: int, stays: bool) -> None:
         free_slot(sim, slot)
 
 
-@jit.entry
+@jit.rare_entry
 def find_blocked(sim: Sim, slots: Array) -> int:
     """Lists in `sim.found` the parts of lanes that some props block, and counts them."""
     sim.clock.found = 0
@@ -86,7 +86,7 @@ def find_covered(sim: Sim, x: float, z: float, radius: float) -> int:
     return sim.clock.found
 
 
-@jit.entry
+@jit.rare_entry
 def find_in_the_way(sim: Sim, slot: int, blocked: Array, out: Array) -> int:
     """Lists the agents that are under a new prop or could not stop for it, with repeats, and counts them."""
     prop, count = sim.agents[slot], 0
@@ -218,7 +218,7 @@ def _has_way_round(sim: Sim, index: int, prop: Row) -> bool:
     return False
 
 
-@jit.entry
+@jit.rare_entry
 def find_lights(sim: Sim, x: float, z: float, reach: float, out: Array) -> int:
     """Writes rows of LIGHT_PLACE for the lights of roads and tracks around a place, and counts them."""
     count = 0

@@ -48,14 +48,14 @@ ON_A_WAY, TOUCHING = 6.0, 1.0  # metres from the middle of a lane, and above its
 HIGHEST_THROW, RISING_SECONDS, GRAVITY = 10.0, 2.0, 9.8
 
 
-@jit.entry
+@jit.rare_entry
 def lend(sim: Sim, slot: int, observer: int) -> None:
     take_off_lanes(sim, slot, LOOSE, observer)
     agent = sim.agents[slot]
     agent.clear_at, agent.ask_at, agent.waiting_tick = agent.y, agent.y, sim.clock.tick
 
 
-@jit.entry
+@jit.rare_entry
 def keep_low(sim: Sim, slot: int, x: float, y: float, z: float, ground: float) -> float:
     """The nearest height to `y` that a thrown agent could have. `ground` is NaN on a map with none.
 
@@ -88,7 +88,7 @@ def move_lent(sim: Sim, slot: int, x: float, y: float, z: float, heading: float,
     move_body(sim, sim.agents[slot], x, y, z, heading, speed)
 
 
-@jit.entry
+@jit.rare_entry
 def let_go(sim: Sim, slot: int, parks: bool) -> bool:
     """Hands a body or a lent agent back. Returns whether it has rejoined the traffic; else it stands."""
     return _let_go(sim, slot, parks)

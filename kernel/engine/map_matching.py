@@ -154,7 +154,7 @@ def _write_ends(sim: Sim, agent: Row, ends: Array) -> None:
     ends[2], _, ends[3], _, _ = route_point(sim, agent, agent.odometer)
 
 
-@jit.entry
+@jit.rare_entry
 def find_ends(sim: Sim, slots: Array, ends: Array, lifting: bool) -> None:
     """Writes where the tail and nose of each agent on a lane are.
 
@@ -166,7 +166,7 @@ def find_ends(sim: Sim, slots: Array, ends: Array, lifting: bool) -> None:
             drop_all_legs(sim, sim.agents[slots[row]])
 
 
-@jit.entry
+@jit.rare_entry
 def match_to_lanes(sim: Sim, slots: Array, ends: Array) -> None:
     """Puts agents that have no legs on the lanes at their `ends`, and removes those that have none there."""
     for row in range(len(slots)):

@@ -33,7 +33,7 @@ KEEP, CLEAR = -2, -1  # for what a steering command leaves alone, or takes back
 SPEED_BAND = 0.5  # a steered speed may rise within one of these before its agent thinks again
 
 
-@jit.entry
+@jit.rare_entry
 def spawn_at(
     sim: Sim, type_index: int, x: float, z: float, dx: float, dz: float, speed: float, any_lane: bool
 ) -> int:

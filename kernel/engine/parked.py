@@ -50,7 +50,7 @@ def write_parked(sim: Sim, corners: Array, side: float, ends: Array, out: Array)
     return len(corners)
 
 
-@jit.entry
+@jit.rare_entry
 def unpark(sim: Sim, key: int, car: int) -> int:
     """Gives a bay's car a slot, as one that a player has left standing. Returns it, or NONE."""
     west, north = grid_place(key)

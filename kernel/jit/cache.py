@@ -37,6 +37,33 @@ def fingerprint(sources: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
+def cache_folder(key: str) -> Path:
+    return Path(os.environ.get("LANELIFE_CACHE") or user_cache_path("lanelife")) / "compiled" / key
+
+
+def read_checked(file: Path) -> bytes | None:
+    """What `write_checked` wrote, unless it is missing or damaged."""
+    try:
+        content = file.read_bytes()
+    except OSError:
+        return None
+    checksum, payload = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+    return payload if checksum == hashlib.sha256(payload).digest() else None
+
+
+def write_checked(file: Path, payload: bytes) -> bool:
+    """Writes a file atomically, with a checksum, and says whether it could."""
+    partial = file.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+        partial.replace(file)
+    except OSError:
+        with suppress(OSError):
+            partial.unlink()
+        return False
+    return True
+
+
 class DiskCache(caching.NullCache):
     """Keeps one function's machine code, in a checksummed file for each signature and processor.
 
@@ -45,9 +72,7 @@ class DiskCache(caching.NullCache):
 
     def __init__(self, function: Any, key: str) -> None:
         self._function = function
-        self._folder = (
-            Path(os.environ.get("LANELIFE_CACHE") or user_cache_path("lanelife")) / "compiled" / key
-        )
+        self._folder = cache_folder(key)
 
     def _file(self, signature: Any, codegen: Any) -> Path:
         function = self._function
@@ -56,12 +81,7 @@ class DiskCache(caching.NullCache):
         return self._folder / f"{function.__name__}-{hashlib.sha256(variant.encode()).hexdigest()[:20]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            content = self._file(signature, context.codegen()).read_bytes()
-        except OSError:
-            return None
-        checksum, payload = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
-        if checksum != hashlib.sha256(payload).digest():
+        if (payload := read_checked(self._file(signature, context.codegen()))) is None:
             return None
         with suppress(OSError):
             os.utime(self._folder)  # so that it does not look stale
@@ -81,16 +101,11 @@ class DiskCache(caching.NullCache):
         description = copy.copy(description)
         description.argtypes = None
         payload = serialize.dumps((code, description, environment, whole.return_type, *rest))
-        partial = self._folder / f"{uuid.uuid4().hex}.partial"
         with suppress(OSError):
             if not self._folder.is_dir():
                 self._folder.mkdir(parents=True, exist_ok=True)
                 _remove_stale(self._folder)
-            try:
-                partial.write_bytes(hashlib.sha256(payload).digest() + payload)
-                partial.replace(self._file(signature, result.codegen))
-            finally:
-                partial.unlink(missing_ok=True)
+        write_checked(self._file(signature, result.codegen), payload)
 
 
 def _remove_stale(fresh: Path) -> None:

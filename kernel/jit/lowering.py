@@ -10,11 +10,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba.core import analysis, callconv, cgutils, errors, ir, lowering, types, typing
+from numba.core.types.containers import UniTuple
 from numba.np.arrayobj import load_item, store_item
 
 from lanelife.kernel.jit.fixed_fields import fixed_field
 from lanelife.kernel.jit.inference import is_min_or_max
-from lanelife.kernel.jit.linking import Fragment, shared_module
+from lanelife.kernel.jit.linking import Fragment, InnerType, shared_module
 from lanelife.kernel.jit.tables import Rows, TablesType, array_value, part_of
 
 _SCALARS = (types.Integer, types.Float, types.Boolean)
@@ -30,7 +31,7 @@ class Lowering(lowering.Lower):
 
     def lower(self) -> None:
         self.lower_normal_function(self.fndesc)
-        self.library.define(self.function)
+        self.library.define(self.function, self.fndesc.restype)
 
     def lower_function_body(self) -> Any:
         builder, entry = self.builder, self.builder.block
@@ -64,8 +65,10 @@ class Lowering(lowering.Lower):
     def _lower_statement(self, statement: Any) -> None:
         try:
             if type(statement) is ir.Assign:
-                name = statement.target.name
-                self._values[name] = self.lower_assign(self.typeof(name), statement)
+                kind = self.typeof(name := statement.target.name)
+                is_inner = type(kind) is InnerType  # whose type says all
+                value = self.context.get_dummy_value() if is_inner else self.lower_assign(kind, statement)
+                self._values[name] = value
             elif type(statement) is not ir.SetAttr or not self._set_field(statement):
                 self.lower_inst(statement)
         except errors.NumbaError as error:
@@ -164,6 +167,10 @@ class Lowering(lowering.Lower):
 
     def lower_binop(self, kind: Any, expression: Any, function: Any) -> Any:
         signature = self.fndesc.calltypes[expression]
+        if function is operator.contains and isinstance(signature.args[0], UniTuple):
+            return self.context.cast(
+                self.builder, self._is_among(expression, *signature.args), types.boolean, kind
+            )
         if not all(isinstance(each, _SCALARS) for each in signature.args):
             return super().lower_binop(kind, expression, function)
         operands = [*map(self._cast_var, (expression.lhs, expression.rhs), signature.args)]
@@ -177,6 +184,16 @@ class Lowering(lowering.Lower):
         result = self._operate(function, signature, operands)
         return self.context.cast(self.builder, result, signature.return_type, kind)
 
+    def _is_among(self, expression: Any, options: Any, wanted: Any) -> Any:
+        """`in` a tuple of numbers, for which Numba would compile a loop."""
+        builder, common = self.builder, self.context.typing_context.unify_types(options.dtype, wanted)
+        value, found = self._cast_var(expression.rhs, common), cgutils.false_bit
+        for option in cgutils.unpack_tuple(builder, self._cast_var(expression.lhs, options)):
+            operands = value, self.context.cast(builder, option, options.dtype, common)
+            is_same = self._operate(operator.eq, typing.signature(types.boolean, common, common), operands)
+            found = builder.or_(found, is_same)
+        return found
+
     def _operate(self, function: Any, signature: Any, operands: Any) -> Any:
         if (key := (function, *signature.args)) not in _operators:
             _operators[key] = self.context.get_function(function, signature)
@@ -184,9 +201,9 @@ class Lowering(lowering.Lower):
 
     def lower_call(self, kind: Any, call: Any) -> Any:
         function, signature = self.typeof(call.func.name), self.fndesc.calltypes[call]
-        callee = function.dispatcher.overloads[signature.args] if type(function) is types.Dispatcher else None
-        if callee and isinstance(callee.library, Fragment):
-            result = self._call_inner(callee.library, signature, self._arguments(function, signature, call))
+        if type(function) is InnerType:
+            callee = function.fragments[signature.args]
+            result = self._call_inner(callee, signature, self._arguments(function, signature, call))
         elif call.vararg or (result := self._call_builtin(function, signature, call)) is None:
             return super().lower_call(kind, call)
         return self.context.cast(self.builder, result, signature.return_type, kind)

@@ -11,9 +11,11 @@ from numba.core.rewrites import static_getitem, static_raise
 
 from lanelife.kernel.documents.files import collector_paused
 from lanelife.kernel.jit.inference import infer_types
-from lanelife.kernel.jit.linking import Fragment, Program
+from lanelife.kernel.jit.linking import Fragment, Program, QuickProgram
 from lanelife.kernel.jit.lowering import Lowering
+from lanelife.kernel.jit.sharing import shared_name
 
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "debug": False}
 # They find constants: an index of a tuple, and an exception.
 _REWRITES = (static_getitem.RewriteConstGetitems, static_raise.RewriteConstRaises)
 
@@ -75,7 +77,11 @@ class InnerPipeline(_Pipeline):
     library_class = Fragment
 
     def _compile_core(self) -> Any:
-        self.state.targetctx.mangler = _short_name
+        state = self.state
+        state.targetctx.mangler, state.library.symbol = (
+            _short_name,
+            shared_name(state.func_id.func, state.args),
+        )
         return super()._compile_core()
 
 
@@ -83,3 +89,9 @@ class EntryPipeline(_Pipeline):
     """Numba's pipeline for an entry, which links in its inner functions and optimises them together."""
 
     library_class = Program
+
+
+class RareEntryPipeline(_Pipeline):
+    """The same, with fewer optimisations."""
+
+    library_class = QuickProgram

@@ -27,7 +27,7 @@ PATIENCE_SECONDS = (150.0, 300.0)
 PLACING_CHANCE = 0.5  # at each visit
 
 
-@jit.entry
+@jit.rare_entry
 def find_paths(sim: Sim, walker: int) -> None:
     """Gives each platform the place on a path from which a type of walker can reach its vehicles, if any."""
     for platform in sim.platforms:

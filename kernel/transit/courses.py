@@ -191,7 +191,7 @@ def _rate_rows(sim: Sim, first: int, end: int) -> None:
             link.delays[lane] += OFF_KERB_SECONDS
 
 
-@jit.entry
+@jit.rare_entry
 def lay_line(sim: Sim, line: int, type_index: int, waypoints: Array, stops: Array) -> None:
     """Adds the rows and halts of one of the network's lines, as a type would drive it."""
     set_traveller(sim, type_index)

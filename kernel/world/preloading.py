@@ -8,7 +8,7 @@ from lanelife.kernel.engine.map_matching import find_ends, match_to_lanes
 from lanelife.kernel.engine.orders import refresh_driver_parameters, remove_slots
 from lanelife.kernel.engine.parked import unpark, write_parked
 from lanelife.kernel.engine.tick import advance, do_part
-from lanelife.kernel.jit import load
+from lanelife.kernel.jit import compile_callees, load
 from lanelife.kernel.parking.occupants import index_changes
 from lanelife.kernel.views import POSE
 
@@ -16,6 +16,11 @@ from lanelife.kernel.views import POSE
 def load_tick() -> None:
     """The tick is half of all the compiled code."""
     load(advance, Sim(), 0, False)
+
+
+def help_with_tick() -> None:
+    """Takes on a part of the work of another process that is compiling the tick."""
+    compile_callees(advance)
 
 
 def load_parts() -> None:

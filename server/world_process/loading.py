@@ -95,7 +95,7 @@ def _load(
         identity = Identity.of(setup, source, tiles.whole if tiles else None)
     if tiles is not None:
         cleanup.callback(tiles.close)
-    compile_on_two_cores(cleanup)
+    compile_on_two_cores(setup, cleanup)
     console.step("building lanes")
     live = _open(config, save, setup, identity, console, runner, cleanup)
     for text in live.world.notices:

@@ -1,12 +1,17 @@
 import os
 import pickle
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from lanelife.kernel.jit import Compiler, Table, Tables, prefetch, prefetch_line, touch
+from lanelife.kernel.jit import Compiler, Table, Tables, prefetch, prefetch_line, sharing_work, touch
 from lanelife.kernel.jit.cache import fingerprint
+from lanelife.kernel.jit.pipelines import InnerPipeline
+from support import shop as shared
 
 jit = Compiler(__file__)
 
@@ -157,3 +162,15 @@ def touch_all(shop, indices):
 def test_touching_a_row_that_is_not_there_reads_nothing():
     indices = np.array([0, 1, -1, 2**40, -(2**40)])
     assert touch_all(Shop(goods=[(1.0, 0)]), indices) == touch_all(Shop(), indices) == 5
+
+
+def test_a_process_uses_the_inner_functions_that_another_has_compiled(cache, monkeypatch):
+    with sharing_work() as folder:
+        helper = [sys.executable, "-c", "from support.shop import help_with; help_with()", folder]
+        subprocess.run(helper, cwd=Path(shared.__file__).parents[1], check=True)
+        monkeypatch.setattr(InnerPipeline, "_compile_core", None)  # so that this one can compile none
+        shop = shared.Shop(goods=[(9.0, 2)])
+        assert shared.first_of(shop, shop.goods) == ((3.0, 2), 4)
+    with pytest.raises(ValueError, match="a negative price"):
+        shared.first_of(shared.Shop(goods=[(-1.0, 0)]), shop.goods)
+    assert not folder.exists()

@@ -48,7 +48,11 @@ def set_on_one_path(a, b, is_set):
     return b
 
 
-@pytest.mark.parametrize("function", [swaps, counts, set_on_one_path])
+def looks_among(a, b, c):
+    return a in (1, 7), b not in (a, c), c * 0.5 in (a, b)
+
+
+@pytest.mark.parametrize("function", [swaps, counts, set_on_one_path, looks_among])
 def test_variables_and_loops(function):
     compiled = jit.entry(function)
     for arguments in itertools.product((-2, 0, 1, 7), (-1, 0, 3, 6), (0, 1, 5)):

@@ -6,7 +6,7 @@ import sys
 from numba.core.dispatcher import Dispatcher
 from lanelife.server.world_process import warm_up
 
-warm_up._compile_the_rest(None)
+warm_up._compile_the_rest()
 for module, names in [(name, vars(module)) for name, module in sys.modules.items()]:
     if module.startswith(("lanelife.kernel.engine", "lanelife.kernel.parking", "lanelife.kernel.selections")):
         print(*(name for name, each in names.items() if isinstance(each, Dispatcher) and not each.signatures))
