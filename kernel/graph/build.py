@@ -160,7 +160,8 @@ def _lay_lanes(
         partial(walking_lanes, ways, paths),
     )
     del edges, find_control, paths
-    budget.check_point_pairs(check_points(MAX_LANE_POINTS, driven.along, driven.across, walks.lines))
+    walked = [partial(walks.courses.traced, some) for some in walks.parts]
+    budget.check_point_pairs(check_points(MAX_LANE_POINTS, driven.along, driven.across, more=walked))
     stops, owner, unserved = find_stops(network.stations, driven.table, driven.along)
     del driven
     release_memory(len(laid.points))

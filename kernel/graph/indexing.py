@@ -65,11 +65,11 @@ def _survey(parts: list[Array], points: Array) -> tuple[Array, Array, list[tuple
 
 @jit.entry
 def add_up_lengths(pieces: Array, points: Array, counted: Array, totals: Array) -> None:
-    """Runs `totals` on from its first row, by the length of each piece that is `counted`."""
+    """Runs `totals` on from its first row, by the length of each piece whose lane is `counted`."""
     total = totals[0]
     for row in range(len(pieces)):
         piece = pieces[row]
         prefetch(points, pieces[min(row + AHEAD, len(pieces) - 1)].point)
-        if counted[row]:
+        if counted[piece.lane]:
             total += points[piece.point + 1].s - points[piece.point].s
         totals[row + 1] = total

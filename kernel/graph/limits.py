@@ -5,6 +5,8 @@ it, and a junction squares that again. Such a place is repaired. A network that 
 refused. The figures in the comments are the most that any of 17 real maps has, from a junction to a region.
 """
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from attrs import frozen
 
@@ -38,12 +40,15 @@ def check_arms(junction: Array, way: Array, junction_xyz: Array) -> None:
         raise Overcrowded(junction[over], way[over], junction_xyz[junction[over]], MAX_ARMS)
 
 
-def check_points(limit: int, *parts: Lines) -> int:
-    """Raises Overcrowded if a cell has too many points. Else counts the pairs of points that share a cell."""
+def check_points(limit: int, *parts: Lines, more: Sequence[Callable[[], Lines]] = ()) -> int:
+    """Raises Overcrowded if a cell has too many points. Else counts the pairs of points that share a cell.
+
+    Each of `more` makes some more lines, so that those need not all be in memory at once.
+    """
     runs = [part.xyz[some] for part in parts for some in blocks(len(part.xyz), _POINTS_AT_ONCE)]
-    _, points, _ = tallied(shared(_tally, runs))
+    _, points, _ = tallied([*shared(_tally, runs), *shared(lambda make: _tally(make().xyz), more)])
     if points.max(initial=0) > limit:
-        lines = Lines.joined(*parts)
+        lines = Lines.joined(*parts, *(make() for make in more))
         cell = numbered(cell_codes(lines.xyz))[1]
         over = points[cell] > limit
         raise Overcrowded(cell[over], lines.way[over], lines.xyz[over], limit)

@@ -133,5 +133,6 @@ def _add_up(graph: LaneGraph, own: _Spawning, pieces: Array, totals: Array) -> N
     usable = np.where(
         flags & r.LIGHT_RAIL, np.array(own.on_light)[subclass], np.array(own.on_others)[subclass]
     )
-    usable &= flags & r.CONNECTOR == 0
-    add_up_lengths(pieces, graph.points, usable[pieces["lane"]] if many else usable, totals)
+    counted = np.zeros(len(graph.lanes), bool)
+    counted[lanes] = usable & (flags & r.CONNECTOR == 0)
+    add_up_lengths(pieces, graph.points, counted, totals)

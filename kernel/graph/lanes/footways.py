@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import frozen
 
-from lanelife.kernel.arrays import Array, hash_rows, ranges, starts
+from lanelife.kernel.arrays import Array, blocks, hash_rows, ranges, starts
 from lanelife.kernel.documents.network import Network
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.geometry.lines import Lines
@@ -13,23 +13,30 @@ from lanelife.kernel.graph.lanes.along import flag, new_table
 from lanelife.kernel.graph.lanes.alongside import paths_off_roads
 from lanelife.kernel.graph.lanes.sidewalks import infer_sidewalks
 from lanelife.kernel.graph.limits import Budget
-from lanelife.kernel.graph.ways.edges import DirectedEdges, find_edges
+from lanelife.kernel.graph.ways.edges import Courses, DirectedEdges, untraced_edges
 from lanelife.kernel.graph.ways.junctions import Junctions
 from lanelife.kernel.graph.ways.noding import join_crossings
 from lanelife.kernel.graph.ways.table import Ways
+
+LANES_AT_ONCE = 1 << 13  # whose rows and lines fit the cache
 
 
 @frozen(eq=False)
 class Walks:
     """The walking lanes, by column."""
 
-    lines: Lines
+    courses: Courses
     kinds: Array  # a row of records.LANE for each profile
     kind: Array
     key: Array
     twin: Array
     next_count: Array
     following: Array  # those that follow each of them in turn
+
+    @property
+    def parts(self) -> list[slice]:
+        """The lanes, a few at a time. All their lines at once would be a build's largest temporary."""
+        return blocks(len(self.key), LANES_AT_ONCE)
 
 
 def walked_lines(
@@ -47,11 +54,11 @@ def walked_lines(
 
 
 def walking_lanes(ways: Ways, paths: Lines) -> Walks:
-    walks = find_edges(paths, ways.profiles)
+    walks, courses = untraced_edges(paths, ways.profiles)
     kinds = new_table(len(ways.profiles))
     for name in ("way_class", "subclass", "spawn_weight", "speed", "width"):
         kinds[name] = ways.profiles[name]
     kinds["flags"] = flag(ways.profiles["left_hand"], r.LEFT_HAND) | r.LARGE
     counts = walks.degree[walks.target]
     following = ranges(starts(walks.degree)[walks.target], counts).astype(np.int32)
-    return Walks(walks.lines, kinds, walks.profile_row, hash_rows(walks.key), walks.twin, counts, following)
+    return Walks(courses, kinds, walks.profile_row, hash_rows(walks.key), walks.twin, counts, following)

@@ -13,11 +13,12 @@ from lanelife.kernel.jit import Row, Table, Tables
 SIDEWAYS_LIMIT = 2.5  # m/s², what a driver accepts in a bend
 SLOWEST_BEND = 2.5
 CUSP = 1.2  # a corner of over 70 degrees, which is what is left of a hairpin's inner lane
+_SURFACE = np.dtype([("speed", "f8"), ("flags", "i8")])
 
 
 class _Plan(Tables):
     used = Table([("lanes", "i8"), ("points", "i8"), ("speed_limits", "i8")], single=True)
-    ways = Table([("speed", "f8"), ("flags", "i8")])
+    ways = Table(_SURFACE)
     lanes = Table(r.LANE)
     points = Table(r.POINT)
     speed_limits = Table(r.SPEED_LIMIT)
@@ -77,19 +78,25 @@ def _lay(plan: _Plan, xyz: Array, way: Array, first: Array) -> None:
         used.lanes, used.points = used.lanes + 1, used.points + lane.point_count
 
 
-def lay_points(lanes: Array, profiles: Array, lines: Lines, points: Array, first: int) -> Array:
+def surfaces_of(profiles: Array) -> Array:
+    """For each profile, its speed and the flags of its points."""
+    surfaces, parking = np.zeros(len(profiles), _SURFACE), profiles["parking"].copy()
+    surfaces["speed"] = profiles["speed"]
+    surfaces["flags"] = profiles["bridge"] * r.BRIDGE + profiles["tunnel"] * r.TUNNEL
+    surfaces["flags"] |= (
+        parking << r.PARKING_RIGHT_SHIFT | parking[profiles["reverse"]] << r.PARKING_LEFT_SHIFT
+    )
+    return surfaces
+
+
+def lay_points(lanes: Array, surfaces: Array, lines: Lines, points: Array, first: int) -> Array:
     """Writes the lanes' lines into `points`, from the row `first`, and gives their speed limits.
 
     It also sets the lanes' lengths.
     """
-    plan = _Plan(lanes=lanes, points=points, speed_limits=np.empty(len(lines.xyz), r.SPEED_LIMIT))
-    plan.used["points"] = first
-    plan.ways = np.zeros(len(profiles), plan.ways.dtype)
-    plan.ways["speed"] = profiles["speed"]
-    plan.ways["flags"] = profiles["bridge"] * r.BRIDGE + profiles["tunnel"] * r.TUNNEL
-    parking = profiles["parking"].copy()
-    plan.ways["flags"] |= (
-        parking << r.PARKING_RIGHT_SHIFT | parking[profiles["reverse"]] << r.PARKING_LEFT_SHIFT
+    plan = _Plan(
+        ways=surfaces, lanes=lanes, points=points, speed_limits=np.empty(len(lines.xyz), r.SPEED_LIMIT)
     )
+    plan.used["points"] = first
     _lay(plan, lines.xyz, lines.way, lines.first)
     return plan.speed_limits[: plan.used["speed_limits"][0]]

@@ -14,7 +14,7 @@ from lanelife.kernel.graph.cores import shared
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.rules.swept_paths import reaches
 
-POINTS_A_DISTRICT, MOST_DISTRICTS = 350_000, 63  # a district is one bit of a number
+POINTS_A_DISTRICT, MOST_DISTRICTS = 250_000, 63  # a district is one bit of a number
 SQUARE, SIDE = 64.0, 1024  # metres, and squares before the grid wraps round
 SEGMENTS_A_BOX, LANES_AT_ONCE = 4, 1 << 16
 

@@ -4,13 +4,23 @@ An edge passes from one way into the next wherever nothing joins and the cross-s
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from lanelife.kernel.arrays import Array, group_any, group_argmin, hash_rows, key_order, ranks, run_starts
+from lanelife.kernel.arrays import (
+    Array,
+    group_any,
+    group_argmin,
+    hash_rows,
+    key_order,
+    ranks,
+    run_starts,
+    starts,
+)
 from lanelife.kernel.graph.connectivity import components, follow_chains
-from lanelife.kernel.graph.geometry.lines import Lines
+from lanelife.kernel.graph.geometry.lines import NO_LINES, Lines
 from lanelife.kernel.graph.grouping import numbered
 from lanelife.kernel.graph.limits import check_arms
 from lanelife.kernel.graph.records import NONE, ROAD, WATER
@@ -56,8 +66,39 @@ class DirectedEdges:
         return self.profile["bus_lanes"][edge] >> place & 1 == 1
 
 
+class Courses(NamedTuple):
+    """The runs of points that edges follow, from which their lines can be traced a few at a time."""
+
+    lines: Lines
+    start: Array
+    end: Array
+    profile_row: Array  # of each run, in its own direction
+    first_run: Array  # of each edge
+
+    @property
+    def first_point(self) -> Array:
+        """Where each edge's line would start, if all were traced."""
+        return starts(np.abs(self.end - self.start))[self.first_run] + np.arange(len(self.first_run))
+
+    def traced(self, edges: slice) -> Lines:
+        low, high, _ = edges.indices(len(self.first_run) - 1)
+        first_run = self.first_run[low : high + 1]
+        start, end, rows = (each[first_run[0] : first_run[-1]] for each in self[1:4])
+        lines, points = self.lines.traced(start, end, first_run - first_run[0]), np.abs(end - start)
+        points[first_run[1:] - first_run[0] - 1] += 1
+        return Lines(lines.xyz, rows.repeat(points), lines.first)
+
+
 def find_edges(lines: Lines, profiles: Array, barred: Array | None = None) -> DirectedEdges:
-    """Splits lines into directed edges at the points that they share, and at barriers.
+    """Splits lines into directed edges at the points that they share, and at barriers."""
+    edges, courses = untraced_edges(lines, profiles, barred)
+    return evolve(edges, lines=courses.traced(slice(None)))
+
+
+def untraced_edges(
+    lines: Lines, profiles: Array, barred: Array | None = None
+) -> tuple[DirectedEdges, Courses]:
+    """Finds the edges, and gives their courses in place of their lines.
 
     `barred` has the modes that cannot pass each point. Nodes that are near on the map are near in the order,
     and edges are in order of their source.
@@ -92,15 +133,10 @@ def find_edges(lines: Lines, profiles: Array, barred: Array | None = None) -> Di
     edge_of[heads] = np.arange(len(heads))
     twin, node_point = edge_of[tails ^ 1], tail[heads[run_starts(source)]]
     node_barred = stopped[vertex[node_point]]
-    del code, vertex, start, end, corners, ends, following, edge_of, second, order  # before the largest table
-    node_xyz, traced = lines.point(node_point), lines.traced(tail[halves], head[halves], first_half)
-    if (row != way).any():
-        points = np.abs(head - tail)[halves]
-        points[first_half[1:] - 1] += 1
-        traced = Lines(traced.xyz, np.repeat(row[halves], points), traced.first)
+    node_xyz = lines.point(node_point)
     check_arms(source, way[heads], node_xyz)
-    return DirectedEdges(
-        lines=traced,
+    edges = DirectedEdges(
+        lines=NO_LINES,
         key=key,
         source=source,
         target=source[twin],
@@ -114,6 +150,7 @@ def find_edges(lines: Lines, profiles: Array, barred: Array | None = None) -> Di
         node_xyz=node_xyz,
         node_barred=node_barred,
     )
+    return edges, Courses(lines, tail[halves], head[halves], row[halves].astype(np.int32), first_half)
 
 
 def _runs(lines: Lines, vertex: Array, is_barrier: Array) -> tuple[Array, Array]:

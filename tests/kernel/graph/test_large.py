@@ -9,7 +9,7 @@ from lanelife.kernel.graph.cores import building_on, side_by_side
 from lanelife.kernel.graph.design_vehicles import DesignVehicles
 from lanelife.kernel.graph.geometry.lines import Lines
 from lanelife.kernel.graph.geometry.nearby import LONGEST_BOX, UNITS_A_METRE, segment_boxes
-from lanelife.kernel.graph.lanes import assembly
+from lanelife.kernel.graph.lanes import footways
 from lanelife.kernel.graph.rules import districts
 from lanelife.server.threads import Threads
 
@@ -48,7 +48,7 @@ def test_neither_districts_nor_cores_change_the_graph(seed, share_out, monkeypat
     monkeypatch.setattr(districts, "POINTS_A_DISTRICT", 1)
     monkeypatch.setattr(districts, "LANES_AT_ONCE", 50)
     monkeypatch.setattr(indexing, "LANES_AT_ONCE", 50)
-    monkeypatch.setattr(assembly, "ROWS_IN_CACHE", 50)
+    monkeypatch.setattr(footways, "LANES_AT_ONCE", 50)
     monkeypatch.setattr(limits, "_POINTS_AT_ONCE", 500)
     with building_on(share_out):
         in_parts = build_graph(network, vehicles)
