@@ -54,6 +54,7 @@ def run_batch(
                 from lanelife.server.saves.opening import new_save  # which imports trio, and is seldom wanted
 
                 world, recorder = stack.enter_context(new_save(batch.save, setup, batch.source))
+        world.release_memory()
         if batch.threads > 1:
             world.lend_cores(Threads(batch.threads))
         for text in world.notices:

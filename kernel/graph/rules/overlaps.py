@@ -1,10 +1,11 @@
 """Finds where the traffic of two lanes would touch, from their swept paths and not from topology."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
-from lanelife.kernel.arrays import Array, group_argmin, joined_tables, ranges
+from lanelife.kernel.arrays import Array, group_argmin, joined_tables, ranges, release_memory
 from lanelife.kernel.graph import records as r
 from lanelife.kernel.graph.compiled import jit
 from lanelife.kernel.graph.cores import shared, side_by_side
@@ -25,7 +26,7 @@ from lanelife.kernel.graph.records import (
     WATER,
 )
 from lanelife.kernel.graph.rules.districts import find_districts
-from lanelife.kernel.graph.rules.swept_paths import swept
+from lanelife.kernel.graph.rules.swept_paths import Sweeper
 from lanelife.kernel.jit import Row, Table, Tables
 
 IN_FILE = 12.0  # lanes this near each other along a route are kept apart by queueing
@@ -218,24 +219,43 @@ def find_overlaps(
     )
     totals: list[int] = []
 
-    def search_district(district: int) -> Array:
-        room = USUAL_CAPSULES * len(points) // districts.size + 1
-        capsules, boxes = swept(lanes, points, design_vehicles, districts.near, district, room)
-        found = _Search(lanes=lanes, capsules=capsules, district=districts.own, first_kin=first_kin, kin=kin)
-        grid, room = grid_of(boxes), USUAL_OVERLAPS * len(first_kin) // districts.size + 1
-        while True:
-            found.overlaps = np.empty(room, OVERLAP)
-            found.notes = np.full(3 * len(lanes), NONE, np.int32).view(found.notes.dtype)
-            count = _find(found, grid, district)
-            budget.check_overlaps(sum(totals) + count)
-            if count < room:
-                totals.append(count)
-                return copied(found.overlaps[:count])
-            room *= 4
+    idle: list[tuple[Sweeper, _Search]] = []  # memory to use again, as fresh pages are dear
 
-    overlaps = joined_tables(*shared(search_district, range(districts.size)))
-    budget.check_overlaps(len(overlaps))
-    return overlaps if districts.size == 1 else overlaps.take(grouped(overlaps["a"])[1])
+    def workspace() -> tuple[Sweeper, _Search]:
+        with suppress(IndexError):
+            return idle.pop()
+        room = USUAL_CAPSULES * len(points) // districts.size + 1
+        found = _Search(lanes=lanes, district=districts.own, first_kin=first_kin, kin=kin)
+        _make_room(found, USUAL_OVERLAPS * len(first_kin) // districts.size + 1)
+        return Sweeper(lanes, points, design_vehicles, districts.near, room), found
+
+    def search_district(district: int) -> Array:
+        sweeper, found = workspace()
+        found.capsules, boxes = sweeper.swept(district)
+        grid = grid_of(boxes)
+        while (count := _find(found, grid, district)) == len(found.overlaps):
+            budget.check_overlaps(sum(totals) + count)
+            _make_room(found, 4 * count)
+        totals.append(count)
+        budget.check_overlaps(sum(totals))
+        overlaps = copied(found.overlaps[:count])
+        idle.append((sweeper, found))
+        return overlaps
+
+    parts = shared(search_district, range(districts.size))
+    if len(parts) == 1:
+        return parts[0]
+    idle.clear()
+    release_memory(len(points))
+    overlaps = joined_tables(*parts)
+    del parts
+    return overlaps.take(grouped(overlaps["a"])[1])
+
+
+def _make_room(found: _Search, overlaps: int) -> None:
+    """Also forgets the notes. Those from another district may stay, as they are about other lanes."""
+    found.overlaps = np.empty(overlaps, OVERLAP)
+    found.notes = np.full(3 * len(found.lanes), NONE, np.int32).view(found.notes.dtype)
 
 
 def _in_file(lanes: Array, following: Array) -> tuple[Array, Array]:

@@ -153,18 +153,24 @@ def reaches(lanes: Array, design_vehicles: DesignVehicles) -> Array:
     return np.where((way_class == ROAD) & (lanes["flags"] & LARGE != 0), large, reach[way_class])
 
 
-def swept(
-    lanes: Array, points: Array, design_vehicles: DesignVehicles, near: Array, district: int, room: int
-) -> tuple[Array, Array]:
-    """Sweeps the lanes near a district, and gives the capsules in order of lane, and their boxes.
+class Sweeper:
+    """Sweeps one district after another, into the same memory. `room` is a guess at the capsules of one."""
 
-    Each open lane has its usual body, and a road for large vehicles has one of those too.
-    A path is swept one way only. `room` is a guess at the number of capsules.
-    """
-    sweep = _Sweep(lanes=lanes, points=points, bodies=_bodies(design_vehicles), near=near)
-    while True:
-        sweep.capsules, sweep.boxes = np.empty(room, CAPSULE), np.empty(room, BOX)
-        count = _sweep(sweep, district)
-        if count < room:
-            return sweep.capsules[:count], sweep.boxes[:count]
-        room *= 4
+    def __init__(
+        self, lanes: Array, points: Array, design_vehicles: DesignVehicles, near: Array, room: int
+    ) -> None:
+        self._tables = _Sweep(lanes=lanes, points=points, bodies=_bodies(design_vehicles), near=near)
+        self._make_room(room)
+
+    def _make_room(self, room: int) -> None:
+        self._tables.capsules, self._tables.boxes = np.empty(room, CAPSULE), np.empty(room, BOX)
+
+    def swept(self, district: int) -> tuple[Array, Array]:
+        """The capsules of the lanes near a district, in order of lane, and their boxes.
+
+        Each open lane has its usual body, and a road for large vehicles has one of those too.
+        A path is swept one way only.
+        """
+        while (count := _sweep(self._tables, district)) == len(self._tables.capsules):
+            self._make_room(4 * count)
+        return self._tables.capsules[:count], self._tables.boxes[:count]
