@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 READ_BYTES = 1 << 16
 # Of unsent bytes. Large replies may take a connection past the first limit for a while.
 BACKLOG_BYTES, BACKLOG_SECONDS, MAX_BACKLOG_BYTES = 1 << 20, 5.0, 64 << 20
-ACCEPTS_PER_POLL, BATCH = 64, 32
+ACCEPTS_PER_POLL, BATCH, FAST_BATCH = 64, 32, 512
 PARTING_SECONDS = 0.25  # for a last message to leave before its connection is cut
 # Windows has only `select`, which takes 512 sockets.
 SOCKETS_PER_SELECTOR = 500 if sys.platform == "win32" else sys.maxsize
@@ -96,6 +96,7 @@ class TcpTransport:
         # In order, with the bytes that each goes on from, or None if it needs a read first.
         self._turns: dict[TcpConnection, bytes | None] = {}
         self._fast_path: FastPath | None = None
+        self._put_off: list[int] = []  # rows of that
         self._lost: list[TcpConnection] = []
         self._parting: deque[tuple[float, TcpConnection]] = deque()
 
@@ -113,12 +114,8 @@ class TcpTransport:
                     rows.append(owner)
                 else:
                     turns.setdefault(owner, None)
-        if rows and self._fast_path:
-            reported, left = self._fast_path.read(rows)
-            for connection, data in left:
-                turns.setdefault(connection, data or None)
-            listener.reported(*reported)
         clock = trio.lowlevel.current_clock().current_time
+        self._read_fast(rows, listener, lambda: clock() > deadline)
         waiting = list(turns)
         for first in range(0, len(waiting), BATCH):
             # The system's work and ours push each other out of the processor's caches, so they take turns.
@@ -202,6 +199,21 @@ class TcpTransport:
         if all(len(each.get_map()) >= SOCKETS_PER_SELECTOR for each in self._selectors):
             self._selectors.append(selectors.DefaultSelector())
         return min(self._selectors, key=lambda each: len(each.get_map()))
+
+    def _read_fast(self, rows: list[int], listener: Listener, is_late: Callable[[], bool]) -> None:
+        """Reads rows of the fast path. Those that there is no time for come first in the next poll."""
+        if (path := self._fast_path) is None:
+            return
+        if self._put_off:
+            rows = [row for row in dict.fromkeys(self._put_off + rows) if row in path.connections]
+        while rows:
+            (reported, left), rows = path.read(rows[:FAST_BATCH]), rows[FAST_BATCH:]
+            for connection, data in left:
+                self._turns.setdefault(connection, data or None)
+            listener.reported(*reported)
+            if is_late():
+                break
+        self._put_off = rows
 
     def _read(self, connections: list[TcpConnection]) -> list[tuple[TcpConnection, bytes]]:
         """Gives some connections a turn. Each is read only when its bytes are used up, so floods wait."""

@@ -21,7 +21,7 @@ from lanelife.server.world_process.sight import Sight
 from lanelife.server.world_process.sources import Source
 
 UNWATCHED_EVERY = 10  # frames, of which one is sent while no gateway has a client
-AUDIT_FRAMES = 10  # in which every slot is looked at once, for the agents in an auditor's view
+AUDIT_FRAMES = 15  # in which every slot is looked at once, for the agents in an auditor's view
 
 
 class Framing:

@@ -2,11 +2,13 @@
 
 import errno
 import itertools
+import math
 import random
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,7 +21,7 @@ from lanelife.clients.library import Invite
 from lanelife.server.transports import tcp
 from lanelife.server.transports.fast_path import MOST_REPORTS, FastPath
 from lanelife.server.transports.zeromq import MAX_PARTS, zeromq_transport
-from lanelife.server.transports.zmtp import greeting
+from lanelife.server.transports.zmtp import COMMAND, READY, frame, greeting
 from support.serving import PATIENCE, open_dealer
 from support.wire import WireClient
 
@@ -296,3 +298,31 @@ def test_the_fast_path_leaves_no_hole_for_a_peer_that_reads_late(echo):
         client.send(message)
         time.sleep(0.2)
         assert all(client.recv() == message for _ in range(3000)) and not echo.notes
+
+
+async def test_rows_that_a_poll_has_no_time_for_come_first_in_the_next(monkeypatch):
+    monkeypatch.setattr(tcp, "FAST_BATCH", 1)
+    server, path, connections, served = socket.create_server(("127.0.0.1", 0)), FastPath(3, 100), [], []
+    transport = zeromq_transport(server, None)
+    listener = SimpleNamespace(
+        opened=connections.append,
+        received=lambda *_: None,
+        reported=lambda rows, *_: served.extend(rows.tolist()),
+    )
+    with ExitStack() as cleanup:
+        cleanup.callback(transport.close)
+        peers = [cleanup.enter_context(socket.create_connection(server.getsockname())) for _ in range(3)]
+        while len(connections) < 3:
+            transport.poll(listener, math.inf)
+        for row, (connection, peer) in enumerate(zip(connections, peers, strict=True)):
+            connection.message_bytes, connection.turn = 100, 4
+            connection.use_fast_path(path, row)
+            peer.sendall(greeting(b"NULL") + frame(COMMAND, READY))
+        while not path.lines["may_read"].all():
+            transport.poll(listener, math.inf)
+        for peer in peers:
+            peer.sendall(frame(0, report(1)) * MOST_REPORTS * 3)
+        await trio.sleep(0.05)
+        for _ in range(6):
+            transport.poll(listener, -math.inf)
+    assert sorted(served[:3]) == sorted(served[3:]) == [0, 1, 2]
