@@ -107,7 +107,8 @@ class TrackPublisher:
         """Like `publish`, from every agent's pose. It needs less code compiled, and more time."""
         self._begin(int(poses["slot"].max(initial=-1)) + 1, tick, tick_rate, classes)
         publish_poses(self._tables, cursors := _cursors([0]), poses)
-        return self._finish([0], cursors, np.setdiff1d(np.flatnonzero(self._tables.occupied), poses["slot"]))
+        gone = np.setdiff1d(np.flatnonzero(self._tables.occupied), poses["slot"], assume_unique=True)
+        return self._finish([0], cursors, gone)
 
     def whole(self) -> Tracks:
         """Every agent as of the last publication, for a gateway that knows none."""

@@ -16,6 +16,7 @@ from lanelife.kernel.world.reading import _events
 IN_PLAIN_SIGHT, FIRST_PARKED_ID = ("door", "board", "parked"), 2**52
 SKIN = 0.15
 LONG_STAND = 89.0
+PLAYER, PARKING = int(Show.PLAYER), int(State.PARKING)  # NumPy is slow to take an enum
 
 
 def footprints(poses, lengths, widths):
@@ -70,6 +71,9 @@ class Watcher:
         self._overlaps(poses)
         stood = np.zeros(len(poses))
         if self.before is not None:
+            if np.array_equal(self.before["id"], poses["id"]):
+                self.before, self.eyes, self.stood = poses, eyes, self._motion(self.before, poses, self.stood)
+                return
             _, old, new = np.intersect1d(self.before["id"], poses["id"], True, True)
             stood[new] = self._motion(self.before.take(old), poses.take(new), self.stood[old])
             if len(new) < len(poses):
@@ -83,6 +87,8 @@ class Watcher:
         length, width = self.lengths[kinds] * self.is_grounded[kinds], self.widths[kinds]
         tree = cKDTree(np.column_stack([x, z]), balanced_tree=False)
         a, b = tree.query_pairs(length.max(initial=0) + 2, output_type="ndarray").T
+        if not len(a):
+            return
         # Shapely is slow, so it is spared the pairs that a side of the first keeps apart.
         dx, dz, sin, cos = x[b] - x[a], z[b] - z[a], np.sin(heading[a]), np.cos(heading[a])
         along, across = np.abs(np.cos(turn := heading[b] - heading[a])), np.abs(np.sin(turn))
@@ -106,10 +112,10 @@ class Watcher:
         seconds = self.every / self.world.tick_rate
         dx, dz = new["x"] - old["x"], new["z"] - old["z"]
         moved, fastest = np.hypot(dx, dz), np.maximum(abs(old["speed"]), abs(new["speed"]))
-        car = self.drives[new["type"]] & (new["show"] & Show.PLAYER.value == 0)
+        car = self.drives[new["type"]] & (new["show"] & PLAYER == 0)
         stood = np.where(moved < 0.1 * seconds, stood + seconds, 0.0)
         is_backwards = dx * np.sin(new["heading"]) + dz * np.cos(new["heading"]) < -0.1
-        is_parking = (old["state"] == State.PARKING) | (new["state"] == State.PARKING)
+        is_parking = (old["state"] == PARKING) | (new["state"] == PARKING)
         for kind, rows in (
             ("jump", moved > (fastest * 1.2 + 2) * seconds + 0.3),
             ("reversal", car & is_backwards & ~is_parking),

@@ -93,9 +93,16 @@ def look_at(tab, agent, tilt, distance, turn=0):
 
 def see_the_city(tab, admin):
     """A trailer and a line's number are drawn."""
-    buses = "session.agents.filter((it) => it.line && !it.consist && !it.y).map((it) => it.id)"
-    tab.until(f"{buses}.length > 1")
+    is_bus = "it.line && !it.consist && !it.y && it.left === Infinity"
+    buses = f"session.agents.filter((it) => {is_bus}).map((it) => it.id)"
     do(admin, "server.pause", paused=True)
+
+    def has_buses():
+        tick = do(admin, "server.step", ticks=90)["tick"]
+        tab.until(f"session.client.tick >= {tick}")
+        return tab.read(f"{buses}.length > 1")
+
+    tab.until(has_buses)
     tractor = do(admin, "agent.spawn", type="base.tractor", at=[20, 6], speed=0, keep=True)
     do(admin, "server.step", ticks=1)
     assert share_near(look_at(tab, tractor + 1, 1.5, 12), (250, 250, 240), 15) > 0.2  # its roof
