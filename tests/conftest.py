@@ -2,6 +2,7 @@ import gc
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -40,3 +41,4 @@ def pytest_sessionstart(session):
     if session.config.pluginmanager.has_plugin("dsession"):
         demo = [sys.executable, "-m", "lanelife.server.cli", "demo", "--headless", "--seconds", "1"]
         subprocess.run(demo, check=True, capture_output=True)
+        subprocess.run([sys.executable, "-m", "support.template"], check=True, cwd=Path(__file__).parent)

@@ -5,9 +5,12 @@ import io
 import pkgutil
 from contextlib import redirect_stdout
 
+import numpy as np
+
 from lanelife.kernel.world import World
 from lanelife.server.cli.commands import app
 from lanelife.server.hosting.config import bundled_town
+from lanelife.server.publishing.track_publisher import TrackPublisher
 from lanelife.server.streaming.local import replica_of
 from lanelife.server.supervisor import children, serving  # noqa: F401
 from lanelife.server.world_process.warm_up import warm_up
@@ -21,5 +24,8 @@ world = World(load_setup(bundled_town()))
 world.warm_up()
 warm_up(world.setup)
 replica_of(world)
-del world
+# A server compiles an audit's code at first use, and would seem to its clients to have gone.
+(tracks := TrackPublisher()).publish(world)
+tracks.truth(world, tracks.in_view(world, np.ones((1, 3)), np.zeros(0, np.int32)))
+del world, tracks
 gc.freeze()

@@ -117,13 +117,17 @@ def test_an_overloaded_server_thins_its_work_and_recovers(tmp_path, patch_server
             snapshots(10, client)
             return (client.replica.tick - tick) / (client.snapshots - count)
 
-        do(client, "server.audit")
         slow.touch()
         assert budget_at(3) == 1 and ticks_apart() > 1.8
+        do(client, "server.audit")
         misses = []
-        while len(misses) < 50:
-            *_, truth = None, *snapshots(1, client)
-            misses += near_misses(client, truth) if truth and truth.tick == client.replica.tick else []
+
+        def has_enough():
+            for truth in client.poll():
+                misses.extend(near_misses(client, truth) if truth.tick == client.replica.tick else [])
+            return len(misses) >= 50
+
+        until(has_enough)
         assert max(misses) <= 0.25
         slow.unlink()
         assert budget_at(0) == 4
