@@ -32,7 +32,7 @@ def main() -> None:
 
 
 def _head_start(arguments: list[str]) -> AbstractContextManager[object]:
-    """Launches a server's children before the flags are read, as that takes a sixth of the start."""
+    """Launches a server's world process before the flags are read, as that takes a sixth of the start."""
     if arguments[:1] != ["serve"] or {"-h", "--help"} & set(arguments):
         return nullcontext()
     from lanelife.server.cli.launching import UNTIL_STDIN_CLOSES, launched

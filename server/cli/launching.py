@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from lanelife.server.supervisor.children import ENTRIES, RELAY_ENTRIES, Child, started_children
+from lanelife.server.supervisor.children import ENTRIES, RELAY_ENTRIES, WORLD, Child, started_children
 
 UNTIL_STDIN_CLOSES = "--until-stdin-closes"
 
@@ -20,8 +20,9 @@ class Launch(NamedTuple):
 
 @contextmanager
 def launched(*, is_owned: bool, is_relay: bool = False) -> Iterator[Launch]:
+    """Starts the children, but for a world's gateway, which would only take its core for now."""
     owner = _take_stdin() if is_owned else None
-    with started_children(RELAY_ENTRIES if is_relay else ENTRIES) as children:
+    with started_children(RELAY_ENTRIES if is_relay else {WORLD: ENTRIES[WORLD]}) as children:
         yield Launch(children, owner)
 
 

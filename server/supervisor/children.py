@@ -57,7 +57,7 @@ class Child:
 
 @contextmanager
 def started_children(entries: dict[str, str]) -> Iterator[dict[str, Child]]:
-    """Starts both children, which wait for their settings. At the end it kills those in the dict."""
+    """Starts children, which wait for their settings. At the end it kills those in the dict."""
     children: dict[str, Child] = {}
     try:
         for name, entry in entries.items():

@@ -16,7 +16,7 @@ from lanelife.server.hosting.config import Config
 from lanelife.server.hosting.control import Relayed, Settings
 from lanelife.server.hosting.endpoints import LOOPBACK, Address
 from lanelife.server.monitoring.logs import log, logging_to_stderr, warn
-from lanelife.server.supervisor.children import Child
+from lanelife.server.supervisor.children import ENTRIES, GATEWAY, Child
 from lanelife.server.supervisor.supervisor import Supervisor
 from lanelife.server.terminal import notice
 from lanelife.server.workers import KEYBOARD_SIGNALS
@@ -36,6 +36,8 @@ def serve(
 
     `owner` is a pipe from the program that the server belongs to. A byte on it, or its end, stops it too.
     """
+    if GATEWAY not in children:
+        children[GATEWAY] = Child(GATEWAY, ENTRIES[GATEWAY])
     with ExitStack() as cleanup:
         supervisor = cleanup.enter_context(closing(Supervisor(children)))
         bind, access_port = choose_address(config.bind, notice, RELAY_PORT if relayed else DEFAULT_PORT)
