@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import cast
 
+import psutil
+
 from lanelife.clients.library.client import REPORT_SECONDS
 from lanelife.clients.library.clock import monotonic
 from lanelife.kernel.errors import InputError
@@ -12,6 +14,7 @@ from lanelife.server.hosting.spawn import ServerProcess
 from lanelife.server.load.exchanging import Exchange
 from lanelife.server.load.players import SPECTATOR_TURNS, Member, Player, Shared, Spectator
 from lanelife.server.load.streams import ZmtpClient
+from lanelife.server.monitoring.tick_core import TickCore
 from lanelife.server.world_process.pacing import TickClock
 
 AUDITORS = 4
@@ -21,7 +24,9 @@ GROUPS = 5  # within a report's period
 class Crowd:
     """Player n starts at `spots[n]`."""
 
-    def __init__(self, server: ServerProcess, spots: list[list[float]], shared: Shared) -> None:
+    def __init__(
+        self, server: ServerProcess, spots: list[list[float]], shared: Shared, world_pid: int
+    ) -> None:
         self.shared, self._server, self._spots = shared, server, spots
         self.watched = server  # which new spectators join; it may be set to a relay
         self.players: list[Player] = []
@@ -30,6 +35,7 @@ class Crowd:
         self._watching = Exchange(shared.spectators, shared.courses, SPECTATOR_TURNS, has_bodies=False)
         self._clock = TickClock(round(GROUPS / REPORT_SECONDS), time.monotonic())
         self._replaced = 0
+        self._tick_core = TickCore(world_pid, lambda: [psutil.Process()])  # real players are elsewhere
         self._warm_up()
 
     def grow_to(self, players: int, spectators: int = 0) -> None:
@@ -56,10 +62,12 @@ class Crowd:
             self._take_turns(self._watching, self.spectators, group)
             if self._replaced - replaced < (now - began) * churn:
                 self._replace_one()
+            self._tick_core.look()
             clock.advance(time.monotonic())
             time.sleep(max(0.0, clock.due - time.monotonic()))
 
     def close(self) -> None:
+        self._tick_core.release()
         for client in [each.client for each in self.players] + [each.client for each in self.spectators]:
             client.close()
 

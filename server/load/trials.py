@@ -72,9 +72,9 @@ def bench_for(trial: Trial) -> Iterator[Bench]:
         ):
             spots = admin.wait(admin.query("road_spots", {"count": trial.players}))
             spots = spots[:1] * trial.players if trial.one_spot else spots
-            with closing(
-                Crowd(server, spots, Shared(context, len(spots), server.web if trial.websocket else None))
-            ) as crowd:
+            shared = Shared(context, len(spots), server.web if trial.websocket else None)
+            world_pid = admin.wait(admin.query("server"))["processes"]["world"]
+            with closing(Crowd(server, spots, shared, world_pid)) as crowd:
                 yield Bench(server, admin, crowd)
     except (RefusedError, TimeoutError) as error:
         raise InputError(str(error)) from None

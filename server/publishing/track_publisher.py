@@ -142,6 +142,11 @@ class TrackPublisher:
             truth[axis][:own], truth[axis][own:] = poses[axis], parked[axis] * PLACE_UNIT
         return truth
 
+    def warm_up_audit(self, world: World) -> None:
+        """Compiles what an audit needs. In a live server, that would take long enough to lose its clients."""
+        self.publish(world)
+        self.truth(world, self.in_view(world, np.ones((1, 3)), np.zeros(0, np.int32)))
+
     def _begin(self, slots: int, tick: int, tick_rate: int, classes: int) -> None:
         self._slots = max(slots, self._slots)
         if slots >= len(self._tables.occupied):

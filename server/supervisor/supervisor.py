@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+import psutil
 from attrs import evolve
 
 from lanelife.kernel.errors import InputError
@@ -16,6 +17,7 @@ from lanelife.server.hosting import control
 from lanelife.server.hosting.control import Settings
 from lanelife.server.monitoring.logs import log
 from lanelife.server.monitoring.metrics import combined
+from lanelife.server.monitoring.tick_core import TickCore
 from lanelife.server.supervisor.children import CHECK_SECONDS, ENTRIES, GATEWAY, WORLD, Child
 from lanelife.server.terminal import ask, notice, status
 from lanelife.server.workers import Failed
@@ -36,6 +38,7 @@ class Supervisor:
         self._children = children
         self._failed_starts: Counter[str] = Counter()
         self._link: control.Link | None = None
+        self._tick_core: TickCore | None = None
         self._world_figures: dict[str, Any] = {}
         self._suspect: str | None = None  # the handler that the world was in when it last died
         self._has_served = self._is_stopping = False
@@ -78,6 +81,8 @@ class Supervisor:
             if (now := time.perf_counter()) >= reports_due:
                 reports_due = now + CHECK_SECONDS
                 self._check_children()
+                if self._tick_core:
+                    self._tick_core.look()
         if gateway := self._children.get(GATEWAY):
             gateway.worker.send(control.Stop())
             deadline = time.perf_counter() + PARTING_SECONDS * self._has_served
@@ -139,6 +144,9 @@ class Supervisor:
     def _world_is_ready(self, world: Child, link: control.Link) -> None:
         world.is_ready, self._failed_starts[WORLD] = True, 0
         self._share_link(link)
+        if self._tick_core:
+            self._tick_core.release()
+        self._tick_core = TickCore(world.worker.pid, lambda: psutil.Process().children(recursive=True))
         # From now on it restarts from its save, whatever becomes of its files.
         if save := world.figures["save"]:
             config = self._settings.config

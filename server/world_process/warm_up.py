@@ -66,7 +66,7 @@ def _compile_the_rest() -> None:
     world = _Unticking(load_setup(bundled_town()))
     world.warm_up()
     warm_up(world.setup, _Unticking)
-    TrackPublisher().publish(world)
+    TrackPublisher().warm_up_audit(world)
 
 
 def _one_street(setup: Setup) -> Setup:

@@ -5,8 +5,6 @@ import io
 import pkgutil
 from contextlib import redirect_stdout
 
-import numpy as np
-
 from lanelife.kernel.world import World
 from lanelife.server.cli.commands import app
 from lanelife.server.hosting.config import bundled_town
@@ -24,8 +22,6 @@ world = World(load_setup(bundled_town()))
 world.warm_up()
 warm_up(world.setup)
 replica_of(world)
-# A server compiles an audit's code at first use, and would seem to its clients to have gone.
-(tracks := TrackPublisher()).publish(world)
-tracks.truth(world, tracks.in_view(world, np.ones((1, 3)), np.zeros(0, np.int32)))
-del world, tracks
+TrackPublisher().warm_up_audit(world)
+del world
 gc.freeze()
