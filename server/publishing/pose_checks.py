@@ -198,7 +198,7 @@ def _shift(agent: Row) -> np.float32:
 @compiler.inner
 def _is_unchanged(check: Row, now: Row, agent: Row) -> bool:
     """Whether a check still speaks of an agent's course. With no branches, many can be fetched at once."""
-    is_fresh = (now.tick - check.refresh_tick) & (_TICKS - 1) >= _TICKS // 2
+    is_fresh = (now.refresh_tick - check.refresh_tick) & (_TICKS - 1) >= _TICKS // 2
     return (check.shift == _shift(agent)) & is_fresh
 
 

@@ -35,7 +35,7 @@ CHECK = np.dtype(
 )
 
 PATH_POINT = np.dtype([(name, "f8") for name in ("x", "y", "z", "dx", "dz", "metres")])
-PUBLICATION = np.dtype([(name, "i8") for name in ("tick", "tick_rate", "body_layer")])
+PUBLICATION = np.dtype([(name, "i8") for name in ("tick", "tick_rate", "body_layer", "refresh_tick")])
 # Where a range of slots writes its next row of each kind. Each starts at the range's first slot.
 CURSOR = np.dtype(
     {"names": ["removals", "arrivals", "updates"], "formats": ["i8"] * 3, "itemsize": 128}

@@ -29,7 +29,7 @@ class TrackPublisher:
         self._share_out = share_out
         self._tables = TrackTables()
         self._now = self._tables.now[0]
-        self._slots = self._revision = 0
+        self._slots = self._revision = self._elapsed = 0
         self._world: World | None = None
         self._catalog: object = None
         self._agent_slots, self._has_parked = 0, False  # the most that there have been
@@ -51,6 +51,9 @@ class TrackPublisher:
         self._agent_slots, self._has_parked = max(self._agent_slots, world.slots), has_parked
         now = world.tick, world.tick_rate, len(world.catalog.classes) + has_parked
         self._begin(world.slots, *now)
+        # At 30 Hz every other frame spans two ticks, and has work enough without the routine poses.
+        self._now["refresh_tick"] = world.tick - (elapsed if (self._elapsed, elapsed) == (1, 2) else 0)
+        self._elapsed = elapsed
         moves = self._move_parked_up() if world.slots > self._parked_base else []
         if is_same and world.revision != self._revision:  # lanes may have moved under their agents
             tables.checks["id"][world.displaced_since(self._revision)] = 0
@@ -83,7 +86,7 @@ class TrackPublisher:
         """Publishes the parked cars that have come, and returns the slots of those that have gone."""
         if len(come):
             come["slot"] += self._parked_base
-            self._begin(self._parked_base + self._parked.slots, *self._now.item())
+            self._make_room(self._parked_base + self._parked.slots)
             publish_poses(self._tables, cursor, come)
         return gone["slot"] + self._parked_base
 
@@ -94,7 +97,7 @@ class TrackPublisher:
         vacated = (before + np.flatnonzero(tables.occupied[before : before + count])).astype(np.int32)
         if not len(vacated):
             return []
-        self._begin(self._parked_base + count, *self._now.item())
+        self._make_room(self._parked_base + count)
         taken = vacated + (self._parked_base - before)
         occupants, published = tables.occupants.take(vacated), tables.published.take(vacated)
         occupants["slot"], left = taken, self._finish([], _cursors([]), vacated)
@@ -148,10 +151,13 @@ class TrackPublisher:
         self.truth(world, self.in_view(world, np.ones((1, 3)), np.zeros(0, np.int32)))
 
     def _begin(self, slots: int, tick: int, tick_rate: int, classes: int) -> None:
+        self._make_room(slots)
+        self._tables.now[0] = (tick, tick_rate, classes, tick)
+
+    def _make_room(self, slots: int) -> None:
         self._slots = max(slots, self._slots)
         if slots >= len(self._tables.occupied):
             self._tables.grow(BY_SLOT, 1 << slots.bit_length())
-        self._tables.now[0] = (tick, tick_rate, classes)
 
     def _finish(self, firsts: Sequence[int], cursors: NDArray[np.void], removed: NDArray[Any]) -> Tracks:
         def written(name: str, kind: str) -> NDArray[Any]:
