@@ -27,6 +27,8 @@ from lanelife.server.load.measuring import Bench
 from lanelife.server.load.trials import NOTHING, Trial, bench_for, run_trial
 
 PORTO = Trial(CITIES["porto"], 500, json.dumps(DENSE))
+# Denser, so that there are 200,000 agents.
+THOUSAND = Trial(CITIES["porto"], 1000, json.dumps({"car": {"perLaneKm": 28, "max": 300}}))
 HELSINKI = Trial(CITIES["helsinki"], 30, mods=("taxi",), spectators=30)
 PORTLAND = Trial(CITIES["portland"], 50)
 MOST_LATE = 0.01
@@ -157,7 +159,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "sizing-curve": lambda: sizing(curve=True),
     "one-spot": one_spot,
     "websocket": lambda: run_trial(evolve(PORTO, players=300, websocket=True), 60),
-    "thousand": lambda: run_trial(evolve(PORTO, players=1000), 30),
+    "thousand": lambda: run_trial(THOUSAND, 60),
     "spectators": lambda: run_trial(evolve(PORTLAND, spectators=2000), 30),
     "relays": relays,
     "resting": resting,

@@ -43,7 +43,7 @@ MEETING = np.dtype(
 # Part of a lane that an agent would borrow. `origin` is the lane's on the agent's route, and else FAR.
 SPAN = np.dtype([*fields("f8", "start end origin"), ("lane", "i8")])
 NEED = np.dtype([("place", "f8"), ("agent", "i4"), ("followed", "?")], align=True)
-PART_SLOTS = 4096  # that one thread moves at a time
+PART_SLOTS = 8192  # that one thread moves at a time
 # The agents that are choosing an acceleration, by column, so that the processor takes several at once.
 BATCH_SIZE = 16  # few, so that rows arrive from memory while a batch is worked on
 _DRIVER = "speed allowed_squared max_accel brake gap headway closing"

@@ -7,7 +7,7 @@ from lanelife.kernel.agents.state import Sim
 from lanelife.kernel.engine.tick import advance, do_part
 from lanelife.kernel.graph.cores import ShareOut, one_by_one
 
-FEWEST_SHARED_SLOTS = 16_000  # with fewer, waking a thread takes as long as it saves
+FEWEST_SHARED_SLOTS = 48_000  # with fewer, waking a thread takes as long as it saves
 
 
 def run_ticks(sim: Sim, ticks: int, share_out: ShareOut) -> int:

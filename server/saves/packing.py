@@ -18,7 +18,6 @@ _ARRAY = msgpack.ExtType(1, b"")
 _LENGTH_BYTES = 8
 _FASTEST = 1
 _FILE_NAMES = "surrogateescape"  # they need not be UTF-8
-_PIECE_BYTES = 1 << 16  # a millisecond's work, after which the thread can give way to a tick
 
 
 class _CompressedStream:
@@ -29,8 +28,8 @@ class _CompressedStream:
         self._parts: list[bytes] = []
 
     def write(self, data: bytes) -> None:
-        for start in range(0, len(data), _PIECE_BYTES):
-            self._parts.append(self._compressor.compress(data[start : start + _PIECE_BYTES]))
+        # All at once: each time that this thread wants the GIL back, the loop may have to wait for it to run.
+        self._parts.append(self._compressor.compress(data))
 
     def finish(self) -> bytes:
         return b"".join([*self._parts, self._compressor.flush()])

@@ -28,6 +28,7 @@ from lanelife.server.world_process.status import Status
 # Shares of a beat, by which each phase must stop taking on more.
 REQUEST_SHARE, SIMULATE_SHARE, SPARE_SHARE = 0.06, 0.7, 0.85
 MOST_BACKLOG_SECONDS = 1.0
+TRIO_ROUNDING = 0.001  # seconds by which its sleep may end late
 DISK_POLL_SECONDS = 0.002  # between beats, while a confirmation waits for the save
 CHORE_SECONDS = 0.5
 STATUS_SHARE, STATUS_SECONDS = 0.004, (0.25, 2.0)  # counting a large world is slow, so it is done less often
@@ -81,7 +82,8 @@ class Loop:
         while recorder and recorder.is_awaited and time.perf_counter() + DISK_POLL_SECONDS < until:
             await trio.sleep(DISK_POLL_SECONDS)
             self._save()
-        await trio.sleep(max(0.0, until - time.perf_counter()))
+        await trio.sleep(max(0.0, until - time.perf_counter() - TRIO_ROUNDING))
+        time.sleep(max(0.0, until - time.perf_counter()))  # noqa: ASYNC251
 
     def _beat(self, clock: TickClock) -> None:
         phases, period = self.status.phases, 1 / clock.rate

@@ -1,17 +1,18 @@
 import pytest
 
+from lanelife.kernel.world.stepping import FEWEST_SHARED_SLOTS
 from lanelife.server.threads import Threads
 from support.worlds import road, world_of
 
-CROWDED = {"car": {"near": 0, "far": 2900, "keep": 3000, "perLaneKm": 40, "max": 20_000}}
+CROWDED = {"car": {"near": 0, "far": 2900, "keep": 3000, "perLaneKm": 40, "max": 50_000}}
 
 
 @pytest.fixture(scope="module")
 def large():
-    ways = [road((-2000, z), (2000, z), lanes=8) for z in range(-1000, 1000, 60)]
-    world = world_of([*ways, road((0, -1100), (0, 1100))], watch=(0, 0), policy=CROWDED)
+    ways = [road((-2000, z), (2000, z), lanes=8) for z in range(-1800, 1800, 45)]
+    world = world_of([*ways, road((0, -1900), (0, 1900))], watch=(0, 0), policy=CROWDED)
     world.step(30)
-    assert world.slots > 16_384
+    assert world.slots > FEWEST_SHARED_SLOTS
     keyframe = world.keyframe()
     world.step(40)
     return world, keyframe, world.hash()
