@@ -32,7 +32,7 @@ THOUSAND = Trial(CITIES["porto"], 1000, json.dumps({"car": {"perLaneKm": 28, "ma
 HELSINKI = Trial(CITIES["helsinki"], 30, mods=("taxi",), spectators=30)
 PORTLAND = Trial(CITIES["portland"], 50)
 MOST_LATE = 0.01
-CROWDS = range(300, 1501, 50)
+CROWDS = (500, 700, 850, 1000, 1200, 1500)
 SETTLING_SECONDS = 5
 SOAK_CHURN = 0.5  # players a second
 SOAK_SAMPLES = 30
@@ -47,7 +47,7 @@ def one_spot(seconds: float = 20) -> Figures:
     return run_trial(evolve(PORTO, one_spot=True), seconds)
 
 
-def sizing(curve: bool = False, seconds: float = 20, crowds: range = CROWDS) -> Figures:
+def sizing(curve: bool = False, seconds: float = 20, crowds: tuple[int, ...] = CROWDS) -> Figures:
     """Adds players until ticks are late."""
     steps = []
     with bench_for(evolve(PORTO, players=crowds[-1], curve=curve)) as bench:

@@ -33,10 +33,8 @@ def against_agents(axes: Axes, traffic: dict[str, Any]) -> None:
 
 
 def against_players(axes: Axes, load: dict[str, Any]) -> None:
-    for name, label in (("sizing", "plain"), ("sizing-curve", "CURVE")):
-        line(axes, load[name]["steps"], "players", "tick_ms_p99", f"99th percentile, {label}")
-        line(axes, load[name]["steps"], "players", "tick_ms_mean", f"Mean, {label}", ".:")
-        axes.lines[-1].set_color(axes.lines[-2].get_color())
+    line(axes, load["sizing"]["steps"], "players", "tick_ms_p99", "99th percentile")
+    line(axes, load["sizing"]["steps"], "players", "tick_ms_mean", "Mean")
     axes.axhline(TICK_MS, color="grey", linestyle="--", label="One tick at 30 Hz")
     axes.set(xlabel="Players", ylabel="Milliseconds a tick", title="The server, on Porto")
     axes.set_ylim(bottom=0)
